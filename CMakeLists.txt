@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(Nimbus VERSION 0.1.0 LANGUAGES CXX)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+
+# Each directory may depend only on those above it here.
+add_subdirectory(src/base)
+add_subdirectory(src/net)
+add_subdirectory(src/config)
+add_subdirectory(src/evpn)
+add_subdirectory(src/dataplane)
+add_subdirectory(src/kube)
+add_subdirectory(src/api)
+add_subdirectory(src/controller)
+add_subdirectory(src/dpu_operator)
+add_subdirectory(src/lab)
+add_subdirectory(src/cli)
+add_subdirectory(bench)
+add_subdirectory(tests/unit)

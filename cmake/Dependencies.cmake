@@ -1,0 +1,21 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(yaml-cpp REQUIRED)
+pkg_check_modules(MNL REQUIRED IMPORTED_TARGET libmnl)
+pkg_check_modules(NFTABLES REQUIRED IMPORTED_TARGET libnftables)
+pkg_check_modules(DPDK REQUIRED libdpdk>=22.11)
+
+# pkg-config would link all of DPDK's libraries; drivers are loaded at run time.
+add_library(dpdk INTERFACE)
+target_include_directories(dpdk SYSTEM INTERFACE ${DPDK_INCLUDE_DIRS})
+target_compile_options(dpdk INTERFACE ${DPDK_CFLAGS_OTHER})
+target_link_directories(dpdk INTERFACE ${DPDK_LIBRARY_DIRS})
+target_link_libraries(dpdk INTERFACE
+  rte_eal rte_ethdev rte_mbuf rte_mempool rte_rcu rte_ring)

@@ -1,0 +1,108 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: dpus.nimbus.dev
+spec:
+  group: nimbus.dev
+  scope: Cluster
+  names: {kind: DPU, plural: dpus, singular: dpu, categories: [nimbus]}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Machine, type: string, jsonPath: '.spec.machine'}
+        - {name: VTEP, type: string, jsonPath: '.spec.vtep'}
+        - {name: ASN, type: integer, jsonPath: '.spec.asn'}
+        - {name: Applied, type: integer, jsonPath: '.status.appliedGeneration'}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            All that one DPU must enforce. The controller alone writes its spec, and that DPU's
+            operator alone its status. Deleting it by hand declares that the DPU is switched off,
+            and frees all that it held.
+          type: object
+          required: [spec]
+          properties:
+            metadata:
+              type: object
+              properties:
+                name: {type: string, maxLength: 63}
+            spec:
+              type: object
+              description: What the controller has decided.
+              required: [machine, zone, vtep, asn, routeTargetAsn]
+              properties:
+                machine: {type: string, description: The Machine that it is in.}
+                zone: {type: string, description: Its Zone.}
+                vtep: {type: string, format: ipv4, description: Its tunnel address.}
+                asn: {type: integer, format: int64, minimum: 1, maximum: 4294967294, description: Its AS number.}
+                routeTargetAsn: {type: integer, minimum: 1, maximum: 65535, description: The Zone's.}
+                retired: {type: boolean, description: "No Machine lists it, so it is to leave the fabric."}
+                bindings:
+                  description: Its attachments, and the record of the interfaces and addresses they hold.
+                  type: array
+                  maxItems: 24
+                  items:
+                    type: object
+                    required: [attachment, attachmentUid, vpcUid, vpcGeneration, since, vpc]
+                    properties:
+                      attachment:
+                        description: The VPCAttachment.
+                        type: object
+                        required: [namespace, name]
+                        properties:
+                          namespace: {type: string, description: Its namespace.}
+                          name: {type: string, description: Its name.}
+                      attachmentUid: {type: string, description: The VPCAttachment's UID.}
+                      vpcUid: {type: string, description: The VPC's UID.}
+                      vpcGeneration: {type: integer, format: int64, description: Of the VPC as given here.}
+                      since:
+                        description: This object's generation when this item last changed.
+                        type: integer
+                        format: int64
+                      releasing:
+                        description: It is to be removed, and stays listed until the DPU confirms that.
+                        type: boolean
+                      vpc:
+                        description: The VPC with its one interface, as in the data plane's config.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+            status:
+              description: What has been observed.
+              type: object
+              properties:
+                appliedGeneration:
+                  description: The generation that the data plane reports in force.
+                  type: integer
+                  format: int64
+                uplinks:
+                  description: Its links to the switches.
+                  type: array
+                  maxItems: 8
+                  items:
+                    type: object
+                    required: [name, up]
+                    properties:
+                      name: {type: string, maxLength: 15, description: The interface.}
+                      up: {type: boolean, description: Whether its BGP session is established.}
+                conditions:
+                  description: Holds the Ready condition, whose message says what is wrong and what to do.
+                  type: array
+                  maxItems: 8
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string, description: The kind of condition.}
+                      status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
+                      reason: {type: string, description: "Why, in one word."}
+                      message: {type: string, description: "Why, for people."}
+                      observedGeneration: {type: integer, format: int64, description: The generation it is about.}
+                      lastTransitionTime: {type: string, format: date-time, description: When status last changed.}

@@ -1,0 +1,82 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: memberships.nimbus.dev
+spec:
+  group: nimbus.dev
+  scope: Cluster
+  names: {kind: Membership, plural: memberships, singular: membership, categories: [nimbus]}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Tenant, type: string, jsonPath: '.spec.vpc.namespace'}
+        - {name: VPC, type: string, jsonPath: '.spec.vpc.name'}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            Internal; written by the controller. One shard of the list of a VPC's VTEPs. DPUs
+            refuse routes and VXLAN packets that disagree with it.
+          type: object
+          required: [spec]
+          properties:
+            metadata:
+              type: object
+              properties:
+                name: {type: string, maxLength: 253}
+            spec:
+              type: object
+              description: What the controller has decided.
+              required: [vpc]
+              properties:
+                vpc:
+                  description: The VPC.
+                  type: object
+                  required: [namespace, name]
+                  properties:
+                    namespace: {type: string, description: Its namespace.}
+                    name: {type: string, description: Its name.}
+                otherShards:
+                  description: In shard 0, the numbers of the VPC's other shards.
+                  type: array
+                  maxItems: 16
+                  items: {type: integer, minimum: 1, maximum: 15}
+                members:
+                  description: The VTEPs in this shard.
+                  type: array
+                  maxItems: 4096
+                  items:
+                    type: object
+                    required: [vtep]
+                    properties:
+                      vtep: {type: string, format: ipv4, description: Its tunnel address.}
+                      prefixes:
+                        description: What it may announce and send from.
+                        type: array
+                        maxItems: 64
+                        items: {type: string, maxLength: 43}
+            status:
+              description: What has been observed.
+              type: object
+              properties:
+                conditions:
+                  description: Holds the Ready condition, whose message says what is wrong and what to do.
+                  type: array
+                  maxItems: 8
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string, description: The kind of condition.}
+                      status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
+                      reason: {type: string, description: "Why, in one word."}
+                      message: {type: string, description: "Why, for people."}
+                      observedGeneration: {type: integer, format: int64, description: The generation it is about.}
+                      lastTransitionTime: {type: string, format: date-time, description: When status last changed.}

@@ -1,0 +1,94 @@
+# Who may do what. The controller makes a role for each DPU's operator, the user nimbus:dpu:NAME.
+apiVersion: v1
+kind: Namespace
+metadata: {name: nimbus-system}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: nimbus-dpu-leases}
+---
+# Bind this in a tenant's namespace, with a RoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "nimbus:tenant"}
+rules:
+  - apiGroups: [nimbus.dev]
+    resources: [vpcs, vpcattachments]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [get, list, watch]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: nimbus-controller, namespace: nimbus-system}
+---
+# The controller has neither `escalate` nor `bind`, so it can grant only what it holds itself.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "nimbus:controller"}
+rules:
+  - apiGroups: [nimbus.dev]
+    resources: [zones, machines]
+    verbs: [get, list, watch]
+  - apiGroups: [nimbus.dev]
+    resources: [vpcs, vpcattachments]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [nimbus.dev]
+    resources: [dpus, memberships]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [nimbus.dev]
+    resources:
+      - zones/status
+      - machines/status
+      - vpcs/status
+      - vpcattachments/status
+      - memberships/status
+      - dpus/status  # Only to grant it; policies.yaml keeps the controller from using it.
+    verbs: [patch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles, clusterrolebindings]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "nimbus:controller"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "nimbus:controller"}
+subjects:
+  - {kind: ServiceAccount, name: nimbus-controller, namespace: nimbus-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: "nimbus:controller", namespace: nimbus-system}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: "nimbus:controller", namespace: nimbus-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "nimbus:controller"}
+subjects:
+  - {kind: ServiceAccount, name: nimbus-controller, namespace: nimbus-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: "nimbus:controller", namespace: nimbus-dpu-leases}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: "nimbus:controller", namespace: nimbus-dpu-leases}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "nimbus:controller"}
+subjects:
+  - {kind: ServiceAccount, name: nimbus-controller, namespace: nimbus-system}

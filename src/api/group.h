@@ -1,0 +1,29 @@
+// The names of the nimbus.dev API. deploy/crds describes each field.
+#pragma once
+
+#include "kube/object.h"
+
+namespace nimbus::api {
+
+using kube::Kind;
+using kube::Meta;
+using kube::Name;
+using kube::Objects;
+using kube::Ready;
+
+inline constexpr std::string_view version = "nimbus.dev/v1alpha1";
+inline constexpr const char* system_namespace = "nimbus-system";
+inline constexpr const char* heartbeat_namespace = "nimbus-dpu-leases";
+
+// The user that a DPU's operator authenticates as.
+inline std::string operator_user(const std::string& dpu) { return "nimbus:dpu:" + dpu; }
+
+// For kinds whose status is their Ready condition alone.
+struct ReadyStatus {
+  Ready ready;
+
+  static Json to_json();
+  bool operator==(const ReadyStatus&) const = default;
+};
+
+}  // namespace nimbus::api

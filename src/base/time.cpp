@@ -1,0 +1,53 @@
+#include "base/time.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <ctime>
+#include <random>
+#include <thread>
+
+namespace nimbus {
+namespace {
+
+constexpr const char* date_and_time = "%Y-%m-%dT%H:%M:%S";
+
+std::string whole_seconds(WallTime time) {
+  const std::time_t since_epoch = WallClock::to_time_t(time);
+  std::tm parts{};
+  gmtime_r(&since_epoch, &parts);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), date_and_time, &parts)};
+}
+
+}  // namespace
+
+std::string timestamp(WallTime time) { return whole_seconds(time) + "Z"; }
+
+std::string micro_timestamp(WallTime time) {
+  return fmt::format("{}.{:06}Z", whole_seconds(time), time.time_since_epoch() % 1s / 1us);
+}
+
+std::optional<WallTime> parse_timestamp(const std::string& text) {
+  std::tm parts{};
+  if (strptime(text.c_str(), date_and_time, &parts) == nullptr) return std::nullopt;
+  return WallClock::from_time_t(timegm(&parts));
+}
+
+bool eventually(const std::function<bool()>& condition, Duration patience, Duration step) {
+  const Instant deadline = Clock::now() + patience;
+  while (!condition()) {
+    if (Clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(step);
+  }
+  return true;
+}
+
+Duration Backoff::next() {
+  thread_local std::minstd_rand random{std::random_device{}()};
+  const auto ceiling = next_.count();
+  next_ = std::min(next_ * 2, longest_);
+  return Duration(std::uniform_int_distribution(ceiling / 2, ceiling)(random));
+}
+
+}  // namespace nimbus

@@ -1,0 +1,54 @@
+// Local stream sockets that carry one request and one reply, each ended by a newline.
+#pragma once
+
+#include <poll.h>
+
+#include <functional>
+#include <list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/time.h"
+
+namespace nimbus {
+
+// Reads and writes on the result give up after `patience`.
+Fd connect_unix(const std::string& path, Duration patience);
+
+// Reads until what has come ends with `terminator`, which is left out of the result.
+std::string receive_until(const Fd& socket, std::string_view terminator, std::string_view peer);
+
+std::string call_unix(const std::string& path, const std::string& request, Duration patience);
+
+// Serves such calls to the socket's owner, from the caller's poll loop; it never blocks.
+class LineServer {
+ public:
+  using Handler = std::function<std::string(std::string_view request)>;
+
+  explicit LineServer(std::string path);
+  LineServer(const LineServer&) = delete;
+  LineServer& operator=(const LineServer&) = delete;
+  ~LineServer();
+
+  void add_to(std::vector<pollfd>& watched) const;
+  void serve(const Handler& handler, Instant now);
+
+ private:
+  struct Caller {
+    Fd socket;
+    Instant deadline;
+    std::string request;
+    std::string unsent_reply;
+
+    // Returns whether the call is over.
+    bool advance(const Handler& handler);
+  };
+
+  std::string path_;
+  Fd listener_;
+  std::list<Caller> callers_;
+};
+
+}  // namespace nimbus

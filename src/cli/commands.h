@@ -1,0 +1,17 @@
+// The subcommands of `nimbus`.
+#pragma once
+
+#include "base/command_line.h"
+
+namespace nimbus::cli {
+
+void add_status(CommandLine& root);
+void add_dataplane(CommandLine& root);
+void add_lab(CommandLine& root);
+
+inline void add_output_option(CommandLine& command, std::string& output) {
+  output = "table";
+  command.choice("-o,--output", output, {"table", "json"}, "The form of the output");
+}
+
+}  // namespace nimbus::cli

@@ -1,0 +1,82 @@
+// `nimbus lab`.
+#include "base/root.h"
+#include "cli/commands.h"
+#include "lab/lab.h"
+
+namespace nimbus::cli {
+namespace {
+
+struct Arguments {
+  int machines = 4;
+  std::string cluster = "mgmt";
+  std::string tenant;
+  std::string target;
+  std::string state;
+  Command command;
+};
+
+template <class Action>
+CommandLine::Action as_root(Action action) {
+  return [action] {
+    become_root();
+    action();
+    return 0;
+  };
+}
+
+void add_life_cycle(CommandLine& lab, Arguments& given) {
+  lab.subcommand("up", "Start the lab, and wait until its Machines are Ready")
+      .number("--machines", given.machines, 1, lab::most_machines, "How many Machines")
+      .action(as_root([&] {
+        lab::up(given.machines);
+        fmt::print("The lab is up. To use it: export KUBECONFIG={}\n", lab::kubeconfig(""));
+      }));
+  lab.subcommand("down", "End the lab and remove all of it").action(as_root(lab::down));
+  lab.subcommand("kubeconfig", "Print the path of a kubeconfig for the lab")
+      .choice("CLUSTER", given.cluster, {"mgmt"}, "The cluster")
+      .option("--tenant", given.tenant, "With this tenant's rights only")
+      .action([&] {
+        fmt::print("{}\n", lab::kubeconfig(given.tenant));
+        return 0;
+      });
+}
+
+void add_box_commands(CommandLine& lab, Arguments& given) {
+  lab.subcommand("exec", "Run a program in a box: nimbus lab exec host-1 -- ping 10.10.0.3")
+      .option("BOX", given.target, "mgmt, tor-N, dpu-N or host-N")
+      .required()
+      .option("COMMAND", given.command, "The program and its arguments, after --")
+      .required()
+      .action([&] {
+        become_root();
+        return lab::execute(given.target, given.command);
+      });
+  for (const auto& [verb, help] : {std::pair("kill", "Kill a process; it is started again"),
+                                   std::pair("stop", "Kill a process and leave it down"),
+                                   std::pair("start", "Start a process that was stopped")})
+    lab.subcommand(verb, help)
+        .option("PROCESS", given.target, "BOX/PROCESS, such as dpu-1/operator")
+        .required()
+        .action(as_root([&given, action = verb] { lab::tell_supervisor(action, given.target); }));
+  lab.subcommand("logs", "Print what a process has written")
+      .option("PROCESS", given.target, "BOX/PROCESS, such as mgmt/controller")
+      .required()
+      .action(as_root([&] { fmt::print("{}", lab::tell_supervisor("log", given.target).text()); }));
+  lab.subcommand("link", "Pull or plug a cable")
+      .option("PORT", given.target, "BOX/PORT, such as dpu-1/p0")
+      .required()
+      .choice("STATE", given.state, {"down", "up"}, "What the link is to be")
+      .required()
+      .action(as_root([&] { lab::tell_supervisor(given.state, given.target); }));
+}
+
+}  // namespace
+
+void add_lab(CommandLine& root) {
+  static Arguments given;
+  CommandLine lab = root.subcommand("lab", "Run a whole cloud on this machine, in namespaces");
+  add_life_cycle(lab, given);
+  add_box_commands(lab, given);
+}
+
+}  // namespace nimbus::cli

@@ -1,0 +1,250 @@
+// `nimbus status`: what there is, with whatever is wrong first.
+#include <set>
+
+#include "api/dpu.h"
+#include "api/inventory.h"
+#include "api/vpc.h"
+#include "base/json.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "kube/lease.h"
+
+namespace nimbus::cli {
+namespace {
+
+struct Arguments {
+  std::string machine;
+  std::string kubeconfig;
+  std::string space;
+  std::string output;
+};
+
+struct Event {
+  static constexpr kube::Kind kind{"v1", "Event", "events"};
+
+  kube::Meta meta;
+  std::string subject_uid;
+  Json fields;
+
+  static Event read(const Field& object) {
+    const Field subject = object["involvedObject"];
+    return {kube::Meta::read(object),
+            subject["uid"].text_or_empty(),
+            {{"time", object["lastTimestamp"].text_or_empty()},
+             {"kind", subject["kind"].text_or_empty()},
+             {"name", subject["name"].text_or_empty()},
+             {"reason", object["reason"].text_or_empty()},
+             {"message", object["message"].text_or_empty()}}};
+  }
+};
+
+struct Section {
+  std::string key;
+  std::string title;
+  std::vector<std::string> columns;  // The keys of its items that the table shows.
+  Json items = Json::array();
+};
+
+class Report {
+ public:
+  Report(const kube::Client& client, const Arguments& given) : client_(client), given_(given) {
+    add_machines();
+    add_vpcs();
+    if (!given.machine.empty()) add_events();
+  }
+
+  Json json() const {
+    Json all;
+    for (const Section* section : sections()) all[section->key] = section->items;
+    return all;
+  }
+
+  std::string tables() const {
+    std::string text = problems_.items.empty() ? "Nothing is wrong.\n\n" : "";
+    for (const Section* section : sections())
+      if (!section->items.empty()) text += fmt::format("{}\n{}\n", section->title, table(*section));
+    text.pop_back();
+    return text;
+  }
+
+ private:
+  std::vector<const Section*> sections() const {
+    return {&problems_, &machines_, &dpus_, &vpcs_, &attachments_, &events_};
+  }
+
+  static std::string cell(const Json& value) {
+    if (value.is_boolean()) return value.get<bool>() ? "yes" : "NO";
+    if (value.is_array()) return join(value.get<std::vector<std::string>>());
+    if (value.is_string()) return value.get<std::string>();
+    return value.is_null() ? "" : serialise(value);
+  }
+
+  static std::string table(const Section& section) {
+    Row headings = section.columns;
+    for (std::string& heading : headings) std::ranges::transform(heading, heading.begin(), toupper);
+    std::vector<Row> rows;
+    for (const Json& item : section.items) {
+      Row& row = rows.emplace_back();
+      for (const std::string& column : section.columns) row.push_back(cell(item.at(column)));
+    }
+    return format_table(headings, rows);
+  }
+
+  // A tenant may list only its own namespace, and is shown just that.
+  template <class T>
+  kube::Objects<T> list_if_allowed(const std::string& space = {}) const {
+    try {
+      return client_.list_all<T>(space);
+    } catch (const kube::ApiError& refusal) {
+      if (refusal.status != kube::ApiError::forbidden) throw;
+      return {};
+    }
+  }
+
+  template <class T>
+  kube::Objects<T> list_namespaced() const {
+    try {
+      return client_.list_all<T>(given_.space);
+    } catch (const kube::ApiError& refusal) {
+      if (refusal.status != kube::ApiError::forbidden || !given_.space.empty()) throw;
+      return client_.list_all<T>(kube::find_credentials(given_.kubeconfig).default_namespace);
+    }
+  }
+
+  template <class T>
+  void add(Section* section, const T& object, Json item, std::optional<kube::Ready> known = {}) {
+    kube::Ready ready = known.value_or(object.status.ready);
+    if (!known && ready.observed_generation != object.meta.generation)
+      ready = {false, "Pending", "its latest change has not been acted on yet"};
+    item.update({{"namespace", object.meta.id.space},
+                 {"name", object.meta.id.name},
+                 {"ready", ready.ok},
+                 {"reason", ready.reason},
+                 {"message", ready.message}});
+    if (!ready.ok || ready.reason == api::dpu_reason::uplink_down)
+      problems_.items.push_back({{"kind", T::kind.name},
+                                 {"name", object.meta.id.text()},
+                                 {"reason", ready.reason},
+                                 {"message", ready.message}});
+    shown_.insert(object.meta.uid);
+    if (section != nullptr) section->items.push_back(std::move(item));
+  }
+
+  bool is_asked_for(const std::string& machine) const {
+    return given_.machine.empty() || machine == given_.machine;
+  }
+
+  // Without a controller every other status is only the last one written.
+  void check_controller() {
+    const auto leases = list_if_allowed<kube::Lease>(api::system_namespace);
+    const kube::Lease* lease = leases.find({api::system_namespace, "nimbus-controller"});
+    if (lease == nullptr || lease->holder.empty() || !lease->is_live(WallClock::now()))
+      problems_.items.push_back(
+          {{"kind", "Lease"},
+           {"name", "nimbus-system/nimbus-controller"},
+           {"reason", "NoLeader"},
+           {"message", "no controller is running, so statuses may be stale"}});
+  }
+
+  void add_machines() {
+    const auto machines = list_if_allowed<api::Machine>();
+    if (machines.size() == 0) return;
+    check_controller();
+    std::set<std::string> listed;
+    for (const api::Zone& zone : list_if_allowed<api::Zone>())
+      if (given_.machine.empty()) add(nullptr, zone, Json::object());
+    for (const api::Machine& machine : machines) {
+      if (!is_asked_for(machine.meta.id.name)) continue;
+      if (!given_.space.empty() && machine.spec.tenant != given_.space) continue;
+      listed.insert(machine.meta.id.name);
+      add(&machines_, machine,
+          {{"zone", machine.spec.zone},
+           {"type", machine.spec.instance_type},
+           {"tenant", machine.spec.tenant},
+           {"state", machine.status.state}});
+    }
+    const auto heartbeats = list_if_allowed<kube::Lease>(api::heartbeat_namespace);
+    for (const api::Dpu& dpu : list_if_allowed<api::Dpu>())
+      if (listed.contains(dpu.spec.machine) || (given_.machine.empty() && given_.space.empty()))
+        add_dpu(dpu, heartbeats.find({api::heartbeat_namespace, dpu.meta.id.name}));
+  }
+
+  void add_dpu(const api::Dpu& dpu, const kube::Lease* heartbeat) {
+    std::vector<std::string> uplinks;
+    for (const auto& [name, is_up] : dpu.status.uplinks)
+      if (is_up) uplinks.push_back(name);
+    std::optional<kube::Ready> silence;
+    if (heartbeat == nullptr || !heartbeat->is_live(WallClock::now()))
+      silence = {false, "Silent", "its operator sends no heartbeat; it may still be forwarding"};
+    add(&dpus_, dpu,
+        {{"machine", dpu.spec.machine},
+         {"vtep", dpu.spec.vtep},
+         {"asn", dpu.spec.asn},
+         {"uplinks", uplinks}},
+        silence);
+  }
+
+  void add_vpcs() {
+    std::set<kube::Name> attached;
+    for (const api::VpcAttachment& attachment : list_namespaced<api::VpcAttachment>()) {
+      if (!is_asked_for(attachment.spec.machine)) continue;
+      attached.insert(attachment.vpc_id());
+      add(&attachments_, attachment,
+          {{"vpc", attachment.spec.vpc},
+           {"machine", attachment.spec.machine},
+           {"interface", attachment.status.interface},
+           {"addresses", attachment.status.addresses}});
+    }
+    for (const api::Vpc& vpc : list_namespaced<api::Vpc>())
+      if (given_.machine.empty() || attached.contains(vpc.meta.id))
+        add(&vpcs_, vpc,
+            {{"zone", vpc.spec.zone},
+             {"vni", vpc.status.vni},
+             {"machines", vpc.status.attachments},
+             {"prefixes", vpc.address_space()}});
+  }
+
+  void add_events() {
+    constexpr size_t most_events = 20;
+    if (shown_.empty()) fail("there is no Machine '{}' that you can see", given_.machine);
+    std::map<uint64_t, Json> in_order;
+    for (const Event& event : list_namespaced<Event>())
+      if (shown_.contains(event.subject_uid)) in_order[event.meta.version] = event.fields;
+    while (in_order.size() > most_events) in_order.erase(in_order.begin());
+    for (const auto& [version, fields] : in_order) events_.items.push_back(fields);
+  }
+
+  const kube::Client& client_;
+  const Arguments& given_;
+  std::set<std::string> shown_;
+  Section problems_{"problems", "Problems", {"kind", "name", "reason", "message"}};
+  Section machines_{"machines", "Machines", {"name", "zone", "type", "tenant", "state", "ready"}};
+  Section dpus_{"dpus", "DPUs", {"name", "machine", "vtep", "asn", "uplinks", "ready"}};
+  Section vpcs_{"vpcs", "VPCs", {"namespace", "name", "vni", "prefixes", "machines", "ready"}};
+  Section attachments_{"attachments",
+                       "Attachments",
+                       {"namespace", "name", "vpc", "machine", "interface", "addresses", "ready"}};
+  Section events_{"events", "Recent transitions", {"time", "kind", "name", "reason", "message"}};
+};
+
+}  // namespace
+
+void add_status(CommandLine& root) {
+  static Arguments given;
+  CommandLine command =
+      root.subcommand("status", "Show Machines, DPUs and VPCs, with whatever is wrong first");
+  command.option("MACHINE", given.machine, "Only this Machine, with its recent transitions");
+  command.option("--kubeconfig", given.kubeconfig, "Credentials; $KUBECONFIG by default");
+  command.option("-n,--namespace", given.space, "Only this tenant");
+  add_output_option(command, given.output);
+  command.action([] {
+    const kube::Client client(kube::https_transport(kube::find_credentials(given.kubeconfig)),
+                              "nimbus");
+    const Report report(client, given);
+    fmt::print("{}", given.output == "json" ? serialise(report.json()) + "\n" : report.tables());
+    return 0;
+  });
+}
+
+}  // namespace nimbus::cli

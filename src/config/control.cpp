@@ -1,0 +1,22 @@
+#include "config/control.h"
+
+#include "base/json.h"
+#include "base/unix_socket.h"
+
+namespace nimbus::config {
+
+void DataplaneClient::apply(const Network& network) const {
+  call({{"call", "apply"}, {"network", to_json(network)}});
+}
+
+Field DataplaneClient::status() const { return call({{"call", "status"}}); }
+
+Field DataplaneClient::routes() const { return call({{"call", "routes"}}); }
+
+Field DataplaneClient::call(const Json& request) const {
+  Field reply = Field::parse_json(call_unix(socket_, serialise(request), 10s));
+  if (reply["error"]) throw Refused(reply["error"].text());
+  return reply;
+}
+
+}  // namespace nimbus::config

@@ -1,0 +1,28 @@
+// The caller's side of the data plane's control socket; docs/dataplane.md gives the calls.
+#pragma once
+
+#include "config/network.h"
+
+namespace nimbus::config {
+
+// The data plane answered, and said no.
+struct Refused : Failure {
+  using Failure::Failure;
+};
+
+class DataplaneClient {
+ public:
+  explicit DataplaneClient(std::string socket) : socket_(std::move(socket)) {}
+
+  // Returns once `network` is saved and in force.
+  void apply(const Network& network) const;
+  Field status() const;
+  Field routes() const;
+
+ private:
+  Field call(const Json& request) const;
+
+  std::string socket_;
+};
+
+}  // namespace nimbus::config

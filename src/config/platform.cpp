@@ -1,0 +1,81 @@
+#include "config/platform.h"
+
+#include "base/text.h"
+
+namespace nimbus::config {
+namespace {
+
+constexpr size_t most_uplinks = 8;
+constexpr size_t most_host_ports = 24;  // DPDK allows 32 ports in all.
+
+std::string read_interface_name(const Field& field) {
+  const auto name = interface_name(field.text());
+  if (!name) field.refuse("{}", name.error());
+  return *name;
+}
+
+Port read_port(const Field& field, Port::Role role) {
+  Port port{.role = role, .device = field["device"].text_or_empty()};
+  if (port.is_uplink())
+    field.allow_only({"name", "interface", "device", "nextHopMac"});
+  else
+    field.allow_only({"name", "interface", "device"});
+  port.name = read_interface_name(field["name"]);
+  if (field["interface"])
+    port.interface = read_interface_name(field["interface"]);
+  else if (port.device.empty())
+    port.interface = port.name;
+  port.next_hop_mac = field["nextHopMac"].maybe<Mac>();
+  if (port.is_uplink() && port.interface.empty() && !port.next_hop_mac)
+    field.refuse("set interface, to follow the kernel's routes, or nextHopMac");
+  return port;
+}
+
+void add_ports(Platform& platform, const Field& list, Port::Role role, size_t limit) {
+  for (const Field& field : list.items(limit)) {
+    Port port = read_port(field, role);
+    for (const Port& other : platform.ports) {
+      if (other.name == port.name) field["name"].refuse("two ports are named {}", port.name);
+      if (!port.interface.empty() && other.interface == port.interface)
+        field.refuse("{} is already the interface of port {}", port.interface, other.name);
+    }
+    platform.ports.push_back(std::move(port));
+  }
+}
+
+}  // namespace
+
+Result<std::string> interface_name(std::string_view text) {
+  if (!is_word(text, "-_.") || text.size() > 15 || text.front() == '.' || text.front() == '-')
+    return error("'{}' is not an interface name; use up to 15 letters, digits, '-', '_' or '.'",
+                 text);
+  return std::string(text);
+}
+
+std::optional<PortId> Platform::host_port(std::string_view name) const {
+  for (size_t i = 0; i < ports.size(); ++i)
+    if (!ports[i].is_uplink() && ports[i].name == name) return static_cast<PortId>(i);
+  return std::nullopt;
+}
+
+Platform read_platform(const Field& field) {
+  field.allow_only({"uplinks", "hostPorts", "workers", "cpus", "hugepages", "ealArguments",
+                    "repliesPerSecond", "controlSocket", "stateDirectory"});
+  Platform platform;
+  add_ports(platform, field["uplinks"], Port::Role::uplink, most_uplinks);
+  add_ports(platform, field["hostPorts"], Port::Role::host, most_host_ports);
+  if (field["hostPorts"].items().empty()) field["hostPorts"].refuse("list at least one port");
+  if (field["workers"]) platform.workers = field["workers"].in_range(1U, 64U);
+  platform.cpus = field["cpus"].each([](const Field& cpu) { return cpu.in_range(0U, 1023U); });
+  if (!platform.cpus.empty() && platform.cpus.size() != platform.workers)
+    field["cpus"].refuse("list one CPU for each of the {} workers", platform.workers);
+  platform.hugepages = field["hugepages"].value_or(false);
+  platform.eal_arguments = field["ealArguments"].list<std::string>(256);
+  if (field["repliesPerSecond"])
+    platform.replies_per_second = field["repliesPerSecond"].in_range(10U, 100'000U);
+  platform.control_socket = field["controlSocket"].value_or(platform.control_socket);
+  platform.state_directory = field["stateDirectory"].text_or_empty();
+  return platform;
+}
+
+}  // namespace nimbus::config

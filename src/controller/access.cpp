@@ -1,0 +1,80 @@
+#include "controller/access.h"
+
+#include "base/json.h"
+#include "kube/lease.h"
+
+namespace nimbus::controller {
+namespace {
+
+constexpr std::string_view rbac = OperatorRole::kind.api_version;
+constexpr kube::Kind cluster_role_binding{rbac, "ClusterRoleBinding", "clusterrolebindings"};
+constexpr kube::Kind role{rbac, "Role", "roles"};
+constexpr kube::Kind role_binding{rbac, "RoleBinding", "rolebindings"};
+
+Json rule(const char* group, const char* resource, const std::vector<std::string>& names,
+          const std::vector<std::string>& verbs) {
+  return {{"apiGroups", Json::array({group})},
+          {"resources", Json::array({resource})},
+          {"resourceNames", names},
+          {"verbs", verbs}};
+}
+
+Json cluster_rules(const std::string& dpu, const api::Dpu::Spec& spec) {
+  const std::vector<std::string> read{"get", "list", "watch"};
+  Json rules{rule("nimbus.dev", "dpus", {dpu}, read),
+             rule("nimbus.dev", "dpus/status", {dpu}, {"patch"})};
+  std::vector<std::string> memberships;
+  for (const api::Binding& binding : spec.bindings)
+    for (unsigned shard = 0; shard < api::Membership::shard_count; ++shard)
+      memberships.push_back(api::Membership::name_of(binding.vpc_uid, shard));
+  // A rule with no names would cover them all.
+  if (!memberships.empty()) rules.push_back(rule("nimbus.dev", "memberships", memberships, read));
+  return rules;
+}
+
+Json binding_to(const kube::Kind& bound, const std::string& user) {
+  const char* group = "rbac.authorization.k8s.io";
+  return {{"roleRef", {{"apiGroup", group}, {"kind", bound.name}, {"name", user}}},
+          {"subjects", Json::array({{{"apiGroup", group}, {"kind", "User"}, {"name", user}}})}};
+}
+
+}  // namespace
+
+OperatorRole OperatorRole::read(const Field& object) {
+  OperatorRole found{.meta = kube::Meta::read(object)};
+  found.dpu = object["metadata"]["labels"][label].text();
+  if (object["rules"]) found.rules = serialise(object["rules"].json());
+  return found;
+}
+
+std::string OperatorRole::rules_for(const std::string& dpu, const api::Dpu::Spec& spec) {
+  return serialise(cluster_rules(dpu, spec));
+}
+
+Field grant_access(const kube::Client& client, const std::string& dpu, const api::Dpu::Spec& spec,
+                   bool only_rules) {
+  const std::string user = api::operator_user(dpu);
+  const Json labels{{"labels", {{OperatorRole::label, dpu}}}};
+  if (!only_rules) {
+    const Json lease = rule("coordination.k8s.io", "leases", {dpu}, {"create", "patch"});
+    const kube::Name in_namespace{api::heartbeat_namespace, user};
+    client.apply(role, in_namespace, {{"rules", Json::array({lease})}});
+    client.apply(role_binding, in_namespace, binding_to(role, user));
+    // A binding needs its role to exist. With no rules, that role is not yet up to date.
+    client.apply(OperatorRole::kind, {.name = user}, {{"metadata", labels}});
+    client.apply(cluster_role_binding, {.name = user}, binding_to(OperatorRole::kind, user));
+  }
+  return client.apply(OperatorRole::kind, {.name = user},
+                      {{"metadata", labels}, {"rules", cluster_rules(dpu, spec)}});
+}
+
+void revoke_access(const kube::Client& client, const std::string& dpu) {
+  const std::string user = api::operator_user(dpu);
+  client.remove(role_binding, {.id = {api::heartbeat_namespace, user}});
+  client.remove(role, {.id = {api::heartbeat_namespace, user}});
+  client.remove(kube::Lease::kind, {.id = {api::heartbeat_namespace, dpu}});
+  client.remove(cluster_role_binding, {.id = {.name = user}});
+  client.remove(OperatorRole::kind, {.id = {.name = user}});
+}
+
+}  // namespace nimbus::controller

@@ -1,0 +1,30 @@
+// Each operator's rights: to read its own DPU and its VPCs' Memberships, and to write its own
+// status and Lease. Every rule names its objects, so one DPU's credentials reveal no other's.
+#pragma once
+
+#include <set>
+
+#include "api/dpu.h"
+#include "kube/client.h"
+
+namespace nimbus::controller {
+
+// As much of an operator's ClusterRole as is needed to tell whether it is up to date.
+struct OperatorRole {
+  static constexpr kube::Kind kind{"rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles"};
+  static constexpr const char* label = "nimbus.dev/dpu";
+
+  kube::Meta meta;
+  std::string dpu;
+  std::string rules;
+
+  static OperatorRole read(const Field& object);
+  static std::string rules_for(const std::string& dpu, const api::Dpu::Spec& spec);
+};
+
+// Returns the stored ClusterRole. It is written last and removed last, so it vouches for the rest.
+Field grant_access(const kube::Client& client, const std::string& dpu, const api::Dpu::Spec& spec,
+                   bool only_rules);
+void revoke_access(const kube::Client& client, const std::string& dpu);
+
+}  // namespace nimbus::controller

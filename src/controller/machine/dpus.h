@@ -1,0 +1,16 @@
+// Gives each DPU that a Machine lists an object, a VTEP and an AS number, and takes them back.
+#pragma once
+
+#include "controller/world.h"
+
+namespace nimbus::controller {
+
+struct DpuPlan {
+  std::map<std::string, api::Dpu::Spec> specs;  // Of every DPU that should exist.
+  std::map<std::string, Ready> machine_problems;
+};
+
+// Leaves bindings as they are.
+DpuPlan plan_dpus(const World& world);
+
+}  // namespace nimbus::controller

@@ -1,0 +1,236 @@
+#include "controller/vpc/bindings.h"
+
+#include "controller/vpc/addresses.h"
+#include "controller/vpc/status.h"
+
+namespace nimbus::controller {
+namespace {
+
+using api::Binding;
+
+template <class T>
+using Decision = tl::expected<T, Ready>;
+
+template <class... Args>
+tl::unexpected<Ready> refuse(std::string reason, fmt::format_string<Args...> message,
+                             Args&&... args) {
+  return tl::unexpected(not_ready(std::move(reason), message, std::forward<Args>(args)...));
+}
+
+// An attachment that its tenant has the right to.
+struct Claim {
+  const api::VpcAttachment& attachment;
+  const api::Machine& machine;
+  const api::Vpc& vpc;
+};
+
+Decision<Claim> claim_of(const api::VpcAttachment& attachment, const World& world) {
+  const std::string& tenant = attachment.meta.id.space;
+  if (attachment.meta.deleting) return refuse("Detaching", "waiting for its DPU to confirm");
+  const api::Machine* machine = world.machines.find(attachment.spec.machine);
+  // One answer for both, so that a tenant cannot learn which Machines exist.
+  if (machine == nullptr || machine->spec.tenant != tenant)
+    return refuse("MachineNotHeld",
+                  "spec.machine: tenant {} holds no Machine named {}; name one of yours, or ask "
+                  "the platform team for it",
+                  tenant, attachment.spec.machine);
+  const api::Vpc* vpc = world.vpcs.find(attachment.vpc_id());
+  if (vpc == nullptr || vpc->meta.deleting)
+    return refuse("VpcNotFound", "spec.vpc: namespace {} has no VPC named {}; create it", tenant,
+                  attachment.spec.vpc);
+  if (api::zone_object_name(vpc->spec.zone) != api::zone_object_name(machine->spec.zone))
+    return refuse("ZoneMismatch", "spec.vpc: {} is in Zone {}; use a VPC in {}, where {} is",
+                  attachment.spec.vpc, vpc->spec.zone, machine->spec.zone, attachment.spec.machine);
+  return Claim{attachment, *machine, *vpc};
+}
+
+const api::HostInterface* find_interface(const api::Machine& machine, const std::string& dpu,
+                                         const std::string& port) {
+  for (const api::MachineDpu& listed : machine.spec.dpus)
+    for (const api::HostInterface& interface : listed.interfaces)
+      if (listed.name == dpu && interface.name == port) return &interface;
+  return nullptr;
+}
+
+class Planner {
+ public:
+  Planner(const World& world, DpuPlan& plan) : world_(world), plan_(plan) {
+    for (const auto& [dpu, spec] : plan.specs) {
+      dpus_of_[spec.machine].push_back(dpu);
+      for (const Binding& binding : spec.bindings) hold(binding);
+    }
+    for (const api::Zone& zone : world.zones)
+      for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps) reserve(foreign);
+  }
+
+  Refusals run() {
+    for (const api::Dpu& dpu : world_.dpus)
+      if (plan_.specs.contains(dpu.meta.id.name)) release_unwanted(dpu);
+    Refusals refusals;
+    for (const api::VpcAttachment* attachment : oldest_first(world_.attachments))
+      if (const auto bound = claim_of(*attachment, world_).and_then([&](const Claim& claim) {
+            return bind(claim);
+          });
+          !bound)
+        refusals[attachment->meta.id] = bound.error();
+    return refusals;
+  }
+
+ private:
+  struct Placed {
+    std::string dpu;
+    Binding* binding;
+  };
+
+  void hold(const Binding& binding) {
+    for (const Prefix& block : binding.interface().prefixes())
+      taken_[binding.vpc_uid].insert(block);
+  }
+
+  void reserve(const api::ForeignVtep& foreign) {
+    if (const api::Vpc* vpc = world_.vpcs.find(foreign.vpc))
+      taken_[vpc->meta.uid].insert(foreign.member.prefixes.begin(), foreign.member.prefixes.end());
+  }
+
+  // The write that stores this plan is conditional on the object that we saw.
+  int64_t next_generation(const std::string& dpu) const {
+    const api::Dpu* stored = world_.dpus.find(dpu);
+    return stored == nullptr ? 1 : stored->meta.generation + 1;
+  }
+
+  bool is_wanted(const Binding& binding, const std::string& dpu) const {
+    const api::VpcAttachment* attachment = world_.attachments.find(binding.attachment);
+    if (attachment == nullptr || attachment->meta.uid != binding.attachment_uid) return false;
+    const auto claim = claim_of(*attachment, world_);
+    return claim && claim->vpc.meta.uid == binding.vpc_uid &&
+           find_interface(claim->machine, dpu, binding.interface().port) != nullptr;
+  }
+
+  void release_unwanted(const api::Dpu& dpu) {
+    const std::string& name = dpu.meta.id.name;
+    api::Dpu::Spec& spec = plan_.specs.at(name);
+    std::erase_if(spec.bindings, [&](const Binding& binding) {
+      return binding.releasing && dpu.has_applied(binding.since);
+    });
+    for (Binding& binding : spec.bindings) {
+      if (binding.releasing || (!spec.retired && is_wanted(binding, name))) continue;
+      binding.releasing = true;
+      binding.since = next_generation(name);
+    }
+  }
+
+  std::vector<Placed> bindings_of(const api::Machine& machine) {
+    std::vector<Placed> all;
+    for (const std::string& dpu : dpus_of_[machine.meta.id.name])
+      for (Binding& binding : plan_.specs.at(dpu).bindings) all.push_back({dpu, &binding});
+    return all;
+  }
+
+  Decision<void> bind(const Claim& claim) {
+    std::vector<Placed> others = bindings_of(claim.machine);
+    const auto own = std::ranges::find_if(others, [&](const Placed& placed) {
+      return placed.binding->attachment_uid == claim.attachment.meta.uid &&
+             !placed.binding->releasing;
+    });
+    if (own == others.end()) return add(claim, others);
+    const auto [dpu, binding] = *own;
+    others.erase(own);
+    config::Interface interface = binding->interface();
+    interface.mac = find_interface(claim.machine, dpu, interface.port)->mac;
+    auto wanted = render(claim, std::move(interface), others);
+    if (!wanted) return tl::unexpected(wanted.error());
+    wanted->since = binding->since;
+    if (*wanted != *binding) wanted->since = next_generation(dpu);
+    *binding = std::move(*wanted);
+    return {};
+  }
+
+  Decision<void> add(const Claim& claim, const std::vector<Placed>& others) {
+    const std::string& machine = claim.machine.meta.id.name;
+    for (const auto& [dpu, other] : others)
+      if (other->releasing)
+        return refuse("MachineBusy", "waiting for the DPU of {} to confirm an earlier detachment",
+                      machine);
+    for (const api::MachineDpu& dpu : claim.machine.spec.dpus) {
+      if (std::ranges::count(dpus_of_[machine], dpu.name) == 0 || plan_.specs.at(dpu.name).retired)
+        return refuse("MachineNotReady", "spec.machine: {} is not set up; ask the platform team",
+                      machine);
+      for (const api::HostInterface& interface : dpu.interfaces) {
+        if (std::ranges::any_of(others, [&](const Placed& other) {
+              return other.dpu == dpu.name && other.binding->interface().port == interface.name;
+            }))
+          continue;
+        auto binding = render(claim, {interface.name, interface.mac, false}, others);
+        if (!binding) return tl::unexpected(binding.error());
+        binding->since = next_generation(dpu.name);
+        plan_.specs.at(dpu.name).bindings.push_back(std::move(*binding));
+        return {};
+      }
+    }
+    return refuse("NoFreeInterface",
+                  "spec.machine: every interface of {} is in a VPC; delete another attachment",
+                  machine);
+  }
+
+  // A host has one routing table, so it could not tell overlapping VPCs apart.
+  static Decision<void> check_neighbours(const Claim& claim, const std::vector<Placed>& others) {
+    for (const auto& [dpu, other] : others) {
+      if (other->releasing) continue;
+      if (other->vpc_uid == claim.vpc.meta.uid)
+        return refuse(
+            "AlreadyAttached",
+            "spec.machine: attachment {} already joins {} to this VPC; delete one of them",
+            other->attachment.name, claim.machine.meta.id.name);
+      for (const Prefix& ours : claim.vpc.address_space())
+        for (const Prefix& theirs : other->vpc.prefixes)
+          if (ours.overlaps(theirs))
+            return refuse("VpcsOverlap",
+                          "spec.vpc: {} overlaps {} of VPC {}, which {} is also in; give one "
+                          "Machine only VPCs with separate ranges",
+                          ours, theirs, other->vpc.name, claim.machine.meta.id.name);
+    }
+    return {};
+  }
+
+  Decision<Binding> render(const Claim& claim, config::Interface interface,
+                           const std::vector<Placed>& others) {
+    const api::Vpc& vpc = claim.vpc;
+    const api::Zone* zone = world_.zone(vpc.spec.zone);
+    const std::optional<Vni> vni = vpc.status.vni;
+    if (zone == nullptr || !vni || find_overlap(vpc))
+      return refuse("VpcNotReady", "spec.vpc: {} is not Ready; its status says why",
+                    vpc.meta.id.name);
+    if (auto checked = check_neighbours(claim, others); !checked)
+      return tl::unexpected(checked.error());
+    interface.primary |= std::ranges::none_of(others, [](const Placed& other) {
+      return !other.binding->releasing && other.binding->interface().primary;
+    });
+    auto addressed = with_addresses(std::move(interface), vpc, *zone, taken_[vpc.meta.uid]);
+    if (!addressed) return refuse("PrefixFull", "{}", addressed.error());
+
+    Binding binding{.attachment = claim.attachment.meta.id,
+                    .attachment_uid = claim.attachment.meta.uid,
+                    .vpc_uid = vpc.meta.uid,
+                    .vpc_generation = vpc.meta.generation};
+    binding.vpc = {.name = vpc.meta.id.text(),
+                   .vni = *vni,
+                   .mtu = zone->spec.mtu,
+                   .lease_seconds = zone->spec.lease_seconds,
+                   .dns = vpc.spec.dns,
+                   .prefixes = vpc.address_space(),
+                   .interfaces = {std::move(*addressed)}};
+    hold(binding);
+    return binding;
+  }
+
+  const World& world_;
+  DpuPlan& plan_;
+  std::map<std::string, std::vector<std::string>> dpus_of_;  // By Machine.
+  std::map<std::string, std::set<Prefix>> taken_;            // By the VPC's UID.
+};
+
+}  // namespace
+
+Refusals plan_bindings(const World& world, DpuPlan& plan) { return Planner(world, plan).run(); }
+
+}  // namespace nimbus::controller

@@ -1,0 +1,17 @@
+// Turns VPCAttachments into the Bindings of DPUs.
+//
+// A Binding ends in two steps: it is marked as releasing, and it is removed once its DPU reports
+// that generation in force. Until then its interface and addresses go to no one else, and its
+// Machine takes no new Binding, so a Machine is never in two tenants' VPCs at once.
+#pragma once
+
+#include "controller/machine/dpus.h"
+
+namespace nimbus::controller {
+
+// Why an attachment has no Binding, or has one that is out of date.
+using Refusals = std::map<Name, Ready>;
+
+Refusals plan_bindings(const World& world, DpuPlan& plan);
+
+}  // namespace nimbus::controller

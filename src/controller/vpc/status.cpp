@@ -1,0 +1,162 @@
+#include "controller/vpc/status.h"
+
+#include <set>
+
+namespace nimbus::controller {
+namespace {
+
+// What the DPUs and attachments say about one VPC.
+struct Usage {
+  int attachments = 0;
+  std::optional<Vni> bound_vni;
+  std::optional<Name> lagging;  // An attachment whose DPU does not enforce this generation.
+};
+
+class Vnis {
+ public:
+  explicit Vnis(const World& world) {
+    for (const api::Vpc& vpc : world.vpcs)
+      if (const auto vni = vpc.status.vni) taken_.insert(*vni);
+    for (const api::Dpu& dpu : world.dpus)
+      for (const api::Binding& binding : dpu.spec.bindings) taken_.insert(binding.vpc.vni);
+  }
+
+  std::optional<Vni> next_in(const api::Range& range) {
+    for (uint32_t vni = range.first; vni <= range.last; ++vni)
+      if (taken_.insert(Vni{vni}).second) return Vni{vni};
+    return std::nullopt;
+  }
+
+ private:
+  std::set<Vni> taken_;
+};
+
+std::map<std::string, Usage> usage_by_uid(const World& world) {
+  std::map<std::string, Usage> usage;
+  std::map<std::string, int64_t> generations;
+  for (const api::Vpc& vpc : world.vpcs) generations[vpc.meta.uid] = vpc.meta.generation;
+  for (const api::Dpu& dpu : world.dpus) {
+    for (const api::Binding& binding : dpu.spec.bindings) {
+      Usage& of_vpc = usage[binding.vpc_uid];
+      of_vpc.bound_vni = binding.vpc.vni;
+      if (binding.releasing) continue;
+      ++of_vpc.attachments;
+      if (binding.vpc_generation != generations[binding.vpc_uid] || !dpu.has_applied(binding.since))
+        of_vpc.lagging = binding.attachment;
+    }
+  }
+  return usage;
+}
+
+Ready vpc_readiness(const api::Vpc& vpc, const api::Zone* zone, const Usage& usage) {
+  if (vpc.meta.deleting) return not_ready("Deleting", "waiting for its DPUs to confirm");
+  if (zone == nullptr) return zone_not_found(vpc.spec.zone);
+  if (!vpc.status.vni)
+    return not_ready("ZoneFull", "spec.zone: {} has no VNI left; ask the platform team to add some",
+                     vpc.spec.zone);
+  if (const auto overlap = find_overlap(vpc)) return *overlap;
+  // A Machine that joins later is its attachment's concern, and does not unsettle the VPC.
+  const Ready& before = vpc.status.ready;
+  const bool settled = before.ok && before.observed_generation == vpc.meta.generation;
+  if (usage.lagging && !settled)
+    return not_ready("Updating", "attachment {} does not have this change yet; see its status",
+                     usage.lagging->name);
+  return is_ready("InForce", "it can take Machines");
+}
+
+std::string state_of(const api::Vpc& vpc, const Ready& ready) {
+  if (vpc.meta.deleting) return "STATUS_DELETING";
+  if (ready.ok) return "STATUS_READY";
+  const bool never_ready = vpc.status.state.empty() || vpc.status.state == "STATUS_CREATING";
+  return never_ready ? "STATUS_CREATING" : "STATUS_UPDATING";
+}
+
+Ready binding_readiness(const api::Binding& binding, const api::Dpu& dpu) {
+  const Ready& of_dpu = dpu.status.ready;
+  const bool applied = dpu.has_applied(binding.since);
+  // A DPU's own message may name other things, so tenants get only the kind of trouble.
+  if (of_dpu.reason == api::dpu_reason::dataplane_down ||
+      of_dpu.reason == api::dpu_reason::fabric_down ||
+      (of_dpu.reason == api::dpu_reason::config_refused && !applied))
+    return not_ready("DpuNotReady", "the DPU of {} reports {}; ask the platform team",
+                     dpu.spec.machine, of_dpu.reason);
+  if (!applied) return not_ready("Applying", "waiting for the DPU of {}", dpu.spec.machine);
+  return is_ready(
+      "InForce", fmt::format("{} of {} is in the VPC", binding.interface().port, dpu.spec.machine));
+}
+
+api::VpcAttachment::Status status_of(const api::Binding& binding, const api::Dpu& dpu) {
+  const config::Interface& interface = binding.interface();
+  api::VpcAttachment::Status status{.ready = binding_readiness(binding, dpu),
+                                    .interface = interface.port,
+                                    .primary = interface.primary,
+                                    .routed = interface.routed,
+                                    .attached = interface.attached};
+  for (const config::HostAddress& host : interface.addresses)
+    status.addresses.push_back(host.address);
+  return status;
+}
+
+}  // namespace
+
+std::optional<Ready> find_overlap(const api::Vpc& vpc) {
+  const std::optional<Prefix> hosts = vpc.status.default_host_prefix;
+  for (size_t i = 0; i < vpc.spec.vpc_prefixes.size(); ++i)
+    if (const Prefix& value = vpc.spec.vpc_prefixes[i].value; hosts && hosts->overlaps(value))
+      return not_ready("PrefixOverlap",
+                       "spec.vpcPrefixes[{}].value: {} overlaps the Zone's default host prefix "
+                       "({}); choose a range outside it",
+                       i, value, *hosts);
+  return std::nullopt;
+}
+
+std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime now) {
+  std::map<Name, api::Vpc::Status> statuses;
+  auto usage = usage_by_uid(world);
+  Vnis vnis(world);
+  for (const api::Vpc* stored : oldest_first(world.vpcs)) {
+    api::Vpc vpc = *stored;
+    api::Vpc::Status& status = vpc.status;
+    const Usage& used = usage[vpc.meta.uid];
+    const api::Zone* zone = world.zone(vpc.spec.zone);
+    if (zone != nullptr && !status.vni && !vpc.meta.deleting) {
+      status.vni = used.bound_vni ? used.bound_vni : vnis.next_in(zone->spec.vnis);
+      if (vpc.spec.host_prefixes.empty())
+        status.default_host_prefix = zone->spec.default_host_prefix;
+    }
+    if (status.ready.observed_generation != vpc.meta.generation)
+      status.updated_at = vpc.meta.generation == 1 ? vpc.meta.created : timestamp(now);
+    status.id = vpc.meta.uid;
+    status.created_at = vpc.meta.created;
+    status.attachments = used.attachments;
+    status.ready = vpc_readiness(vpc, zone, used);
+    status.state = state_of(vpc, status.ready);
+    status.prefix_states.clear();
+    const bool usable = status.vni && !find_overlap(vpc);
+    for (const api::VpcPrefix& prefix : vpc.spec.vpc_prefixes)
+      status.prefix_states.emplace_back(prefix.name,
+                                        usable ? "STATUS_AVAILABLE" : "STATUS_PENDING_ALLOCATION");
+    statuses[vpc.meta.id] = status;
+  }
+  return statuses;
+}
+
+std::map<Name, api::VpcAttachment::Status> plan_attachment_statuses(const World& world,
+                                                                    const Refusals& refusals) {
+  std::map<std::string, api::VpcAttachment::Status> bound;  // By the attachment's UID.
+  for (const api::Dpu& dpu : world.dpus)
+    for (const api::Binding& binding : dpu.spec.bindings)
+      if (!binding.releasing) bound[binding.attachment_uid] = status_of(binding, dpu);
+
+  std::map<Name, api::VpcAttachment::Status> statuses;
+  for (const api::VpcAttachment& attachment : world.attachments) {
+    api::VpcAttachment::Status& status = statuses[attachment.meta.id] = bound[attachment.meta.uid];
+    if (refusals.contains(attachment.meta.id))
+      status.ready = refusals.at(attachment.meta.id);
+    else if (status.interface.empty())
+      status.ready = not_ready("Applying", "waiting for the DPU of {}", attachment.spec.machine);
+  }
+  return statuses;
+}
+
+}  // namespace nimbus::controller

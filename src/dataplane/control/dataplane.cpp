@@ -1,0 +1,187 @@
+#include "dataplane/control/dataplane.h"
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/signals.h"
+#include "config/check.h"
+#include "dataplane/control/reports.h"
+
+namespace nimbus::dataplane {
+namespace {
+
+constexpr Duration tick = 200ms;
+constexpr Duration save_interval = 2s;
+
+void check_uplink_mtus(const config::Network& network, const config::Platform& platform) {
+  for (const config::Port& port : platform.ports) {
+    if (!port.is_uplink() || port.interface.empty()) continue;
+    const unsigned mtu = KernelInterface(port.interface).mtu();
+    for (const config::Vpc& vpc : network.vpcs)
+      if (const size_t needed = vpc.mtu + sizeof(TunnelHeaders); mtu < needed)
+        fail(
+            "VPC '{}' has MTU {}, which needs {} on uplink {}; raise that from {}, or lower the "
+            "VPC's",
+            vpc.name, vpc.mtu, needed, port.name, mtu);
+  }
+}
+
+// The first tables are whole before any packet is taken.
+Router resume(const config::File& file, const SavedState& saved) {
+  Router router(file.platform);
+  if (file.network) check_uplink_mtus(*file.network, file.platform);
+  if (const auto network = file.network ? file.network : saved.network())
+    router.set_network(*network);
+  router.rib().restore(saved.routes());
+  router.refresh();
+  return router;
+}
+
+std::vector<KernelUnderlay::Uplink> uplinks_of(const config::Platform& platform,
+                                               const Engine& engine) {
+  std::vector<KernelUnderlay::Uplink> uplinks;
+  for (size_t i = 0; i < platform.ports.size(); ++i)
+    if (const auto port = static_cast<PortId>(i); platform.ports[i].is_uplink())
+      uplinks.push_back({port, platform.ports[i], engine.mac(port)});
+  return uplinks;
+}
+
+std::set<Ip4> remote_vteps(const config::Network& network) {
+  std::set<Ip4> vteps;
+  for (const config::Vpc& vpc : network.vpcs) {
+    for (const config::Member& member : vpc.members) vteps.insert(member.vtep);
+    for (const config::StaticRoute& route : vpc.routes) vteps.insert(route.vtep);
+  }
+  vteps.erase(network.vtep);
+  return vteps;
+}
+
+// One part's trouble, such as a full disk, must not stop the forwarding.
+template <class Action>
+bool attempt(Action action) {
+  try {
+    action();
+    return true;
+  } catch (const Failure& problem) {
+    log::warning("{}", problem.what());
+    return false;
+  }
+}
+
+}  // namespace
+
+Dataplane::Dataplane(std::string config_path, const config::File& file)
+    : config_path_(std::move(config_path)),
+      file_sets_network_(file.network.has_value()),
+      server_(file.platform.control_socket),
+      saved_(file.platform),
+      router_(resume(file, saved_)),
+      engine_(file.platform, router_.tables()),
+      host_links_(file.platform, *router_.tables()),
+      underlay_(uplinks_of(file.platform, engine_)),
+      bgp_(router_.rib()) {
+  follow_network();
+}
+
+void Dataplane::run() {
+  const Doorbell& signal_bell = signals::catch_all();
+  while (!signals::stop_requested()) {
+    if (signals::take_reload_request()) attempt([&] { reload(); });
+    step(Clock::now());
+    wait(signal_bell);
+  }
+  attempt([&] { save_routes(); });
+}
+
+void Dataplane::wait(const Doorbell& signal_bell) const {
+  std::vector<pollfd> watched;
+  for (const int fd : {signal_bell.fd(), engine_.gateway_bell(), underlay_.fd()})
+    watched.push_back({.fd = fd, .events = POLLIN});
+  server_.add_to(watched);
+  bgp_.add_to(watched);
+  poll(watched.data(), watched.size(), tick / 1ms);
+  signal_bell.clear();
+}
+
+void Dataplane::step(Instant now) {
+  server_.serve(
+      [&](std::string_view request) {
+        try {
+          return serialise(answer(Field::parse_json(request)));
+        } catch (const Failure& problem) {
+          return serialise({{"error", problem.what()}});
+        }
+      },
+      now);
+  bgp_.advance(now);
+  router_.rib().tick(now);
+  underlay_outdated_ |= underlay_.take_changes();
+
+  const Tables& tables = *router_.tables();
+  engine_.take_requests([&](const Request& request) { gateway_.handle(request, tables, now); });
+  gateway_.tick(tables, now);
+  engine_.send(gateway_.take_output());
+  publish();
+
+  attempt([&] { host_links_.follow(*router_.tables(), now); });
+  if (now >= next_save_) {
+    next_save_ = now + save_interval;
+    attempt([&] { save_routes(); });
+  }
+}
+
+void Dataplane::publish() {
+  if (const auto neighbours = gateway_.take_neighbours()) router_.set_neighbours(*neighbours);
+  if (underlay_outdated_)
+    underlay_outdated_ = !attempt(
+        [&] { router_.set_underlay(underlay_.paths_to(remote_vteps(router_.network()))); });
+  if (router_.refresh()) engine_.publish(router_.tables());
+}
+
+void Dataplane::save_routes() {
+  if (tables_at_last_save_ == router_.tables()) return;
+  std::vector<evpn::Route> routes;
+  for (const config::Vpc& vpc : router_.network().vpcs)
+    std::ranges::move(router_.learnt_routes(vpc.vni), std::back_inserter(routes));
+  if (!tables_at_last_save_ || routes != saved_routes_) saved_.save(routes);
+  saved_routes_ = std::move(routes);
+  tables_at_last_save_ = router_.tables();
+}
+
+void Dataplane::follow_network() {
+  underlay_outdated_ = true;
+  publish();
+  bgp_.configure(router_.network().evpn, router_.own_routes());
+  log::info("version '{}' is in force, with {} VPCs", router_.network().version,
+            router_.network().vpcs.size());
+}
+
+// All that can fail comes before the first change.
+void Dataplane::apply(config::Network network) {
+  if (network == router_.network()) return;
+  check_uplink_mtus(network, router_.platform());
+  if (!file_sets_network_) saved_.save(network);
+  router_.set_network(std::move(network));
+  follow_network();
+}
+
+void Dataplane::reload() {
+  const config::File file = config::parse_file(config_path_, read_file(config_path_));
+  if (file.platform != router_.platform() || file.network.has_value() != file_sets_network_)
+    fail("{}: only a change within `network` can be reloaded; restart for this one", config_path_);
+  if (file.network) apply(*file.network);
+}
+
+Json Dataplane::answer(const Field& request) {
+  constexpr std::array<std::string_view, 3> names{"status", "routes", "apply"};
+  enum class Call : uint8_t { status, routes, apply };
+  const auto call = request["call"].one_of<Call>(names);
+  if (call == Call::status) return status_report(router_, engine_, bgp_);
+  if (call == Call::routes) return routes_report(router_);
+  if (file_sets_network_)
+    fail("{} sets the network; change it there and send SIGHUP", config_path_);
+  apply(config::read_checked_network(request["network"], router_.platform()));
+  return {{"version", router_.network().version}};
+}
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,51 @@
+// The control thread: one loop that takes in config, routes and the gateway's packets, and
+// publishes new tables to the workers.
+#pragma once
+
+#include "base/unix_socket.h"
+#include "config/file.h"
+#include "dataplane/control/bgp_connection.h"
+#include "dataplane/control/kernel_underlay.h"
+#include "dataplane/control/saved_state.h"
+#include "dataplane/ports/engine.h"
+#include "dataplane/ports/host_links.h"
+#include "dataplane/tables/router.h"
+
+namespace nimbus::dataplane {
+
+class Dataplane {
+ public:
+  Dataplane(std::string config_path, const config::File& file);
+
+  // Until SIGINT or SIGTERM.
+  void run();
+
+ private:
+  void wait(const Doorbell& signal_bell) const;
+  void step(Instant now);
+  void publish();
+  void save_routes();
+  void follow_network();
+
+  void apply(config::Network network);
+  void reload();
+  Json answer(const Field& request);
+
+  std::string config_path_;
+  bool file_sets_network_;
+  LineServer server_;  // First: it refuses a second data plane before that touches any port.
+  SavedState saved_;
+  Router router_;
+  Engine engine_;
+  HostLinks host_links_;
+  KernelUnderlay underlay_;
+  BgpConnection bgp_;
+  Gateway gateway_;
+
+  bool underlay_outdated_ = true;
+  std::vector<evpn::Route> saved_routes_;
+  std::shared_ptr<const Tables> tables_at_last_save_;
+  Instant next_save_;
+};
+
+}  // namespace nimbus::dataplane

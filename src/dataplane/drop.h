@@ -1,0 +1,78 @@
+// What can become of a packet. Every drop has a name, under which it is counted.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace nimbus::dataplane {
+
+// docs/dataplane.md says what each one means.
+#define NIMBUS_DROP_REASONS(REASON) \
+  REASON(port_unattached)           \
+  REASON(malformed)                 \
+  REASON(bad_checksum)              \
+  REASON(vlan_tagged)               \
+  REASON(unknown_ether_type)        \
+  REASON(wrong_source_mac)          \
+  REASON(wrong_source_address)      \
+  REASON(wrong_destination_mac)     \
+  REASON(martian_destination)       \
+  REASON(no_route)                  \
+  REASON(ttl_expired)               \
+  REASON(too_big)                   \
+  REASON(neighbour_unknown)         \
+  REASON(vtep_unreachable)          \
+  REASON(not_for_vtep)              \
+  REASON(tunnel_fragment)           \
+  REASON(unknown_vni)               \
+  REASON(not_a_member)              \
+  REASON(not_local)                 \
+  REASON(congested)                 \
+  REASON(not_for_gateway)           \
+  REASON(rate_limited)              \
+  REASON(queue_full)
+
+#define NIMBUS_ENUMERATOR(name) name,
+#define NIMBUS_NAME(name) std::string_view(#name),
+enum class Drop : uint8_t { NIMBUS_DROP_REASONS(NIMBUS_ENUMERATOR) };
+inline constexpr std::array drop_names{NIMBUS_DROP_REASONS(NIMBUS_NAME)};
+#undef NIMBUS_NAME
+#undef NIMBUS_ENUMERATOR
+
+constexpr std::string_view name(Drop reason) { return drop_names[static_cast<size_t>(reason)]; }
+
+class Verdict {
+ public:
+  enum class Kind : uint8_t {
+    pass,
+    drop,
+    for_link,     // ARP, neighbour discovery and the like, which never leave the host's link.
+    for_gateway,  // Addressed to a gateway, or in need of its help to go on.
+  };
+
+  constexpr Verdict() = default;
+  constexpr explicit Verdict(Kind kind) : kind_(kind) {}
+  constexpr Verdict(Drop reason) : kind_(Kind::drop), reason_(reason) {}
+
+  constexpr bool passed() const { return kind_ == Kind::pass; }
+  constexpr bool dropped() const { return kind_ == Kind::drop; }
+  constexpr Drop reason() const { return reason_; }
+  constexpr bool operator==(const Verdict&) const = default;
+
+  // Some drops are owed an ICMP error.
+  constexpr bool needs_gateway() const {
+    if (!dropped()) return !passed();
+    return reason_ == Drop::no_route || reason_ == Drop::ttl_expired || reason_ == Drop::too_big;
+  }
+
+ private:
+  Kind kind_ = Kind::pass;
+  Drop reason_{};
+};
+
+inline constexpr Verdict pass{Verdict::Kind::pass};
+inline constexpr Verdict for_link{Verdict::Kind::for_link};
+inline constexpr Verdict for_gateway{Verdict::Kind::for_gateway};
+
+}  // namespace nimbus::dataplane

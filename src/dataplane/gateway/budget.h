@@ -1,0 +1,52 @@
+// Limits how often each port can make the gateway work. Workers ask before they hand a packet on,
+// so a flood costs the control thread nothing.
+#pragma once
+
+#include <atomic>
+
+#include "base/time.h"
+#include "dataplane/stages/packet.h"
+
+namespace nimbus::dataplane {
+
+class ReplyBudgets {
+ public:
+  ReplyBudgets(size_t ports, unsigned per_second)
+      : cost_(Duration(1s) / per_second),
+        burst_(cost_ * std::clamp(per_second / 10, 10U, 100U)),
+        ports_(ports) {}
+
+  // A token bucket in one word, which holds the time at which it will be full again.
+  bool admit(const Packet& packet, const Tables& tables, Instant now) {
+    std::atomic<Instant>& full_at = bucket_for(packet, tables);
+    for (Instant seen = full_at.load(std::memory_order_relaxed);;) {
+      const Instant next = std::max(seen, now) + cost_;
+      if (next > now + burst_) return false;
+      if (full_at.compare_exchange_weak(seen, next, std::memory_order_relaxed)) return true;
+    }
+  }
+
+ private:
+  // Apart, so that neither a host's pings nor anyone else's can starve its ARP and DHCP.
+  struct alignas(64) Buckets {
+    std::atomic<Instant> link;
+    std::atomic<Instant> routed;
+    std::atomic<Instant> from_fabric;
+  };
+
+  std::atomic<Instant>& bucket_for(const Packet& packet, const Tables& tables) {
+    Buckets& own = ports_[index(packet.in_port)];
+    if (tables.attachment(packet.in_port))
+      return packet.verdict == for_link ? own.link : own.routed;
+    // Tenants share the uplinks, so charge a port of the packet's VPC instead.
+    for (size_t port = 0; port < ports_.size(); ++port)
+      if (tables.attachments[port].vpc == packet.vpc) return ports_[port].from_fabric;
+    return own.from_fabric;
+  }
+
+  Duration cost_;
+  Duration burst_;
+  std::vector<Buckets> ports_;
+};
+
+}  // namespace nimbus::dataplane

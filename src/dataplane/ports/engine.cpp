@@ -1,0 +1,139 @@
+#include "dataplane/ports/engine.h"
+
+#include <rte_ethdev.h>
+#include <rte_malloc.h>
+#include <rte_mbuf.h>
+#include <rte_rcu_qsbr.h>
+
+#include "base/text.h"
+#include "dataplane/ports/af_packet.h"
+#include "dataplane/ports/ethdev.h"
+#include "dataplane/ports/kernel_interface.h"
+
+namespace nimbus::dataplane {
+namespace {
+
+// Above any VPC's, so that an oversized packet reaches us and can be answered.
+constexpr unsigned host_port_mtu = 9216;
+
+size_t buffers_for(const config::Platform& platform) {
+  size_t per_worker = 768;  // Its cache, its rings and a burst.
+  for (const config::Port& port : platform.ports)
+    if (!port.device.empty()) per_worker += size_t{2} * ring_descriptors;
+  return 256 + platform.workers * per_worker;
+}
+
+void check_cpus(const config::Platform& platform) {
+  const auto allowed = allowed_cpus();
+  for (const unsigned cpu : platform.cpus)
+    if (std::ranges::count(allowed, cpu) == 0)
+      fail("platform.cpus: this process may not use CPU {}; it has {}", cpu, join(allowed));
+}
+
+void prepare_kernel_side(const config::Port& port) {
+  if (port.interface.empty()) return;
+  const KernelInterface interface(port.interface);
+  if (port.is_uplink()) {
+    interface.set_up(true);
+  } else {
+    interface.hide_from_kernel();
+    interface.set_mtu(host_port_mtu);
+  }
+}
+
+OpenPort open_port(const config::Port& port, unsigned workers, rte_mempool* pool) {
+  const auto queues = static_cast<uint16_t>(workers);
+  if (!port.device.empty()) return {open_ethdev(port.device, queues, pool), port.is_uplink()};
+  const uint16_t ethdev = open_ethdev(af_packet::device(port, workers), queues, pool);
+  return {ethdev, port.is_uplink(), af_packet::adopt_sockets(port)};
+}
+
+rte_rcu_qsbr* make_readers(unsigned workers) {
+  auto* readers = static_cast<rte_rcu_qsbr*>(
+      rte_zmalloc("readers", rte_rcu_qsbr_get_memsize(workers), RTE_CACHE_LINE_SIZE));
+  if (readers == nullptr || rte_rcu_qsbr_init(readers, workers) != 0) fail("cannot set up RCU");
+  return readers;
+}
+
+}  // namespace
+
+Engine::Engine(const config::Platform& platform, std::shared_ptr<const Tables> tables)
+    : tables_(std::move(tables)),
+      shared_{.budgets = {platform.ports.size(), platform.replies_per_second},
+              .tables = tables_.get()},
+      gateway_counters_(platform.ports.size()) {
+  check_cpus(platform);
+  for (const config::Port& port : platform.ports) prepare_kernel_side(port);
+  start_dpdk(platform.hugepages, buffers_for(platform), platform.eal_arguments);
+  pool_ = make_buffer_pool(buffers_for(platform));
+  shared_.readers = make_readers(platform.workers);
+  for (const config::Port& port : platform.ports)
+    shared_.ports.push_back(open_port(port, platform.workers, pool_));
+  for (unsigned number = 0; number < platform.workers; ++number)
+    workers_.emplace_back(
+        shared_, static_cast<uint16_t>(number),
+        platform.cpus.empty() ? std::nullopt : std::optional(platform.cpus[number]));
+}
+
+Engine::~Engine() {
+  workers_.clear();
+  for (const OpenPort& port : shared_.ports) {
+    rte_eth_dev_stop(port.ethdev);
+    rte_eth_dev_close(port.ethdev);
+  }
+}
+
+void Engine::publish(std::shared_ptr<const Tables> tables) {
+  shared_.tables.store(tables.get(), std::memory_order_release);
+  // DPDK's own wait spins, which would keep a worker that shares our CPU from ever finishing.
+  const uint64_t grace_period = rte_rcu_qsbr_start(shared_.readers);
+  while (rte_rcu_qsbr_check(shared_.readers, grace_period, false) == 0)
+    std::this_thread::sleep_for(50us);
+  tables_ = std::move(tables);
+}
+
+void Engine::take_requests(const std::function<void(const Request&)>& handle) {
+  constexpr int most_at_once = 128;  // So that their replies fit in a ring.
+  shared_.gateway_bell.clear();
+  for (Worker& worker : workers_) {
+    int taken = 0;
+    for (; taken < most_at_once; ++taken) {
+      const auto packet = worker.take_for_gateway();
+      if (!packet) break;
+      const ByteView frame(rte_pktmbuf_mtod(packet->buffer, uint8_t*), packet->buffer->data_len);
+      handle({frame, packet->port, packet->vni, packet->verdict});
+      rte_pktmbuf_free(packet->buffer);
+    }
+    if (taken == most_at_once) shared_.gateway_bell.ring();
+  }
+}
+
+bool Engine::send(const Outgoing& outgoing) {
+  if (outgoing.frame.size() > frame_room) return false;
+  rte_mbuf* buffer = rte_pktmbuf_alloc(pool_);
+  if (buffer == nullptr) return false;
+  std::ranges::copy(outgoing.frame,
+                    rte_pktmbuf_append(buffer, static_cast<uint16_t>(outgoing.frame.size())));
+  if (workers_.front().send_for_gateway({.buffer = buffer, .port = outgoing.port})) return true;
+  rte_pktmbuf_free(buffer);
+  return false;
+}
+
+void Engine::send(const GatewayOutput& output) {
+  for (const auto& [port, reason] : output.drops) gateway_counters_[index(port)].count(reason);
+  for (const Outgoing& outgoing : output.frames)
+    if (!send(outgoing)) gateway_counters_[index(outgoing.port)].count(Drop::queue_full);
+}
+
+Mac Engine::mac(PortId port) const { return ethdev_mac(shared_.ports[index(port)].ethdev); }
+
+PortTotals Engine::totals(PortId port) const {
+  PortTotals totals;
+  totals.add(gateway_counters_[index(port)]);
+  for (const Worker& worker : workers_) totals.add(worker.counters(port));
+  return totals;
+}
+
+unsigned Engine::buffers_in_use() const { return rte_mempool_in_use_count(pool_); }
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,31 @@
+// Starts DPDK and opens its ports, with errors that name their cause.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "net/address.h"
+
+struct rte_mempool;
+
+namespace nimbus::dataplane {
+
+// The room for a frame in each buffer: a jumbo frame in VXLAN, with af_packet's own header.
+inline constexpr uint16_t frame_room = 10240;
+inline constexpr uint16_t ring_descriptors = 512;
+
+// Leaves this thread free to run on any CPU that it could before.
+void start_dpdk(bool hugepages, size_t buffers, const std::vector<std::string>& more_arguments);
+
+rte_mempool* make_buffer_pool(size_t buffers, uint16_t room = frame_room);
+
+// `device` is in DPDK's syntax, such as "net_vhost0,iface=/run/vhost0". Returns the port's number.
+uint16_t open_ethdev(const std::string& device, uint16_t queues, rte_mempool* pool);
+
+Mac ethdev_mac(uint16_t ethdev);
+
+// Keeps the calling thread on one CPU.
+void pin_to_cpu(unsigned cpu);
+std::vector<unsigned> allowed_cpus();
+
+}  // namespace nimbus::dataplane

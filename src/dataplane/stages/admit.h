@@ -1,0 +1,55 @@
+// Admits a packet from a host. The host is hostile: its port decides its VPC, and it may send only
+// from the addresses that it was given (RFC 2827).
+#pragma once
+
+#include "dataplane/stages/packet.h"
+
+namespace nimbus::dataplane {
+
+struct EnterVpc {
+  const Attachment& attachment;
+
+  Verdict operator()(Packet& packet) const {
+    if (!attachment) return Drop::port_unattached;
+    packet.vpc = attachment.vpc;
+    const bool is_arp = packet.size >= sizeof(EthernetHeader) + sizeof(ArpMessage) &&
+                        packet.ethernet().type == ether_type::arp;
+    return is_arp ? for_link : pass;
+  }
+};
+
+// DHCP and neighbour discovery come before the host has an address, so the gateway checks those.
+struct DivertLinkTraffic {
+  Verdict operator()(const Packet& packet) const {
+    const Ip6& to = packet.ip6().destination;
+    const bool stays_on_link = packet.is_v4() ? packet.ip4().destination.is_multicast_or_broadcast()
+                                              : to.is_multicast() || to.is_link_local() ||
+                                                    packet.ip6().source.is_link_local();
+    if (stays_on_link) return for_link;
+    return packet.ethernet().destination == config::gateway_mac ? pass
+                                                                : Drop::wrong_destination_mac;
+  }
+};
+
+inline Verdict check_source(const config::Interface& interface, Mac mac, const Ip& address) {
+  const Verdict if_from_host = mac == interface.mac ? pass : Drop::wrong_source_mac;
+  for (const config::HostAddress& host : interface.addresses)
+    if (host.address == address) return if_from_host;
+  for (const Prefix& block : interface.routed)
+    if (block.contains(address)) return if_from_host;
+  // Endpoints on a segment bring their own MACs.
+  for (const config::Segment& segment : interface.attached)
+    if (segment.subnet.contains(address) && address != segment.gateway)
+      return mac.is_unicast() ? pass : Drop::wrong_source_mac;
+  return Drop::wrong_source_address;
+}
+
+struct CheckSource {
+  const Attachment& attachment;
+
+  Verdict operator()(const Packet& packet) const {
+    return check_source(*attachment.interface, packet.ethernet().source, packet.source());
+  }
+};
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,46 @@
+// Gathers the config, the learnt routes, the underlay and the neighbours into Tables. A change
+// costs what it touches: only the VPCs that it concerns are compiled again.
+#pragma once
+
+#include "dataplane/tables/tables.h"
+#include "evpn/rib.h"
+
+namespace nimbus::dataplane {
+
+class Router {
+ public:
+  explicit Router(config::Platform platform);
+
+  void set_network(config::Network network);
+  void set_underlay(const UnderlayRoutes& routes);
+  void set_neighbours(const NeighbourTable& neighbours);
+  evpn::Rib& rib() { return rib_; }
+
+  // Builds what has changed; returns whether tables() is a new value.
+  bool refresh();
+
+  const std::shared_ptr<const Tables>& tables() const { return tables_; }
+  const config::Platform& platform() const { return platform_; }
+  const config::Network& network() const { return network_; }
+  const evpn::Rib& rib() const { return rib_; }
+  const UnderlayRoutes& underlay_routes() const { return underlay_routes_; }
+
+  std::vector<evpn::Route> own_routes() const;
+  std::vector<evpn::Route> learnt_routes(Vni vni) const;
+
+ private:
+  std::optional<evpn::RouteTarget> target_of(Vni vni) const;
+
+  config::Platform platform_;
+  config::Network network_;
+  evpn::Rib rib_;
+  UnderlayRoutes underlay_routes_;
+
+  std::map<Vni, std::shared_ptr<const VpcTable>> compiled_;  // Only those still up to date.
+  std::shared_ptr<const Underlay> underlay_ = std::make_shared<Underlay>();
+  std::shared_ptr<const NeighbourTable> neighbours_ = std::make_shared<NeighbourTable>();
+  std::shared_ptr<const Tables> tables_;
+  bool changed_ = true;
+};
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,60 @@
+// All that workers read. A Tables value never changes: the control thread builds another, which
+// shares the parts that are the same, and swaps it in under RCU.
+#pragma once
+
+#include <memory>
+
+#include "config/platform.h"
+#include "dataplane/tables/vpc_table.h"
+
+namespace nimbus::dataplane {
+
+struct UnderlayPath {
+  PortId uplink{};
+  Mac source;
+  Mac next_hop;
+
+  auto operator<=>(const UnderlayPath&) const = default;
+};
+
+// A route with no paths makes its prefix unreachable.
+using UnderlayRoutes = std::map<Prefix, std::vector<UnderlayPath>>;
+using Underlay = PrefixTable<std::vector<UnderlayPath>>;
+
+struct Neighbour {
+  PortId port{};
+  Ip address;
+
+  auto operator<=>(const Neighbour&) const = default;
+};
+
+// The endpoints found on attached segments.
+using NeighbourTable = std::map<Neighbour, Mac>;
+
+// What a host port is attached to; empty for an uplink or a port in no VPC.
+struct Attachment {
+  const VpcTable* vpc = nullptr;
+  const config::Interface* interface = nullptr;
+
+  explicit operator bool() const { return vpc != nullptr; }
+};
+
+struct Tables {
+  Ip4 vtep;
+  Mac router_mac;
+  std::vector<std::shared_ptr<const VpcTable>> vpcs;
+  std::vector<Attachment> attachments;  // By port.
+  std::shared_ptr<const Underlay> underlay;
+  std::shared_ptr<const NeighbourTable> neighbours;
+
+  const Attachment& attachment(PortId port) const { return attachments[index(port)]; }
+
+  // There is at most a VPC to a port, and a scan of so few beats a hash.
+  const VpcTable* vpc(Vni vni) const {
+    for (const auto& table : vpcs)
+      if (table->config.vni == vni) return table.get();
+    return nullptr;
+  }
+};
+
+}  // namespace nimbus::dataplane

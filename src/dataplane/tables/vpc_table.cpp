@@ -1,0 +1,125 @@
+#include "dataplane/tables/vpc_table.h"
+
+#include <set>
+
+namespace nimbus::dataplane {
+namespace {
+
+using Kind = NextHop::Kind;
+
+template <class T>
+void insert_sorted(std::vector<T>& items, const T& item) {
+  const auto place = std::ranges::lower_bound(items, item);
+  if (place == items.end() || *place != item) items.insert(place, item);
+}
+
+// Never forwarded, whatever default route there is (RFC 1812 §5.3.7, RFC 4291 §2.5).
+const std::vector<Prefix>& martians() {
+  static const std::vector<Prefix> all = [] {
+    std::vector<Prefix> parsed;
+    for (const char* text :
+         {"0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/4", "255.255.255.255/32",
+          "::/127", "::ffff:0:0/96", "fe80::/10", "ff00::/8"})
+      parsed.push_back(must(Prefix::parse(text)));
+    return parsed;
+  }();
+  return all;
+}
+
+class Claims {
+ public:
+  Claims(const config::Vpc& vpc, Ip4 own_vtep) {
+    std::vector<Prefix> reserved = martians();
+    for (const config::Interface& interface : vpc.interfaces)
+      for (const Prefix& prefix : interface.prefixes()) reserved.push_back(prefix);
+    const auto grant = [&](const Prefix& prefix, Ip4 vtep) {
+      const auto covers = [&](const Prefix& block) { return block.contains(prefix); };
+      if (vtep != own_vtep && std::ranges::none_of(reserved, covers))
+        insert_sorted(owners_[prefix], vtep);
+    };
+    for (const Prefix& prefix : reserved) owners_.try_emplace(prefix);
+    for (const Prefix& prefix : vpc.prefixes) owners_.try_emplace(prefix);
+    for (const config::Member& member : vpc.members)
+      for (const Prefix& prefix : member.prefixes) grant(prefix, member.vtep);
+    for (const config::StaticRoute& route : vpc.routes) grant(route.prefix, route.vtep);
+    for (const auto& [prefix, vteps] : owners_) lengths_.insert(prefix.length());
+  }
+
+  bool allows(const Prefix& prefix, Ip4 vtep) const {
+    for (auto length = lengths_.lower_bound(prefix.length()); length != lengths_.end(); ++length)
+      if (const auto claim = owners_.find({prefix.first(), *length}); claim != owners_.end())
+        return std::ranges::binary_search(claim->second, vtep);
+    return false;
+  }
+
+  const std::map<Prefix, std::vector<Ip4>>& owners() const { return owners_; }
+
+ private:
+  std::map<Prefix, std::vector<Ip4>> owners_;
+  std::set<unsigned, std::greater<>> lengths_;
+};
+
+tl::expected<Tunnel, std::string_view> tunnel_for(const evpn::Route& route, Vni vni,
+                                                  const Claims& claims) {
+  using Refusal = tl::unexpected<std::string_view>;
+  const evpn::Path& path = route.path;
+  if (!path.vtep.is_v4() || !claims.allows(route.key.prefix, path.vtep.v4()))
+    return Refusal("not_a_member");
+  if (path.vni != vni) return Refusal("wrong_vni");
+  if (path.has_overlay_index) return Refusal("overlay_index");
+  if (!path.router_mac || !path.router_mac->is_unicast()) return Refusal("no_router_mac");
+  return Tunnel{path.vtep.v4(), *path.router_mac};
+}
+
+void add_tunnel(NextHop& hop, const Tunnel& tunnel) {
+  hop.kind = Kind::tunnel;
+  insert_sorted(hop.tunnels, tunnel);
+}
+
+void add_interface(std::map<Prefix, NextHop>& hops, const config::Interface& interface,
+                   PortId port) {
+  for (const config::HostAddress& host : interface.addresses) {
+    hops[host.subnet] = {Kind::unreachable};
+    hops[Prefix::host(host.address)] = {Kind::host, port};
+    hops[Prefix::host(host.gateway)] = {Kind::gateway, port};
+  }
+  for (const Prefix& block : interface.routed) hops[block] = {Kind::host, port};
+  for (const config::Segment& segment : interface.attached) {
+    hops[segment.subnet] = {Kind::segment, port};
+    hops[Prefix::host(segment.gateway)] = {Kind::gateway, port};
+  }
+}
+
+}  // namespace
+
+VpcTable::VpcTable(config::Vpc vpc, const config::Platform& platform, Ip4 own_vtep,
+                   const std::vector<evpn::Route>& learnt)
+    : config(std::move(vpc)) {
+  const Claims claims(config, own_vtep);
+
+  // What is claimed but not announced must not fall through to a default route.
+  for (const Prefix& prefix : config.prefixes) listing[prefix] = {Kind::unreachable};
+  for (const config::Member& member : config.members)
+    for (const Prefix& prefix : member.prefixes)
+      if (claims.allows(prefix, member.vtep)) listing[prefix] = {Kind::unreachable};
+
+  for (const config::StaticRoute& route : config.routes)
+    if (claims.allows(route.prefix, route.vtep))
+      add_tunnel(listing[route.prefix], {route.vtep, route.router_mac});
+  for (const evpn::Route& route : learnt) {
+    if (route.path.vtep == Ip(own_vtep)) continue;
+    if (const auto tunnel = tunnel_for(route, config.vni, claims))
+      add_tunnel(listing[route.key.prefix], *tunnel);
+    else
+      refused.push_back({route.key.prefix, route.path.vtep, tunnel.error()});
+  }
+  for (const config::Interface& interface : config.interfaces)
+    if (const auto port = platform.host_port(interface.port))
+      add_interface(listing, interface, *port);
+  for (const Prefix& prefix : martians()) listing[prefix] = {Kind::martian};
+
+  routes = PrefixTable(listing);
+  owners = PrefixTable(claims.owners());
+}
+
+}  // namespace nimbus::dataplane

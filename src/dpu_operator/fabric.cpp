@@ -1,0 +1,98 @@
+#include "dpu_operator/fabric.h"
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/unix_socket.h"
+
+namespace nimbus::dpu_operator {
+namespace {
+
+constexpr const char* config_path = "/etc/frr/frr.conf";
+constexpr const char* bgpd_socket = "/run/frr/bgpd.vty";
+constexpr const char* reload_tool = "/usr/lib/frr/frr-reload.py";
+constexpr const char* our_routes = "110";  // A routing protocol number that no one else uses.
+
+// Asks bgpd directly, since starting vtysh each second would cost more than all else we do.
+std::string ask_bgpd(const std::string& command) {
+  const Fd socket = connect_unix(bgpd_socket, 5s);
+  const std::string success(4, '\0');
+  std::string reply;
+  for (const std::string& line : {std::string("enable"), command}) {
+    write_all(socket.get(), line + '\0', bgpd_socket);
+    reply = receive_until(socket, success, "bgpd");
+  }
+  return reply;
+}
+
+// FRR refuses routes whose next hop is an address of its own host, so the VTEP is on no interface.
+// A blackhole route lets FRR announce it, and swallows the kernel's copy of each VXLAN packet.
+void prepare_kernel(const std::optional<FabricIdentity>& identity, bool identity_changed) {
+  std::string commands = fmt::format("address replace {}/32 dev lo\n", config::Evpn().peer);
+  const std::string listed = run_checked({"ip", "-json", "route", "show", "proto", our_routes});
+  for (const Field& route : Field::parse_json(listed).items())
+    if (identity_changed && (!identity || route["dst"].text() != identity->vtep.text()))
+      commands +=
+          fmt::format("route delete blackhole {} proto {}\n", route["dst"].text(), our_routes);
+  if (identity)
+    commands += fmt::format("route replace blackhole {}/32 proto {}\n", identity->vtep, our_routes);
+  run_checked({"ip", "-batch", "-"}, commands);
+}
+
+}  // namespace
+
+Fabric::Fabric(std::vector<std::string> uplinks, const Doorbell& bell)
+    : uplinks_(std::move(uplinks)),
+      changed_(bell),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void Fabric::want(const std::optional<FabricIdentity>& identity) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(wish_, Wish{identity}) != wish_) wake_.ring();
+}
+
+FabricState Fabric::state() const {
+  const std::scoped_lock lock(mutex_);
+  return state_;
+}
+
+void Fabric::run(const std::stop_token& stop) {
+  const std::stop_callback wake_to_stop(stop, [this] { wake_.ring(); });
+  for (; !stop.stop_requested(); wake_.wait(1s)) {
+    std::unique_lock lock(mutex_);
+    const std::optional<Wish> wish = wish_;
+    lock.unlock();
+    if (!wish) continue;
+    FabricState found;
+    try {
+      found = converge(*wish, Clock::now());
+    } catch (const Failure& problem) {
+      found = {.problem = fmt::format("FRR: {}", problem.what())};
+    }
+    lock.lock();
+    if (std::exchange(state_, found) != found) changed_.ring();
+  }
+}
+
+FabricState Fabric::converge(const Wish& wish, Instant now) {
+  if (applied_ != wish || now >= next_kernel_check_) {
+    prepare_kernel(wish.identity, applied_ != wish);
+    next_kernel_check_ = now + 10s;
+  }
+  if (ask_bgpd("show running-config") != running_config_ || applied_ != wish) {
+    log::info("{}", applied_ == wish ? "FRR has drifted; reloading it" : "configuring FRR");
+    replace_file(config_path, frr_config(wish.identity, uplinks_));
+    run_checked({reload_tool, "--reload", "--stdout", "--log-level", "warning", config_path});
+    running_config_ = ask_bgpd("show running-config");
+    applied_ = wish;
+  }
+
+  FabricState found{.checked = true, .identity = wish.identity};
+  if (!wish.identity) return found;
+  const Field summary = Field::parse_json(ask_bgpd("show bgp ipv4 unicast summary json"));
+  for (const std::string& uplink : uplinks_)
+    found.uplinks[uplink] = summary["peers"][uplink]["state"].text_or_empty() == "Established";
+  return found;
+}
+
+}  // namespace nimbus::dpu_operator

@@ -1,0 +1,41 @@
+// Is to a DPU what the kubelet is to a Node: watches what it is told, puts that in force, and
+// reports what really is. When it cannot see the API server, it changes nothing.
+#pragma once
+
+#include "config/control.h"
+#include "dpu_operator/fabric.h"
+#include "kube/cache.h"
+
+namespace nimbus::dpu_operator {
+
+struct Settings {
+  std::string dpu;
+  std::string dataplane_socket;
+  std::vector<std::string> uplinks;
+  Duration heartbeat_lifetime{};
+};
+
+class Operator {
+ public:
+  Operator(const kube::Client& client, const Settings& settings, const Doorbell& bell);
+
+  void reconcile(Instant now);
+
+ private:
+  std::optional<MembersByVpc> watch_members(const api::Dpu& dpu);
+  DataplaneState converge(const std::optional<config::Network>& wanted, Instant now);
+  void report(const api::Dpu& dpu, const api::Dpu::Status& status);
+
+  const kube::Client& client_;
+  const Doorbell& bell_;
+  std::string name_;
+  config::DataplaneClient dataplane_;
+  kube::Cache<api::Dpu> own_;
+  std::map<std::string, kube::Cache<api::Membership>> memberships_;
+  Fabric fabric_;
+  Instant next_resend_;
+  std::string last_report_;
+  std::jthread heartbeat_;
+};
+
+}  // namespace nimbus::dpu_operator

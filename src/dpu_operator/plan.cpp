@@ -1,0 +1,76 @@
+#include "dpu_operator/plan.h"
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace nimbus::dpu_operator {
+namespace {
+
+// Zero if the version came from anything but this object.
+int64_t generation_in(const std::string& version, const api::Dpu& dpu) {
+  const auto parts = split(version, '/');
+  if (parts.size() != 3 || parts[0] != dpu.meta.uid) return 0;
+  return parse_number<int64_t>(parts[1]).value_or(0);
+}
+
+kube::Ready readiness(const api::Dpu& dpu, int64_t applied, const DataplaneState& dataplane,
+                      const FabricState& fabric) {
+  namespace reason = api::dpu_reason;
+  if (!dataplane.unreachable.empty())
+    return {false, reason::dataplane_down, "the data plane is down: " + dataplane.unreachable};
+  if (!dataplane.refusal.empty())
+    return {false, reason::config_refused,
+            fmt::format("generation {} stays in force, as the newest was refused: {}", applied,
+                        dataplane.refusal)};
+  if (!fabric.problem.empty()) return {false, reason::fabric_down, fabric.problem};
+  if (dpu.spec.retired) return {false, "Retired", "no Machine lists it, so it leaves the fabric"};
+
+  std::vector<std::string> down;
+  for (const auto& [uplink, is_up] : fabric.uplinks)
+    if (!is_up) down.push_back(uplink);
+  if (down.size() == fabric.uplinks.size())
+    return {false, reason::fabric_down,
+            "no uplink has a BGP session; check the cables and switches"};
+  if (!dataplane.evpn_established)
+    return {false, reason::fabric_down, "the data plane has no EVPN session with FRR"};
+  if (applied != dpu.meta.generation)
+    return {false, reason::applying, "waiting for the Memberships of its VPCs"};
+  if (!down.empty())
+    return {true, reason::uplink_down,
+            fmt::format("forwarding, but {} has no BGP session", join(down))};
+  return {true, reason::in_force, "its config is in force"};
+}
+
+}  // namespace
+
+config::Network network_for(const api::Dpu& dpu, const MembersByVpc& members) {
+  const api::Dpu::Spec& spec = dpu.spec;
+  config::Network network{.vtep = spec.vtep, .router_mac = config::default_router_mac(spec.vtep)};
+  if (!spec.retired) network.evpn = {.asn = spec.asn, .route_target_asn = spec.route_target_asn};
+  for (const api::Binding& binding : spec.bindings) {
+    if (binding.releasing) continue;
+    config::Vpc& vpc = network.vpcs.emplace_back(binding.vpc);
+    if (members.contains(binding.vpc_uid)) vpc.members = members.at(binding.vpc_uid);
+  }
+  // Members change without a new generation, so the content is part of the version too.
+  network.version = fmt::format("{}/{}/{:016x}", dpu.meta.uid, dpu.meta.generation,
+                                std::hash<std::string>()(serialise(config::to_json(network))));
+  return network;
+}
+
+std::optional<FabricIdentity> identity_for(const api::Dpu& dpu) {
+  if (dpu.spec.retired) return std::nullopt;
+  return FabricIdentity{dpu.spec.vtep, dpu.spec.asn};
+}
+
+api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane,
+                            const FabricState& fabric) {
+  // A retired DPU's word frees its VTEP, so it must have stopped announcing that.
+  const bool still_announcing = dpu.spec.retired && !(fabric.checked && !fabric.identity);
+  const int64_t applied = dataplane.unreachable.empty() && !still_announcing
+                              ? generation_in(dataplane.version, dpu)
+                              : dpu.status.applied_generation;
+  return {readiness(dpu, applied, dataplane, fabric), applied, fabric.uplinks};
+}
+
+}  // namespace nimbus::dpu_operator

@@ -1,0 +1,36 @@
+// The operator's decisions, as pure functions: what the data plane should enforce, and what to
+// report about it.
+#pragma once
+
+#include "api/dpu.h"
+#include "dpu_operator/frr_config.h"
+
+namespace nimbus::dpu_operator {
+
+using MembersByVpc = std::map<std::string, std::vector<config::Member>>;  // By the VPC's UID.
+
+// Its version names the DPU object and generation that it came from.
+config::Network network_for(const api::Dpu& dpu, const MembersByVpc& members);
+
+std::optional<FabricIdentity> identity_for(const api::Dpu& dpu);
+
+struct FabricState {
+  bool checked = false;  // Whether FRR is known to be configured for `identity`.
+  std::optional<FabricIdentity> identity;
+  std::map<std::string, bool> uplinks;
+  std::string problem;
+
+  bool operator==(const FabricState&) const = default;
+};
+
+struct DataplaneState {
+  std::string version;  // Of the config in force.
+  bool evpn_established = false;
+  std::string unreachable;  // Why it did not answer.
+  std::string refusal;      // Why the newest config is not in force.
+};
+
+api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane,
+                            const FabricState& fabric);
+
+}  // namespace nimbus::dpu_operator

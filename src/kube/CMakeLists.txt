@@ -1,0 +1,2 @@
+add_library(nimbus_kube client.cpp credentials.cpp https.cpp lease.cpp object.cpp reflector.cpp)
+target_link_libraries(nimbus_kube PUBLIC nimbus_base PRIVATE CURL::libcurl OpenSSL::Crypto)

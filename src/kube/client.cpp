@@ -1,0 +1,174 @@
+#include "kube/client.h"
+
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace nimbus::kube {
+namespace {
+
+constexpr Kind event_kind{"v1", "Event", "events"};
+constexpr int page_size = 500;
+constexpr Duration longest_watch = 5min;  // Rights are checked only when a watch starts.
+
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char& c : text)
+    safe += is_word({&c, 1}, "-_.") ? std::string(1, c) : fmt::format("%{:02X}", uint8_t(c));
+  return safe;
+}
+
+std::string path_of(const Kind& kind, const Name& id) {
+  std::string path =
+      kind.api_version == "v1" ? "/api/v1" : fmt::format("/apis/{}", kind.api_version);
+  if (!id.space.empty()) path += "/namespaces/" + escaped(id.space);
+  path += fmt::format("/{}", kind.plural);
+  return id.name.empty() ? path : path + "/" + escaped(id.name);
+}
+
+std::string query_for(const Selection& selection) {
+  std::string query = path_of(selection.kind, {.space = selection.space}) + "?";
+  if (!selection.name.empty())
+    query += "fieldSelector=" + escaped("metadata.name=" + selection.name) + "&";
+  if (!selection.labels.empty()) query += "labelSelector=" + escaped(selection.labels) + "&";
+  return query;
+}
+
+std::string named(const Kind& kind, const Name& id, Json body) {
+  body["apiVersion"] = kind.api_version;
+  body["kind"] = kind.name;
+  if (!id.name.empty()) body["metadata"]["name"] = id.name;
+  return serialise(body);
+}
+
+}  // namespace
+
+Response Client::send(const Request& request) const {
+  Response response = transport_(request);
+  if (response.status >= 200 && response.status < 300) return response;
+  const Json status = Json::parse(response.body, nullptr, false);
+  const bool explained = status.is_object() && status.value("message", Json()).is_string();
+  throw ApiError(response.status,
+                 explained ? status["message"].get<std::string>()
+                           : fmt::format("the API server answered {} to {} {}", response.status,
+                                         request.method, split(request.path, '?').front()));
+}
+
+std::optional<Field> Client::get(const Kind& kind, const Name& id) const {
+  try {
+    return Field::parse_json(send({.path = path_of(kind, id)}).body);
+  } catch (const ApiError& problem) {
+    if (problem.status != ApiError::not_found) throw;
+    return std::nullopt;
+  }
+}
+
+Listing Client::list(const Selection& selection, const std::stop_token& stop) const {
+  Listing listing;
+  std::string next_page;
+  do {
+    const std::string path =
+        fmt::format("{}limit={}&continue={}", query_for(selection), page_size, escaped(next_page));
+    const Field page = Field::parse_json(send({.path = path, .patience = 60s, .stop = stop}).body);
+    std::ranges::move(page["items"].items(), std::back_inserter(listing.items));
+    listing.version = resource_version(page);
+    next_page = page["metadata"]["continue"].text_or_empty();
+  } while (!next_page.empty());
+  return listing;
+}
+
+void Client::watch(const Selection& selection, uint64_t after, const std::stop_token& stop,
+                   const OnEvent& on_event) const {
+  const auto on_line = [&](std::string_view line) {
+    const Field event = Field::parse_json(line);
+    const Field object = event["object"];
+    // An error can come as an event, after the 200.
+    if (event["type"].text() == "ERROR")
+      throw ApiError(object["code"].value_or<long>(500), object["message"].text_or_empty());
+    on_event(event["type"].text(), object);
+    return true;
+  };
+  send({.path =
+            fmt::format("{}watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
+                        query_for(selection), after, longest_watch / 1s),
+        .patience = longest_watch + 30s,
+        .stop = stop,
+        .on_line = on_line});
+}
+
+Field Client::create(const Kind& kind, const Name& id, Json body) const {
+  return Field::parse_json(send({.method = "POST",
+                                 .path = path_of(kind, {.space = id.space}),
+                                 .body = named(kind, id, std::move(body))})
+                               .body);
+}
+
+Field Client::apply(const Kind& kind, const Name& id, Json body) const {
+  return Field::parse_json(
+      send({.method = "PATCH",
+            .path = path_of(kind, id) + "?force=true&fieldManager=" + escaped(component_),
+            .body = named(kind, id, std::move(body)),
+            .content_type = "application/apply-patch+yaml"})
+          .body);
+}
+
+Field Client::patch(const std::string& path, const Meta& seen, const char* member,
+                    const Json& value) const {
+  const Json operations{{{"op", "replace"},
+                         {"path", "/metadata/resourceVersion"},
+                         {"value", std::to_string(seen.version)}},
+                        {{"op", "add"}, {"path", member}, {"value", value}}};
+  return Field::parse_json(send({.method = "PATCH",
+                                 .path = path,
+                                 .body = serialise(operations),
+                                 .content_type = "application/json-patch+json"})
+                               .body);
+}
+
+Field Client::set_spec(const Kind& kind, const Meta& seen, const Json& spec) const {
+  return patch(path_of(kind, seen.id), seen, "/spec", spec);
+}
+
+Field Client::set_status(const Kind& kind, const Meta& seen, const Json& status) const {
+  return patch(path_of(kind, seen.id) + "/status", seen, "/status", status);
+}
+
+Field Client::set_finalizers(const Kind& kind, const Meta& seen,
+                             const std::vector<std::string>& finalizers) const {
+  return patch(path_of(kind, seen.id), seen, "/metadata/finalizers", finalizers);
+}
+
+void Client::remove(const Kind& kind, const Meta& seen) const {
+  Json options = Json::object();
+  if (seen.version != 0) options["preconditions"]["resourceVersion"] = std::to_string(seen.version);
+  try {
+    send({.method = "DELETE", .path = path_of(kind, seen.id), .body = serialise(options)});
+  } catch (const ApiError& problem) {
+    if (problem.status != ApiError::not_found) throw;
+  }
+}
+
+void Client::record_event(const Kind& kind, const Meta& subject, const Ready& ready) const {
+  const std::string now = timestamp(WallClock::now());
+  const Json event{{"metadata", {{"generateName", subject.id.name.substr(0, 50) + "-"}}},
+                   {"involvedObject",
+                    {{"apiVersion", kind.api_version},
+                     {"kind", kind.name},
+                     {"namespace", subject.id.space},
+                     {"name", subject.id.name},
+                     {"uid", subject.uid}}},
+                   {"type", ready.ok ? "Normal" : "Warning"},
+                   {"reason", ready.reason},
+                   {"message", ready.message},
+                   {"source", {{"component", component_}}},
+                   {"firstTimestamp", now},
+                   {"lastTimestamp", now},
+                   {"count", 1}};
+  try {
+    create(event_kind, {.space = subject.id.space.empty() ? "default" : subject.id.space}, event);
+  } catch (const Failure& problem) {
+    log::warning("cannot record an event for {}: {}", subject.id.text(), problem.what());
+  }
+}
+
+}  // namespace nimbus::kube

@@ -1,0 +1,80 @@
+// A small Kubernetes client: the verbs that Nimbus uses, on JSON.
+#pragma once
+
+#include "kube/https.h"
+#include "kube/object.h"
+
+namespace nimbus::kube {
+
+// The server answered with an error. Any other Failure leaves a write's fate unknown.
+struct ApiError : Failure {
+  static constexpr long forbidden = 403;
+  static constexpr long not_found = 404;
+  static constexpr long conflict = 409;
+  static constexpr long gone = 410;
+
+  ApiError(long http_status, const std::string& message) : Failure(message), status(http_status) {}
+
+  long status;
+};
+
+struct Selection {
+  Kind kind;
+  std::string space;  // Empty: every namespace.
+  std::string name;   // Empty: every name.
+  std::string labels;
+};
+
+struct Listing {
+  std::vector<Field> items;
+  uint64_t version = 0;
+};
+
+class Client {
+ public:
+  // `component` is the name under which it manages fields and records events.
+  Client(Transport transport, std::string component)
+      : transport_(std::move(transport)), component_(std::move(component)) {}
+
+  std::optional<Field> get(const Kind& kind, const Name& id) const;
+  Listing list(const Selection& selection, const std::stop_token& stop = {}) const;
+
+  // Gives each event's type and object to `on_event` until the server ends the watch.
+  using OnEvent = std::function<void(const std::string& type, const Field& object)>;
+  void watch(const Selection& selection, uint64_t after, const std::stop_token& stop,
+             const OnEvent& on_event) const;
+
+  // These add apiVersion, kind and the name to `body`, and return the stored object.
+  Field create(const Kind& kind, const Name& id, Json body) const;
+  Field apply(const Kind& kind, const Name& id, Json body) const;
+
+  // These fail with a conflict if the object has changed since `seen`.
+  Field set_spec(const Kind& kind, const Meta& seen, const Json& spec) const;
+  Field set_status(const Kind& kind, const Meta& seen, const Json& status) const;
+  Field set_finalizers(const Kind& kind, const Meta& seen,
+                       const std::vector<std::string>& finalizers) const;
+
+  // Succeeds if it is already gone. With a version of zero, removes whatever has the name.
+  void remove(const Kind& kind, const Meta& seen) const;
+
+  // Events are a courtesy, so a failure is only logged.
+  void record_event(const Kind& kind, const Meta& subject, const Ready& ready) const;
+
+  template <class T>
+  Objects<T> list_all(const std::string& space = {}) const {
+    Objects<T> objects;
+    for (const Field& item : list({.kind = T::kind, .space = space}).items)
+      objects.put(T::read(item));
+    return objects;
+  }
+
+ private:
+  Response send(const Request& request) const;
+  Field patch(const std::string& path, const Meta& seen, const char* member,
+              const Json& value) const;
+
+  Transport transport_;
+  std::string component_;
+};
+
+}  // namespace nimbus::kube

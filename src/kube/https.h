@@ -1,0 +1,36 @@
+// Requests to one API server.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "base/time.h"
+#include "kube/credentials.h"
+
+namespace nimbus::kube {
+
+struct Request {
+  std::string method = "GET";
+  std::string path;
+  std::string body;
+  std::string content_type = "application/json";
+  Duration patience = 10s;
+  std::stop_token stop;
+
+  // If set, a successful response goes here line by line, for as long as this returns true.
+  std::function<bool(std::string_view)> on_line;
+};
+
+struct Response {
+  long status = 0;
+  std::string body;
+};
+
+// Safe to call from any thread. Fails if no response comes.
+using Transport = std::function<Response(const Request&)>;
+
+Transport https_transport(Credentials credentials);
+
+}  // namespace nimbus::kube

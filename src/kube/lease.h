@@ -1,0 +1,53 @@
+// Leases: as heartbeats, and to choose one leader.
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+#include "kube/client.h"
+
+namespace nimbus::kube {
+
+struct Lease {
+  static constexpr Kind kind{"coordination.k8s.io/v1", "Lease", "leases"};
+
+  Meta meta;
+  std::string holder;
+  WallTime renewed;
+  Duration duration{};
+
+  static Lease read(const Field& object);
+  bool is_live(WallTime now) const { return now < renewed + duration; }
+};
+
+void renew_heartbeat(const Client& client, const Name& id, Duration duration);
+
+// Stands for leader in a thread of its own, and steps down when destroyed.
+class Election {
+ public:
+  Election(const Client& client, Name lease, Duration duration);
+  Election(const Election&) = delete;
+  Election& operator=(const Election&) = delete;
+  ~Election();
+
+  // Ends well before a rival may take over, so it needs no agreement between clocks.
+  bool leading(Instant now) const { return now < leads_until_.load(); }
+
+  // Changes whenever a rival may have led in between.
+  uint64_t term() const { return term_; }
+
+ private:
+  void contend(Instant now);
+
+  const Client& client_;
+  Name id_;
+  Duration duration_;
+  std::string identity_;
+  std::atomic<Instant> leads_until_;
+  std::atomic<uint64_t> term_;
+  Meta last_seen_;
+  Instant last_change_;
+  std::jthread thread_;
+};
+
+}  // namespace nimbus::kube

@@ -1,0 +1,51 @@
+#include "kube/object.h"
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace nimbus::kube {
+
+uint64_t resource_version(const Field& object_or_list) {
+  const Field field = object_or_list["metadata"]["resourceVersion"];
+  const auto version = parse_number<uint64_t>(field.text());
+  if (!version) field.refuse("is not a number");
+  return *version;
+}
+
+Meta Meta::read(const Field& object) {
+  const Field field = object["metadata"];
+  Meta meta;
+  meta.id.space = field["namespace"].text_or_empty();
+  meta.id.name = field["name"].text();
+  meta.uid = field["uid"].text_or_empty();
+  meta.version = resource_version(object);
+  meta.generation = field["generation"].value_or<int64_t>(0);
+  meta.created = field["creationTimestamp"].text_or_empty();
+  meta.deleting = static_cast<bool>(field["deletionTimestamp"]);
+  meta.finalizers = field["finalizers"].list<std::string>();
+  return meta;
+}
+
+Ready Ready::read(const Field& status) {
+  Ready ready;
+  for (const Field& condition : status["conditions"].items()) {
+    if (condition["type"].text() != "Ready") continue;
+    ready.ok = condition["status"].text() == "True";
+    ready.reason = condition["reason"].text_or_empty();
+    ready.message = condition["message"].text_or_empty();
+    ready.observed_generation = condition["observedGeneration"].value_or<int64_t>(0);
+    ready.since = condition["lastTransitionTime"].text_or_empty();
+  }
+  return ready;
+}
+
+Json Ready::conditions() const {
+  return Json::array({{{"type", "Ready"},
+                       {"status", ok ? "True" : "False"},
+                       {"reason", reason},
+                       {"message", message},
+                       {"observedGeneration", observed_generation},
+                       {"lastTransitionTime", since}}});
+}
+
+}  // namespace nimbus::kube

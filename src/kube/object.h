@@ -1,0 +1,88 @@
+// What all Kubernetes objects have in common.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/field.h"
+
+namespace nimbus::kube {
+
+struct Kind {
+  std::string_view api_version;
+  std::string_view name;
+  std::string_view plural;
+};
+
+// The namespace is empty for a cluster-scoped object.
+struct Name {
+  std::string space;
+  std::string name;
+
+  std::string text() const { return space.empty() ? name : space + "/" + name; }
+  auto operator<=>(const Name&) const = default;
+};
+
+struct Meta {
+  Name id;
+  std::string uid;
+  uint64_t version = 0;  // The resourceVersion, which only grows within one kind.
+  int64_t generation = 0;
+  std::string created;
+  bool deleting = false;
+  std::vector<std::string> finalizers;
+
+  static Meta read(const Field& object);
+};
+
+uint64_t resource_version(const Field& object_or_list);
+
+// The Ready condition.
+struct Ready {
+  bool ok = false;
+  std::string reason;
+  std::string message;
+  int64_t observed_generation = 0;
+  std::string since;
+
+  static Ready read(const Field& status);
+  Json conditions() const;
+  bool operator==(const Ready&) const = default;
+};
+
+// T has `static constexpr Kind kind`, `Meta meta` and `static T read(const Field&)`.
+template <class T>
+class Objects {
+ public:
+  using Map = std::map<Name, std::shared_ptr<const T>>;
+
+  const T* find(const Name& id) const {
+    const auto found = by_name_.find(id);
+    return found == by_name_.end() ? nullptr : found->second.get();
+  }
+  const T* find(const std::string& name) const { return find(Name{.name = name}); }
+
+  void put(T object) {
+    const Name id = object.meta.id;
+    by_name_[id] = std::make_shared<T>(std::move(object));
+  }
+  void erase(const Name& id) { by_name_.erase(id); }
+  size_t size() const { return by_name_.size(); }
+
+  struct Iterator {
+    typename Map::const_iterator place;
+
+    const T& operator*() const { return *place->second; }
+    void operator++() { ++place; }
+    bool operator==(const Iterator&) const = default;
+  };
+  Iterator begin() const { return {by_name_.begin()}; }
+  Iterator end() const { return {by_name_.end()}; }
+
+ private:
+  Map by_name_;
+};
+
+}  // namespace nimbus::kube

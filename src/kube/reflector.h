@@ -1,0 +1,32 @@
+// Follows a selection of objects: lists, watches from the list's version, and lists again when
+// the server no longer remembers that version.
+//
+// There is no queue of events. Each goes straight into the store, and a new list replaces the
+// store whole, so an object that was deleted while no watch was open cannot linger.
+#pragma once
+
+#include <thread>
+
+#include "kube/client.h"
+
+namespace nimbus::kube {
+
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  virtual void begin_list() = 0;
+  virtual void replace(const Listing& listing) = 0;
+  virtual void update(const Field& object, bool deleted) = 0;
+};
+
+// The thread runs until it is destroyed, which must be before `store` is.
+std::jthread reflect(const Client& client, Selection selection, Store& store);
+
+// Returns early, with false, if asked to stop.
+bool pause(const std::stop_token& stop, Duration duration);
+
+}  // namespace nimbus::kube

@@ -1,0 +1,26 @@
+// What `nimbus lab` does. All but kubeconfig() need root.
+#pragma once
+
+#include <string>
+
+#include "base/field.h"
+#include "base/process.h"
+
+namespace nimbus::lab {
+
+inline constexpr int most_machines = 32;
+
+// Prints its progress, and returns once every Machine is Ready. If it fails, nothing is left.
+void up(int machines);
+void down();
+
+// The admin's, if `tenant` is empty.
+std::string kubeconfig(const std::string& tenant);
+
+// Returns the command's exit status.
+int execute(const std::string& box, const Command& command);
+
+// `action` is kill, stop, start or log for a process, and down or up for a port.
+Field tell_supervisor(const std::string& action, const std::string& target);
+
+}  // namespace nimbus::lab

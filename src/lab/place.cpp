@@ -1,0 +1,34 @@
+#include "lab/place.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/process.h"
+
+namespace nimbus::lab {
+namespace {
+
+std::string prefix() {
+  static const std::string found = directory_of(directory_of(own_executable()));
+  return found;
+}
+
+}  // namespace
+
+std::string directory() {
+  static const std::string found =
+      std::filesystem::absolute(environment("NIMBUS_LAB_DIR").value_or("/run/nimbus-lab"));
+  return found;
+}
+
+std::string program(const std::string& name) {
+  for (const std::string& candidate :
+       {prefix() + "/bin/" + name, prefix() + "/tools/bin/" + name, "/usr/lib/frr/" + name, name})
+    if (const auto found = find_program(candidate)) return *found;
+  fail("the lab needs the program '{}'; `make` installs and builds everything", name);
+}
+
+std::string manifests_path() { return prefix() + "/share/nimbus/deploy"; }
+
+}  // namespace nimbus::lab

@@ -1,0 +1,25 @@
+// Where the lab keeps things.
+#pragma once
+
+#include <string>
+
+namespace nimbus::lab {
+
+// $NIMBUS_LAB_DIR, or /run/nimbus-lab. Labs in different directories do not meet.
+std::string directory();
+
+inline std::string lock_path() { return directory() + "/lock"; }
+inline std::string socket_path() { return directory() + "/supervisor.sock"; }
+inline std::string kubeconfig_path(const std::string& user) {
+  return directory() + "/" + user + ".kubeconfig";
+}
+
+// A tmpfs that only the lab's own mount namespace has, so it ends with the lab however that ends.
+inline std::string boxes_path() { return directory() + "/boxes"; }
+inline std::string box_path(const std::string& box) { return boxes_path() + "/" + box; }
+
+// A program that the lab runs: ours, then one that set-up fetched, then one from PATH.
+std::string program(const std::string& name);
+std::string manifests_path();
+
+}  // namespace nimbus::lab

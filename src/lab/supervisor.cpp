@@ -1,0 +1,232 @@
+#include "lab/supervisor.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "base/unix_socket.h"
+#include "lab/boxes.h"
+#include "lab/place.h"
+
+namespace nimbus::lab {
+namespace {
+
+struct Service {
+  std::string box;
+  Process process;
+  bool wanted = true;
+  pid_t pid = 0;
+  Instant started;
+  Instant not_before;
+  int exits = 0;
+
+  std::string name() const { return box + "/" + process.name; }
+  std::string log_path() const {
+    return fmt::format("{}/run/log/{}.log", box_path(box), process.name);
+  }
+};
+
+[[noreturn]] void become_service(const Service& service) noexcept {
+  const int log = open(service.log_path().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+  dup2(log, STDOUT_FILENO);
+  dup2(log, STDERR_FILENO);
+  setsid();
+  enter_box(service.box, service.process.scratch);
+  clearenv();  // The user's proxies and kubeconfig mean nothing in a box.
+  setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", 1);
+  become(service.process.command);
+}
+
+class Supervisor {
+ public:
+  explicit Supervisor(const Blueprint& blueprint) : blueprint_(blueprint), server_(socket_path()) {
+    for (const Box& box : blueprint.boxes)
+      for (const Process& process : box.processes) services_.push_back({box.name, process});
+  }
+
+  void run() {
+    const Doorbell& bell = signals::catch_all();
+    while (!signals::stop_requested()) {
+      const Instant now = Clock::now();
+      reap(now);
+      server_.serve([&](std::string_view request) { return answer(request); }, now);
+      const bool some_wait = start_due(now);
+      std::vector<pollfd> watched{{.fd = bell.fd(), .events = POLLIN}};
+      server_.add_to(watched);
+      poll(watched.data(), watched.size(), some_wait ? 50 : 5000);
+      bell.clear();
+    }
+  }
+
+ private:
+  void reap(Instant now) {
+    for (pid_t pid = 0; (pid = waitpid(-1, nullptr, WNOHANG)) > 0;) {
+      const auto service = std::ranges::find(services_, pid, &Service::pid);
+      if (service == services_.end()) continue;
+      kill(-pid, SIGKILL);  // Its helpers.
+      service->pid = 0;
+      service->not_before = std::max(now, service->started + 1s);
+      ++service->exits;
+    }
+  }
+
+  // Returns whether any has still to start.
+  bool start_due(Instant now) {
+    bool some_wait = false;
+    for (Service& service : services_) {
+      if (!service.wanted || service.pid != 0) continue;
+      if (now < service.not_before ||
+          !file_exists(box_path(service.box) + "/run/" + service.process.after)) {
+        some_wait = true;
+        continue;
+      }
+      service.started = now;
+      service.pid = checked(fork(), "start {}", service.name());
+      if (service.pid == 0) become_service(service);
+    }
+    return some_wait;
+  }
+
+  Service& find_service(const std::string& name) {
+    std::vector<std::string> in_box;
+    for (Service& service : services_) {
+      if (service.name() == name) return service;
+      if (service.box == split(name, '/').front()) in_box.push_back(service.name());
+    }
+    if (in_box.empty()) require_box(split(name, '/').front());
+    fail("there is no process '{}'; that box has {}", name, join(in_box));
+  }
+
+  void require_box(const std::string& name) const {
+    std::vector<std::string> names;
+    for (const Box& box : blueprint_.boxes) {
+      if (box.name == name) return;
+      names.push_back(box.name);
+    }
+    fail("there is no box '{}'; the lab has {}", name, join(names));
+  }
+
+  static void end(Service& service) {
+    if (service.pid == 0) return;
+    kill(service.pid, SIGKILL);
+    kill(-service.pid, SIGKILL);
+    wait_for_exit(std::exchange(service.pid, 0));
+  }
+
+  // Both ends lose their carrier. The end that is lowered is one that no Nimbus program manages.
+  void set_link(const std::string& name, bool up) const {
+    require_box(split(name, '/').front());
+    std::vector<std::string> ports;
+    for (const Cable& cable : blueprint_.cables) {
+      for (const Cable::End& at : {cable.near, cable.far}) {
+        if (at.box == split(name, '/').front()) ports.push_back(at.port);
+        if (at.box + "/" + at.port != name) continue;
+        const Cable::End& lowered = cable.near.box.starts_with("dpu-") ? cable.far : cable.near;
+        run_in_box(lowered.box, {"ip", "link", "set", lowered.port, up ? "up" : "down"});
+        return;
+      }
+    }
+    fail("there is no port '{}'; that box has {}", name, join(ports));
+  }
+
+  Json perform(const std::string& action, const std::string& target) {
+    if (action == "processes")
+      return json_list(services_, [](const Service& service) {
+        return Json{
+            {"name", service.name()}, {"running", service.pid != 0}, {"exits", service.exits}};
+      });
+    if (action == "log") return read_file(find_service(target).log_path());
+    if (action == "box") {
+      require_box(target);
+    } else if (action == "down" || action == "up") {
+      set_link(target, action == "up");
+    } else {
+      Service& service = find_service(target);
+      if (action != "start") end(service);
+      if (action != "kill") service.wanted = action == "start";
+      service.not_before = {};
+      start_due(Clock::now());
+    }
+    return {};
+  }
+
+  std::string answer(std::string_view line) {
+    try {
+      const Field request = Field::parse_json(line);
+      return serialise({{"result", perform(request["action"].text(), request["target"].text())}});
+    } catch (const Failure& problem) {
+      return serialise({{"error", problem.what()}});
+    }
+  }
+
+  const Blueprint& blueprint_;
+  LineServer server_;
+  std::vector<Service> services_;
+};
+
+// Whoever started us may be waiting for the end of a pipe that we have inherited.
+void detach(const std::vector<int>& keep) {
+  std::vector<int> inherited;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
+    inherited.push_back(parse_number<int>(entry.path().filename().native()).value_or(-1));
+  for (const int fd : inherited)
+    if (std::ranges::count(keep, fd) == 0) close(fd);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    dup2(open("/dev/null", O_RDWR), stream);
+  setsid();
+  umask(022);
+}
+
+[[noreturn]] void be_init(const Blueprint& blueprint, const Listener& listener,
+                          Fd report) noexcept {
+  try {
+    checked(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "make mounts private");
+    checked(mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV, nullptr), "mount /proc");
+    build(blueprint);
+    if (checked(fork(), "start the relay") == 0) {
+      report.reset();
+      enter_network_of("mgmt");
+      relay(listener, api_port);
+    }
+    Supervisor supervisor(blueprint);
+    report.reset();
+    supervisor.run();
+  } catch (const std::exception& problem) {
+    if (report) write_all(report.get(), problem.what(), "a failure");
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+void start_supervisor(const Blueprint& blueprint, const Listener& listener, const Fd& lock) {
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
+  const Fd problems(ends[0]);
+  Fd report(ends[1]);
+  // A process cannot move into a new PID namespace; only its next child is born there.
+  const pid_t midwife = checked(fork(), "fork");
+  if (midwife == 0) {
+    detach({report.get(), listener.socket.get(), lock.get()});
+    if (unshare(CLONE_NEWPID | CLONE_NEWNS) != 0)
+      write_all(report.get(), "cannot make namespaces here; a container needs --privileged", "it");
+    else if (fork() == 0)
+      be_init(blueprint, listener, std::move(report));
+    _exit(0);
+  }
+  report.reset();
+  wait_for_exit(midwife);
+  if (const std::string problem = read_to_end(problems.get(), "the supervisor"); !problem.empty())
+    throw Failure(problem);
+}
+
+}  // namespace nimbus::lab

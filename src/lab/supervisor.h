@@ -1,0 +1,13 @@
+// The lab's init. It is process 1 of a PID namespace, so when it ends, for whatever reason, the
+// kernel ends every process of the lab, and the boxes' namespaces and files go with them.
+#pragma once
+
+#include "lab/blueprint.h"
+#include "lab/relay.h"
+
+namespace nimbus::lab {
+
+// Returns once the boxes are built and the supervisor answers. It inherits the open `lock`.
+void start_supervisor(const Blueprint& blueprint, const Listener& listener, const Fd& lock);
+
+}  // namespace nimbus::lab

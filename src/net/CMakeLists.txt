@@ -1,0 +1,2 @@
+add_library(nimbus_net address.cpp frames.cpp)
+target_link_libraries(nimbus_net PUBLIC nimbus_base)

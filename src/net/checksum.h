@@ -1,0 +1,59 @@
+// The Internet checksum (RFC 1071). Its sum is the same in either byte order, so nothing is
+// swapped.
+#pragma once
+
+#include "net/headers.h"
+
+namespace nimbus {
+
+class Checksum {
+ public:
+  // Only the last part added may have an odd size.
+  Checksum& add(ByteView bytes) {
+    size_t at = 0;
+    for (uint32_t word = 0; at + sizeof word <= bytes.size(); at += sizeof word) {
+      std::memcpy(&word, &bytes[at], sizeof word);
+      sum_ += word;
+    }
+    for (unsigned shift = 0; at < bytes.size(); ++at, shift += 8)
+      sum_ += uint32_t{bytes[at]} << shift;
+    return *this;
+  }
+
+  // The pseudo-header of RFC 768 and RFC 8200 §8.1.
+  Checksum& add_pseudo_header(const Ip& source, const Ip& destination, Protocol protocol,
+                              size_t length) {
+    add(source.bytes()).add(destination.bytes());
+    return add(bytes_of(be16(static_cast<size_t>(protocol)))).add(bytes_of(be16(length)));
+  }
+
+  Be16 value() const {
+    uint64_t folded = (sum_ & 0xffffffff) + (sum_ >> 32);
+    for (int round = 0; round < 3; ++round) folded = (folded & 0xffff) + (folded >> 16);
+    return std::bit_cast<Be16>(static_cast<uint16_t>(~folded));
+  }
+
+  // Whether what was added, its checksum field included, is intact.
+  bool verifies() const { return value() == Be16(); }
+
+ private:
+  uint64_t sum_ = 0;
+};
+
+inline ByteView with_options(const Ip4Header& header) {
+  return {reinterpret_cast<const uint8_t*>(&header), header.length()};
+}
+
+inline void set_checksum(Ip4Header& header) {
+  header.checksum = Be16();
+  header.checksum = Checksum().add(with_options(header)).value();
+}
+
+// Updates the checksum without summing the header again (RFC 1624 §3, equation 3).
+inline void decrement_ttl(Ip4Header& header) {
+  --header.ttl;
+  const uint32_t sum = (header.checksum.value() ^ 0xffffU) + 0xfeffU;
+  header.checksum = be16(~(sum + (sum >> 16)));
+}
+
+}  // namespace nimbus

@@ -1,0 +1,138 @@
+// Packet headers as they lie on the wire.
+#pragma once
+
+#include "net/address.h"
+#include "net/bytes.h"
+
+namespace nimbus {
+
+namespace ether_type {
+inline constexpr Be16 ipv4{0x0800};
+inline constexpr Be16 arp{0x0806};
+inline constexpr Be16 vlan{0x8100};
+inline constexpr Be16 ipv6{0x86dd};
+inline constexpr Be16 service_vlan{0x88a8};
+}  // namespace ether_type
+
+enum class Protocol : uint8_t {
+  hop_by_hop = 0,
+  icmp = 1,
+  tcp = 6,
+  udp = 17,
+  routing = 43,
+  fragment = 44,
+  icmp6 = 58,
+  destination_options = 60,
+  sctp = 132,
+};
+
+namespace udp_port {
+inline constexpr Be16 dhcp_server{67};
+inline constexpr Be16 dhcp_client{68};
+inline constexpr Be16 dhcp6_client{546};
+inline constexpr Be16 dhcp6_server{547};
+inline constexpr Be16 vxlan{4789};
+}  // namespace udp_port
+
+struct EthernetHeader {
+  Mac destination;
+  Mac source;
+  Be16 type;
+};
+
+// RFC 826, for IPv4 over Ethernet.
+struct ArpMessage {
+  static constexpr Be16 request{1};
+  static constexpr Be16 reply{2};
+
+  Be16 hardware_type{1};
+  Be16 protocol_type = ether_type::ipv4;
+  uint8_t hardware_size = sizeof(Mac);
+  uint8_t protocol_size = sizeof(Ip4);
+  Be16 operation;
+  Mac sender_mac;
+  Ip4 sender_ip;
+  Mac target_mac;
+  Ip4 target_ip;
+};
+
+// RFC 791 §3.1.
+struct Ip4Header {
+  static constexpr uint16_t dont_fragment = 0x4000;
+  static constexpr uint16_t more_fragments = 0x2000;
+  static constexpr uint16_t offset_mask = 0x1fff;
+
+  uint8_t version_and_length = 0x45;
+  uint8_t traffic_class = 0;
+  Be16 total_length;
+  Be16 id;
+  Be16 fragment;
+  uint8_t ttl = 64;
+  Protocol protocol{};
+  Be16 checksum;
+  Ip4 source;
+  Ip4 destination;
+
+  unsigned version() const { return version_and_length >> 4U; }
+  size_t length() const { return size_t{version_and_length & 0x0fU} * 4; }
+  bool is_fragment() const { return (fragment.value() & (more_fragments | offset_mask)) != 0; }
+  bool may_fragment() const { return (fragment.value() & dont_fragment) == 0; }
+};
+
+// RFC 8200 §3.
+struct Ip6Header {
+  Be32 version_class_and_flow{6U << 28};
+  Be16 payload_length;
+  Protocol next_header{};
+  uint8_t hop_limit = 64;
+  Ip6 source;
+  Ip6 destination;
+
+  unsigned version() const { return version_class_and_flow.value() >> 28; }
+  uint8_t traffic_class() const {
+    return static_cast<uint8_t>(version_class_and_flow.value() >> 20);
+  }
+  uint32_t flow_label() const { return version_class_and_flow.value() & 0xfffff; }
+};
+
+struct UdpHeader {
+  Be16 source_port;
+  Be16 destination_port;
+  Be16 length;
+  Be16 checksum;
+};
+
+// RFC 792 and RFC 4443 §2.1.
+struct IcmpHeader {
+  uint8_t type = 0;
+  uint8_t code = 0;
+  Be16 checksum;
+  Be32 detail;
+};
+
+// RFC 7348 §5.
+struct VxlanHeader {
+  static constexpr uint8_t has_vni = 0x08;
+
+  uint8_t flags = has_vni;
+  std::array<uint8_t, 3> reserved{};
+  Be32 shifted_vni;
+
+  static VxlanHeader of(Vni vni) { return {.shifted_vni = Be32(number(vni) << 8)}; }
+  Vni vni() const { return Vni{shifted_vni.value() >> 8}; }
+};
+
+// What VXLAN over IPv4 puts in front of a frame.
+struct TunnelHeaders {
+  EthernetHeader ethernet;
+  Ip4Header ip;
+  UdpHeader udp;
+  VxlanHeader vxlan;
+};
+
+static_assert(sizeof(EthernetHeader) == 14 && sizeof(ArpMessage) == 28);
+static_assert(sizeof(Ip4Header) == 20 && sizeof(Ip6Header) == 40);
+static_assert(sizeof(UdpHeader) == 8 && sizeof(IcmpHeader) == 8 && sizeof(VxlanHeader) == 8);
+static_assert(sizeof(TunnelHeaders) == 50 && Wire<TunnelHeaders>);
+
+}  // namespace nimbus
