@@ -38,7 +38,9 @@ spec:
                 - rule: "!(has(self.hostPrefix) && has(self.hostPrefixes))"
                   fieldPath: .hostPrefix
                   message: excludes hostPrefixes; remove it and keep hostPrefixes
-                - rule: self.?hostPrefix.orValue('') == oldSelf.?hostPrefix.orValue('')
+                - rule: >-
+                    has(self.hostPrefix) == has(oldSelf.hostPrefix)
+                    && (!has(self.hostPrefix) || self.hostPrefix == oldSelf.hostPrefix)
                   fieldPath: .hostPrefix
                   message: cannot be added, changed or removed; create another VPC
                 - rule: has(self.hostPrefixes) == has(oldSelf.hostPrefixes)
@@ -88,7 +90,9 @@ spec:
                     type: object
                     required: [name, value]
                     x-kubernetes-validations:
-                      - rule: self.?type.orValue('') == oldSelf.?type.orValue('')
+                      - rule: >-
+                          has(self.type) == has(oldSelf.type)
+                          && (!has(self.type) || self.type == oldSelf.type)
                         fieldPath: .type
                         message: cannot be changed; remove the prefix and add one with another name
                     properties:
@@ -105,7 +109,7 @@ spec:
                           - rule: isCIDR(self)
                             message: not a prefix; write one such as 10.0.0.0/24 or fd00::/56
                           - rule: "!isCIDR(self) || cidr(self) == cidr(self).masked()"
-                            messageExpression: "'has host bits set; write ' + string(cidr(self).masked())"
+                            message: has host bits set; clear them, as in 10.0.0.0/24
                           - rule: >-
                               !isCIDR(self) || !(cidr('100.64.0.0/10').containsCIDR(self)
                               || cidr(self).containsIP('100.64.0.0'))
@@ -129,7 +133,7 @@ spec:
                     - rule: isCIDR(self)
                       message: not a prefix; write one such as 10.0.0.0/24 or fd00::/56
                     - rule: "!isCIDR(self) || cidr(self) == cidr(self).masked()"
-                      messageExpression: "'has host bits set; write ' + string(cidr(self).masked())"
+                      message: has host bits set; clear them, as in 10.0.0.0/24
                     - rule: >-
                         !isCIDR(self) || !(cidr('100.64.0.0/10').containsCIDR(self)
                         || cidr(self).containsIP('100.64.0.0'))

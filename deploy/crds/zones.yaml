@@ -72,7 +72,7 @@ spec:
                     - rule: isCIDR(self)
                       message: not a prefix; write one such as 10.0.0.0/24 or fd00::/56
                     - rule: "!isCIDR(self) || cidr(self) == cidr(self).masked()"
-                      messageExpression: "'has host bits set; write ' + string(cidr(self).masked())"
+                      message: has host bits set; clear them, as in 10.0.0.0/24
                     - rule: >-
                         !isCIDR(self) || (cidr(self).ip().family() == 4
                         && cidr(self).ip().isGlobalUnicast())
@@ -96,7 +96,7 @@ spec:
                     - rule: isCIDR(self)
                       message: not a prefix; write one such as 10.0.0.0/24 or fd00::/56
                     - rule: "!isCIDR(self) || cidr(self) == cidr(self).masked()"
-                      messageExpression: "'has host bits set; write ' + string(cidr(self).masked())"
+                      message: has host bits set; clear them, as in 10.0.0.0/24
                     - rule: >-
                         !isCIDR(self) || !(cidr('100.64.0.0/10').containsCIDR(self)
                         || cidr(self).containsIP('100.64.0.0'))
@@ -147,7 +147,7 @@ spec:
                             - rule: isCIDR(self)
                               message: not a prefix; write one such as 10.0.0.0/24 or fd00::/56
                             - rule: "!isCIDR(self) || cidr(self) == cidr(self).masked()"
-                              messageExpression: "'has host bits set; write ' + string(cidr(self).masked())"
+                              message: has host bits set; clear them, as in 10.0.0.0/24
             status:
               description: What has been observed.
               type: object

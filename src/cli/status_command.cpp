@@ -138,7 +138,7 @@ class Report {
   // Without a controller every other status is only the last one written.
   void check_controller() {
     const auto leases = list_if_allowed<kube::Lease>(api::system_namespace);
-    const kube::Lease* lease = leases.find({api::system_namespace, "nimbus-controller"});
+    const kube::Lease* lease = leases.find(kube::Name{api::system_namespace, "nimbus-controller"});
     if (lease == nullptr || lease->holder.empty() || !lease->is_live(WallClock::now()))
       problems_.items.push_back(
           {{"kind", "Lease"},

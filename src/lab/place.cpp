@@ -29,6 +29,7 @@ std::string program(const std::string& name) {
   fail("the lab needs the program '{}'; `make` installs and builds everything", name);
 }
 
-std::string manifests_path() { return prefix() + "/share/nimbus/deploy"; }
+// kubectl does not follow a link to a directory.
+std::string manifests_path() { return std::filesystem::canonical(prefix() + "/share/nimbus/deploy"); }
 
 }  // namespace nimbus::lab
