@@ -10,6 +10,7 @@ namespace nimbus {
 struct CommandLine::Program {
   CLI::App root;
   Action chosen;
+  std::vector<std::string> after_dashes;
 };
 
 CommandLine::CommandLine(const std::string& program, const std::string& description)
@@ -34,11 +35,7 @@ CommandLine& CommandLine::option(const std::string& names, std::string& value,
 
 CommandLine& CommandLine::option(const std::string& names, std::vector<std::string>& values,
                                  const std::string& help) {
-  // CLI11 would split an argument such as "[a,b]" into a list; keep each one as it was typed.
-  CLI::Option* option = command_->add_option(names, CLI::callback_t(), help);
-  option->expected(1, -1)->allow_extra_args(false);
-  option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  option->each([&values](const std::string& value) { values.push_back(value); });
+  command_->add_option(names, values, help);
   return *this;
 }
 
@@ -70,11 +67,22 @@ void CommandLine::action(Action action) {
   });
 }
 
+void CommandLine::action_on_command(std::function<int(const std::vector<std::string>&)> action) {
+  command_->callback([program = program_.get(), action = std::move(action)] {
+    if (program->after_dashes.empty()) throw CLI::ParseError("give a command after --", 2);
+    program->chosen = std::bind_front(action, std::exchange(program->after_dashes, {}));
+  });
+}
+
 int CommandLine::run(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   CLI::App& root = program_->root;
   try {
-    root.parse(argc, argv);
+    // CLI11 would go on to read these words itself.
+    char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+    if (dashes != argv + argc) program_->after_dashes.assign(dashes + 1, argv + argc);
+    root.parse(static_cast<int>(dashes - argv), argv);
+    if (!program_->after_dashes.empty()) throw CLI::ExtrasError(program_->after_dashes);
     if (!program_->chosen) throw CLI::ParseError("a command is required", 2);
     return program_->chosen();
   } catch (const CLI::Success& help) {

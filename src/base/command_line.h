@@ -37,6 +37,9 @@ class CommandLine {
   // What this command does; returns the exit status.
   void action(Action action);
 
+  // The same, for one that takes another program's command line after "--".
+  void action_on_command(std::function<int(const std::vector<std::string>&)> action);
+
   int run(int argc, char** argv);
 
  private:

@@ -12,7 +12,6 @@ struct Arguments {
   std::string tenant;
   std::string target;
   std::string state;
-  Command command;
 };
 
 template <class Action>
@@ -45,11 +44,9 @@ void add_box_commands(CommandLine& lab, Arguments& given) {
   lab.subcommand("exec", "Run a program in a box: nimbus lab exec host-1 -- ping 10.10.0.3")
       .option("BOX", given.target, "mgmt, tor-N, dpu-N or host-N")
       .required()
-      .option("COMMAND", given.command, "The program and its arguments, after --")
-      .required()
-      .action([&] {
+      .action_on_command([&](const Command& command) {
         become_root();
-        return lab::execute(given.target, given.command);
+        return lab::execute(given.target, command);
       });
   for (const auto& [verb, help] : {std::pair("kill", "Kill a process; it is started again"),
                                    std::pair("stop", "Kill a process and leave it down"),

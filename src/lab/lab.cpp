@@ -96,7 +96,7 @@ void fail_if_a_process_crashes() {
 
 // `attempt` fails until it is done.
 void step(std::string_view what, const std::function<void()>& attempt) {
-  fmt::print("{:<42}", fmt::format("{} ...", what));
+  fmt::print("{:<46}", fmt::format("{} ...", what));
   std::fflush(stdout);
   const Instant start = Clock::now();
   for (bool done = false; !done; std::this_thread::sleep_for(done ? 0ms : 100ms)) {
