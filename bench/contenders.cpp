@@ -1,0 +1,60 @@
+#include "contenders.h"
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "lab/place.h"
+#include "workload.h"
+
+namespace nimbus::bench {
+namespace {
+
+std::string vhost_device(const Contender& contender, int number, const std::string& socket) {
+  return fmt::format("net_vhost{},iface={}", number, contender.path(socket));
+}
+
+config::Network network() {
+  const Prefix subnet(Workload::host, 31);
+  config::Vpc vpc{.name = "bench", .vni = Workload::vni};
+  vpc.interfaces = {{.port = "host",
+                     .mac = Workload::host_mac,
+                     .addresses = {{Workload::host, subnet, subnet.first()}}}};
+  for (size_t nth = 0; nth < Workload::route_count; ++nth) vpc.routes.push_back(Workload::route(nth));
+  return {.vtep = Workload::vtep, .router_mac = Workload::router_mac, .vpcs = {vpc}};
+}
+
+}  // namespace
+
+void Contender::start(Command command) {
+  command.insert(command.begin(), {"taskset", "--cpu-list", std::to_string(cpu)});
+  processes.emplace_back(command, path("log"));
+}
+
+void Contender::await(const std::string& file) const {
+  if (!eventually([&] { return file_exists(path(file)); }, 60s))
+    fail("{} did not start: {}", name, split(trim(read_file(path("log"))), '\n').back());
+}
+
+void start_nimbus(Contender& contender) {
+  const Json uplink{{"name", "fabric"},
+                    {"device", vhost_device(contender, 1, "fabric")},
+                    {"nextHopMac", Workload::switch_mac}};
+  const Json host{{"name", "host"}, {"device", vhost_device(contender, 0, "host")}};
+  const Json platform{{"uplinks", Json::array({uplink})},
+                      {"hostPorts", Json::array({host})},
+                      {"controlSocket", contender.path("control")}};
+  write_file(contender.path("config.json"),
+             serialise({{"platform", platform}, {"network", config::to_json(network())}}));
+  contender.start({lab::program("nimbus-dataplane"), "--config", contender.path("config.json")});
+}
+
+void start_limit(Contender& contender) {
+  contender.start({"dpdk-testpmd", "--no-huge", "--no-pci", "--no-shconf", "--no-telemetry", "-m", "256",
+                   fmt::format("--lcores=(0,1)@{}", contender.cpu),
+                   "--vdev=" + vhost_device(contender, 0, "host"),
+                   "--vdev=" + vhost_device(contender, 1, "fabric"), "--", "--forward-mode=io",
+                   "--total-num-mbufs=8192", "--stats-period=3600", "--no-mlockall"});
+}
+
+}  // namespace nimbus::bench

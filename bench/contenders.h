@@ -1,0 +1,28 @@
+// The programs that race. Each gets one CPU for all its threads, and serves two vhost-user sockets
+// in its directory, named host and fabric.
+#pragma once
+
+#include <list>
+
+#include "base/process.h"
+
+namespace nimbus::bench {
+
+struct Contender {
+  std::string name;
+  std::string directory;
+  unsigned cpu = 0;
+  std::list<Child> processes;
+
+  std::string path(const std::string& file) const { return directory + "/" + file; }
+  void start(Command command);
+  void await(const std::string& file) const;
+};
+
+void start_nimbus(Contender& contender);
+void start_ovs(Contender& contender);
+
+// Forwards without looking, so it shows what the ports and the generator allow.
+void start_limit(Contender& contender);
+
+}  // namespace nimbus::bench

@@ -1,0 +1,148 @@
+// `lab`: how long people wait for the lab and the control plane, and what they cost when idle.
+#include "lab/lab.h"
+
+#include <csignal>
+#include <thread>
+
+#include "api/dpu.h"
+#include "api/inventory.h"
+#include "api/vpc.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "kube/client.h"
+#include "lab/place.h"
+#include "scenario.h"
+
+namespace nimbus::bench {
+namespace {
+
+Command nimbus_lab(Command words) {
+  words.insert(words.begin(), {lab::program("nimbus"), "lab"});
+  return words;
+}
+
+template <class Action>
+double seconds_for(Action action) {
+  const Instant start = Clock::now();
+  action();
+  return seconds(Clock::now() - start);
+}
+
+void await(std::string_view what, const std::function<bool()>& condition, Duration step = 100ms) {
+  if (!eventually(condition, 60s, step)) fail("gave up waiting for {}", what);
+}
+
+void await_ready(const kube::Client& client, const kube::Kind& kind, const kube::Name& id) {
+  const auto is_ready = [&] {
+    const auto object = client.get(kind, id);
+    return object && kube::Ready::read((*object)["status"]).ok;
+  };
+  await(id.text(), is_ready, 5ms);
+}
+
+// Returns the slower of two attachments.
+double attach_two_hosts(const kube::Client& client) {
+  const kube::Name vpc{"acme", "bench"};
+  const Json hosts{{"name", "nodes"}, {"type", "PRIMARY"}, {"prefixes", Json::array({"10.10.0.0/24"})}};
+  client.create(api::Vpc::kind, vpc,
+                {{"spec", {{"zone", "LAB-01A"}, {"hostPrefixes", Json::array({hosts})}}}});
+  double slowest = 0;
+  for (const char* machine : {"machine-1", "machine-2"}) {
+    client.apply(api::Machine::kind, {.name = machine}, {{"spec", {{"tenant", vpc.space}}}});
+    const auto attach = [&] {
+      client.create(api::VpcAttachment::kind, {vpc.space, machine},
+                    {{"spec", {{"vpc", vpc.name}, {"machine", machine}}}});
+      await_ready(client, api::VpcAttachment::kind, {vpc.space, machine});
+    };
+    slowest = std::max(slowest, seconds_for(attach));
+  }
+  return slowest;
+}
+
+double cpu_seconds_so_far() {
+  constexpr size_t first_time_field = 12;  // After the name: user, system, and those of children.
+  const std::string all =
+      run(nimbus_lab({"exec", "mgmt", "--", "sh", "-c", "cat /proc/[0-9]*/stat 2>/dev/null"})).output;
+  double ticks = 0;
+  for (const std::string& line : split(trim(all), '\n')) {
+    const auto fields = split(line.substr(line.rfind(')')), ' ');
+    for (size_t i = 0; i < 4; ++i) ticks += std::stod(fields.at(first_time_field + i));
+  }
+  return ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
+}
+
+double idle_cores(Duration sample) {
+  const double before = cpu_seconds_so_far();
+  const double elapsed = seconds_for([&] { std::this_thread::sleep_for(sample); });
+  return (cpu_seconds_so_far() - before) / elapsed;
+}
+
+// The longest gap between the replies to a fast ping, while `port` is pulled.
+double pause_when_pulling(const std::string& port) {
+  const TemporaryDirectory work;
+  const auto replies = [&] {
+    std::vector<double> times;
+    for (const std::string& line : split(read_file(work / "log"), '\n'))
+      if (line.starts_with('[') && line.find("bytes from") != std::string::npos)
+        times.push_back(std::stod(line.substr(1)));
+    return times;
+  };
+  const Child ping(nimbus_lab({"exec", "host-1", "--", "ping", "-D", "-i", "0.005", "10.10.0.3"}),
+                   work / "log");
+  await("replies", [&] { return replies().size() > 20; });
+  lab::tell_supervisor("down", port);
+  const size_t before = replies().size();
+  await("replies over the other uplink", [&] { return replies().size() > before + 200; });
+  const auto times = replies();
+  double longest = 0;
+  for (size_t i = 1; i < times.size(); ++i) longest = std::max(longest, times[i] - times[i - 1]);
+  return longest;
+}
+
+// One flow uses one of a DPU's uplinks each way, so try both.
+double worst_pause(const kube::Client& client) {
+  double worst = 0;
+  for (const char* port : {"dpu-2/p0", "dpu-2/p1"}) {
+    worst = std::max(worst, pause_when_pulling(port));
+    const auto dpu_reports = [&](std::string_view reason) {
+      return client.list_all<api::Dpu>().find("dpu-2")->status.ready.reason == reason;
+    };
+    await("the DPU to notice", [&] { return dpu_reports(api::dpu_reason::uplink_down); });
+    lab::tell_supervisor("up", port);
+    await("the uplink to return", [&] { return dpu_reports(api::dpu_reason::in_force); });
+    std::this_thread::sleep_for(1s);  // For its routes to spread.
+  }
+  return worst;
+}
+
+}  // namespace
+
+std::vector<Measurement> lab_timings(const Settings& settings) {
+  Measurement up{"up", "nimbus", "s"};
+  Measurement attach{"attachment-ready", "nimbus", "s"};
+  Measurement pause{"uplink-pause", "nimbus", "s"};
+  Measurement idle{"idle-cpu", "nimbus", "cores"};
+  setenv("NIMBUS_LAB_DIR", "/run/nimbus-lab-bench", 1);
+  for (int round = 0; round < settings.rounds; ++round) {
+    lab::down();
+    try {
+      up.rounds.push_back(seconds_for([] { run_checked(nimbus_lab({"up"})); }));
+      const kube::Client client(kube::https_transport(kube::find_credentials(lab::kubeconfig(""))),
+                                "nimbus-bench");
+      attach.rounds.push_back(attach_two_hosts(client));
+      await("the hosts' leases", [] {
+        return run(nimbus_lab({"exec", "host-1", "--", "ping", "-c1", "-W1", "10.10.0.3"})).status == 0;
+      });
+      pause.rounds.push_back(worst_pause(client));
+      idle.rounds.push_back(idle_cores(settings.sample * 5));
+    } catch (const Failure&) {
+      lab::down();
+      throw;
+    }
+  }
+  lab::down();
+  return {up, attach, pause, idle};
+}
+
+}  // namespace nimbus::bench
