@@ -20,7 +20,8 @@ config::Network network() {
   vpc.interfaces = {{.port = "host",
                      .mac = Workload::host_mac,
                      .addresses = {{Workload::host, subnet, subnet.first()}}}};
-  for (size_t nth = 0; nth < Workload::route_count; ++nth) vpc.routes.push_back(Workload::route(nth));
+  for (size_t nth = 0; nth < Workload::route_count; ++nth)
+    vpc.routes.push_back(Workload::route(nth));
   return {.vtep = Workload::vtep, .router_mac = Workload::router_mac, .vpcs = {vpc}};
 }
 
@@ -50,8 +51,8 @@ void start_nimbus(Contender& contender) {
 }
 
 void start_limit(Contender& contender) {
-  contender.start({"dpdk-testpmd", "--no-huge", "--no-pci", "--no-shconf", "--no-telemetry", "-m", "256",
-                   fmt::format("--lcores=(0,1)@{}", contender.cpu),
+  contender.start({"dpdk-testpmd", "--no-huge", "--no-pci", "--no-shconf", "--no-telemetry", "-m",
+                   "256", fmt::format("--lcores=(0,1)@{}", contender.cpu),
                    "--vdev=" + vhost_device(contender, 0, "host"),
                    "--vdev=" + vhost_device(contender, 1, "fabric"), "--", "--forward-mode=io",
                    "--total-num-mbufs=8192", "--stats-period=3600", "--no-mlockall"});

@@ -45,9 +45,10 @@ Generator::Generator() {
 }
 
 uint16_t Generator::connect(const std::string& socket) {
-  return dataplane::open_ethdev(fmt::format("net_virtio_user{},path={},queue_size={},mac=02:00:00:00:00:fe", ports_++,
-                                            socket, dataplane::ring_descriptors),
-                                1, pool_);
+  return dataplane::open_ethdev(
+      fmt::format("net_virtio_user{},path={},queue_size={},mac=02:00:00:00:00:fe", ports_++, socket,
+                  dataplane::ring_descriptors),
+      1, pool_);
 }
 
 Generator::Arrivals Generator::run(uint16_t from, uint16_t to, const std::vector<Bytes>& frames,

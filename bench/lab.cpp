@@ -44,7 +44,8 @@ void await_ready(const kube::Client& client, const kube::Kind& kind, const kube:
 // Returns the slower of two attachments.
 double attach_two_hosts(const kube::Client& client) {
   const kube::Name vpc{"acme", "bench"};
-  const Json hosts{{"name", "nodes"}, {"type", "PRIMARY"}, {"prefixes", Json::array({"10.10.0.0/24"})}};
+  const Json hosts{
+      {"name", "nodes"}, {"type", "PRIMARY"}, {"prefixes", Json::array({"10.10.0.0/24"})}};
   client.create(api::Vpc::kind, vpc,
                 {{"spec", {{"zone", "LAB-01A"}, {"hostPrefixes", Json::array({hosts})}}}});
   double slowest = 0;
@@ -63,7 +64,8 @@ double attach_two_hosts(const kube::Client& client) {
 double cpu_seconds_so_far() {
   constexpr size_t first_time_field = 12;  // After the name: user, system, and those of children.
   const std::string all =
-      run(nimbus_lab({"exec", "mgmt", "--", "sh", "-c", "cat /proc/[0-9]*/stat 2>/dev/null"})).output;
+      run(nimbus_lab({"exec", "mgmt", "--", "sh", "-c", "cat /proc/[0-9]*/stat 2>/dev/null"}))
+          .output;
   double ticks = 0;
   for (const std::string& line : split(trim(all), '\n')) {
     const auto fields = split(line.substr(line.rfind(')')), ' ');
@@ -132,7 +134,8 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
                                 "nimbus-bench");
       attach.rounds.push_back(attach_two_hosts(client));
       await("the hosts' leases", [] {
-        return run(nimbus_lab({"exec", "host-1", "--", "ping", "-c1", "-W1", "10.10.0.3"})).status == 0;
+        return run(nimbus_lab({"exec", "host-1", "--", "ping", "-c1", "-W1", "10.10.0.3"}))
+                   .status == 0;
       });
       pause.rounds.push_back(worst_pause(client));
       idle.rounds.push_back(idle_cores(settings.sample * 5));

@@ -18,38 +18,43 @@ class Ovs {
     const std::string database = contender_.path("conf.db");
     run_checked(command("usr/bin/ovsdb-tool",
                         {"create", database, root_ + "/usr/share/openvswitch/vswitch.ovsschema"}));
-    contender_.start(
-        command("usr/sbin/ovsdb-server", {database, "--remote=punix:" + contender_.path("db.sock")}));
+    contender_.start(command("usr/sbin/ovsdb-server",
+                             {database, "--remote=punix:" + contender_.path("db.sock")}));
     contender_.await("db.sock");
     // The signature cache suits 10,000 flows better than the exact-match one, and the revalidator
     // is slowed so that it takes nothing from the one CPU.
-    vsctl("--no-wait init -- set Open_vSwitch . other_config:dpdk-init=true "
-          "other_config:smc-enable=true other_config:emc-insert-inv-prob=0 "
-          "other_config:max-idle=3600000 other_config:max-revalidator=60000",
-          {fmt::format("other_config:pmd-cpu-mask=0x{:x}{}", 1U << contender_.cpu % 4,
-                       std::string(contender_.cpu / 4, '0')),
-           "other_config:dpdk-extra=--no-huge --legacy-mem --no-pci -m 1800 --no-shconf "
-           "--no-telemetry"});
+    vsctl(
+        "--no-wait init -- set Open_vSwitch . other_config:dpdk-init=true "
+        "other_config:smc-enable=true other_config:emc-insert-inv-prob=0 "
+        "other_config:max-idle=3600000 other_config:max-revalidator=60000",
+        {fmt::format("other_config:pmd-cpu-mask=0x{:x}{}", 1U << contender_.cpu % 4,
+                     std::string(contender_.cpu / 4, '0')),
+         "other_config:dpdk-extra=--no-huge --legacy-mem --no-pci -m 1800 --no-shconf "
+         "--no-telemetry"});
     contender_.start(command("usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk",
                              {"--unixctl=" + contender_.path("control")}));
     contender_.await("control");
   }
 
   void add_bridges() const {
-    vsctl(fmt::format("add-br underlay -- set bridge underlay datapath_type=netdev fail_mode=secure "
-                      "other_config:hwaddr={} -- add-port underlay fabric "
-                      "-- set interface fabric type=dpdkvhostuser",
-                      Workload::uplink_mac));
-    vsctl(fmt::format("add-br overlay -- set bridge overlay datapath_type=netdev fail_mode=secure "
-                      "-- add-port overlay host -- set interface host type=dpdkvhostuser "
-                      "-- add-port overlay tunnel -- set interface tunnel type=vxlan "
-                      "options:remote_ip=flow options:key=flow options:local_ip={}",
-                      Workload::vtep));
+    vsctl(
+        fmt::format("add-br underlay -- set bridge underlay datapath_type=netdev fail_mode=secure "
+                    "other_config:hwaddr={} -- add-port underlay fabric "
+                    "-- set interface fabric type=dpdkvhostuser",
+                    Workload::uplink_mac));
+    vsctl(
+        fmt::format("add-br overlay -- set bridge overlay datapath_type=netdev fail_mode=secure "
+                    "-- add-port overlay host -- set interface host type=dpdkvhostuser "
+                    "-- add-port overlay tunnel -- set interface tunnel type=vxlan "
+                    "options:remote_ip=flow options:key=flow options:local_ip={}",
+                    Workload::vtep));
     write_file("/proc/sys/net/ipv6/conf/underlay/disable_ipv6", "1");
-    run_checked({"ip", "-batch", "-"},
-                fmt::format("address add {}/24 dev underlay\nlink set underlay up\n", Workload::vtep));
+    run_checked(
+        {"ip", "-batch", "-"},
+        fmt::format("address add {}/24 dev underlay\nlink set underlay up\n", Workload::vtep));
     for (size_t nth = 0; nth < Workload::vtep_count; ++nth)
-      appctl(fmt::format("tnl/neigh/set underlay {} {}", Workload::route(nth).vtep, Workload::switch_mac));
+      appctl(fmt::format("tnl/neigh/set underlay {} {}", Workload::route(nth).vtep,
+                         Workload::switch_mac));
   }
 
   void add_flows() const {
@@ -90,12 +95,15 @@ class Ovs {
   }
 
   void appctl(const std::string& line) const {
-    run_checked(command("usr/bin/ovs-appctl", split(fmt::format("--target {} {}", contender_.path("control"), line), ' ')));
+    run_checked(
+        command("usr/bin/ovs-appctl",
+                split(fmt::format("--target {} {}", contender_.path("control"), line), ' ')));
   }
 
   void ofctl(const std::string& bridge, const std::string& flows) const {
-    run_checked(command("usr/bin/ovs-ofctl", {"-O", "OpenFlow14", "--bundle", "add-flows", bridge, "-"}),
-                flows);
+    run_checked(
+        command("usr/bin/ovs-ofctl", {"-O", "OpenFlow14", "--bundle", "add-flows", bridge, "-"}),
+        flows);
   }
 
   Contender& contender_;

@@ -69,8 +69,9 @@ std::vector<Measurement> route(const Settings& settings) {
   Generator generator;
 
   std::list<Entrant> entrants;
-  for (const auto& [name, start] : {std::pair("nimbus", &start_nimbus), std::pair("ovs-dpdk", &start_ovs),
-                                    std::pair("limit", &start_limit)}) {
+  for (const auto& [name, start] :
+       {std::pair("nimbus", &start_nimbus), std::pair("ovs-dpdk", &start_ovs),
+        std::pair("limit", &start_limit)}) {
     Entrant& entrant = entrants.emplace_back();
     Contender& contender = entrant.contender = {name, fmt::format("/run/{}", name), cpus.back()};
     make_directories(contender.directory);
@@ -87,10 +88,12 @@ std::vector<Measurement> route(const Settings& settings) {
   for (const auto& [name, direction] : {std::pair("host-to-fabric", Direction::host_to_fabric),
                                         std::pair("fabric-to-host", Direction::fabric_to_host)}) {
     const size_t first = results.size();
-    for (const Entrant& entrant : entrants) results.push_back({name, entrant.contender.name, "Mpps"});
+    for (const Entrant& entrant : entrants)
+      results.push_back({name, entrant.contender.name, "Mpps"});
     for (int round = 0; round < settings.rounds; ++round)
       for (size_t nth = first; const Entrant& entrant : entrants)
-        results[nth++].rounds.push_back(millions_per_second(generator, entrant, direction, settings));
+        results[nth++].rounds.push_back(
+            millions_per_second(generator, entrant, direction, settings));
   }
   return results;
 }

@@ -30,6 +30,8 @@ std::string program(const std::string& name) {
 }
 
 // kubectl does not follow a link to a directory.
-std::string manifests_path() { return std::filesystem::canonical(prefix() + "/share/nimbus/deploy"); }
+std::string manifests_path() {
+  return std::filesystem::canonical(prefix() + "/share/nimbus/deploy");
+}
 
 }  // namespace nimbus::lab

@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+
+add_executable(unit-tests EXCLUDE_FROM_ALL
+  config_test.cpp controller_test.cpp dhcp_test.cpp evpn_test.cpp forwarding_test.cpp
+  gateway_test.cpp hostile_input_test.cpp kube_test.cpp net_test.cpp operator_test.cpp
+  samples_test.cpp simulated_dpu.cpp)
+target_link_libraries(unit-tests PRIVATE
+  nimbus_forwarding nimbus_operator_plans nimbus_planners GTest::gmock GTest::gtest_main)
+target_compile_definitions(unit-tests PRIVATE
+  NIMBUS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Optimising the tests themselves would only slow the build.
+target_compile_options(unit-tests PRIVATE -O0)

@@ -1,0 +1,364 @@
+// The planners, with a map in place of the API server. Nothing but the World lasts from one pass
+// to the next, so every pass is a controller that has just been restarted.
+#include <random>
+
+#include "base/json.h"
+#include "controller/machine/status.h"
+#include "controller/vpc/addresses.h"
+#include "controller/vpc/memberships.h"
+#include "controller/vpc/status.h"
+#include "literals.h"
+
+namespace nimbus::controller {
+namespace {
+
+using api::HostPrefix;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using Policy = HostPrefix::GatewayPolicy;
+
+HostPrefix primary(std::vector<Prefix> prefixes) { return {"nodes", {}, std::move(prefixes)}; }
+
+struct Cloud : testing::Test {
+  World world;
+  Refusals refusals;
+  DpuPlan plan;
+  int objects = 0;
+
+  api::Meta meta(const Name& id) {
+    ++objects;
+    return {.id = id,
+            .uid = fmt::format("uid-{}", objects),
+            .generation = 1,
+            .created = fmt::format("{:06}", objects)};
+  }
+
+  template <class T, class Change>
+  void edit(Objects<T>& all, const Name& id, Change change) {
+    T object = *all.find(id);
+    change(object.spec);
+    ++object.meta.generation;
+    all.put(object);
+  }
+
+  void SetUp() override {
+    world.zones.put({meta({.name = "z"}),
+                     {.dpu_asns = {65001, 65999},
+                      .route_target_asn = 65000,
+                      .vnis = {100, 103},
+                      .vtep_prefix = "100.64.0.0/16"_net,
+                      .default_host_prefix = "10.176.192.0/18"_net}});
+    for (const char* name : {"a", "b", "c"}) add_machine(name);
+    add_vpc("blue", {primary({"10.10.0.0/24"_net, "fd00:10::/56"_net})});
+    settle();
+  }
+
+  void add_machine(const std::string& name) {
+    world.machines.put(
+        {meta({.name = name}),
+         {.zone = "Z",
+          .tenant = "acme",
+          .dpus = {
+              {name, {{"eth0", "02:00:00:00:00:01"_mac}, {"eth1", "02:00:00:00:00:02"_mac}}}}}});
+  }
+
+  void add_vpc(const std::string& name, std::vector<HostPrefix> prefixes,
+               const std::string& tenant = "acme") {
+    world.vpcs.put({meta({tenant, name}), {.zone = "Z", .host_prefixes = std::move(prefixes)}});
+  }
+
+  Name attach(const std::string& machine, const std::string& vpc = "blue",
+              const std::string& tenant = "acme") {
+    Name id{tenant, fmt::format("attachment-{}", objects)};
+    world.attachments.put({meta(id), {vpc, machine}});
+    return id;
+  }
+
+  void pass() {
+    for (const auto& [id, status] : plan_vpc_statuses(world, {})) {
+      api::Vpc vpc = *world.vpcs.find(id);
+      vpc.status = status;
+      vpc.status.ready.observed_generation = vpc.meta.generation;
+      world.vpcs.put(vpc);
+    }
+    plan = plan_dpus(world);
+    refusals = plan_bindings(world, plan);
+    const Objects<api::Dpu> before = std::exchange(world.dpus, {});
+    for (const auto& [name, spec] : plan.specs) {
+      const api::Dpu* old = before.find(name);
+      api::Dpu dpu = old ? *old : api::Dpu{meta({.name = name}), spec};
+      dpu.meta.generation += dpu.spec == spec ? 0 : 1;
+      // Through JSON, since only what is stored may count.
+      const Json stored{{"metadata", {{"name", name}, {"resourceVersion", "1"}}},
+                        {"spec", spec.to_json()}};
+      dpu.spec = api::Dpu::read(Field(stored)).spec;
+      world.dpus.put(dpu);
+    }
+  }
+
+  void acknowledge(const std::string& name, std::optional<int64_t> generation = {}) {
+    api::Dpu dpu = *world.dpus.find(name);
+    dpu.status = {is_ready("InForce", ""), generation.value_or(dpu.meta.generation)};
+    world.dpus.put(dpu);
+  }
+
+  // All DPUs but `silent` keep up.
+  void settle(const std::string& silent = "") {
+    for (int i = 0; i < 4; ++i) {
+      pass();
+      for (const auto& [name, spec] : plan.specs)
+        if (name != silent) acknowledge(name);
+    }
+  }
+
+  api::VpcAttachment::Status status(const Name& id) const {
+    return plan_attachment_statuses(world, refusals).at(id);
+  }
+  const api::Vpc::Status& vpc_status(const std::string& name) const {
+    return world.vpcs.find(Name{"acme", name})->status;
+  }
+  int64_t generation(const std::string& dpu) const { return world.dpus.find(dpu)->meta.generation; }
+  std::vector<Ip4> members() const {
+    std::vector<Ip4> vteps;
+    for (const auto& [name, shard] : plan_memberships(world))
+      for (const config::Member& member : shard.members) vteps.push_back(member.vtep);
+    return vteps;
+  }
+};
+
+TEST_F(Cloud, AnAttachmentIsReadyOnlyOnItsDpusWord) {
+  const Name a = attach("a");
+  pass();
+  EXPECT_EQ(status(a).interface, "eth0");
+  EXPECT_THAT(status(a).addresses, ElementsAre("10.10.0.1"_ip, "fd00:10::1"_ip));
+  EXPECT_FALSE(status(a).ready.ok);
+  acknowledge("a");
+  EXPECT_TRUE(status(a).ready.ok);
+}
+
+TEST_F(Cloud, AddingAMachineRewritesNoOtherDpu) {
+  attach("a");
+  settle();
+  const int64_t before = generation("a");
+  add_machine("d");
+  attach("d");
+  settle();
+  EXPECT_EQ(generation("a"), before);
+  EXPECT_THAT(members(), ElementsAre("100.64.0.1"_ip4, "100.64.0.4"_ip4));
+}
+
+TEST_F(Cloud, FieldCaseB3AnAddressOutlivesRestarts) {
+  edit(world.zones, {.name = "z"}, [](auto& spec) { spec.primary_prefix_length = 30; });
+  add_vpc("subnet", {primary({"10.10.1.8/29"_net})});
+  const Name a = attach("a", "subnet");
+  for (int restart = 0; restart < 4; ++restart) pass();
+  ASSERT_THAT(status(a).addresses, ElementsAre("10.10.1.10"_ip));
+  const Name b = attach("b", "subnet");
+  pass();
+  EXPECT_THAT(status(a).addresses, ElementsAre("10.10.1.10"_ip));
+  EXPECT_THAT(status(b).addresses, ElementsAre("10.10.1.14"_ip));
+}
+
+TEST_F(Cloud, FieldCaseB2ALateAcknowledgementCompletesNoMove) {
+  add_vpc("next", {primary({"10.20.0.0/24"_net})});
+  const Name old = attach("a");
+  settle();
+  const int64_t older = generation("a");
+  world.attachments.erase(old);
+  const Name moved = attach("a", "next");
+  pass();
+  acknowledge("a", older);
+  pass();
+  EXPECT_EQ(status(moved).ready.reason, "MachineBusy");
+
+  acknowledge("a");
+  pass();
+  acknowledge("a", generation("a") - 1);
+  EXPECT_EQ(status(moved).ready.reason, "Applying");
+  acknowledge("a");
+  EXPECT_TRUE(status(moved).ready.ok);
+}
+
+TEST_F(Cloud, NothingGetsANewOwnerUntilTheDpuConfirms) {
+  const Name a = attach("a");
+  settle();
+  const Vni vni = vpc_status("blue").vni.value();
+  world.attachments.erase(a);
+  const Name b = attach("b");
+  settle("a");
+  EXPECT_EQ(status(b).addresses.at(0), "10.10.0.3"_ip);
+  EXPECT_THAT(members(), ElementsAre("100.64.0.2"_ip4)) << "it is cut off at once, though";
+
+  world.vpcs.erase({"acme", "blue"});
+  add_vpc("green", {});
+  settle("a");
+  EXPECT_NE(vpc_status("green").vni, vni);
+  settle();
+  add_vpc("teal", {});
+  settle();
+  EXPECT_EQ(vpc_status("teal").vni, vni);
+}
+
+TEST_F(Cloud, AMachineIsNeverInTwoTenantsVpcs) {
+  const Name ours = attach("a");
+  add_vpc("theirs", {primary({"172.16.0.0/24"_net})}, "globex");
+  const Name theirs = attach("a", "theirs", "globex");
+  settle();
+  EXPECT_EQ(status(theirs).ready.reason, "MachineNotHeld");
+
+  edit(world.machines, {.name = "a"}, [](auto& spec) { spec.tenant = "globex"; });
+  settle("a");
+  EXPECT_EQ(status(ours).ready.reason, "MachineNotHeld");
+  EXPECT_EQ(status(theirs).ready.reason, "MachineBusy");
+  settle();
+  EXPECT_TRUE(status(theirs).ready.ok);
+}
+
+TEST_F(Cloud, FieldCaseK1AVpcThatVanishesLeavesEveryDpu) {
+  attach("a");
+  settle();
+  world.vpcs.erase({"acme", "blue"});
+  settle();
+  EXPECT_THAT(world.dpus.find("a")->spec.bindings, IsEmpty());
+  EXPECT_THAT(plan_memberships(world), IsEmpty());
+}
+
+TEST_F(Cloud, AnAttachmentKeepsItsInterfaceAndInheritsThePrimaryRole) {
+  add_vpc("storage", {primary({"10.20.0.0/24"_net})});
+  const Name first = attach("a");
+  const Name second = attach("a", "storage");
+  settle();
+  EXPECT_EQ(status(second).primary, false);
+  world.attachments.erase(first);
+  settle();
+  EXPECT_EQ(status(second).interface, "eth1");
+  EXPECT_EQ(status(second).primary, true);
+}
+
+TEST_F(Cloud, EachRefusalNamesTheFieldAndLeavesTheRestAlone) {
+  add_vpc("overlapping", {primary({"10.0.0.0/8"_net})});
+  add_vpc("tiny", {primary({"10.20.0.0/31"_net})});
+  add_vpc("third", {primary({"10.30.0.0/24"_net})});
+  const std::array working{attach("a"), attach("b"), attach("b", "tiny")};
+  const std::map<Name, std::string> refused{
+      {attach("a"), "spec.machine: attachment " + working[0].name + " already joins a"},
+      {attach("a", "overlapping"), "spec.vpc: 10.0.0.0/8 overlaps 10.10.0.0/24 of VPC acme/blue"},
+      {attach("a", "tiny"), "spec.vpc: host prefix 'nodes' (10.20.0.0/31) of VPC tiny is full"},
+      {attach("a", "absent"), "spec.vpc: namespace acme has no VPC named absent"},
+      {attach("absent"), "spec.machine: tenant acme holds no Machine named absent"},
+      {attach("b", "third"), "spec.machine: every interface of b is in a VPC"}};
+  add_vpc("fifth", {});
+  settle();
+  for (const Name& id : working) EXPECT_TRUE(status(id).ready.ok);
+  for (const auto& [id, message] : refused) {
+    EXPECT_FALSE(status(id).ready.ok);
+    EXPECT_THAT(status(id).ready.message, HasSubstr(message));
+  }
+  EXPECT_EQ(vpc_status("fifth").ready.reason, "ZoneFull");
+}
+
+TEST_F(Cloud, AppendedPrefixesGiveEachMachineABlockWithItsGateway) {
+  const Name a = attach("a");
+  const Name b = attach("b");
+  settle();
+  edit(world.vpcs, {"acme", "blue"}, [](auto& spec) {
+    const auto attached = HostPrefix::Type::attached;
+    spec.host_prefixes.insert(
+        spec.host_prefixes.end(),
+        {{"r", HostPrefix::Type::routed, {"10.20.0.0/16"_net}},
+         {"first", attached, {"10.30.0.0/16"_net}, 24},
+         {"last", attached, {"10.40.0.0/24"_net, "10.41.0.0/24"_net}, 24, Policy::last_ip},
+         {"eui", attached, {"fd00:50::/48"_net}, 64, Policy::eui64}});
+  });
+  settle("b");
+  EXPECT_EQ(vpc_status("blue").state, "STATUS_UPDATING");
+  settle();
+  EXPECT_EQ(vpc_status("blue").state, "STATUS_READY");
+  EXPECT_THAT(status(a).addresses, ElementsAre("10.10.0.1"_ip, "fd00:10::1"_ip));
+  EXPECT_THAT(status(b).routed, ElementsAre("10.20.0.16/28"_net));
+  EXPECT_THAT(status(b).attached,
+              ElementsAre(config::Segment{"10.30.1.0/24"_net, "10.30.1.1"_ip},
+                          config::Segment{"10.41.0.0/24"_net, "10.41.0.254"_ip},
+                          config::Segment{"fd00:50:0:1::/64"_net, "fd00:50:0:1:6e:ff:fe00:1"_ip}));
+}
+
+TEST_F(Cloud, ABadChangeOrAMissingZoneLeavesWhatWorks) {
+  add_vpc("plain", {});
+  const Name a = attach("a", "plain");
+  settle();
+  ASSERT_THAT(status(a).addresses, ElementsAre("10.176.192.1"_ip));
+  const api::Dpu::Spec working = world.dpus.find("a")->spec;
+
+  edit(world.vpcs, {"acme", "plain"},
+       [](auto& spec) { spec.vpc_prefixes = {{"pods", "10.176.0.0/13"_net}}; });
+  settle();
+  EXPECT_THAT(vpc_status("plain").ready.message,
+              HasSubstr("spec.vpcPrefixes[0].value: 10.176.0.0/13 overlaps"));
+  world.zones.erase({.name = "z"});
+  settle();
+  EXPECT_EQ(world.dpus.find("a")->spec, working);
+}
+
+TEST_F(Cloud, AVtepIsFreedOnlyOnceItsDpuHasLeftTheFabric) {
+  world.machines.erase({.name = "a"});
+  add_machine("d");
+  settle("a");
+  EXPECT_TRUE(world.dpus.find("a")->spec.retired);
+  EXPECT_EQ(world.dpus.find("d")->spec.vtep, "100.64.0.4"_ip4);
+  settle();
+  add_machine("e");
+  settle();
+  EXPECT_EQ(world.dpus.find("a"), nullptr);
+  EXPECT_EQ(world.dpus.find("e")->spec.vtep, "100.64.0.1"_ip4);
+  EXPECT_EQ(world.dpus.find("e")->spec.asn, 65001);
+}
+
+TEST_F(Cloud, TwoMachinesCannotListOneDpu) {
+  edit(world.machines, {.name = "b"}, [](auto& spec) { spec.dpus.push_back({"a"}); });
+  settle();
+  EXPECT_EQ(world.dpus.find("a")->spec.machine, "a");
+  EXPECT_THAT(plan.machine_problems.at("b").message,
+              HasSubstr("spec.dpus: a belongs to Machine a"));
+}
+
+TEST_F(Cloud, AMachineIsReadyWhileItsOperatorIsHeard) {
+  const WallTime heard{};
+  world.heartbeats.put({meta({api::heartbeat_namespace, "a"}), "a", heard, 40s});
+  const api::Machine& machine = *world.machines.find("a");
+  EXPECT_TRUE(machine_status(machine, plan, world, heard + 39s).ready.ok);
+  EXPECT_EQ(machine_status(machine, plan, world, heard + 40s).ready.reason, "DpuSilent");
+}
+
+TEST_F(Cloud, MembersAreShardedAndTheFirstShardListsTheRest) {
+  edit(world.zones, {.name = "z"}, [](auto& spec) {
+    spec.foreign_vteps = {{{"acme", "blue"}, {"192.0.3.1"_ip4, {"10.10.0.0/30"_net}}}};
+  });
+  const Name a = attach("a");
+  settle();
+  EXPECT_EQ(status(a).addresses.at(0), "10.10.0.5"_ip) << "the foreign VTEP's prefix is taken";
+  const auto shards = plan_memberships(world);
+  const std::string uid = world.vpcs.find(Name{"acme", "blue"})->meta.uid;
+  EXPECT_THAT(shards.at(api::Membership::name_of(uid, 0)).other_shards, ElementsAre(3));
+  EXPECT_EQ(shards.at(api::Membership::name_of(uid, 3)).members.at(0).vtep, "192.0.3.1"_ip4);
+}
+
+TEST(Blocks, TheFirstFreeOneAgreesWithTryingEach) {
+  std::mt19937 random(1);
+  const Prefix pool = "10.0.0.64/26"_net;
+  for (int round = 0; round < 2000; ++round) {
+    std::set<Prefix> taken;
+    for (size_t i = random() % 24; i > 0; --i)
+      taken.emplace("10.0.0.0"_ip + random() % 192, 28 + random() % 5);
+    const auto length = static_cast<unsigned>(27 + random() % 6);
+    std::optional<Prefix> expected;
+    for (Prefix block(pool.first(), length); !expected && pool.contains(block);
+         block = {block.last() + 1, length})
+      if (std::ranges::none_of(taken, [&](const Prefix& held) { return held.overlaps(block); }))
+        expected = block;
+    ASSERT_EQ(first_free_block(pool, length, taken), expected);
+  }
+}
+
+}  // namespace
+}  // namespace nimbus::controller

@@ -1,0 +1,173 @@
+// The client against a scripted server, for orders of events that a real one gives only by chance.
+#include <condition_variable>
+
+#include "api/vpc.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "kube/cache.h"
+#include "literals.h"
+
+namespace nimbus::kube {
+namespace {
+
+using testing::HasSubstr;
+
+Json vpc(const std::string& name, int version, const Json& zone = "LAB-01A") {
+  return {{"metadata",
+           {{"namespace", "acme"}, {"name", name}, {"resourceVersion", std::to_string(version)}}},
+          {"spec", {{"zone", zone}}}};
+}
+
+Json page(int version, const std::vector<Json>& items, const std::string& next = "") {
+  return {{"metadata", {{"resourceVersion", std::to_string(version)}, {"continue", next}}},
+          {"items", items}};
+}
+
+Json event(const std::string& type, const Json& object) {
+  return {{"type", type}, {"object", object}};
+}
+
+// Each request waits until the test gives its answer.
+class ScriptedServer {
+ public:
+  Response serve(const Request& request) {
+    std::unique_lock lock(mutex_);
+    waiting_ = request.path;
+    changed_.notify_all();
+    if (!changed_.wait(lock, request.stop, [&] { return answer_.has_value(); })) fail("stopped");
+    const std::vector<Json> lines = *std::exchange(answer_, std::nullopt);
+    if (!request.on_line) return {200, serialise(lines.at(0))};
+    for (const Json& line : lines) request.on_line(serialise(line));
+    return {200};
+  }
+
+  std::string next_request() {
+    std::unique_lock lock(mutex_);
+    if (!changed_.wait_for(lock, 60s, [&] { return !waiting_.empty(); })) fail("no request came");
+    return waiting_;
+  }
+
+  // Returns once the client has taken it in and asked again.
+  void answer(const std::vector<Json>& lines) {
+    next_request();
+    {
+      const std::scoped_lock lock(mutex_);
+      waiting_.clear();
+      answer_ = lines;
+      changed_.notify_all();
+    }
+    next_request();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::string waiting_;
+  std::optional<std::vector<Json>> answer_;
+};
+
+struct Watching : testing::Test {
+  ScriptedServer server;
+  Client client{[this](const Request& request) { return server.serve(request); }, "test"};
+  Doorbell bell;
+  Cache<api::Vpc> cache{client, &bell};
+  const Json gone = event("ERROR", {{"code", 410}, {"message", "too old"}});
+
+  std::optional<uint64_t> version_of(const std::string& name) const {
+    const auto all = cache.snapshot();
+    const api::Vpc* found = all.find(Name{"acme", name});
+    return found ? std::optional(found->meta.version) : std::nullopt;
+  }
+};
+
+TEST_F(Watching, IsNotSyncedUntilTheLastPage) {
+  server.answer({page(5, {vpc("a", 1)}, "next/page")});
+  EXPECT_FALSE(cache.synced());
+  EXPECT_THAT(server.next_request(), HasSubstr("continue=next%2Fpage"));
+  server.answer({page(5, {vpc("b", 2)})});
+  EXPECT_TRUE(cache.synced());
+  EXPECT_EQ(cache.snapshot().size(), 2);
+}
+
+TEST_F(Watching, ResumesFromTheLastBookmark) {
+  server.answer({page(5, {})});
+  EXPECT_THAT(server.next_request(), HasSubstr("resourceVersion=5&"));
+  server.answer(
+      {event("ADDED", vpc("a", 6)), event("BOOKMARK", {{"metadata", {{"resourceVersion", "9"}}}})});
+  EXPECT_THAT(server.next_request(), HasSubstr("resourceVersion=9&"));
+  EXPECT_EQ(version_of("a"), 6);
+}
+
+TEST_F(Watching, FieldCaseK1AVpcDeletedBetweenWatchesLeavesTheCache) {
+  server.answer({page(5, {})});
+  server.answer({event("ADDED", vpc("brief", 6)), gone});
+  ASSERT_EQ(version_of("brief"), 6);
+  bell.clear();
+
+  EXPECT_THAT(server.next_request(), HasSubstr("limit="));
+  server.answer({page(20, {})});
+  EXPECT_TRUE(bell.clear()) << "whoever acts on the cache is told";
+  EXPECT_EQ(version_of("brief"), std::nullopt);
+}
+
+TEST_F(Watching, OurOwnWriteIsNotUndoneByOlderNews) {
+  server.answer({page(5, {vpc("a", 1)})});
+  cache.note_write(Field::owning(vpc("a", 8)));
+  server.answer({event("MODIFIED", vpc("a", 7)), gone});
+  EXPECT_EQ(version_of("a"), 8);
+
+  cache.note_write(Field::owning(vpc("b", 12)));
+  server.answer({page(10, {vpc("a", 8)})});
+  EXPECT_EQ(version_of("b"), 12);
+}
+
+TEST_F(Watching, ALateReplyToOurWriteDoesNotReviveTheDead) {
+  server.answer({page(5, {vpc("a", 1)})});
+  server.answer({event("DELETED", vpc("a", 9))});
+  cache.note_write(Field::owning(vpc("a", 8)));
+  EXPECT_EQ(version_of("a"), std::nullopt);
+}
+
+TEST_F(Watching, AnUnreadableObjectKeepsItsLastGoodVersion) {
+  server.answer({page(5, {vpc("a", 1)})});
+  server.answer({event("MODIFIED", vpc("a", 6, true)), gone});
+  server.answer({page(7, {vpc("a", 6, true)})});
+  EXPECT_EQ(version_of("a"), 1);
+  EXPECT_EQ(cache.unreadable().at({"acme", "a"}), "spec.zone: must be text");
+}
+
+TEST(Client, NamesStayNamesInAPath) {
+  std::string path;
+  const Client client([&](const Request& request) { return path = request.path, Response{404}; },
+                      "test");
+  EXPECT_FALSE(client.get(api::Vpc::kind, {"a/b", "../c?d"}).has_value());
+  EXPECT_EQ(path, "/apis/nimbus.dev/v1alpha1/namespaces/a%2Fb/vpcs/..%2Fc%3Fd");
+}
+
+TEST(Kubeconfig, TakesTheCurrentContextWithFilesBesideIt) {
+  const TemporaryDirectory directory;
+  const std::string path = directory / "config";
+  const auto load = [&](const std::string& user) {
+    write_file(path, R"(current-context: second
+contexts:
+  - {name: first, context: {cluster: other, user: other}}
+  - {name: second, context: {cluster: c, user: u, namespace: acme}}
+clusters: [{name: c, cluster: {server: "https://[::1]:6443/", certificate-authority: ca.pem}}]
+users: [{name: u, user: )" +
+                         user + "}]");
+    return find_credentials(path);
+  };
+  write_file(directory / "ca.pem", "authority");
+
+  const Credentials found = load("{client-key-data: a2V5IQ==, tokenFile: token}");
+  EXPECT_EQ(found.server, "https://[::1]:6443");
+  EXPECT_EQ(found.authority_pem, "authority");
+  EXPECT_EQ(found.key_pem, "key!");
+  EXPECT_EQ(found.token_file, directory / "token");
+  EXPECT_EQ(found.default_namespace, "acme");
+  EXPECT_THAT(failure_of([&] { load("{exec: {command: login}}"); }),
+              HasSubstr("config:6: users[0].user.exec: is not supported"));
+}
+
+}  // namespace
+}  // namespace nimbus::kube

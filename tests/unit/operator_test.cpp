@@ -1,0 +1,65 @@
+#include "dpu_operator/plan.h"
+#include "literals.h"
+
+namespace nimbus::dpu_operator {
+namespace {
+
+using testing::HasSubstr;
+
+struct Reporting : testing::Test {
+  api::Dpu dpu{
+      .meta = {.uid = "uid", .generation = 7},
+      .spec = {.vtep = "100.64.0.1"_ip4,
+               .asn = 65001,
+               .bindings = {{.vpc_uid = "kept", .vpc = {.name = "kept"}},
+                            {.vpc_uid = "old", .releasing = true, .vpc = {.name = "old"}}}}};
+  DataplaneState dataplane{.version = network_for(dpu, {}).version, .evpn_established = true};
+  FabricState fabric{true, identity_for(dpu), {{"p0", true}, {"p1", true}}};
+
+  api::Dpu::Status status() const { return status_for(dpu, dataplane, fabric); }
+};
+
+TEST_F(Reporting, TheConfigHasMembersAndNothingThatIsBeingReleased) {
+  const config::Network network = network_for(dpu, {{"kept", {{"100.64.0.2"_ip4}}}});
+  ASSERT_EQ(network.vpcs.size(), 1);
+  EXPECT_EQ(network.vpcs[0].members.size(), 1);
+  EXPECT_NE(network.version, dataplane.version) << "a new member is a new version";
+}
+
+TEST_F(Reporting, TheAppliedGenerationIsTheDataPlanesWord) {
+  EXPECT_TRUE(status().ready.ok);
+  EXPECT_EQ(status().applied_generation, 7);
+  dpu.meta.generation = 8;
+  EXPECT_FALSE(status().ready.ok);
+  EXPECT_EQ(status().applied_generation, 7);
+  dpu.meta.uid = "made-again";
+  EXPECT_EQ(status().applied_generation, 0);
+}
+
+TEST_F(Reporting, FieldCaseB2ARefusedConfigIsNotAcknowledged) {
+  dpu.meta.generation = 8;
+  dataplane.refusal = "VPC 'next' has no interfaces";
+  EXPECT_EQ(status().applied_generation, 7);
+  EXPECT_EQ(status().ready.reason, "ConfigRefused");
+  EXPECT_THAT(status().ready.message, HasSubstr("has no interfaces"));
+}
+
+TEST_F(Reporting, OneUplinkIsEnoughButIsWorthAWord) {
+  fabric.uplinks["p0"] = false;
+  EXPECT_TRUE(status().ready.ok);
+  EXPECT_THAT(status().ready.message, HasSubstr("p0 has no BGP session"));
+  fabric.uplinks["p1"] = false;
+  EXPECT_EQ(status().ready.reason, "FabricDown");
+}
+
+TEST_F(Reporting, ARetiredDpuConfirmsOnlyOnceFrrHasLeftTheFabric) {
+  dpu.status.applied_generation = dpu.meta.generation++;
+  dpu.spec.retired = true;
+  dataplane.version = network_for(dpu, {}).version;
+  EXPECT_EQ(status().applied_generation, 7);
+  fabric.identity.reset();
+  EXPECT_EQ(status().applied_generation, 8);
+}
+
+}  // namespace
+}  // namespace nimbus::dpu_operator

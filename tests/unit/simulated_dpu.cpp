@@ -1,0 +1,157 @@
+#include "simulated_dpu.h"
+
+#include "config/file.h"
+#include "dataplane/stages/pipeline.h"
+
+namespace nimbus::dataplane {
+namespace {
+
+const config::File& starting_config() {
+  static const config::File file = config::parse_file("simulated", R"(
+platform:
+  uplinks: [{name: p0}, {name: p1}]
+  hostPorts: [{name: eth0}, {name: eth1}, {name: eth2}]
+network:
+  vtep: 192.0.2.1
+  evpn: {asn: 65001, routeTargetAsn: 65000}
+  vpcs:
+    - &blue
+      name: blue
+      vni: 100100
+      dns: {servers: [10.10.0.53, "fd00:10::53"], searchDomains: [blue.example]}
+      prefixes: [10.10.0.0/24, 10.20.0.0/16, 10.30.0.0/16, "fd00:10::/56", "fd00:30::/48"]
+      members: [{vtep: 192.0.2.2, prefixes: [10.10.0.2/31, "fd00:10::2/127"]}]
+      interfaces:
+        - &interface
+          port: eth0
+          mac: 02:00:00:00:01:00
+          addresses:
+            - {address: 10.10.0.1, subnet: 10.10.0.0/31, gateway: 10.10.0.0}
+            - {address: "fd00:10::1", subnet: "fd00:10::/127", gateway: "fd00:10::"}
+          routed: [10.20.0.0/28]
+          attached:
+            - {subnet: 10.30.0.0/24, gateway: 10.30.0.1}
+            - {subnet: "fd00:30::/64", gateway: "fd00:30::1"}
+    - <<: *blue
+      name: red
+      vni: 100200
+      interfaces: [{<<: *interface, port: eth1, primary: false, attached: []}]
+)");
+  return file;
+}
+
+Sent take_apart(PortId port, ByteView frame) {
+  Reader in(frame);
+  Sent sent{.port = port};
+  if (port == p0 || port == p1) sent.tunnel = in.read<TunnelHeaders>();
+  sent.ethernet = in.read<EthernetHeader>();
+  sent.payload = copy_of(in.rest());
+  return sent;
+}
+
+evpn::Update parsed(const Bytes& message) {
+  ByteView stream = message;
+  return evpn::parse_update(evpn::take_message(stream).value().value().body).value();
+}
+
+}  // namespace
+
+Sent Fate::only() const {
+  if (sent.size() != 1)
+    fail("{} frames were sent; the drop was: {}", sent.size(), drop ? name(*drop) : "none");
+  return sent.front();
+}
+
+SimulatedDpu::SimulatedDpu() : router(starting_config().platform) {
+  configure([](config::Network& network) { network = starting_config().network.value(); });
+  learn(route_to("10.10.0.2/31"_net));
+  learn(route_to("fd00:10::2/127"_net));
+  advance(0s);
+}
+
+void SimulatedDpu::configure(const std::function<void(config::Network&)>& change) {
+  config::Network network = router.network();
+  change(network);
+  router.set_network(network);
+  router.set_underlay({{"192.0.2.0/24"_net,
+                        {{p0, "02:00:00:00:a0:00"_mac, "02:00:00:00:b0:00"_mac},
+                         {p1, "02:00:00:00:a1:00"_mac, "02:00:00:00:b1:00"_mac}}}});
+}
+
+void SimulatedDpu::learn(const evpn::Route& route) {
+  router.rib().apply(parsed(evpn::encode_announcement(route)), now);
+}
+
+void SimulatedDpu::withdraw(const evpn::Route& route) {
+  router.rib().apply(parsed(evpn::encode_withdrawal(route.key)), now);
+}
+
+Fate SimulatedDpu::receive(PortId port, ByteView frame) {
+  router.refresh();
+  const Tables& tables = *router.tables();
+  // Of exactly this size, so that ASan sees any read past the frame.
+  Bytes buffer(headroom + frame.size());
+  std::ranges::copy(frame, buffer.begin() + headroom);
+  Packet packet{.data = buffer.data() + headroom, .size = frame.size(), .in_port = port};
+  if (port == p0 || port == p1)
+    dataplane::from_fabric(Batch({&packet, 1}), tables);
+  else
+    dataplane::from_host(Batch({&packet, 1}), tables, port);
+
+  Fate fate;
+  if (packet.verdict.passed()) fate.sent.push_back(take_apart(packet.out_port, packet.frame()));
+  if (packet.verdict.dropped()) fate.drop = packet.verdict.reason();
+  if (packet.verdict.needs_gateway())
+    gateway_.handle({packet.frame(), port, packet.vpc->config.vni, packet.verdict}, tables, now);
+  collect(fate);
+  return fate;
+}
+
+Fate SimulatedDpu::from_host(ByteView packet, PortId port) {
+  return receive(port, ip_frame(config::gateway_mac, host_mac, packet));
+}
+
+Fate SimulatedDpu::from_fabric(ByteView packet, Vni vni, Ip4 vtep) {
+  return receive(p0, in_tunnel(packet, vni, vtep));
+}
+
+Fate SimulatedDpu::advance(Duration time) {
+  now += time;
+  router.refresh();
+  router.rib().tick(now);
+  gateway_.tick(*router.tables(), now);
+  Fate fate;
+  collect(fate);
+  return fate;
+}
+
+void SimulatedDpu::collect(Fate& fate) {
+  const GatewayOutput output = gateway_.take_output();
+  for (const auto& [port, frame] : output.frames) fate.sent.push_back(take_apart(port, frame));
+  for (const auto& [port, reason] : output.drops) fate.drop = reason;
+  if (const auto neighbours = gateway_.take_neighbours()) router.set_neighbours(*neighbours);
+}
+
+Bytes udp(const Ip& source, const Ip& destination, uint16_t source_port, uint8_t ttl, size_t size) {
+  return udp_packet({source, destination, ttl}, Be16(source_port), Be16(2000), Bytes(size, 0x5a));
+}
+
+Bytes echo_request(const Ip& source, const Ip& destination) {
+  const IcmpHeader header{.type = static_cast<uint8_t>(source.is_v4() ? 8 : 128),
+                          .detail = Be32(0x12340001)};
+  return icmp_packet({source, destination}, header, Bytes{1, 2, 3});
+}
+
+Bytes in_tunnel(ByteView packet, Vni vni, Ip4 vtep) {
+  const Bytes inner = ip_frame(config::default_router_mac(own_vtep), peer_mac, packet);
+  return ip_frame({}, {},
+                  udp_packet({vtep, own_vtep}, Be16(50000), udp_port::vxlan,
+                             Writer().put(VxlanHeader::of(vni)).bytes(inner)));
+}
+
+evpn::Route route_to(const Prefix& prefix, const Ip& vtep, Vni vni, Mac router_mac) {
+  return {{evpn::distinguisher(vtep.v4(), vni == blue ? 1 : 2), 0, prefix},
+          {vtep, vni, router_mac, {evpn::route_target(65000, vni)}}};
+}
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,80 @@
+// The real pipeline, tables and gateway, with vectors in place of ports.
+//
+//   fabric ── p0, p1 ── DPU 192.0.2.1 ── eth0 ── VPC blue, VNI 100100: 10.10.0.1, fd00:10::1
+//                                     ── eth1 ── VPC red,  VNI 100200: the same addresses
+//                                     ── eth2 ── no VPC
+#pragma once
+
+#include "dataplane/gateway/gateway.h"
+#include "dataplane/tables/router.h"
+#include "literals.h"
+
+namespace nimbus::dataplane {
+
+inline constexpr PortId p0{0};
+inline constexpr PortId p1{1};
+inline constexpr PortId eth0{2};
+inline constexpr PortId eth1{3};
+inline constexpr PortId eth2{4};
+inline constexpr Vni blue{100100};
+inline constexpr Vni red{100200};
+inline constexpr Mac host_mac{{2, 0, 0, 0, 1, 0}};
+inline constexpr Mac peer_mac{{2, 0, 0, 0, 0, 2}};
+inline constexpr Ip4 own_vtep{{192, 0, 2, 1}};
+inline constexpr Ip4 peer_vtep{{192, 0, 2, 2}};
+
+inline std::ostream& operator<<(std::ostream& out, Drop reason) { return out << name(reason); }
+
+// A frame that the DPU sent, taken apart.
+struct Sent {
+  PortId port{};
+  std::optional<TunnelHeaders> tunnel;
+  EthernetHeader ethernet;
+  Bytes payload;
+
+  Datagram datagram() const { return Datagram::parse(payload).value(); }
+  IcmpHeader icmp() const { return Reader(datagram().payload).read<IcmpHeader>(); }
+  ByteView transport_body() const { return datagram().payload.subspan(sizeof(UdpHeader)); }
+};
+
+struct Fate {
+  std::optional<Drop> drop;
+  std::vector<Sent> sent;
+
+  // Fails unless exactly one frame was sent.
+  Sent only() const;
+};
+
+class SimulatedDpu {
+ public:
+  SimulatedDpu();
+
+  // Changes the config, and has every member's VTEP reachable over both uplinks.
+  void configure(const std::function<void(config::Network&)>& change);
+
+  // As BGP would bring it: encoded, then parsed.
+  void learn(const evpn::Route& route);
+  void withdraw(const evpn::Route& route);
+
+  Fate receive(PortId port, ByteView frame);
+  Fate from_host(ByteView packet, PortId port = eth0);
+  Fate from_fabric(ByteView packet, Vni vni = blue, Ip4 vtep = peer_vtep);
+  Fate advance(Duration time);
+
+  Router router;
+  Instant now;
+
+ private:
+  void collect(Fate& fate);
+
+  Gateway gateway_;
+};
+
+Bytes udp(const Ip& source, const Ip& destination, uint16_t source_port = 1000, uint8_t ttl = 64,
+          size_t size = 8);
+Bytes echo_request(const Ip& source, const Ip& destination);
+Bytes in_tunnel(ByteView packet, Vni vni = blue, Ip4 vtep = peer_vtep);
+evpn::Route route_to(const Prefix& prefix, const Ip& vtep = peer_vtep, Vni vni = blue,
+                     Mac router_mac = peer_mac);
+
+}  // namespace nimbus::dataplane
