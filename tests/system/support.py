@@ -1,0 +1,121 @@
+"""What all system tests share: running programs, waiting, and working inside a network."""
+
+import contextlib
+import ctypes
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = ROOT / "build" / "bin"
+GATEWAY_MAC = "02:6e:00:00:00:01"
+PATIENCE = 30
+
+
+def run(*command, check=True, **options):
+    done = subprocess.run([str(word) for word in command], text=True, capture_output=True,
+                          timeout=300, **options)
+    assert not check or done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
+    return done
+
+
+def eventually(condition, what):
+    """Returns the first true value of condition()."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+def _setns(fd):
+    assert ctypes.CDLL(None).setns(fd, 0) == 0
+
+
+class Network:
+    """A network namespace. Sockets and programs made in it stay in it."""
+
+    def __init__(self, fd):
+        self.fd = fd
+
+    @classmethod
+    def new(cls):
+        with cls(None).entered():
+            assert ctypes.CDLL(None).unshare(0x40000000) == 0
+            run("ip", "link", "set", "lo", "up")
+            return cls(os.open("/proc/thread-self/ns/net", os.O_RDONLY))
+
+    @contextlib.contextmanager
+    def entered(self):
+        with open("/proc/thread-self/ns/net") as before:
+            if self.fd is not None:
+                _setns(self.fd)
+            try:
+                yield
+            finally:
+                _setns(before.fileno())
+
+    @property
+    def path(self):
+        return f"/proc/{os.getpid()}/fd/{self.fd}"
+
+    def run(self, *command, **options):
+        with self.entered():
+            return run(*command, **options)
+
+    def ip(self, *commands):
+        return self.run("ip", "-batch", "-", input="\n".join(commands) + "\n").stdout
+
+    def socket(self, *arguments):
+        with self.entered():
+            made = socket.socket(*arguments)
+        made.settimeout(PATIENCE)
+        return made
+
+    def tap(self, interface):
+        """A raw socket that sees every frame on the interface, and can send any."""
+        tap = self.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
+        tap.setsockopt(socket.SOL_SOCKET, 33, 16 << 20)  # SO_RCVBUFFORCE
+        tap.bind((interface, 3))  # ETH_P_ALL
+        return tap
+
+    def send(self, interface, *frames):
+        with self.tap(interface) as tap:
+            for frame in frames:
+                tap.send(bytes(frame))
+
+    def ping(self, address, *options):
+        return self.run("ping", "-c", "1", "-W", "1", *options, address, check=False)
+
+    def reaches(self, address, *options):
+        return self.ping(address, *options).returncode == 0
+
+    def await_reach(self, address, *options):
+        eventually(lambda: self.reaches(address, *options), f"a reply from {address}")
+
+
+def frames_until(tap, marker):
+    """The frames that came before the first one that holds `marker`."""
+    frames = []
+    while marker not in (frame := tap.recv(65536)):
+        frames.append(frame)
+    return frames
+
+
+@contextlib.contextmanager
+def tcp_connection(client, server, address):
+    """Yields both ends, which shows that it was this server that answered at the address."""
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    with server.socket(family) as listener, client.socket(family) as near:
+        listener.bind((address, 0))
+        listener.listen()
+        near.connect((address, listener.getsockname()[1]))
+        with listener.accept()[0] as far:
+            far.settimeout(PATIENCE)
+            yield near, far
+
+
+def drops(status, port):
+    return next(item["drops"] for item in status["ports"] if item["name"] == port)

@@ -1,0 +1,123 @@
+"""The programs' command lines, and the lab's manners."""
+
+import json
+import os
+import signal
+import socket
+import struct
+from pathlib import Path
+
+import pytest
+
+from lab import Lab
+from support import BIN, ROOT, eventually, run
+
+PROGRAMS = ["nimbus", "nimbus-bench", "nimbus-controller", "nimbus-dataplane", "nimbus-operator"]
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_every_program_has_help_and_refuses_nonsense_in_one_line(program):
+    assert "Usage:" in run(BIN / program, "--help").stdout
+    refusal = run(BIN / program, "--nonsense", check=False)
+    assert refusal.returncode == 2 and refusal.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("words, cause", [
+    ("lab up", "already up"),
+    ("lab up --machines 0", "--machines"),
+    ("lab exec host-9 -- true", "no box 'host-9'; the lab has mgmt, tor-1"),
+    ("lab exec host-1", "give a command"),
+    ("lab exec host-1 -- no-such-program", "cannot run no-such-program"),
+    ("lab kill dpu-1/nothing", "dpu-1/operator"),
+    ("lab link dpu-1/p7 down", "no port 'dpu-1/p7'"),
+    ("lab kubeconfig --tenant initech", "acme, globex"),
+    ("status machine-9", "no Machine 'machine-9'"),
+    ("status --kubeconfig absent", "cannot read absent")])
+def test_a_mistake_gets_one_line_with_its_cause(lab, words, cause):
+    refusal = lab.run("nimbus", *words.split(), check=False)
+    assert refusal.returncode != 0
+    assert cause in refusal.stderr and refusal.stderr.count("\n") == 1
+
+
+def test_exec_passes_on_arguments_streams_and_status(lab):
+    script = 'cat; printf "%s|" "$@" "$PWD"; hostname >&2; exit 7'
+    done = lab.exec("host-2", "sh", "-c", script, "-", "[a,b]", "", "--help", "--", input="in|",
+                    cwd=ROOT, check=False)
+    assert (done.stdout, done.stderr) == (f"in|[a,b]||--help|--|{ROOT}|", "host-2\n")
+    assert done.returncode == 7
+
+
+def test_status_shows_machines_and_dpus(lab):
+    lab.await_health()
+    text = lab.run("nimbus", "status").stdout
+    assert text.startswith("Nothing is wrong.") and "machine-4" in text and "100.64.0.4" in text
+    assert [dpu["name"] for dpu in lab.status("machine-2")["dpus"]] == ["dpu-2"]
+
+
+def test_no_box_has_a_route_out(lab):
+    for box in ["mgmt", "tor-1", "dpu-1"]:
+        assert "default" not in lab.box(box).ip("route show")
+
+
+def traces_on_this_machine():
+    return (run("ip", "-brief", "link").stdout, Path("/proc/self/mounts").read_text(),
+            [Path(path).read_bytes() for path in ["/etc/resolv.conf", "/etc/hosts"]],
+            [sorted(os.listdir(path)) for path in ["/etc/frr", "/var/lib/dhcpcd", "/var/log/frr"]])
+
+
+def processes_in(namespace):
+    found = []
+    for link in Path("/proc").glob("[0-9]*/ns/pid"):
+        try:
+            # An ended process keeps its entry until its parent reaps it, but not its command line.
+            if os.readlink(link) == namespace and (link.parents[1] / "cmdline").read_bytes():
+                found.append(link)
+        except OSError:
+            pass
+    return found
+
+
+@pytest.fixture
+def own_lab(tmp_path_factory):
+    made = Lab(tmp_path_factory.mktemp("own"))
+    yield made
+    made("down")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("killed", [False, True])
+def test_the_lab_leaves_nothing_behind(own_lab, killed):
+    before = traces_on_this_machine()
+    own_lab("down")
+    own_lab("up", "--machines", "1")
+    namespace = own_lab.exec("mgmt", "readlink", "/proc/self/ns/pid").stdout.strip()
+    assert len(processes_in(namespace)) > 10
+    if killed:
+        with socket.socket(socket.AF_UNIX) as control:
+            control.connect(str(own_lab.directory / "supervisor.sock"))
+            peer = control.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        os.kill(struct.unpack("iii", peer)[0], signal.SIGKILL)
+        eventually(lambda: not processes_in(namespace), "the lab's processes to end")
+        assert "not up" in own_lab("kubeconfig", check=False).stderr
+    own_lab("down")
+    assert not processes_in(namespace) and not own_lab.directory.exists()
+    assert traces_on_this_machine() == before
+
+
+@pytest.mark.slow
+def test_the_tour_shows_both_tenants(own_lab):
+    shown = own_lab.run(ROOT / "scripts" / "tour").stdout
+    assert shown.count("answered by host-2") == 2 and shown.count("answered by host-4") == 2
+
+
+@pytest.mark.slow
+def test_the_benchmarks_run_and_report_every_case():
+    results = json.loads(run(BIN / "nimbus-bench", "--rounds", "1", "--seconds", "1",
+                             "-o", "json").stdout)
+    assert [(item["case"], item["contender"]) for item in results] == [
+        *((case, "nimbus") for case in ["up", "attachment-ready", "uplink-pause", "idle-cpu"]),
+        *((case, contender) for case in ["host-to-fabric", "fabric-to-host"]
+          for contender in ["nimbus", "ovs-dpdk", "limit"])]
+    for item in results:
+        assert set(item) == {"scenario", "case", "contender", "unit", "median", "min", "max"}
+        assert item["median"] > 0

@@ -1,0 +1,195 @@
+"""Two tenants with the same addresses, and a host that tries to get out of its VPC.
+
+    acme    host-1 10.10.0.1 ═ dpu-1 ─┐           ┌─ dpu-2 ═ host-2 10.10.0.3
+                                      ├ tor-1, -2 ┤
+    globex  host-3 10.10.0.1 ═ dpu-3 ─┘           └─ dpu-4 ═ host-4 10.10.0.3
+"""
+
+import contextlib
+import json
+import socket
+
+import pytest
+from scapy.layers.inet import IP, UDP
+from scapy.layers.inet6 import IPv6
+from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
+from scapy.layers.vxlan import VXLAN
+from scapy.utils import wrpcap
+
+from support import GATEWAY_MAC, eventually, frames_until, run, tcp_connection
+
+SECRET = b"must not arrive"
+ETHERNET = Ether(src="02:00:00:00:01:00", dst=GATEWAY_MAC)
+PAYLOAD = UDP(sport=9, dport=9) / SECRET
+TO_PEER = IP(src="10.10.0.1", dst="10.10.0.3")
+
+pytestmark = pytest.mark.usefixtures("two_tenants")
+
+
+def vni_of(lab, tenant):
+    return lab.get("vpc", "training", tenant)["status"]["vni"]
+
+
+def tunnelled(vni, to_dpu, source="100.64.0.3"):
+    inner = Ether(src="02:00:00:00:00:09", dst=f"02:6e:64:40:00:0{to_dpu}") / TO_PEER / PAYLOAD
+    return (IP(src=source, dst=f"100.64.0.{to_dpu}") / UDP(sport=9, dport=4789)
+            / VXLAN(flags=8, vni=vni) / inner)
+
+
+@contextlib.contextmanager
+def nothing_secret_reaches(lab, *hosts):
+    """Afterwards each host's peer sends it a marker, before which the secret must not have come."""
+    with contextlib.ExitStack() as stack:
+        taps = {host: stack.enter_context(lab.box(f"host-{host}").tap("eth0")) for host in hosts}
+        yield
+        for host, tap in taps.items():
+            peer, address = (host + 1, "10.10.0.1") if host % 2 else (host - 1, "10.10.0.3")
+            with lab.box(f"host-{peer}").socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
+                sender.sendto(b"the end", (address, 9))
+            assert not [frame for frame in frames_until(tap, b"the end") if SECRET in frame]
+
+
+@contextlib.contextmanager
+def counted(lab, dpu, port, reason):
+    before = lab.drops(dpu, port)[reason]
+    yield
+    eventually(lambda: lab.drops(dpu, port)[reason] > before, f"a drop for {reason}")
+
+
+@pytest.mark.parametrize("address", ["10.10.0.3", "fd00:10::3"])
+@pytest.mark.parametrize("client, server", [("host-1", "host-2"), ("host-3", "host-4")])
+def test_each_tenant_reaches_its_own_second_host(lab, client, server, address):
+    lab.box(client).await_reach(address, "-M", "do", "-s", "8952")
+    lab.box(client).await_reach(address, "-s", "30000")
+    with tcp_connection(lab.box(client), lab.box(server), address) as (near, far):
+        near.sendall(b"hello")
+        assert far.recv(5) == b"hello"
+
+
+def test_an_honest_packet_reaches_its_own_tenant_only(lab):
+    with nothing_secret_reaches(lab, 3, 4), lab.box("host-2").tap("eth0") as own:
+        lab.box("host-1").send("eth0", ETHERNET / TO_PEER / PAYLOAD)
+        frames_until(own, SECRET)
+
+
+FORGERIES = {
+    "another IPv4 source": (
+        ETHERNET / IP(src="10.10.0.5", dst="10.10.0.3") / PAYLOAD, "wrong_source_address"),
+    "another IPv6 source": (
+        ETHERNET / IPv6(src="fd00:10::5", dst="fd00:10::3") / PAYLOAD, "wrong_source_address"),
+    "the other tenant's MAC": (
+        Ether(src="02:00:00:00:03:00", dst=GATEWAY_MAC) / TO_PEER / PAYLOAD, "wrong_source_mac"),
+    "a VLAN tag": (ETHERNET / Dot1Q(vlan=101) / TO_PEER / PAYLOAD, "vlan_tagged"),
+    "VLAN zero": (ETHERNET / Dot1Q(vlan=0) / TO_PEER / PAYLOAD, "vlan_tagged"),
+    "two VLAN tags": (ETHERNET / Dot1AD(vlan=1) / Dot1Q(vlan=2) / TO_PEER / PAYLOAD, "vlan_tagged"),
+    "a cut-off packet": (bytes(ETHERNET / TO_PEER / PAYLOAD / b"...")[:-2], "malformed"),
+}
+
+
+@pytest.mark.parametrize("forgery", FORGERIES)
+def test_a_forged_packet_reaches_no_one(lab, forgery):
+    frame, reason = FORGERIES[forgery]
+    with nothing_secret_reaches(lab, 2, 3, 4), counted(lab, "dpu-1", "eth0", reason):
+        lab.box("host-1").send("eth0", frame)
+
+
+@pytest.mark.parametrize("source, reason", [("100.64.0.3", "wrong_source_address"),
+                                            ("10.10.0.1", "no_route")])
+def test_a_hosts_own_vxlan_reaches_no_one(lab, source, reason):
+    vni = vni_of(lab, "globex")
+    with nothing_secret_reaches(lab, 2, 3, 4), counted(lab, "dpu-1", "eth0", reason):
+        lab.box("host-1").send("eth0", *(ETHERNET / tunnelled(vni, to, source) for to in (1, 4)))
+
+
+def test_vxlan_is_accepted_only_from_a_member(lab):
+    def send_from_switch(packet):
+        uplink = json.loads(lab.box("dpu-4").run("ip", "-j", "link", "show", "p0").stdout)[0]
+        lab.box("tor-1").send("swp4", Ether(src=GATEWAY_MAC, dst=uplink["address"]) / packet)
+
+    with nothing_secret_reaches(lab, 4):
+        with counted(lab, "dpu-4", "p0", "not_a_member"):
+            send_from_switch(tunnelled(vni_of(lab, "globex"), 4, source="100.64.0.1"))
+        with counted(lab, "dpu-4", "p0", "unknown_vni"):
+            send_from_switch(tunnelled(vni_of(lab, "acme"), 4, source="100.64.0.1"))
+    with lab.box("host-4").tap("eth0") as tap:
+        send_from_switch(tunnelled(vni_of(lab, "globex"), 4, source="100.64.0.3"))
+        frames_until(tap, SECRET)
+
+
+def test_a_broken_dpu_cannot_take_over_another_tenants_prefix(lab):
+    def refused():
+        return {(route["prefix"], route["vtep"], route["reason"])
+                for route in lab.dataplane("dpu-1", "routes")["vpcs"][0]["refused"]}
+
+    lab("stop", "dpu-4/operator")
+    try:
+        saved = lab.exec("dpu-4", "cat", "/run/nimbus/state/network.json").stdout
+        network = {**json.loads(saved)["network"], "version": "broken"}
+        network["vpcs"][0]["vni"] = vni_of(lab, "acme")
+        lab.exec("dpu-4", "socat", "-t", "30", "-", "UNIX-CONNECT:/run/nimbus/dataplane.sock",
+                 input=json.dumps({"call": "apply", "network": network}) + "\n")
+        eventually(lambda: ("10.10.0.2/31", "100.64.0.4", "not_a_member") in refused(), "a refusal")
+        routes = lab.dataplane("dpu-1", "routes")["vpcs"][0]["routes"]
+        assert {to["vtep"] for route in routes for to in route.get("tunnels", [])} == {"100.64.0.2"}
+    finally:
+        lab("start", "dpu-4/operator")
+    eventually(lambda: not refused(), "the operator to repair its data plane")
+    for address in ["10.10.0.3", "fd00:10::3"]:
+        lab.box("host-3").await_reach(address)
+
+
+@pytest.mark.parametrize("address", ["100.64.0.1", "100.64.0.2", "100.65.0.1", "192.168.0.1",
+                                     "192.168.0.101"])
+def test_a_host_has_no_route_to_the_underlay(lab, address):
+    eventually(lambda: "Net Unreachable" in lab.box("host-1").ping(address).stdout, "a refusal")
+    assert not lab.box("host-1").reaches(address)
+
+
+@pytest.mark.parametrize("dataplane", ["start", "stop"])
+def test_a_host_cannot_reach_its_dpus_services(lab, dataplane):
+    dpu = lab.box("dpu-1")
+    port_mac = json.loads(dpu.run("ip", "-j", "link", "show", "pf0hpf").stdout)[0]["address"]
+    packets = [IP(src=source, dst=target) for source in ("10.10.0.1", "0.0.0.0", "192.168.0.1")
+               for target in ("10.10.0.0", "192.168.0.101", "169.254.179.1", "255.255.255.255")]
+    packets += [IPv6(src="fe80::9", dst=target) for target in ("ff02::1", "fe80::1")]
+    lab(dataplane, "dpu-1/dataplane")
+    try:
+        with dpu.socket(socket.AF_INET6, socket.SOCK_DGRAM) as service, dpu.tap("pf0hpf") as port:
+            service.bind(("::", 9))
+            lab.box("host-1").send(
+                "eth0", *(Ether(src=ETHERNET.src, dst=mac) / packet / PAYLOAD for packet in packets
+                          for mac in (port_mac, GATEWAY_MAC, "ff:ff:ff:ff:ff:ff")),
+                ETHERNET / TO_PEER / UDP(sport=9, dport=9) / b"the end")
+            frames_until(port, b"the end")
+            with lab.box("mgmt").socket(socket.AF_INET, socket.SOCK_DGRAM) as management:
+                management.sendto(b"from the management network", ("192.168.0.101", 9))
+            assert service.recv(100) == b"from the management network"
+    finally:
+        lab("start", "dpu-1/dataplane")
+    lab.await_health()
+    lab.box("host-1").await_reach("10.10.0.3")
+
+
+def test_tshark_sees_vxlan_on_both_switches(lab, tmp_path):
+    vni = vni_of(lab, "acme")
+    for switch in ["tor-1", "tor-2"]:
+        with lab.box(switch).tap("swp1") as tap:
+            lab.box("host-1").send("eth0", *(ETHERNET / TO_PEER / UDP(sport=port, dport=9) / SECRET
+                                             for port in range(40000, 40064)))
+            while SECRET not in (frame := tap.recv(65536)):
+                pass
+        wrpcap(str(tmp_path / "switch.pcap"), [Ether(frame)])
+        fields = ["frame.protocols", "vxlan.vni", "ip.src", "ip.dst", "ip.checksum.status"]
+        decoded = run("tshark", "-r", tmp_path / "switch.pcap", "-o", "ip.check_checksum:TRUE",
+                      "-T", "fields", *(f"-e{field}" for field in fields)).stdout.split()
+        assert decoded[0].startswith("eth:ethertype:ip:udp:vxlan:eth:ethertype:ip:udp")
+        assert decoded[1:] == [str(vni), "100.64.0.1,10.10.0.1", "100.64.0.2,10.10.0.3", "1,1"]
+
+
+def test_the_switch_lists_type_5_routes_and_has_no_tenant_config(lab):
+    vni = vni_of(lab, "acme")
+    listed = lab.exec("tor-1", "vtysh", "-c", "show bgp l2vpn evpn route type prefix").stdout
+    for expected in ["[5]:[0]:[31]:[10.10.0.2]", "[5]:[0]:[127]:[fd00:10::2]", f"RT:65000:{vni}",
+                     "Rmac:02:6e:64:40:00:02", "ET:8"]:
+        assert expected in listed
+    assert str(vni) not in lab.exec("tor-1", "vtysh", "-c", "show running-config").stdout

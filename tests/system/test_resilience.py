@@ -1,0 +1,146 @@
+"""Forwarding outlives control.
+
+    host-1 ═ dpu-1 ─ tor-1, tor-2 ─ dpu-2 ═ host-2        mgmt ─ out of band ─ DPUs
+"""
+
+import contextlib
+import random
+import threading
+
+import pytest
+
+from lab import attachment, vpc
+from support import eventually, tcp_connection
+
+pytestmark = pytest.mark.usefixtures("two_tenants")
+
+
+@contextlib.contextmanager
+def transfer(lab):
+    """One TCP connection that runs throughout. Yields a call that checks that data still moves."""
+    with tcp_connection(lab.box("host-1"), lab.box("host-2"), "10.10.0.3") as (near, far):
+        stop = threading.Event()
+        progress = {"chunks": 0, "error": None}
+
+        def pump():
+            source = random.Random(1)
+            try:
+                with far.makefile("rb") as received:
+                    while not stop.wait(0.002):
+                        chunk = source.randbytes(30_000)
+                        near.sendall(chunk)
+                        assert received.read(len(chunk)) == chunk
+                        progress["chunks"] += 1
+            except (OSError, AssertionError) as error:
+                progress["error"] = error
+
+        def still_runs():
+            goal = progress["chunks"] + 100
+            eventually(lambda: progress["chunks"] >= goal or progress["error"], "data to move")
+            assert progress["error"] is None
+
+        thread = threading.Thread(target=pump)
+        thread.start()
+        try:
+            still_runs()
+            yield still_runs
+            still_runs()
+        finally:
+            stop.set()
+            thread.join()
+
+
+def uplinks_to_peer(lab, dpu):
+    vteps = lab.dataplane(dpu, "routes")["underlay"]
+    return [path["uplink"] for vtep in vteps for path in vtep["paths"]]
+
+
+def test_a_transfer_runs_on_while_each_uplink_is_pulled(lab):
+    with transfer(lab) as still_runs:
+        for port, other in [("p0", "p1"), ("p1", "p0")]:
+            lab("link", f"dpu-1/{port}", "down")
+            try:
+                still_runs()
+                eventually(lambda: uplinks_to_peer(lab, "dpu-2") == [other], "the far end to know")
+                assert port in lab.await_reason("dpu", "dpu-1", "UplinkDown")
+                assert lab.status()["problems"][0]["name"] == "dpu-1"
+            finally:
+                lab("link", f"dpu-1/{port}", "up")
+            for dpu in ["dpu-1", "dpu-2"]:
+                eventually(lambda: uplinks_to_peer(lab, dpu) == ["p0", "p1"], "both uplinks")
+    lab.await_health()
+
+
+def test_bfd_watches_both_uplinks(lab):
+    peers = ("vtysh", "-c", "show bfd peers")
+    eventually(lambda: lab.exec("dpu-1", *peers).stdout.count("Status: up") == 2, "BFD")
+
+
+def test_a_transfer_runs_on_while_the_control_plane_is_killed(lab):
+    processes = ["dpu-1/operator", "dpu-2/operator", "mgmt/controller", "mgmt/apiserver"]
+    before = {dpu: lab.dataplane(dpu) for dpu in ["dpu-1", "dpu-2"]}
+    with transfer(lab) as still_runs:
+        for process in processes:
+            lab("kill", process)
+            still_runs()
+        for process in processes:
+            lab("stop", process)
+        still_runs()
+        for process in processes:
+            lab("start", process)
+        lab.await_health()
+
+        # Only a whole control plane can do this, and it must have disturbed no one.
+        lab.apply(vpc("later", "10.99.0.0/24", namespace="globex"),
+                  attachment("later", "later", "machine-3", "globex"))
+        lab.await_reason("vpcattachment", "later", namespace="globex")
+    for dpu, earlier in before.items():
+        now = lab.dataplane(dpu)
+        assert now["version"] == earlier["version"]
+        assert now["evpn"]["sessionsLost"] == earlier["evpn"]["sessionsLost"]
+
+
+def test_a_data_plane_resumes_alone_from_what_it_saved(lab):
+    version = lab.dataplane("dpu-1")["version"]
+    with transfer(lab) as still_runs:
+        lab("stop", "dpu-1/operator")
+        try:
+            lab("kill", "dpu-1/dataplane")
+            still_runs()
+            assert lab.dataplane("dpu-1")["version"] == version
+        finally:
+            lab("start", "dpu-1/operator")
+    lab.await_health()
+
+
+def test_a_transfer_survives_a_restart_of_bgpd(lab):
+    with transfer(lab):
+        lab("kill", "dpu-1/bgpd")
+        eventually(lambda: uplinks_to_peer(lab, "dpu-1") == ["p0", "p1"], "the underlay")
+    lab.await_health()
+
+
+def test_the_operator_repairs_frr(lab):
+    def running():
+        return lab.exec("dpu-3", "vtysh", "-c", "show running-config").stdout
+
+    wanted = running()
+    lab.exec("dpu-3", "vtysh", "-c", "configure", "-c", "router bgp 4200000003",
+             "-c", "neighbor p0 shutdown", "-c", "no coalesce-time")
+    eventually(lambda: running() == wanted, "the drift to be undone")
+    lab.await_health()
+
+
+def test_a_dead_data_plane_or_operator_shows_in_the_status(lab):
+    lab("stop", "dpu-4/dataplane")
+    try:
+        assert "data plane is down" in lab.await_reason("machine", "machine-4", "DpuNotReady")
+        lab.await_reason("vpcattachment", "machine-4", "DpuNotReady", "globex")
+        lab("stop", "dpu-4/operator")
+        assert "silent since" in lab.await_reason("machine", "machine-4", "DpuSilent")
+        eventually(lambda: "DpuSilent" in [event["reason"] for event
+                                           in lab.status("machine-4")["events"]], "an event")
+    finally:
+        lab("start", "dpu-4/dataplane")
+        lab("start", "dpu-4/operator")
+    lab.await_health()
