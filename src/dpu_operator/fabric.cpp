@@ -9,20 +9,23 @@ namespace nimbus::dpu_operator {
 namespace {
 
 constexpr const char* config_path = "/etc/frr/frr.conf";
-constexpr const char* bgpd_socket = "/run/frr/bgpd.vty";
 constexpr const char* reload_tool = "/usr/lib/frr/frr-reload.py";
 constexpr const char* our_routes = "110";  // A routing protocol number that no one else uses.
 
-// Asks bgpd directly, since starting vtysh each second would cost more than all else we do.
-std::string ask_bgpd(const std::string& command) {
-  const Fd socket = connect_unix(bgpd_socket, 5s);
+// Asks a daemon directly, since starting vtysh each second would cost more than all else we do.
+std::string ask(const std::string& daemon, const std::string& command) {
+  const Fd socket = connect_unix(fmt::format("/run/frr/{}.vty", daemon), 5s);
   const std::string success(4, '\0');
   std::string reply;
   for (const std::string& line : {std::string("enable"), command}) {
-    write_all(socket.get(), line + '\0', bgpd_socket);
-    reply = receive_until(socket, success, "bgpd");
+    write_all(socket.get(), line + '\0', daemon);
+    reply = receive_until(socket, success, daemon);
   }
   return reply;
+}
+
+std::string running_config() {
+  return ask("zebra", "show running-config") + ask("bgpd", "show running-config");
 }
 
 // FRR refuses routes whose next hop is an address of its own host, so the VTEP is on no interface.
@@ -79,17 +82,17 @@ FabricState Fabric::converge(const Wish& wish, Instant now) {
     prepare_kernel(wish.identity, applied_ != wish);
     next_kernel_check_ = now + 10s;
   }
-  if (ask_bgpd("show running-config") != running_config_ || applied_ != wish) {
+  if (running_config() != running_config_ || applied_ != wish) {
     log::info("{}", applied_ == wish ? "FRR has drifted; reloading it" : "configuring FRR");
     replace_file(config_path, frr_config(wish.identity, uplinks_));
     run_checked({reload_tool, "--reload", "--stdout", "--log-level", "warning", config_path});
-    running_config_ = ask_bgpd("show running-config");
+    running_config_ = running_config();
     applied_ = wish;
   }
 
   FabricState found{.checked = true, .identity = wish.identity};
   if (!wish.identity) return found;
-  const Field summary = Field::parse_json(ask_bgpd("show bgp ipv4 unicast summary json"));
+  const Field summary = Field::parse_json(ask("bgpd", "show bgp ipv4 unicast summary json"));
   for (const std::string& uplink : uplinks_)
     found.uplinks[uplink] = summary["peers"][uplink]["state"].text_or_empty() == "Established";
   return found;

@@ -8,8 +8,11 @@ namespace {
 constexpr const char* header = "! Written by nimbus-operator, which undoes any change.\n";
 
 // Spelt as FRR prints it back, so that reloading it changes nothing. The route map keeps the DPU
-// from carrying one switch's routes to the other.
-constexpr const char* body = R"(bgp as-path access-list originated-here seq 5 permit ^$
+// from carrying one switch's routes to the other. With kernel next-hop groups, FRR 8.4 does not
+// put back an uplink that has been down.
+constexpr const char* body = R"(no zebra nexthop kernel enable
+!
+bgp as-path access-list originated-here seq 5 permit ^$
 !
 route-map own-routes permit 10
  match as-path originated-here

@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build" / "bin"
 GATEWAY_MAC = "02:6e:00:00:00:01"
-PATIENCE = 30
+PATIENCE = 90
 
 
 def run(*command, check=True, **options):

@@ -10,7 +10,7 @@ import json
 import socket
 
 import pytest
-from scapy.layers.inet import IP, UDP
+from scapy.layers.inet import ICMP, IP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 from scapy.layers.vxlan import VXLAN
@@ -176,7 +176,7 @@ def test_tshark_sees_vxlan_on_both_switches(lab, tmp_path):
         with lab.box(switch).tap("swp1") as tap:
             lab.box("host-1").send("eth0", *(ETHERNET / TO_PEER / UDP(sport=port, dport=9) / SECRET
                                              for port in range(40000, 40064)))
-            while SECRET not in (frame := tap.recv(65536)):
+            while not (frame := tap.recv(65536)).endswith(SECRET) or ICMP in Ether(frame):
                 pass
         wrpcap(str(tmp_path / "switch.pcap"), [Ether(frame)])
         fields = ["frame.protocols", "vxlan.vni", "ip.src", "ip.dst", "ip.checksum.status"]

@@ -126,7 +126,7 @@ def test_the_operator_repairs_frr(lab):
 
     wanted = running()
     lab.exec("dpu-3", "vtysh", "-c", "configure", "-c", "router bgp 4200000003",
-             "-c", "neighbor p0 shutdown", "-c", "no coalesce-time")
+             "-c", "neighbor p0 shutdown", "-c", "no bgp bestpath as-path multipath-relax")
     eventually(lambda: running() == wanted, "the drift to be undone")
     lab.await_health()
 

@@ -48,12 +48,20 @@ TEST_F(Dhcp4, OffersTheAddressWithItsSettings) {
 }
 
 TEST_F(Dhcp4, ASecondInterfaceGetsOnlyItsVpcsRoutes) {
+  dpu.configure([](config::Network& network) {
+    network.vpcs[1].prefixes = {"10.8.0.0/13"_net, "172.16.1.0/24"_net, "fd00::/48"_net};
+  });
   auto offer = reply_in(send(Type::discover, eth1));
   EXPECT_FALSE(offer.options.contains(dhcp4::router));
   EXPECT_FALSE(offer.options.contains(dhcp4::dns_servers));
-  EXPECT_EQ(
-      offer.options[dhcp4::classless_routes],
-      (Bytes{24, 10, 10, 0, 10, 10, 0, 0, 16, 10, 20, 10, 10, 0, 0, 16, 10, 30, 10, 10, 0, 0}));
+  EXPECT_EQ(offer.options[dhcp4::classless_routes],
+            (Bytes{13, 10, 8, 10, 10, 0, 0, 24, 172, 16, 1, 10, 10, 0, 0}));
+}
+
+TEST_F(Dhcp4, NoRouteStartsAtItsOwnGateway) {
+  dpu.configure([](config::Network& network) { network.vpcs[1].prefixes = {"10.10.0.0/29"_net}; });
+  EXPECT_EQ(reply_in(send(Type::discover, eth1)).options[dhcp4::classless_routes],
+            (Bytes{31, 10, 10, 0, 2, 10, 10, 0, 0, 30, 10, 10, 0, 4, 10, 10, 0, 0}));
 }
 
 TEST_F(Dhcp4, TheMostRoutesThatAVpcMayHaveFitOneReply) {

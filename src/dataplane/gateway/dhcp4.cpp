@@ -17,6 +17,22 @@ bool read_options(ByteView bytes, Options& options) {
   return in.ok();
 }
 
+// dhcpcd takes a route that starts at its own gateway for a host route. That is the case for a
+// prefix's first host, which therefore gets the prefix as the blocks around its subnet.
+std::vector<Prefix> destinations(const config::Vpc& vpc, const config::HostAddress& host) {
+  std::vector<Prefix> all;
+  for (const Prefix& prefix : vpc.prefixes) {
+    if (!prefix.is_v4() || host.subnet.contains(prefix)) continue;
+    if (prefix.first() != host.gateway) {
+      all.push_back(prefix);
+      continue;
+    }
+    for (unsigned length = host.subnet.length(); length > prefix.length(); --length)
+      all.emplace_back(Prefix(host.gateway, length).last() + 1, length);
+  }
+  return all;
+}
+
 void add_settings(Options& options, const Link& link, const config::HostAddress& host) {
   const auto add = [&](Option option, Bytes value) {
     if (!value.empty()) options[option] = std::move(value);
@@ -30,9 +46,8 @@ void add_settings(Options& options, const Link& link, const config::HostAddress&
     return;
   }
   Writer routes;
-  for (const Prefix& prefix : link.vpc.prefixes)
-    if (prefix.is_v4() && !host.subnet.contains(prefix))
-      routes.u8(prefix.length()).bytes(prefix.significant_bytes()).put(host.gateway.v4());
+  for (const Prefix& prefix : destinations(link.vpc, host))
+    routes.u8(prefix.length()).bytes(prefix.significant_bytes()).put(host.gateway.v4());
   add(classless_routes, routes.take());
 }
 
