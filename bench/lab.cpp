@@ -137,8 +137,9 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
         return run(nimbus_lab({"exec", "host-1", "--", "ping", "-c1", "-W1", "10.10.0.3"}))
                    .status == 0;
       });
-      pause.rounds.push_back(worst_pause(client));
+      // Before the pings: one that is still ending would take its time out of the sum.
       idle.rounds.push_back(idle_cores(settings.sample * 5));
+      pause.rounds.push_back(worst_pause(client));
     } catch (const Failure&) {
       lab::down();
       throw;

@@ -45,7 +45,8 @@ World Reconciler::world() const {
 
 // Each step reads what the one before has stored, never what it only meant to.
 void Reconciler::reconcile(WallTime now) {
-  if (!synced()) return;
+  // What an unreadable DPU object holds would look free.
+  if (!synced() || !dpus_.unreadable().empty()) return;
   store_finalizers();
   store_vpc_statuses(now);
 

@@ -17,7 +17,6 @@
 // and to spill a busy queue's packets into another. The first hands a router packets larger than
 // any MTU; the second reorders flows. There is no option for either and a socket cannot leave its
 // group, so this program's own setsockopt, which the driver finds before libc's, clears both flags.
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" int setsockopt(int socket, int level, int name, const void* value,
                           socklen_t size) noexcept {
   uint32_t fanout = 0;
