@@ -86,12 +86,12 @@ bool Field::flag() const {
 }
 
 int64_t Field::integer(int64_t least, int64_t most) const {
-  const bool fits = json().is_number_unsigned()
-                        ? value_->get<uint64_t>() <= std::numeric_limits<int64_t>::max()
-                        : value_->is_number_integer();
-  if (!fits || value_->get<int64_t>() < least || value_->get<int64_t>() > most)
+  // Templates often quote their numbers.
+  const bool is_digits = json().is_string() || value_->is_number_integer();
+  const auto number = is_digits ? parse_number<int64_t>(text()) : std::nullopt;
+  if (!number || *number < least || *number > most)
     refuse("must be a whole number from {} to {}", least, most);
-  return value_->get<int64_t>();
+  return *number;
 }
 
 size_t Field::position_in(std::span<const std::string_view> names) const {

@@ -88,14 +88,35 @@ YAML::Node only_document(const std::string& text) {
   return documents.empty() ? YAML::Node() : documents.front();
 }
 
+// yaml-cpp does not take a lone carriage return for the end of a line.
+std::string with_line_feeds(std::string text) {
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
+// The parser names only the symptom of these, and often on a later line.
+void blame_invisible_slips(const std::string& name, const std::string& text) {
+  const bool is_json = trim(text).starts_with('{');
+  for (int number = 1; const std::string& line : split(text, '\n')) {
+    if (!is_json && line.find('\t') < line.find_first_not_of(" \t"))
+      fail("{}:{}: a tab indents this line; YAML needs spaces", name, number);
+    if (line.find("\u00a0") < line.find('#'))
+      fail("{}:{}: this line has a no-break space; type a plain one", name, number);
+    if (line.starts_with("```")) fail("{}:{}: this is a Markdown fence; remove it", name, number);
+    ++number;
+  }
+}
+
 }  // namespace
 
 void read_yaml(const std::string& name, const std::string& text,
                const std::function<void(const Field&)>& read) {
   Converter converter;
   try {
-    read(Field::owning(converter.convert(only_document(text), "", 0)));
+    read(Field::owning(converter.convert(only_document(with_line_feeds(text)), "", 0)));
   } catch (const YAML::Exception& problem) {
+    if (dynamic_cast<const YAML::ParserException*>(&problem) != nullptr)
+      blame_invisible_slips(name, text);
     fail("{}:{}: {}", name, problem.mark.line + 1, problem.msg);
   } catch (const BadField& problem) {
     fail("{}:{}: {}", name, converter.line_of(problem.path), problem.what());

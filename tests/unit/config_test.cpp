@@ -60,6 +60,9 @@ TEST(ConfigFile, EachSlipGetsItsLineAndCause) {
       {"{name: p0}", "{name: 'p0,qpairs=9'}",
        "f.yaml:2: platform.uplinks[0].name: 'p0,qpairs=9' is not"},
       {"{name: p0}]", "{name: p0}", "f.yaml:3: "},
+      {"  vtep: 192.0.2.1", "\tvtep: 192.0.2.1", "f.yaml:5: a tab indents this line"},
+      {"vtep: 192.0.2.1", "vtep:\u00a0192.0.2.1", "f.yaml:5: this line has a no-break space"},
+      {"platform:", "```yaml\nplatform:", "f.yaml:1: this is a Markdown fence"},
       {"network:", "---\nnetwork:", "f.yaml:5: a second document starts"},
   };
   ASSERT_EQ(refusal_of(valid), "");
@@ -76,7 +79,8 @@ TEST(ConfigFile, ReadsTheSameHoweverItWasSaved) {
                       {"hostPorts", Json::array({{{"name", "eth0"}}, {{"name", "eth1"}}})}};
   const Json json{{"platform", platform}, {"network", to_json(*clean.network)}};
   for (const std::string& saved :
-       {"\xef\xbb\xbf" + valid, replaced(valid, "\n", "\r\n"), replaced(valid, "\n", "  \n"),
+       {"\xef\xbb\xbf" + valid, replaced(valid, "\n", "\r\n"), replaced(valid, "\n", "\r"),
+        replaced(valid, "vni: 100", "vni: '100'"), replaced(valid, "\n", "  \n"),
         "---\n" + valid + "---\n", valid.substr(0, valid.size() - 1), utf16, json.dump(1, '\t')}) {
     EXPECT_EQ(parse_file("f.yaml", saved).network, clean.network) << saved;
     EXPECT_EQ(parse_file("f.yaml", saved).platform, clean.platform) << saved;
