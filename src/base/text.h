@@ -64,9 +64,8 @@ inline bool is_word(std::string_view text, std::string_view extra) {
 template <class Number>
 std::optional<Number> parse_number(std::string_view text, int base = 10) {
   Number value{};
-  const char* end = text.data() + text.size();
-  const auto [stop, problem] = std::from_chars(text.data(), end, value, base);
-  if (problem != std::errc{} || stop != end) return std::nullopt;
+  const auto [stop, problem] = std::from_chars(text.begin(), text.end(), value, base);
+  if (problem != std::errc{} || stop != text.end()) return std::nullopt;
   return value;
 }
 

@@ -113,7 +113,8 @@ class Report {
   }
 
   template <class T>
-  void add(Section* section, const T& object, Json item, std::optional<kube::Ready> known = {}) {
+  void add(Section* section, const T& object, Json item,
+           const std::optional<kube::Ready>& known = {}) {
     kube::Ready ready = known.value_or(object.status.ready);
     if (!known && ready.observed_generation != object.meta.generation)
       ready = {false, "Pending", "its latest change has not been acted on yet"};

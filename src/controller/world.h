@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <tuple>
 
 #include "api/dpu.h"
 #include "api/inventory.h"
@@ -29,9 +30,8 @@ struct World {
 };
 
 template <class... Args>
-Ready not_ready(std::string reason, fmt::format_string<Args...> message, Args&&... args) {
-  return {.reason = std::move(reason),
-          .message = fmt::format(message, std::forward<Args>(args)...)};
+Ready not_ready(const char* reason, fmt::format_string<Args...> message, Args&&... args) {
+  return {.reason = reason, .message = fmt::format(message, std::forward<Args>(args)...)};
 }
 
 inline Ready is_ready(std::string reason, std::string message) {
@@ -47,8 +47,8 @@ template <class T>
 std::vector<const T*> oldest_first(const Objects<T>& objects) {
   std::vector<const T*> sorted;
   for (const T& object : objects) sorted.push_back(&object);
-  std::ranges::stable_sort(
-      sorted, {}, [](const T* object) -> const std::string& { return object->meta.created; });
+  std::ranges::sort(
+      sorted, {}, [](const T* object) { return std::tie(object->meta.created, object->meta.id); });
   return sorted;
 }
 

@@ -12,9 +12,9 @@ template <class T>
 using Decision = tl::expected<T, Ready>;
 
 template <class... Args>
-tl::unexpected<Ready> refuse(std::string reason, fmt::format_string<Args...> message,
+tl::unexpected<Ready> refuse(const char* reason, fmt::format_string<Args...> message,
                              Args&&... args) {
-  return tl::unexpected(not_ready(std::move(reason), message, std::forward<Args>(args)...));
+  return tl::unexpected(not_ready(reason, message, std::forward<Args>(args)...));
 }
 
 // An attachment that its tenant has the right to.
