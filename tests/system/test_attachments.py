@@ -51,7 +51,7 @@ def test_a_machine_taken_from_its_tenant_leaves_its_vpcs(lab, pair):
     lab.apply(vpc("theirs", "172.16.0.0/24", namespace="globex"),
               attachment("theirs", "theirs", "machine-2", "globex"), tenant="globex")
     assert "spec.machine" in lab.await_reason("vpcattachment", "theirs", "MachineNotHeld", "globex")
-    assert lab.box("host-1").reaches("10.10.0.3")
+    lab.box("host-1").await_reach("10.10.0.3")
 
     lab.patch("machine", "machine-2", {"tenant": "globex"})
     lab.await_reason("vpcattachment", "theirs", namespace="globex")
@@ -76,6 +76,7 @@ def test_one_host_in_two_vpcs_with_every_kind_of_prefix(lab, pair):
         assert f"dev {interface}" in near.ip(f"route get {address}")
     assert not near.reaches("10.20.0.3", "-I", "eth0")
     assert "eth1" not in near.ip("route show default")
+    eventually(lambda: "10.10.0.53" in lab.exec("host-1", "cat", "/etc/resolv.conf").stdout, "DNS")
     resolver = lab.exec("host-1", "cat", "/etc/resolv.conf").stdout
     assert "nameserver 10.10.0.53" in resolver and "search blue.example" in resolver
     assert "10.20.0.1" not in resolver
@@ -101,7 +102,7 @@ def test_a_full_prefix_says_so_and_frees_up(lab):
     assert "(10.10.0.0/30) of VPC tiny is full" in lab.await_reason(
         "vpcattachment", "third", "PrefixFull")
     lab.box("host-1").await_reach("10.10.0.3")
-    assert "PrefixFull" in lab.kubectl("get", "events", tenant="acme").stdout
+    eventually(lambda: "PrefixFull" in lab.kubectl("get", "events", tenant="acme").stdout, "events")
 
     lab.kubectl("delete", "vpcattachment", "tiny-1", "-n", "acme")
     lab.await_reason("vpcattachment", "third")

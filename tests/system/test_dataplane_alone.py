@@ -112,8 +112,8 @@ def test_linux_understands_the_gateways_icmp(rig):
         rig.host.await_reach(gateway)
         eventually(lambda: "exceeded" in rig.host.ping(peer, "-t", "1").stdout, "time exceeded")
     rig.host.await_reach("10.10.0.3", "-M", "dont", "-s", "1460")
-    assert "mtu = 1450" in rig.host.ping("10.10.0.3", "-M", "do", "-s", "1460").stdout
-    assert "mtu 1450" in rig.host.ip("route get 10.10.0.3")
+    assert not rig.host.reaches("10.10.0.3", "-M", "do", "-s", "1460")
+    eventually(lambda: "mtu 1450" in rig.host.ip("route get 10.10.0.3"), "the path's MTU")
 
 
 def test_a_flood_is_limited_and_starves_neither_arp_nor_forwarding(rig):

@@ -68,6 +68,8 @@ def test_a_transfer_runs_on_while_each_uplink_is_pulled(lab):
                 lab("link", f"dpu-1/{port}", "up")
             for dpu in ["dpu-1", "dpu-2"]:
                 eventually(lambda: uplinks_to_peer(lab, dpu) == ["p0", "p1"], "both uplinks")
+            # The status trails the data plane, and the next round must not read this one's.
+            lab.await_reason("dpu", "dpu-1")
     lab.await_health()
 
 
