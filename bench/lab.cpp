@@ -1,7 +1,6 @@
 // `lab`: how long people wait for the lab and the control plane, and what they cost when idle.
 #include "lab/lab.h"
 
-#include <csignal>
 #include <thread>
 
 #include "api/dpu.h"

@@ -15,13 +15,15 @@ struct Scenario {
 // `route` leaves this process in namespaces of its own, so it goes last.
 const std::array scenarios{Scenario{"lab", lab_timings}, Scenario{"route", route}};
 
-std::string ratio_to(std::string_view rival, const Measurement& own,
-                     const std::vector<Measurement>& all) {
+std::optional<double> ratio_to(std::string_view rival, const Measurement& own,
+                               const std::vector<Measurement>& all) {
   for (const Measurement& other : all)
     if (other.name == own.name && other.contender == rival && own.contender == "nimbus")
-      return fmt::format("{:.2f}", own.median() / other.median());
-  return "";
+      return own.median() / other.median();
+  return std::nullopt;
 }
+
+std::string cell(std::optional<double> ratio) { return ratio ? fmt::format("{:.2f}", *ratio) : ""; }
 
 int run(const std::vector<std::string>& chosen, const Settings& settings, bool as_json) {
   for (const std::string& name : chosen)
@@ -42,11 +44,12 @@ int run(const std::vector<std::string>& chosen, const Settings& settings, bool a
                       {"median", one.median()},
                       {"min", least},
                       {"max", most}});
+      const auto of_limit = ratio_to("limit", one, all);
       rows.push_back({scenario, one.name, one.contender,
                       fmt::format("{:.2f} {}", one.median(), one.unit),
-                      fmt::format("{:.2f} to {:.2f}", least, most), ratio_to("ovs-dpdk", one, all),
-                      ratio_to("limit", one, all)});
-      if (!rows.back().back().empty() && std::stod(rows.back().back()) > 0.9)
+                      fmt::format("{:.2f} to {:.2f}", least, most),
+                      cell(ratio_to("ovs-dpdk", one, all)), cell(of_limit)});
+      if (of_limit > 0.9)
         fmt::print(stderr, "{} {}: the generator may be what limits nimbus\n", scenario, one.name);
     }
   }

@@ -33,9 +33,8 @@ void leave_no_trace() {
 }
 
 double millions_per_second(Generator& generator, const Entrant& entrant, Direction direction,
-                           const Settings& settings) {
+                           const std::vector<Bytes>& frames, const Settings& settings) {
   const std::string& name = entrant.contender.name;
-  const auto frames = Workload::frames(direction);
   const auto send = [&](Duration duration) {
     return direction == Direction::host_to_fabric
                ? generator.run(entrant.host_port, entrant.fabric_port, frames, duration)
@@ -87,13 +86,14 @@ std::vector<Measurement> route(const Settings& settings) {
   std::vector<Measurement> results;
   for (const auto& [name, direction] : {std::pair("host-to-fabric", Direction::host_to_fabric),
                                         std::pair("fabric-to-host", Direction::fabric_to_host)}) {
+    const auto frames = Workload::frames(direction);
     const size_t first = results.size();
     for (const Entrant& entrant : entrants)
       results.push_back({name, entrant.contender.name, "Mpps"});
     for (int round = 0; round < settings.rounds; ++round)
       for (size_t nth = first; const Entrant& entrant : entrants)
         results[nth++].rounds.push_back(
-            millions_per_second(generator, entrant, direction, settings));
+            millions_per_second(generator, entrant, direction, frames, settings));
   }
   return results;
 }

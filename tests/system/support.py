@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import json
 import os
 import socket
 import subprocess
@@ -67,6 +68,9 @@ class Network:
 
     def ip(self, *commands):
         return self.run("ip", "-batch", "-", input="\n".join(commands) + "\n").stdout
+
+    def mac(self, interface):
+        return json.loads(self.run("ip", "-j", "link", "show", interface).stdout)[0]["address"]
 
     def socket(self, *arguments):
         with self.entered():

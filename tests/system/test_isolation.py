@@ -103,8 +103,8 @@ def test_a_hosts_own_vxlan_reaches_no_one(lab, source, reason):
 
 def test_vxlan_is_accepted_only_from_a_member(lab):
     def send_from_switch(packet):
-        uplink = json.loads(lab.box("dpu-4").run("ip", "-j", "link", "show", "p0").stdout)[0]
-        lab.box("tor-1").send("swp4", Ether(src=GATEWAY_MAC, dst=uplink["address"]) / packet)
+        uplink = lab.box("dpu-4").mac("p0")
+        lab.box("tor-1").send("swp4", Ether(src=GATEWAY_MAC, dst=uplink) / packet)
 
     with nothing_secret_reaches(lab, 4):
         with counted(lab, "dpu-4", "p0", "not_a_member"):
@@ -148,7 +148,7 @@ def test_a_host_has_no_route_to_the_underlay(lab, address):
 @pytest.mark.parametrize("dataplane", ["start", "stop"])
 def test_a_host_cannot_reach_its_dpus_services(lab, dataplane):
     dpu = lab.box("dpu-1")
-    port_mac = json.loads(dpu.run("ip", "-j", "link", "show", "pf0hpf").stdout)[0]["address"]
+    port_mac = dpu.mac("pf0hpf")
     packets = [IP(src=source, dst=target) for source in ("10.10.0.1", "0.0.0.0", "192.168.0.1")
                for target in ("10.10.0.0", "192.168.0.101", "169.254.179.1", "255.255.255.255")]
     packets += [IPv6(src="fe80::9", dst=target) for target in ("ff02::1", "fe80::1")]
