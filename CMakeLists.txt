@@ -7,6 +7,7 @@ include(cmake/Dependencies.cmake)
 # Each directory may depend only on those above it here.
 add_subdirectory(src/base)
 add_subdirectory(src/net)
+add_subdirectory(src/metrics)
 add_subdirectory(src/config)
 add_subdirectory(src/evpn)
 add_subdirectory(src/dataplane)

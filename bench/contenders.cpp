@@ -19,7 +19,8 @@ config::Network network() {
   config::Vpc vpc{.name = "bench", .vni = Workload::vni};
   vpc.interfaces = {{.port = "host",
                      .mac = Workload::host_mac,
-                     .addresses = {{Workload::host, subnet, subnet.first()}}}};
+                     .addresses = {{Workload::host, subnet, subnet.first()}},
+                     .stateful = false}};
   for (size_t nth = 0; nth < Workload::route_count; ++nth)
     vpc.routes.push_back(Workload::route(nth));
   return {.vtep = Workload::vtep, .router_mac = Workload::router_mac, .vpcs = {vpc}};
@@ -44,7 +45,8 @@ void start_nimbus(Contender& contender) {
   const Json host{{"name", "host"}, {"device", vhost_device(contender, 0, "host")}};
   const Json platform{{"uplinks", Json::array({uplink})},
                       {"hostPorts", Json::array({host})},
-                      {"controlSocket", contender.path("control")}};
+                      {"controlSocket", contender.path("control")},
+                      {"metrics", "off"}};
   write_file(contender.path("config.json"),
              serialise({{"platform", platform}, {"network", config::to_json(network())}}));
   contender.start({lab::program("nimbus-dataplane"), "--config", contender.path("config.json")});

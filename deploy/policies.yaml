@@ -42,3 +42,24 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: nimbus-dpu-writers}
 spec: {policyName: nimbus-dpu-writers, validationActions: [Deny]}
+---
+# DPUs fetch a RuleSet once, and trust its name from then on.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: nimbus-rule-set-writers}
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [nimbus.dev]
+        apiVersions: ["*"]
+        resources: [rulesets]
+        operations: [CREATE, UPDATE]
+  validations:
+    - expression: >-
+        request.userInfo.username == 'system:serviceaccount:nimbus-system:nimbus-controller'
+      message: "only the controller writes a RuleSet; change its FirewallPolicy instead"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: nimbus-rule-set-writers}
+spec: {policyName: nimbus-rule-set-writers, validationActions: [Deny]}

@@ -13,7 +13,7 @@ kind: ClusterRole
 metadata: {name: "nimbus:tenant"}
 rules:
   - apiGroups: [nimbus.dev]
-    resources: [vpcs, vpcattachments]
+    resources: [vpcs, vpcattachments, firewallpolicies, publicips, traces]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [""]
     resources: [events]
@@ -29,13 +29,16 @@ kind: ClusterRole
 metadata: {name: "nimbus:controller"}
 rules:
   - apiGroups: [nimbus.dev]
-    resources: [zones, machines]
+    resources: [zones, machines, firewallpolicies]
     verbs: [get, list, watch]
   - apiGroups: [nimbus.dev]
-    resources: [vpcs, vpcattachments]
+    resources: [vpcs, vpcattachments, publicips]
     verbs: [get, list, watch, patch]
   - apiGroups: [nimbus.dev]
-    resources: [dpus, memberships]
+    resources: [traces]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [nimbus.dev]
+    resources: [dpus, memberships, rulesets]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [nimbus.dev]
     resources:
@@ -43,7 +46,11 @@ rules:
       - machines/status
       - vpcs/status
       - vpcattachments/status
+      - firewallpolicies/status
+      - publicips/status
+      - traces/status
       - memberships/status
+      - rulesets/status
       - dpus/status  # Only to grant it; policies.yaml keeps the controller from using it.
     verbs: [patch]
   - apiGroups: [rbac.authorization.k8s.io]

@@ -18,7 +18,7 @@ spec: {vpc: training, machine: machine-1}
 ---
 apiVersion: nimbus.dev/v1alpha1
 kind: VPCAttachment
-metadata: {name: machine-2, namespace: acme}
+metadata: {name: machine-2, namespace: acme, labels: {app: web-server}}
 spec: {vpc: training, machine: machine-2}
 ---
 apiVersion: nimbus.dev/v1alpha1

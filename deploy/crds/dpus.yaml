@@ -12,6 +12,7 @@ spec:
       storage: true
       subresources: {status: {}}
       additionalPrinterColumns:
+        - {name: Role, type: string, jsonPath: '.spec.role'}
         - {name: Machine, type: string, jsonPath: '.spec.machine'}
         - {name: VTEP, type: string, jsonPath: '.spec.vtep'}
         - {name: ASN, type: integer, jsonPath: '.spec.asn'}
@@ -37,12 +38,13 @@ spec:
               description: What the controller has decided.
               required: [machine, zone, vtep, asn, routeTargetAsn]
               properties:
-                machine: {type: string, description: The Machine that it is in.}
+                role: {type: string, enum: [host, edge], description: Whether it serves a host or is a border.}
+                machine: {type: string, description: The Machine that it is in; empty for an edge.}
                 zone: {type: string, description: Its Zone.}
                 vtep: {type: string, format: ipv4, description: Its tunnel address.}
                 asn: {type: integer, format: int64, minimum: 1, maximum: 4294967294, description: Its AS number.}
                 routeTargetAsn: {type: integer, minimum: 1, maximum: 65535, description: The Zone's.}
-                retired: {type: boolean, description: "No Machine lists it, so it is to leave the fabric."}
+                retired: {type: boolean, description: "No Machine or Zone lists it, so it is to leave the fabric."}
                 bindings:
                   description: Its attachments, and the record of the interfaces and addresses they hold.
                   type: array
@@ -72,6 +74,25 @@ spec:
                         description: The VPC with its one interface, as in the data plane's config.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                internet:
+                  description: Its Zone's public VNI, as in the data plane's config.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                withdrawals:
+                  description: Public addresses and ports that it holds until it confirms giving them up.
+                  type: array
+                  items:
+                    type: object
+                    required: [block, since]
+                    properties:
+                      block:
+                        description: What it is giving up.
+                        type: object
+                        required: [address, ports]
+                        properties:
+                          address: {type: string, format: ipv4, description: The public address.}
+                          ports: {type: string, description: The range of its ports.}
+                      since: {type: integer, format: int64, description: The generation to confirm.}
             status:
               description: What has been observed.
               type: object
@@ -90,6 +111,16 @@ spec:
                     properties:
                       name: {type: string, maxLength: 15, description: The interface.}
                       up: {type: boolean, description: Whether its BGP session is established.}
+                shortages:
+                  description: By host port, why it is refusing new flows.
+                  type: object
+                  maxProperties: 24
+                  additionalProperties: {type: string, enum: [NatPortsExhausted, FlowTableFull]}
+                answers:
+                  description: Its answers, in JSON, to the probes of Traces that are under way.
+                  type: object
+                  maxProperties: 32
+                  additionalProperties: {type: string, maxLength: 65536}
                 conditions:
                   description: Holds the Ready condition, whose message says what is wrong and what to do.
                   type: array

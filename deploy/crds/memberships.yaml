@@ -20,8 +20,9 @@ spec:
       schema:
         openAPIV3Schema:
           description: >-
-            Internal; written by the controller. One shard of the list of a VPC's VTEPs. DPUs
-            refuse routes and VXLAN packets that disagree with it.
+            Internal; written by the controller. One shard of the list of the VTEPs in a VPC or in a
+            Zone's public VNI, or the holders of a NAT address. DPUs refuse routes and VXLAN packets
+            that disagree with it.
           type: object
           required: [spec]
           properties:
@@ -32,17 +33,16 @@ spec:
             spec:
               type: object
               description: What the controller has decided.
-              required: [vpc]
               properties:
                 vpc:
-                  description: The VPC.
+                  description: The VPC, if it is a VPC's.
                   type: object
                   required: [namespace, name]
                   properties:
                     namespace: {type: string, description: Its namespace.}
                     name: {type: string, description: Its name.}
                 otherShards:
-                  description: In shard 0, the numbers of the VPC's other shards.
+                  description: In shard 0, the numbers of the other shards.
                   type: array
                   maxItems: 16
                   items: {type: integer, minimum: 1, maximum: 15}
@@ -58,8 +58,19 @@ spec:
                       prefixes:
                         description: What it may announce and send from.
                         type: array
-                        maxItems: 64
+                        maxItems: 256
                         items: {type: string, maxLength: 43}
+                natHolders:
+                  description: The blocks of one NAT address.
+                  type: array
+                  maxItems: 64
+                  items:
+                    type: object
+                    required: [vtep, address, ports]
+                    properties:
+                      vtep: {type: string, format: ipv4, description: The holder's tunnel address.}
+                      address: {type: string, format: ipv4, description: The NAT address.}
+                      ports: {type: string, description: The holder's range.}
             status:
               description: What has been observed.
               type: object

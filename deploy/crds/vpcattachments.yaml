@@ -83,6 +83,14 @@ spec:
                     properties:
                       subnet: {type: string, description: The segment's prefix.}
                       gateway: {type: string, description: The DPU's address on it.}
+                nat:
+                  description: What its connections to the Internet come from, without a PublicIP.
+                  type: object
+                  required: [address, ports]
+                  properties:
+                    address: {type: string, description: An address that other Nodes use too.}
+                    ports: {type: string, description: The range that is its alone.}
+                publicAddress: {type: string, description: "That of its PublicIP, if it has one."}
                 conditions:
                   description: Holds the Ready condition, whose message says what is wrong and what to do.
                   type: array

@@ -304,6 +304,11 @@ spec:
                   description: The PRIMARY prefix that it took from its Zone, if its spec has none.
                   type: string
                 attachments: {type: integer, description: How many Machines are in it.}
+                publicPrefixes:
+                  description: Its IPv6 host prefixes that it holds of the Zone's public pool.
+                  type: array
+                  maxItems: 64
+                  items: {type: string}
                 vpcPrefixes:
                   description: The state of each of spec.vpcPrefixes.
                   type: array

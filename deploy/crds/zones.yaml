@@ -33,6 +33,12 @@ spec:
               type: object
               description: What the platform team declares.
               required: [dpuAsns, routeTargetAsn, vnis, vtepPrefix]
+              x-kubernetes-validations:
+                - rule: >-
+                    !has(self.internet)
+                    || self.internet.vni < self.vnis.first || self.internet.vni > self.vnis.last
+                  fieldPath: .internet.vni
+                  message: is within vnis, which are for VPCs; choose one outside them
               properties:
                 dpuAsns:
                   description: The AS numbers that DPUs are given, one each. It can only grow upwards.
@@ -148,6 +154,170 @@ spec:
                               message: not a prefix; write one such as 10.0.0.0/24 or fd00::/56
                             - rule: "!isCIDR(self) || cidr(self) == cidr(self).masked()"
                               message: has host bits set; clear them, as in 10.0.0.0/24
+                internet:
+                  description: How its VPCs reach the Internet. Without it, they do not.
+                  type: object
+                  required: [vni, borders]
+                  x-kubernetes-validations:
+                    - rule: >-
+                        !has(self.publicPool) || !has(self.natPool) || self.publicPool.all(a, self.natPool.all(b,
+                        !isCIDR(a) || !isCIDR(b) || !(cidr(a).containsCIDR(b) || cidr(b).containsCIDR(a))))
+                      fieldPath: .natPool
+                      message: overlaps publicPool; give each its own addresses
+                  properties:
+                    vni:
+                      description: The VXLAN identifier that DPUs and borders share.
+                      type: integer
+                      minimum: 1
+                      maximum: 16777215
+                    mtu:
+                      description: The largest packet that is sent towards the Internet.
+                      type: integer
+                      minimum: 1280
+                      maximum: 9000
+                      default: 1500
+                    publicPool:
+                      <<: &ipv4-pool
+                        type: array
+                        maxItems: 16
+                        items:
+                          type: string
+                          maxLength: 43
+                          x-kubernetes-validations:
+                            - rule: >-
+                                isCIDR(self) && cidr(self) == cidr(self).masked()
+                                && cidr(self).ip().family() == 4 && cidr(self).ip().isGlobalUnicast()
+                              message: not a unicast IPv4 prefix with its host bits clear; write one such as 192.0.2.0/25
+                      description: The addresses that PublicIPs are given.
+                    natPool:
+                      <<: *ipv4-pool
+                      description: The addresses that attachments share for their outbound connections.
+                    natPortsPerNode:
+                      description: >-
+                        The size of new NAT blocks. An address has 64,512 ports, and 64 holders at most.
+                      type: integer
+                      minimum: 64
+                      maximum: 64512
+                      default: 4032
+                    ipv6Pool:
+                      description: A VPC's host prefix that lies within these is public, and is not translated.
+                      type: array
+                      maxItems: 16
+                      items:
+                        type: string
+                        maxLength: 43
+                        x-kubernetes-validations:
+                          - rule: >-
+                              isCIDR(self) && cidr(self) == cidr(self).masked()
+                              && cidr(self).ip().family() == 6 && cidr(self).ip().isGlobalUnicast()
+                            message: not a unicast IPv6 prefix with its host bits clear; write one such as 2001:db8::/32
+                    borders:
+                      description: The routers between that VNI and the Internet. They keep no flow state.
+                      type: array
+                      minItems: 1
+                      maxItems: 16
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys: [name]
+                      items:
+                        type: object
+                        required: [name, vtep]
+                        properties:
+                          name:
+                            description: For an edge, also the name of its DPU object.
+                            type: string
+                            maxLength: 63
+                            pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                          vtep:
+                            description: Its IPv4 tunnel address.
+                            type: string
+                            maxLength: 15
+                            x-kubernetes-validations:
+                              - rule: isIP(self) && ip(self).family() == 4 && ip(self).isGlobalUnicast()
+                                message: not a unicast IPv4 address; write one such as 192.0.2.1
+                          edge:
+                            description: Set if it is a Nimbus data plane and operator, and not another router.
+                            type: object
+                            required: [asn, link]
+                            properties:
+                              asn: {type: integer, format: int64, minimum: 1, maximum: 4294967294, description: Its AS number.}
+                              link:
+                                description: Its link to the next router, which sends it the pools.
+                                type: object
+                                required: [port, mac, addresses]
+                                properties:
+                                  port: {type: string, maxLength: 15, description: A host port of its data plane.}
+                                  mac:
+                                    description: The router's MAC address.
+                                    type: string
+                                    pattern: '^[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$'
+                                  addresses:
+                                    description: One of each family at most.
+                                    type: array
+                                    minItems: 1
+                                    maxItems: 2
+                                    items:
+                                      type: object
+                                      required: [address, subnet, gateway]
+                                      x-kubernetes-validations:
+                                        - rule: >-
+                                            isCIDR(self.subnet) && isIP(self.address) && isIP(self.gateway)
+                                            && cidr(self.subnet) == cidr(self.subnet).masked()
+                                            && cidr(self.subnet).containsIP(self.address)
+                                            && cidr(self.subnet).containsIP(self.gateway)
+                                            && self.address != self.gateway
+                                          message: needs a subnet, and two different addresses within it
+                                      properties:
+                                        address: {type: string, maxLength: 45, description: The router's.}
+                                        subnet: {type: string, maxLength: 43, description: The link's.}
+                                        gateway: {type: string, maxLength: 45, description: The edge's.}
+                serviceEndpoints:
+                  description: What every host can reach whatever its policies say, such as DNS and boot images.
+                  type: array
+                  maxItems: 64
+                  items:
+                    type: object
+                    required: [name, to]
+                    x-kubernetes-validations:
+                      - rule: "!has(self.ports) || (has(self.protocol) && self.protocol in ['TCP', 'UDP', 'SCTP'])"
+                        fieldPath: .ports
+                        message: only TCP, UDP and SCTP have ports; set protocol
+                    properties:
+                      name: {type: string, maxLength: 63, description: What traces call it.}
+                      to:
+                        description: Its addresses, as prefixes.
+                        type: array
+                        minItems: 1
+                        maxItems: 16
+                        items:
+                          type: string
+                          maxLength: 43
+                          x-kubernetes-validations:
+                            - rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                              message: not a prefix with its host bits clear; write one such as 10.0.0.0/24 or fd00::1/128
+                      protocol:
+                        description: ICMP covers ICMPv6 too. Any if absent.
+                        type: string
+                        enum: [TCP, UDP, SCTP, ICMP, Any]
+                      ports:
+                        description: Destination ports, as 443 or "8000-8100"; all of them if absent.
+                        type: array
+                        minItems: 1
+                        maxItems: 32
+                        items:
+                          x-kubernetes-int-or-string: true
+                          minimum: 1
+                          maximum: 65535
+                          maxLength: 11
+                          pattern: '^[1-9][0-9]{0,4}(-[1-9][0-9]{0,4})?$'
+                          x-kubernetes-validations:
+                            - rule: >-
+                                type(self) == int || !self.matches('^[0-9]+(-[0-9]+)?$')
+                                || int(self.substring(self.indexOf('-') + 1)) <= 65535
+                              message: the highest port is 65535
+                            - rule: >-
+                                type(self) == int || !self.matches('^[0-9]+-[0-9]+$')
+                                || int(self.find('[0-9]+')) <= int(self.substring(self.indexOf('-') + 1))
+                              message: the range runs backwards; put the lower port first
             status:
               description: What has been observed.
               type: object

@@ -1,5 +1,7 @@
 #include "api/dpu.h"
 
+#include <set>
+
 #include "base/json.h"
 
 namespace nimbus::api {
@@ -35,6 +37,21 @@ Json to_json(const Binding& binding) {
           {"vpc", config::to_json(binding.vpc)}};
 }
 
+Withdrawal read_withdrawal(const Field& field) {
+  return {config::read_nat_block(field["block"]), field["since"].as<int64_t>()};
+}
+
+// Anyone who may annotate the object could have written this, so a flaw must not make it
+// unreadable.
+Dpu::Probes read_probes(const Field& annotation) {
+  Dpu::Probes probes;
+  const Json all = Json::parse(annotation.text_or_empty(), nullptr, false);
+  if (all.is_object())
+    for (const auto& [id, request] : all.items())
+      if (probes.size() < 2 * Dpu::most_probes) probes[id] = serialise(request);
+  return probes;
+}
+
 }  // namespace
 
 Dpu Dpu::read(const Field& object) {
@@ -48,44 +65,81 @@ Dpu Dpu::read(const Field& object) {
   dpu.spec.route_target_asn = spec["routeTargetAsn"].as<uint16_t>();
   dpu.spec.retired = spec["retired"].value_or(false);
   dpu.spec.bindings = spec["bindings"].each(read_binding);
+  if (spec["internet"]) dpu.spec.internet = config::read_internet(spec["internet"]);
+  dpu.spec.withdrawals = spec["withdrawals"].each(read_withdrawal);
+  dpu.probes = read_probes(object["metadata"]["annotations"][probes_annotation]);
   dpu.status.ready = Ready::read(status);
   dpu.status.applied_generation = status["appliedGeneration"].value_or<int64_t>(0);
   for (const Field& uplink : status["uplinks"].items())
     dpu.status.uplinks[uplink["name"].text()] = uplink["up"].as<bool>();
+  for (const auto& [port, reason] : status["shortages"].members())
+    dpu.status.shortages[port] = reason.text();
+  for (const auto& [id, answer] : status["answers"].members())
+    dpu.status.answers[id] = answer.text();
   return dpu;
 }
 
+std::string Dpu::annotation_for(const Probes& probes) {
+  Json all;
+  for (const auto& [id, request] : probes) all[id] = Json::parse(request);
+  return probes.empty() ? "" : serialise(all);
+}
+
 Json Dpu::Spec::to_json() const {
-  return {{"machine", machine},
-          {"zone", zone},
-          {"vtep", vtep},
-          {"asn", asn},
-          {"routeTargetAsn", route_target_asn},
-          {"retired", retired},
-          {"bindings", json_list(bindings, [](const Binding& one) { return api::to_json(one); })}};
+  Json json{
+      {"role", is_edge() ? "edge" : "host"},
+      {"machine", machine},
+      {"zone", zone},
+      {"vtep", vtep},
+      {"asn", asn},
+      {"routeTargetAsn", route_target_asn},
+      {"retired", retired},
+      {"bindings", json_list(bindings, [](const Binding& one) { return api::to_json(one); })}};
+  if (internet) json["internet"] = config::to_json(*internet);
+  for (const auto& [block, since] : withdrawals)
+    json["withdrawals"].push_back({{"block", config::to_json(block)}, {"since", since}});
+  return json;
 }
 
 Json Dpu::Status::to_json() const {
   const auto uplink = [](const auto& item) {
     return Json{{"name", item.first}, {"up", item.second}};
   };
-  return {{"appliedGeneration", applied_generation}, {"uplinks", json_list(uplinks, uplink)}};
+  Json json{{"appliedGeneration", applied_generation}, {"uplinks", json_list(uplinks, uplink)}};
+  if (!shortages.empty()) json["shortages"] = shortages;
+  if (!answers.empty()) json["answers"] = answers;
+  return json;
 }
 
 Membership Membership::read(const Field& object) {
   const Field spec = object["spec"];
   Membership membership{.meta = Meta::read(object)};
-  membership.spec.vpc = read_name(spec["vpc"]);
+  if (spec["vpc"]) membership.spec.vpc = read_name(spec["vpc"]);
   membership.spec.other_shards = spec["otherShards"].list<unsigned>(shard_count);
   membership.spec.members = spec["members"].each(config::read_member);
+  membership.spec.nat_holders = spec["natHolders"].each(config::read_nat_holder);
   membership.status.ready = Ready::read(object["status"]);
   return membership;
 }
 
 Json Membership::Spec::to_json() const {
-  return {{"vpc", api::to_json(vpc)},
-          {"otherShards", other_shards},
-          {"members", json_list(members, [](const auto& one) { return config::to_json(one); })}};
+  Json json{{"otherShards", other_shards},
+            {"members", json_list(members, [](const auto& one) { return config::to_json(one); })}};
+  if (vpc != Name()) json["vpc"] = api::to_json(vpc);
+  for (const config::NatHolder& holder : nat_holders)
+    json["natHolders"].push_back(config::to_json(holder));
+  return json;
+}
+
+std::vector<std::string> Membership::groups_of(const Dpu::Spec& dpu, bool releasing_too) {
+  std::set<std::string> groups;
+  if (dpu.is_edge() && dpu.internet) groups.insert(internet_group(dpu.zone));
+  for (const Binding& binding : dpu.bindings) {
+    if (binding.releasing && !releasing_too) continue;
+    groups.insert(vpc_group(binding.vpc_uid));
+    if (const auto& nat = binding.interface().nat) groups.insert(nat_group(dpu.zone, nat->address));
+  }
+  return {groups.begin(), groups.end()};
 }
 
 }  // namespace nimbus::api

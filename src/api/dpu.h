@@ -18,13 +18,22 @@ struct Binding {
   config::Vpc vpc;         // With one interface and no members.
 
   const config::Interface& interface() const { return vpc.interfaces.front(); }
+  config::Interface& interface() { return vpc.interfaces.front(); }
   bool operator==(const Binding&) const = default;
+};
+
+// Public ports that a Binding has given up. They are free once its DPU has confirmed that.
+struct Withdrawal {
+  config::NatBlock block;
+  int64_t since = 0;
+
+  bool operator==(const Withdrawal&) const = default;
 };
 
 // The reasons in a DPU's Ready condition. It is Ready for the first two.
 namespace dpu_reason {
 inline constexpr const char* in_force = "InForce";
-inline constexpr const char* uplink_down = "UplinkDown";
+inline constexpr const char* uplink_down = shortage::uplink_down;
 inline constexpr const char* dataplane_down = "DataplaneDown";
 inline constexpr const char* config_refused = "ConfigRefused";
 inline constexpr const char* applying = "Applying";
@@ -34,15 +43,23 @@ inline constexpr const char* fabric_down = "FabricDown";
 struct Dpu {
   static constexpr Kind kind{version, "DPU", "dpus"};
 
+  // Traces' requests to its data plane, or the answers to them: JSON, by the probe's id.
+  using Probes = std::map<std::string, std::string>;
+  static constexpr const char* probes_annotation = "nimbus.dev/probes";
+  static constexpr size_t most_probes = 16;
+
   struct Spec {
-    std::string machine;
+    std::string machine;  // An edge has none.
     std::string zone;
     Ip4 vtep;
     uint32_t asn = 0;
     uint16_t route_target_asn = 0;
     bool retired = false;  // It is to leave the fabric, so that its VTEP can be given to another.
     std::vector<Binding> bindings;
+    std::optional<config::Internet> internet;
+    std::vector<Withdrawal> withdrawals;
 
+    bool is_edge() const { return machine.empty(); }
     Json to_json() const;
     bool operator==(const Spec&) const = default;
   };
@@ -50,7 +67,9 @@ struct Dpu {
   struct Status {
     Ready ready;
     int64_t applied_generation = 0;
-    std::map<std::string, bool> uplinks;  // Whether each one's BGP session is up.
+    std::map<std::string, bool> uplinks;           // Whether each one's BGP session is up.
+    std::map<std::string, std::string> shortages;  // By host port, if it is refusing new flows.
+    Probes answers;
 
     Json to_json() const;
     bool operator==(const Status&) const = default;
@@ -59,8 +78,10 @@ struct Dpu {
   Meta meta;
   Spec spec;
   Status status;
+  Probes probes;
 
   static Dpu read(const Field& object);
+  static std::string annotation_for(const Probes& probes);
 
   // An acknowledgement of an older generation does not count, and nor does one from the future.
   bool has_applied(int64_t generation) const {
@@ -69,16 +90,18 @@ struct Dpu {
 };
 
 // A VPC's members are spread over shards by VTEP, so that a change rewrites one small object.
-// Shard 0 exists whenever any does, and lists the others.
+// Shard 0 exists whenever any does, and lists the others. A Zone's public VNI has shards too, for
+// its edges, and each NAT address has a single one, for its holders.
 struct Membership {
   static constexpr Kind kind{version, "Membership", "memberships"};
   static constexpr unsigned shard_count = 16;
   using Status = ReadyStatus;
 
   struct Spec {
-    Name vpc;
+    Name vpc;  // Empty unless it is a VPC's.
     std::vector<unsigned> other_shards;
     std::vector<config::Member> members;
+    std::vector<config::NatHolder> nat_holders;
 
     Json to_json() const;
     bool operator==(const Spec&) const = default;
@@ -90,9 +113,17 @@ struct Membership {
 
   static Membership read(const Field& object);
   static unsigned shard_of(Ip4 vtep) { return vtep.bytes[2] % shard_count; }
-  static std::string name_of(const std::string& vpc_uid, unsigned shard) {
-    return fmt::format("vpc-{}-{}", vpc_uid, shard);
+  static std::string name_of(const std::string& group, unsigned shard) {
+    return fmt::format("{}-{}", group, shard);
   }
+  static std::string vpc_group(const std::string& uid) { return "vpc-" + uid; }
+  static std::string internet_group(const std::string& zone) { return "internet-" + zone; }
+  static std::string nat_group(const std::string& zone, Ip4 address) {
+    return fmt::format("nat-{}-{}", zone, address);
+  }
+
+  // Those that a DPU needs; or, with `releasing_too`, may still be reading.
+  static std::vector<std::string> groups_of(const Dpu::Spec& dpu, bool releasing_too);
 };
 
 }  // namespace nimbus::api

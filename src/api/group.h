@@ -18,6 +18,19 @@ inline constexpr const char* heartbeat_namespace = "nimbus-dpu-leases";
 // The user that a DPU's operator authenticates as.
 inline std::string operator_user(const std::string& dpu) { return "nimbus:dpu:" + dpu; }
 
+// Reasons for which an object is Ready, but someone should still know.
+namespace shortage {
+inline constexpr const char* uplink_down = "UplinkDown";
+inline constexpr const char* nat_pool = "NatPoolExhausted";
+inline constexpr const char* nat_ports = "NatPortsExhausted";
+inline constexpr const char* flows = "FlowTableFull";
+}  // namespace shortage
+
+inline bool needs_attention(const Ready& ready) {
+  return !ready.ok || ready.reason == shortage::uplink_down || ready.reason == shortage::nat_pool ||
+         ready.reason == shortage::nat_ports || ready.reason == shortage::flows;
+}
+
 // For kinds whose status is their Ready condition alone.
 struct ReadyStatus {
   Ready ready;

@@ -18,6 +18,26 @@ ForeignVtep read_foreign_vtep(const Field& field) {
   return foreign;
 }
 
+Border read_border(const Field& field) {
+  Border border{.name = field["name"].text()};
+  border.vtep = field["vtep"].as<Ip4>();
+  if (const Field edge = field["edge"])
+    border.edge = {edge["asn"].as<uint32_t>(), config::read_edge_link(edge["link"])};
+  return border;
+}
+
+ZoneInternet read_internet(const Field& field) {
+  ZoneInternet internet;
+  internet.vni = Vni{field["vni"].in_range(1U, largest_vni)};
+  internet.mtu = field["mtu"].as<unsigned>();
+  internet.public_pool = field["publicPool"].list<Prefix>();
+  internet.nat_pool = field["natPool"].list<Prefix>();
+  internet.ipv6_pool = field["ipv6Pool"].list<Prefix>();
+  internet.nat_ports = field["natPortsPerNode"].in_range(1U, 64'512U);
+  internet.borders = field["borders"].each(read_border);
+  return internet;
+}
+
 MachineDpu read_machine_dpu(const Field& field) {
   MachineDpu dpu{.name = field["name"].text()};
   for (const Field& interface : field["interfaces"].items())
@@ -30,6 +50,13 @@ MachineDpu read_machine_dpu(const Field& field) {
 Json ReadyStatus::to_json() { return Json::object(); }
 
 std::string zone_object_name(const std::string& zone) { return lower_case(zone); }
+
+std::vector<Prefix> ZoneInternet::pools() const {
+  std::vector<Prefix> all = public_pool;
+  for (const auto* more : {&nat_pool, &ipv6_pool})
+    all.insert(all.end(), more->begin(), more->end());
+  return all;
+}
 
 Zone Zone::read(const Field& object) {
   const Field field = object["spec"];
@@ -44,6 +71,8 @@ Zone Zone::read(const Field& object) {
   spec.primary_prefix_length = field["primaryPrefixLength"].in_range(30U, 31U);
   spec.lease_seconds = field["leaseSeconds"].as<uint32_t>();
   spec.foreign_vteps = field["foreignVteps"].each(read_foreign_vtep);
+  if (field["internet"]) spec.internet = read_internet(field["internet"]);
+  spec.service_endpoints = config::read_services(field["serviceEndpoints"]);
   zone.status.ready = Ready::read(object["status"]);
   return zone;
 }

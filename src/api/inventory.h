@@ -17,6 +17,31 @@ struct ForeignVtep {
   config::Member member;
 };
 
+// A router between the Zone's public VNI and the Internet.
+struct Border {
+  // For one that is a Nimbus data plane, which then has a DPU object of the border's name.
+  struct Edge {
+    uint32_t asn = 0;
+    config::Interface link;
+  };
+
+  std::string name;
+  Ip4 vtep;
+  std::optional<Edge> edge;
+};
+
+struct ZoneInternet {
+  Vni vni{};
+  unsigned mtu = 1500;
+  std::vector<Prefix> public_pool;
+  std::vector<Prefix> nat_pool;
+  std::vector<Prefix> ipv6_pool;
+  size_t nat_ports = 0;  // For each attachment.
+  std::vector<Border> borders;
+
+  std::vector<Prefix> pools() const;
+};
+
 struct Zone {
   static constexpr Kind kind{version, "Zone", "zones"};
   using Status = ReadyStatus;
@@ -31,6 +56,8 @@ struct Zone {
     unsigned primary_prefix_length = 31;
     uint32_t lease_seconds = 3600;
     std::vector<ForeignVtep> foreign_vteps;
+    std::optional<ZoneInternet> internet;
+    std::vector<config::Service> service_endpoints;
   };
 
   Meta meta;
@@ -38,6 +65,9 @@ struct Zone {
   Status status;
 
   static Zone read(const Field& object);
+  std::span<const Border> borders() const {
+    return spec.internet ? spec.internet->borders : std::span<const Border>();
+  }
 };
 
 // People write "LAB-01A"; an object's name must be lower case.

@@ -35,6 +35,7 @@ Vpc::Status read_vpc_status(const Field& field) {
   for (const Field& prefix : field["vpcPrefixes"].items())
     status.prefix_states.emplace_back(prefix["name"].text(), prefix["status"].text());
   status.attachments = field["attachments"].value_or(0);
+  status.public_prefixes = field["publicPrefixes"].list<Prefix>();
   return status;
 }
 
@@ -48,6 +49,8 @@ Vpc Vpc::read(const Field& object) {
   vpc.spec.host_prefixes = spec["hostPrefixes"].each(read_host_prefix);
   if (spec["hostPrefix"]) vpc.spec.host_prefixes = {primary_of(spec["hostPrefix"].as<Prefix>())};
   vpc.spec.dns = config::read_dns(spec["dhcp"]["dns"]);
+  vpc.spec.public_access = !spec["egress"]["disablePublicAccess"].value_or(false);
+  vpc.spec.public_services = !spec["ingress"]["disablePublicServices"].value_or(false);
   vpc.status = read_vpc_status(object["status"]);
   return vpc;
 }
@@ -75,6 +78,7 @@ Json Vpc::Status::to_json() const {
             {"defaultHostPrefix", default_host_prefix},
             {"attachments", attachments}};
   if (vni) json["vni"] = number(*vni);
+  if (!public_prefixes.empty()) json["publicPrefixes"] = public_prefixes;
   for (const auto& [name, prefix_state] : prefix_states)
     json["vpcPrefixes"].push_back({{"name", name}, {"status", prefix_state}});
   return json;
@@ -93,12 +97,18 @@ VpcAttachment VpcAttachment::read(const Field& object) {
   for (const Field& segment : status["attached"].items())
     attachment.status.attached.push_back(
         {segment["subnet"].as<Prefix>(), segment["gateway"].as<Ip>()});
+  if (status["nat"]) attachment.status.nat = config::read_nat_block(status["nat"]);
+  attachment.status.public_address = status["publicAddress"].maybe<Ip4>();
   return attachment;
 }
 
 Json VpcAttachment::Status::to_json() const {
   if (interface.empty()) return Json::object();
-  Json json{{"interface", interface}, {"primary", primary}, {"addresses", addresses}};
+  Json json{{"interface", interface},
+            {"primary", primary},
+            {"addresses", addresses},
+            {"publicAddress", public_address}};
+  if (nat) json["nat"] = config::to_json(*nat);
   for (const Prefix& block : routed) json["routed"].push_back(block);
   for (const config::Segment& segment : attached)
     json["attached"].push_back({{"subnet", segment.subnet}, {"gateway", segment.gateway}});

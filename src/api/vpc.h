@@ -31,6 +31,8 @@ struct Vpc {
     std::vector<VpcPrefix> vpc_prefixes;
     std::vector<HostPrefix> host_prefixes;  // The deprecated `hostPrefix` is read into this too.
     config::Dns dns;
+    bool public_access = true;
+    bool public_services = true;
   };
 
   struct Status {
@@ -43,6 +45,7 @@ struct Vpc {
     std::optional<Prefix> default_host_prefix;  // The Zone's, as it was when the VPC was made.
     std::vector<std::pair<std::string, std::string>> prefix_states;
     int attachments = 0;
+    std::vector<Prefix> public_prefixes;
 
     Json to_json() const;
     bool operator==(const Status&) const = default;
@@ -74,6 +77,8 @@ struct VpcAttachment {
     std::vector<Ip> addresses;
     std::vector<Prefix> routed;
     std::vector<config::Segment> attached;
+    std::optional<config::NatBlock> nat;
+    std::optional<Ip4> public_address;
 
     Json to_json() const;
     bool operator==(const Status&) const = default;

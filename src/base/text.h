@@ -61,6 +61,13 @@ inline bool is_word(std::string_view text, std::string_view extra) {
   });
 }
 
+// The same in every build, unlike std::hash (FNV-1a). It is no defence against a chosen text.
+constexpr uint64_t fingerprint(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text) hash = (hash ^ static_cast<uint8_t>(c)) * 0x100000001b3;
+  return hash;
+}
+
 template <class Number>
 std::optional<Number> parse_number(std::string_view text, int base = 10) {
   Number value{};

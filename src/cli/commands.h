@@ -6,7 +6,9 @@
 namespace nimbus::cli {
 
 void add_status(CommandLine& root);
+void add_trace(CommandLine& root);
 void add_dataplane(CommandLine& root);
+void add_capture(CommandLine& dataplane, std::string& socket);
 void add_lab(CommandLine& root);
 
 inline void add_output_option(CommandLine& command, std::string& output) {

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "config/control.h"
 #include "config/platform.h"
+#include "net/socket.h"
 
 namespace nimbus::cli {
 namespace {
@@ -25,10 +26,11 @@ std::string describe_status(const Field& status) {
                         evpn["malformedMessages"].text());
   const auto row = [](const Field& port) {
     return Row{port["name"].text(),     port["role"].text(), port["vpc"].text(),
-               port["received"].text(), port["sent"].text(), drops_of(port)};
+               port["received"].text(), port["sent"].text(), port["flows"].text_or_empty(),
+               drops_of(port)};
   };
   return text + "\n" +
-         format_table({"PORT", "ROLE", "VPC", "RECEIVED", "SENT", "DROPS"},
+         format_table({"PORT", "ROLE", "VPC", "RECEIVED", "SENT", "FLOWS", "DROPS"},
                       status["ports"].each(row));
 }
 
@@ -53,26 +55,121 @@ std::string describe_routes(const Field& report) {
          format_table({"VTEP", "UPLINKS"}, report["underlay"].each(vtep));
 }
 
+std::string describe_endpoint(const Field& endpoint) {
+  if (!endpoint) return "";
+  const auto port = endpoint["port"].as<uint16_t>();
+  return port == 0 ? endpoint["address"].text()
+                   : IpAndPort{endpoint["address"].as<Ip>(), port}.text();
+}
+
+std::string describe_flows(const Field& report) {
+  const auto row = [](const Field& flow) {
+    return Row{flow["port"].text(),
+               flow["direction"].text(),
+               flow["protocol"].text(),
+               describe_endpoint(flow["local"]),
+               describe_endpoint(flow["translated"]),
+               describe_endpoint(flow["remote"]),
+               flow["state"].text(),
+               flow["expiresInSeconds"].text() + "s",
+               flow["packets"].text(),
+               flow["bytes"].text()};
+  };
+  return format_table({"PORT", "DIRECTION", "PROTOCOL", "LOCAL", "SEEN AS", "REMOTE", "STATE",
+                       "EXPIRES", "PACKETS", "BYTES"},
+                      report["flows"].each(row));
+}
+
+std::string describe_rules(const Field& report) {
+  const auto listed = [](const Field& items) {
+    return items.items().empty() ? "any" : join(items.list<std::string>());
+  };
+  const auto row = [&](const Field& rule) {
+    return Row{rule["port"].text(),   rule["name"].text(),     rule["action"].text(),
+               listed(rule["peers"]), rule["protocol"].text(), listed(rule["ports"]),
+               rule["hits"].text()};
+  };
+  return format_table({"PORT", "RULE", "ACTION", "PEERS", "PROTOCOL", "PORTS", "HITS"},
+                      report["rules"].each(row));
+}
+
+std::string describe_drops(const Field& report) {
+  const auto row = [](const Field& drop) {
+    return Row{drop["port"].text(), drop["vpc"].text(), drop["reason"].text(),
+               drop["packets"].text()};
+  };
+  return format_table({"PORT", "VPC", "REASON", "PACKETS"}, report["drops"].each(row));
+}
+
+struct Arguments {
+  std::string socket = config::default_control_socket;
+  std::string output;
+  std::string port;
+  int most_flows = 10'000;
+};
+
+Field call(const Arguments& given, const std::string& name, Json request = Json::object()) {
+  request["call"] = name;
+  if (!given.port.empty()) request["port"] = given.port;
+  return config::DataplaneClient(given.socket).call(request);
+}
+
+Field gather_flows(const Arguments& given, const std::string& name) {
+  const auto most = static_cast<size_t>(given.most_flows);
+  Json flows = Json::array();
+  for (std::optional<uint64_t> cursor = 0; cursor && flows.size() <= most;) {
+    const Field page = call(given, name, {{"cursor", cursor}});
+    for (const Field& flow : page["flows"].items()) flows.push_back(flow.json());
+    cursor = page["cursor"].maybe<uint64_t>();
+  }
+  const bool is_cut = flows.size() > most;
+  if (is_cut) {
+    flows.erase(flows.begin() + given.most_flows, flows.end());
+    fmt::print(stderr, "nimbus: showing the first {} flows; raise --limit for more\n", most);
+  }
+  return Field::owning({{"flows", std::move(flows)}, {"truncated", is_cut}});
+}
+
+Field gather_drops(const Arguments& given, const std::string&) {
+  Json drops = Json::array();
+  for (const Field& port : call(given, "status")["ports"].items())
+    for (const auto& [reason, count] : port["drops"].members())
+      if (count.as<uint64_t>() > 0)
+        drops.push_back({{"port", port["name"].text()},
+                         {"vpc", port["vpc"].text()},
+                         {"reason", reason},
+                         {"packets", count.json()}});
+  return Field::owning({{"drops", drops}});
+}
+
 }  // namespace
 
 void add_dataplane(CommandLine& root) {
-  static std::string socket = config::default_control_socket;
-  static std::string output;
+  static Arguments given;
   CommandLine dataplane = root.subcommand("dataplane", "Ask the data plane on this DPU");
-  const auto add = [&](const char* name, const char* help, auto call, auto describe) {
+  const auto add = [&](const char* name, const char* help, auto gather, auto describe) {
     CommandLine command = dataplane.subcommand(name, help);
-    command.option("--socket", socket, "Its control socket");
-    add_output_option(command, output);
-    command.action([call, describe] {
-      const Field answer = (config::DataplaneClient(socket).*call)();
-      fmt::print("{}", output == "json" ? serialise(answer.json()) + "\n" : describe(answer));
+    command.option("--socket", given.socket, "Its control socket");
+    add_output_option(command, given.output);
+    command.action([name, gather, describe] {
+      const Field answer = gather(given, name);
+      fmt::print("{}", given.output == "json" ? serialise(answer.json()) + "\n" : describe(answer));
       return 0;
     });
+    return command;
   };
-  add("status", "Show its ports, with their drops by reason", &config::DataplaneClient::status,
-      describe_status);
-  add("routes", "Show each VPC's routes, and the paths to other VTEPs",
-      &config::DataplaneClient::routes, describe_routes);
+  const auto ask = [](const Arguments& arguments, const char* name) {
+    return call(arguments, name);
+  };
+  add("status", "Show its ports, with their flows and drops", ask, describe_status);
+  add("routes", "Show each VPC's routes, and the paths to other VTEPs", ask, describe_routes);
+  add("flows", "Show the connections that it is tracking", gather_flows, describe_flows)
+      .option("--port", given.port, "Only this host port's")
+      .number("--limit", given.most_flows, 1, 1 << 24, "The most to show");
+  add("rules", "Show each port's firewall rules, with their hits", ask, describe_rules)
+      .option("--port", given.port, "Only this host port's");
+  add("drops", "Show what it has dropped, by port and reason", gather_drops, describe_drops);
+  add_capture(dataplane, given.socket);
 }
 
 }  // namespace nimbus::cli

@@ -42,7 +42,7 @@ void add_life_cycle(CommandLine& lab, Arguments& given) {
 
 void add_box_commands(CommandLine& lab, Arguments& given) {
   lab.subcommand("exec", "Run a program in a box: nimbus lab exec host-1 -- ping 10.10.0.3")
-      .option("BOX", given.target, "mgmt, tor-N, dpu-N or host-N")
+      .option("BOX", given.target, "mgmt, tor-N, dpu-N, host-N, edge or internet")
       .required()
       .action_on_command([&](const Command& command) {
         become_root();

@@ -2,7 +2,9 @@
 #include <set>
 
 #include "api/dpu.h"
+#include "api/firewall.h"
 #include "api/inventory.h"
+#include "api/public_ip.h"
 #include "api/vpc.h"
 #include "base/json.h"
 #include "base/table.h"
@@ -70,7 +72,8 @@ class Report {
 
  private:
   std::vector<const Section*> sections() const {
-    return {&problems_, &machines_, &dpus_, &vpcs_, &attachments_, &events_};
+    return {&problems_,    &machines_, &dpus_,       &vpcs_,
+            &attachments_, &policies_, &public_ips_, &events_};
   }
 
   static std::string cell(const Json& value) {
@@ -123,7 +126,7 @@ class Report {
                  {"ready", ready.ok},
                  {"reason", ready.reason},
                  {"message", ready.message}});
-    if (!ready.ok || ready.reason == api::dpu_reason::uplink_down)
+    if (api::needs_attention(ready))
       problems_.items.push_back({{"kind", T::kind.name},
                                  {"name", object.meta.id.text()},
                                  {"reason", ready.reason},
@@ -188,9 +191,11 @@ class Report {
 
   void add_vpcs() {
     std::set<kube::Name> attached;
+    std::set<kube::Name> attachments;
     for (const api::VpcAttachment& attachment : list_namespaced<api::VpcAttachment>()) {
       if (!is_asked_for(attachment.spec.machine)) continue;
       attached.insert(attachment.vpc_id());
+      attachments.insert(attachment.meta.id);
       add(&attachments_, attachment,
           {{"vpc", attachment.spec.vpc},
            {"machine", attachment.spec.machine},
@@ -204,6 +209,16 @@ class Report {
              {"vni", vpc.status.vni},
              {"machines", vpc.status.attachments},
              {"prefixes", vpc.address_space()}});
+    for (const api::FirewallPolicy& policy : list_namespaced<api::FirewallPolicy>())
+      if (given_.machine.empty() || attached.contains(policy.vpc_id()))
+        add(&policies_, policy,
+            {{"vpc", policy.spec.vpc},
+             {"priority", policy.spec.priority},
+             {"rules", policy.spec.load.rules},
+             {"attachments", policy.status.attachments}});
+    for (const api::PublicIp& ip : list_namespaced<api::PublicIp>())
+      if (given_.machine.empty() || attachments.contains(ip.attachment_id()))
+        add(&public_ips_, ip, {{"address", ip.status.address}, {"attachment", ip.spec.attachment}});
   }
 
   void add_events() {
@@ -226,6 +241,11 @@ class Report {
   Section attachments_{"attachments",
                        "Attachments",
                        {"namespace", "name", "vpc", "machine", "interface", "addresses", "ready"}};
+  Section policies_{"firewallPolicies",
+                    "Firewall policies",
+                    {"namespace", "name", "vpc", "priority", "rules", "attachments", "ready"}};
+  Section public_ips_{
+      "publicIPs", "Public IPs", {"namespace", "name", "address", "attachment", "ready"}};
   Section events_{"events", "Recent transitions", {"time", "kind", "name", "reason", "message"}};
 };
 

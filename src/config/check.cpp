@@ -9,7 +9,28 @@ namespace {
 
 class Checker {
  public:
-  Checker(const Platform& platform, Ip4 vtep) : platform_(platform), vtep_(vtep) {}
+  Checker(const Platform& platform, const Network& network)
+      : platform_(platform), network_(network), vtep_(network.vtep) {}
+
+  void check(const Policy& policy, const Field& field) {
+    if (!loads_.emplace(policy.id, PolicyLoad::of(policy)).second)
+      field.refuse("two policies are known as '{}'; give each its own name or id", policy.id);
+  }
+
+  void check(const Internet& internet, const Field& field) {
+    if (vnis_.contains(internet.vpc.vni))
+      field["vni"].refuse("a VPC has VNI {}; give each its own", number(internet.vpc.vni));
+    std::vector<Prefix> local;
+    for (const Interface& link : internet.vpc.interfaces) {
+      check_port(link.port, field["edge"]["port"]);
+      check_addresses(link, field["edge"], local);
+      if (!public_.empty() || !blocks_.empty())
+        field["edge"].refuse("an edge translates nothing; give its hosts no public addresses");
+    }
+    const auto routes = field["routes"].items();
+    for (size_t i = 0; i < routes.size(); ++i)
+      check_route(internet.vpc.routes[i], routes[i], local);
+  }
 
   void check(const Vpc& vpc, const Field& field) {
     if (!names_.insert(vpc.name).second) field["name"].refuse("two VPCs are named '{}'", vpc.name);
@@ -23,6 +44,8 @@ class Checker {
     for (size_t i = 0; i < interfaces.size(); ++i) {
       check_port(vpc.interfaces[i].port, interfaces[i]["port"]);
       check_addresses(vpc.interfaces[i], interfaces[i], local);
+      check_policies(vpc.interfaces[i], interfaces[i]["policies"]);
+      check_public_addresses(vpc.interfaces[i], interfaces[i]);
     }
     const auto routes = field["routes"].items();
     for (size_t i = 0; i < routes.size(); ++i) check_route(vpc.routes[i], routes[i], local);
@@ -53,6 +76,45 @@ class Checker {
     }
   }
 
+  void check_policies(const Interface& interface, const Field& field) const {
+    if (!interface.stateful && !interface.policies.empty()) field.refuse("need `stateful: true`");
+    PolicyLoad load;
+    for (const std::string& id : interface.policies) {
+      if (!loads_.contains(id)) field.refuse("there is no policy '{}'", id);
+      load += loads_.at(id);
+    }
+    if (const auto fits = load.check(); !fits) field.refuse("add up to {}", fits.error());
+  }
+
+  void check_public_addresses(const Interface& interface, const Field& field) {
+    if (!interface.nat && !interface.public_address && interface.public_prefixes.empty()) return;
+    if (!interface.stateful || !network_.internet)
+      field.refuse("nat, publicAddress and publicPrefixes need `stateful: true` and `internet`");
+    if (interface.public_address) {
+      if (interface.address(Family::v4) == nullptr)
+        field["publicAddress"].refuse("the interface has no IPv4 address for it to stand for");
+      claim(Prefix::host(*interface.public_address), field["publicAddress"]);
+    }
+    for (const Prefix& prefix : interface.public_prefixes) {
+      if (std::ranges::count(interface.prefixes(), prefix) == 0)
+        field["publicPrefixes"].refuse("{} is not a subnet or block of this interface", prefix);
+      claim(prefix, field["publicPrefixes"]);
+    }
+    if (!interface.nat) return;
+    if (std::ranges::count(blocks_, interface.nat->address, &NatBlock::address) == 0)
+      claim(Prefix::host(interface.nat->address), field["nat"]["address"]);
+    for (const NatBlock& other : blocks_)
+      if (other.overlaps(*interface.nat))
+        field["nat"]["ports"].refuse("overlap {} of another interface", other.ports.text());
+    blocks_.push_back(*interface.nat);
+  }
+
+  void claim(const Prefix& prefix, const Field& field) {
+    for (const Prefix& other : public_)
+      if (other.overlaps(prefix)) field.refuse("{} is already in public use here", other);
+    public_.push_back(prefix);
+  }
+
   void check_route(const StaticRoute& route, const Field& field,
                    const std::vector<Prefix>& local) const {
     if (route.vtep == vtep_) field["vtep"].refuse("{} is this data plane's own VTEP", vtep_);
@@ -62,7 +124,11 @@ class Checker {
   }
 
   const Platform& platform_;
+  const Network& network_;
   Ip4 vtep_;
+  std::map<std::string, PolicyLoad> loads_;  // By the policy's id.
+  std::vector<Prefix> public_;
+  std::vector<NatBlock> blocks_;
   std::set<std::string> names_;
   std::set<Vni> vnis_;
   std::set<std::string> ports_;
@@ -72,9 +138,12 @@ class Checker {
 
 Network read_checked_network(const Field& field, const Platform& platform) {
   Network network = read_network(field);
-  Checker checker(platform, network.vtep);
+  Checker checker(platform, network);
+  const auto policies = field["policies"].items();
+  for (size_t i = 0; i < policies.size(); ++i) checker.check(network.policies[i], policies[i]);
   const auto vpcs = field["vpcs"].items();
   for (size_t i = 0; i < vpcs.size(); ++i) checker.check(network.vpcs[i], vpcs[i]);
+  if (network.internet) checker.check(*network.internet, field["internet"]);
   return network;
 }
 

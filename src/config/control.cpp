@@ -11,8 +11,6 @@ void DataplaneClient::apply(const Network& network) const {
 
 Field DataplaneClient::status() const { return call({{"call", "status"}}); }
 
-Field DataplaneClient::routes() const { return call({{"call", "routes"}}); }
-
 Field DataplaneClient::call(const Json& request) const {
   Field reply = Field::parse_json(call_unix(socket_, serialise(request), 10s));
   if (reply["error"]) throw Refused(reply["error"].text());

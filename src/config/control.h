@@ -17,11 +17,9 @@ class DataplaneClient {
   // Returns once `network` is saved and in force.
   void apply(const Network& network) const;
   Field status() const;
-  Field routes() const;
-
- private:
   Field call(const Json& request) const;
 
+ private:
   std::string socket_;
 };
 

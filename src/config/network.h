@@ -1,12 +1,12 @@
 // What a data plane enforces: one declarative value, which replaces the last whole or not at all.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/field.h"
-#include "net/address.h"
+#include "config/policy.h"
 
 namespace nimbus::config {
 
@@ -29,6 +29,18 @@ struct Segment {
   bool operator==(const Segment&) const = default;
 };
 
+// A share of a public IPv4 address: the same ports in TCP and UDP, and as ICMP identifiers.
+struct NatBlock {
+  Ip4 address;
+  PortRange ports;
+
+  bool overlaps(const NatBlock& other) const {
+    return address == other.address && ports.first <= other.ports.last &&
+           other.ports.first <= ports.last;
+  }
+  auto operator<=>(const NatBlock&) const = default;
+};
+
 struct Interface {
   std::string port;
   Mac mac;
@@ -37,9 +49,24 @@ struct Interface {
   std::vector<Prefix> routed;
   std::vector<Segment> attached;
 
+  std::string id;  // Opaque. Flows end when it changes.
+  bool stateful = true;
+  std::vector<std::string> policies;  // Their ids, in order.
+  std::optional<NatBlock> nat;
+  std::optional<Ip4> public_address;    // Stands, one to one, for its own IPv4 address.
+  std::vector<Prefix> public_prefixes;  // Those of its own that need no translation.
+
   const HostAddress* address(Family family) const;
-  // Everything that lives behind this interface, and so is announced for it.
+  bool has_ipv4() const { return std::ranges::any_of(prefixes(), &Prefix::is_v4); }
+  bool is_own_address(const Ip& ip) const {
+    return std::ranges::find(addresses, ip, &HostAddress::address) != addresses.end();
+  }
+  // Whether the host, or anything on it, may use this address.
+  bool owns(const Ip& ip) const;
+  // Everything that lives behind this interface.
   std::vector<Prefix> prefixes() const;
+  // What is announced for it in its VPC.
+  std::vector<Prefix> announced() const;
   bool operator==(const Interface&) const = default;
 };
 
@@ -78,7 +105,30 @@ struct Vpc {
   std::vector<Member> members;
   std::vector<StaticRoute> routes;
 
+  bool public_access = true;    // Whether hosts may open connections to the Internet.
+  bool public_services = true;  // Whether their public addresses and prefixes are on it.
+  std::vector<Service> services;
+
+  // What is announced to the Internet for one of its interfaces.
+  std::vector<Prefix> exposed(const Interface& interface) const;
   bool operator==(const Vpc&) const = default;
+};
+
+struct NatHolder {
+  Ip4 vtep;
+  NatBlock block;
+
+  bool operator==(const NatHolder&) const = default;
+};
+
+// The Zone's public VNI, in which DPUs and borders exchange packets with public addresses.
+struct Internet {
+  // It is routed as a VPC is. It has an interface only on an edge: the link to the next router.
+  Vpc vpc;
+  std::vector<NatHolder> nat_holders;  // Who else has blocks of our NAT addresses.
+
+  bool is_edge() const { return !vpc.interfaces.empty(); }
+  bool operator==(const Internet&) const = default;
 };
 
 // The iBGP session with the routing daemon on the same DPU.
@@ -98,7 +148,12 @@ struct Network {
   Mac router_mac;
   std::optional<Evpn> evpn;
   std::vector<Vpc> vpcs;
+  std::optional<Internet> internet;
+  std::vector<Policy> policies;
 
+  const Policy* policy(const std::string& id) const;
+  // The VPCs, and the Internet's VNI if there is one.
+  std::vector<const Vpc*> routed() const;
   bool operator==(const Network&) const = default;
 };
 
@@ -106,16 +161,25 @@ struct Network {
 inline constexpr Mac gateway_mac{{0x02, 0x6e, 0x00, 0x00, 0x00, 0x01}};
 inline constexpr Ip6 gateway_link_local{{0xfe, 0x80, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1}};
 
+inline const std::array default_routes{Prefix(Ip4(), 0), Prefix(Ip6(), 0)};
+
 Mac default_router_mac(Ip4 vtep);
 
 // These check each field alone; check.h checks how they fit together.
 Dns read_dns(const Field& field);
 Member read_member(const Field& field);
+NatBlock read_nat_block(const Field& field);
+NatHolder read_nat_holder(const Field& field);
+Interface read_edge_link(const Field& field);
 Vpc read_vpc(const Field& field);
+Internet read_internet(const Field& field);
 Network read_network(const Field& field);
 
 Json to_json(const Member& member);
+Json to_json(const NatBlock& block);
+Json to_json(const NatHolder& holder);
 Json to_json(const Vpc& vpc);
+Json to_json(const Internet& internet);
 Json to_json(const Network& network);
 
 }  // namespace nimbus::config

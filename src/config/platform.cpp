@@ -1,12 +1,13 @@
 #include "config/platform.h"
 
 #include "base/text.h"
+#include "net/socket.h"
 
 namespace nimbus::config {
 namespace {
 
 constexpr size_t most_uplinks = 8;
-constexpr size_t most_host_ports = 24;  // DPDK allows 32 ports in all.
+constexpr size_t most_host_ports = most_ports - most_uplinks;
 
 std::string read_interface_name(const Field& field) {
   const auto name = interface_name(field.text());
@@ -58,9 +59,16 @@ std::optional<PortId> Platform::host_port(std::string_view name) const {
   return std::nullopt;
 }
 
+PortId Platform::read_port_name(const Field& field) const {
+  std::vector<std::string_view> names;
+  for (const Port& port : ports) names.emplace_back(port.name);
+  return field.one_of<PortId>(names);
+}
+
 Platform read_platform(const Field& field) {
   field.allow_only({"uplinks", "hostPorts", "workers", "cpus", "hugepages", "ealArguments",
-                    "repliesPerSecond", "controlSocket", "stateDirectory"});
+                    "repliesPerSecond", "controlSocket", "stateDirectory", "flows", "flowFile",
+                    "metrics"});
   Platform platform;
   add_ports(platform, field["uplinks"], Port::Role::uplink, most_uplinks);
   add_ports(platform, field["hostPorts"], Port::Role::host, most_host_ports);
@@ -75,6 +83,10 @@ Platform read_platform(const Field& field) {
     platform.replies_per_second = field["repliesPerSecond"].in_range(10U, 100'000U);
   platform.control_socket = field["controlSocket"].value_or(platform.control_socket);
   platform.state_directory = field["stateDirectory"].text_or_empty();
+  if (field["flows"]) platform.flows = field["flows"].in_range(1024U, 1U << 24);
+  platform.flow_file = field["flowFile"].text_or_empty();
+  platform.metrics_address = field["metrics"].text_or_empty();
+  if (field["metrics"] && platform.metrics_address != "off") field["metrics"].as<IpAndPort>();
   return platform;
 }
 

@@ -10,6 +10,8 @@
 
 namespace nimbus {
 
+inline constexpr size_t most_ports = 32;  // DPDK's limit.
+
 // A port's position in Platform::ports.
 enum class PortId : uint16_t {};
 constexpr size_t index(PortId port) { return static_cast<size_t>(port); }
@@ -42,8 +44,13 @@ struct Platform {
   unsigned replies_per_second = 1000;
   std::string control_socket = default_control_socket;
   std::string state_directory;  // Empty: nothing is saved.
+  uint32_t flows = 1U << 20;
+  std::string flow_file;        // Empty: flows end with the process.
+  std::string metrics_address;  // Empty: the usual one.
 
   std::optional<PortId> host_port(std::string_view name) const;
+  // Refuses a name that is no port's.
+  PortId read_port_name(const Field& field) const;
   bool operator==(const Platform&) const = default;
 };
 

@@ -23,10 +23,13 @@ Json cluster_rules(const std::string& dpu, const api::Dpu::Spec& spec) {
   const std::vector<std::string> read{"get", "list", "watch"};
   Json rules{rule("nimbus.dev", "dpus", {dpu}, read),
              rule("nimbus.dev", "dpus/status", {dpu}, {"patch"})};
+  // By no name, so that a change of rules waits for no change of rights. It cannot list them.
+  rules.push_back(rule("nimbus.dev", "rulesets", {}, {"get"}));
+  rules.back().erase("resourceNames");
   std::vector<std::string> memberships;
-  for (const api::Binding& binding : spec.bindings)
+  for (const std::string& group : api::Membership::groups_of(spec, true))
     for (unsigned shard = 0; shard < api::Membership::shard_count; ++shard)
-      memberships.push_back(api::Membership::name_of(binding.vpc_uid, shard));
+      memberships.push_back(api::Membership::name_of(group, shard));
   // A rule with no names would cover them all.
   if (!memberships.empty()) rules.push_back(rule("nimbus.dev", "memberships", memberships, read));
   return rules;

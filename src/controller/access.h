@@ -1,5 +1,5 @@
-// Each operator's rights: to read its own DPU and its VPCs' Memberships, and to write its own
-// status and Lease. Every rule names its objects, so one DPU's credentials reveal no other's.
+// Each operator's rights: to read its own DPU and the Memberships and RuleSets that this names,
+// and to write its own status and Lease. One DPU's credentials reveal no other's.
 #pragma once
 
 #include <set>

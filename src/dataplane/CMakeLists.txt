@@ -1,17 +1,22 @@
 # Everything that decides a packet's fate. It needs no DPDK, no ports and no root.
 add_library(nimbus_forwarding
   gateway/dhcp4.cpp gateway/dhcp6.cpp gateway/discovery.cpp gateway/gateway.cpp gateway/icmp.cpp
-  gateway/neighbours.cpp stages/pipeline.cpp tables/router.cpp tables/vpc_table.cpp
-  control/saved_state.cpp)
+  gateway/neighbours.cpp
+  flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp flows/fragments.cpp flows/tcp_state.cpp
+  stages/dissect.cpp stages/pipeline.cpp stages/track.cpp stages/translate.cpp
+  tables/classifier.cpp tables/firewall.cpp tables/public_table.cpp tables/router.cpp
+  tables/vpc_table.cpp
+  control/flow_reports.cpp control/narrator.cpp control/saved_state.cpp control/trace.cpp)
 target_link_libraries(nimbus_forwarding PUBLIC nimbus_config nimbus_evpn)
 
 add_executable(nimbus-dataplane
   main.cpp
-  control/bgp_connection.cpp control/dataplane.cpp control/kernel_underlay.cpp control/reports.cpp
+  control/bgp_connection.cpp control/capture.cpp control/dataplane.cpp control/kernel_underlay.cpp
+  control/observe.cpp control/reports.cpp
   ports/af_packet.cpp ports/engine.cpp ports/host_links.cpp ports/kernel_interface.cpp
-  ports/worker.cpp)
+  ports/tap.cpp ports/worker.cpp)
 target_link_libraries(nimbus-dataplane
-  PRIVATE nimbus_forwarding nimbus_ethdev PkgConfig::MNL PkgConfig::NFTABLES)
+  PRIVATE nimbus_forwarding nimbus_ethdev nimbus_metrics PkgConfig::MNL PkgConfig::NFTABLES)
 # The af_packet driver must find our setsockopt: see ports/af_packet.cpp.
 target_link_options(nimbus-dataplane PRIVATE LINKER:--export-dynamic-symbol=setsockopt)
 

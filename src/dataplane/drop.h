@@ -31,7 +31,23 @@ namespace nimbus::dataplane {
   REASON(congested)                 \
   REASON(not_for_gateway)           \
   REASON(rate_limited)              \
-  REASON(queue_full)
+  REASON(queue_full)                \
+  REASON(firewall_denied)           \
+  REASON(out_of_state)              \
+  REASON(out_of_window)             \
+  REASON(flow_table_full)           \
+  REASON(flow_conflict)             \
+  REASON(source_route)              \
+  REASON(bad_fragment)              \
+  REASON(fragment_timeout)          \
+  REASON(fragment_limit)            \
+  REASON(public_access_disabled)    \
+  REASON(public_services_disabled)  \
+  REASON(no_public_address)         \
+  REASON(untranslatable)            \
+  REASON(nat_ports_exhausted)       \
+  REASON(no_translation)            \
+  REASON(forged_source)
 
 #define NIMBUS_ENUMERATOR(name) name,
 #define NIMBUS_NAME(name) std::string_view(#name),
@@ -49,6 +65,9 @@ class Verdict {
     drop,
     for_link,     // ARP, neighbour discovery and the like, which never leave the host's link.
     for_gateway,  // Addressed to a gateway, or in need of its help to go on.
+    for_worker,   // Its flow's state is with another worker.
+    for_host,     // From one of this DPU's hosts to another, so it has a second firewall to pass.
+    waiting,      // A fragment that is kept until the first of its datagram comes.
   };
 
   constexpr Verdict() = default;
@@ -62,8 +81,9 @@ class Verdict {
 
   // Some drops are owed an ICMP error.
   constexpr bool needs_gateway() const {
-    if (!dropped()) return !passed();
-    return reason_ == Drop::no_route || reason_ == Drop::ttl_expired || reason_ == Drop::too_big;
+    if (!dropped()) return kind_ == Kind::for_link || kind_ == Kind::for_gateway;
+    return reason_ == Drop::no_route || reason_ == Drop::ttl_expired || reason_ == Drop::too_big ||
+           reason_ == Drop::no_public_address || reason_ == Drop::public_access_disabled;
   }
 
  private:
@@ -74,5 +94,8 @@ class Verdict {
 inline constexpr Verdict pass{Verdict::Kind::pass};
 inline constexpr Verdict for_link{Verdict::Kind::for_link};
 inline constexpr Verdict for_gateway{Verdict::Kind::for_gateway};
+inline constexpr Verdict for_worker{Verdict::Kind::for_worker};
+inline constexpr Verdict for_host{Verdict::Kind::for_host};
+inline constexpr Verdict waiting{Verdict::Kind::waiting};
 
 }  // namespace nimbus::dataplane

@@ -24,6 +24,16 @@ void beat(const kube::Client& client, const Settings& settings, const std::stop_
   }
 }
 
+std::map<std::string, std::string> shortages_in(const Field& status) {
+  std::map<std::string, std::string> shortages;
+  for (const Field& port : status["ports"].items()) {
+    if (port["nat"]["exhausted"].value_or(false))
+      shortages[port["name"].text()] = api::shortage::nat_ports;
+    if (port["flowsFull"].value_or(false)) shortages[port["name"].text()] = api::shortage::flows;
+  }
+  return shortages;
+}
+
 }  // namespace
 
 Operator::Operator(const kube::Client& client, const Settings& settings, const Doorbell& bell)
@@ -32,6 +42,7 @@ Operator::Operator(const kube::Client& client, const Settings& settings, const D
       name_(settings.dpu),
       dataplane_(settings.dataplane_socket),
       own_(client, &bell, {.name = settings.dpu}),
+      rule_sets_(client),
       fabric_(settings.uplinks, bell),
       heartbeat_(
           [&client, settings](const std::stop_token& stop) { beat(client, settings, stop); }) {}
@@ -41,38 +52,87 @@ void Operator::reconcile(Instant now) {
   const api::Dpu* dpu = snapshot.find(name_);
   if (dpu == nullptr) return;
   fabric_.want(identity_for(*dpu));
-  const auto members = watch_members(*dpu);
-  const DataplaneState dataplane =
-      converge(members ? std::optional(network_for(*dpu, *members)) : std::nullopt, now);
+  const DataplaneState dataplane = converge(wanted_network(*dpu), now);
 
   // Just after a restart, not knowing about FRR is no reason to say that it is down.
   const FabricState fabric = fabric_.state();
-  if (fabric.checked || !fabric.problem.empty()) report(*dpu, status_for(*dpu, dataplane, fabric));
+  if (!fabric.checked && fabric.problem.empty()) return;
+  status_ = status_for(*dpu, dataplane, fabric);
+  status_->answers = answer_probes(*dpu);
+  report(*dpu, *status_);
+}
+
+metrics::Observation Operator::observation() const {
+  metrics::Observation seen;
+  seen.add("nimbus_operator_configs_applied_total", "Configs put in force.", {}, configs_applied_);
+  seen.add("nimbus_operator_configs_refused_total", "Times that the data plane refused a config.",
+           {}, configs_refused_);
+  seen.add("nimbus_operator_ready", "Whether the DPU is Ready.", {}, status_ && status_->ready.ok);
+  if (!status_) {
+    seen.unready = "it has not yet seen its DPU object and FRR";
+    return seen;
+  }
+  seen.add("nimbus_operator_applied_generation", "The generation in force.", {},
+           status_->applied_generation);
+  for (const auto& [uplink, is_up] : status_->uplinks)
+    seen.add("nimbus_operator_uplink_up", "Whether its BGP session is up.", {{"uplink", uplink}},
+             is_up);
+  if (!status_->ready.ok) seen.unready = status_->ready.message;
+  return seen;
+}
+
+std::optional<config::Network> Operator::wanted_network(const api::Dpu& dpu) {
+  const auto groups = watch_groups(dpu);
+  auto policies = rule_sets_.fetch_for(dpu);
+  if (!groups || !policies) return std::nullopt;
+  return network_for(dpu, *groups, std::move(*policies));
 }
 
 // Nothing until every shard is known: a member that is only late must not be cut off.
-std::optional<MembersByVpc> Operator::watch_members(const api::Dpu& dpu) {
-  MembersByVpc members;
+std::optional<Groups> Operator::watch_groups(const api::Dpu& dpu) {
+  Groups groups;
   std::set<std::string> needed;
   bool complete = true;
-  for (const api::Binding& binding : dpu.spec.bindings) {
-    if (binding.releasing) continue;
+  for (const std::string& group : api::Membership::groups_of(dpu.spec, false)) {
     std::vector<unsigned> shards{0};
     for (size_t i = 0; i < shards.size(); ++i) {
-      const std::string name = api::Membership::name_of(binding.vpc_uid, shards[i]);
+      const std::string name = api::Membership::name_of(group, shards[i]);
       needed.insert(name);
       const auto& cache =
           memberships_.try_emplace(name, client_, &bell_, kube::Selection{.name = name})
               .first->second;
       complete &= cache.synced();
       for (const api::Membership& shard : cache.snapshot()) {
-        std::ranges::copy(shard.spec.members, std::back_inserter(members[binding.vpc_uid]));
+        std::ranges::copy(shard.spec.members, std::back_inserter(groups[group].members));
+        std::ranges::copy(shard.spec.nat_holders, std::back_inserter(groups[group].nat_holders));
         if (i == 0) std::ranges::copy(shard.spec.other_shards, std::back_inserter(shards));
       }
     }
   }
   std::erase_if(memberships_, [&](const auto& item) { return !needed.contains(item.first); });
-  return complete ? std::optional(members) : std::nullopt;
+  return complete ? std::optional(groups) : std::nullopt;
+}
+
+// Each is asked once, so that the steps which the controller has read stay as they were.
+api::Dpu::Probes Operator::answer_probes(const api::Dpu& dpu) const {
+  api::Dpu::Probes answers;
+  for (const auto& [id, probe] : dpu.probes) {
+    if (dpu.status.answers.contains(id)) {
+      answers[id] = dpu.status.answers.at(id);
+      continue;
+    }
+    Json request = Json::parse(probe);
+    if (!request.is_object()) continue;
+    request["call"] = "trace";
+    try {
+      answers[id] = serialise(dataplane_.call(request).json());
+    } catch (const config::Refused& refusal) {
+      answers[id] = serialise({{"error", refusal.what()}});
+    } catch (const Failure&) {
+      answers[id] = serialise({{"error", "a data plane on the packet's way is down"}});
+    }
+  }
+  return answers;
 }
 
 DataplaneState Operator::converge(const std::optional<config::Network>& wanted, Instant now) {
@@ -81,15 +141,18 @@ DataplaneState Operator::converge(const std::optional<config::Network>& wanted, 
     const Field status = dataplane_.status();
     state.version = status["version"].text();
     state.evpn_established = status["evpn"]["established"].value_or(false);
+    state.shortages = shortages_in(status);
   };
   try {
     observe();
     if (wanted && (state.version != wanted->version || now >= next_resend_)) {
       dataplane_.apply(*wanted);
+      if (state.version != wanted->version) ++configs_applied_;
       next_resend_ = now + resend_interval;
       observe();
     }
   } catch (const config::Refused& refusal) {
+    ++configs_refused_;
     state.refusal = refusal.what();
   } catch (const Failure& problem) {
     state.unreachable = problem.what();

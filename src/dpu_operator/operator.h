@@ -4,7 +4,9 @@
 
 #include "config/control.h"
 #include "dpu_operator/fabric.h"
+#include "dpu_operator/rule_sets.h"
 #include "kube/cache.h"
+#include "metrics/observation.h"
 
 namespace nimbus::dpu_operator {
 
@@ -20,9 +22,12 @@ class Operator {
   Operator(const kube::Client& client, const Settings& settings, const Doorbell& bell);
 
   void reconcile(Instant now);
+  metrics::Observation observation() const;
 
  private:
-  std::optional<MembersByVpc> watch_members(const api::Dpu& dpu);
+  std::optional<Groups> watch_groups(const api::Dpu& dpu);
+  std::optional<config::Network> wanted_network(const api::Dpu& dpu);
+  api::Dpu::Probes answer_probes(const api::Dpu& dpu) const;
   DataplaneState converge(const std::optional<config::Network>& wanted, Instant now);
   void report(const api::Dpu& dpu, const api::Dpu::Status& status);
 
@@ -32,7 +37,11 @@ class Operator {
   config::DataplaneClient dataplane_;
   kube::Cache<api::Dpu> own_;
   std::map<std::string, kube::Cache<api::Membership>> memberships_;
+  RuleSets rule_sets_;
   Fabric fabric_;
+  std::optional<api::Dpu::Status> status_;
+  uint64_t configs_applied_ = 0;
+  uint64_t configs_refused_ = 0;
   Instant next_resend_;
   std::string last_report_;
   std::jthread heartbeat_;

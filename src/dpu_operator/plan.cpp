@@ -23,7 +23,8 @@ kube::Ready readiness(const api::Dpu& dpu, int64_t applied, const DataplaneState
             fmt::format("generation {} stays in force, as the newest was refused: {}", applied,
                         dataplane.refusal)};
   if (!fabric.problem.empty()) return {false, reason::fabric_down, fabric.problem};
-  if (dpu.spec.retired) return {false, "Retired", "no Machine lists it, so it leaves the fabric"};
+  if (dpu.spec.retired)
+    return {false, "Retired", "no Machine or Zone lists it, so it leaves the fabric"};
 
   std::vector<std::string> down;
   for (const auto& [uplink, is_up] : fabric.uplinks)
@@ -34,7 +35,7 @@ kube::Ready readiness(const api::Dpu& dpu, int64_t applied, const DataplaneState
   if (!dataplane.evpn_established)
     return {false, reason::fabric_down, "the data plane has no EVPN session with FRR"};
   if (applied != dpu.meta.generation)
-    return {false, reason::applying, "waiting for the Memberships of its VPCs"};
+    return {false, reason::applying, "waiting for its Memberships and RuleSets"};
   if (!down.empty())
     return {true, reason::uplink_down,
             fmt::format("forwarding, but {} has no BGP session", join(down))};
@@ -43,18 +44,30 @@ kube::Ready readiness(const api::Dpu& dpu, int64_t applied, const DataplaneState
 
 }  // namespace
 
-config::Network network_for(const api::Dpu& dpu, const MembersByVpc& members) {
+config::Network network_for(const api::Dpu& dpu, const Groups& groups,
+                            std::vector<config::Policy> policies) {
   const api::Dpu::Spec& spec = dpu.spec;
   config::Network network{.vtep = spec.vtep, .router_mac = config::default_router_mac(spec.vtep)};
   if (!spec.retired) network.evpn = {.asn = spec.asn, .route_target_asn = spec.route_target_asn};
+  const auto members_of = [&](const std::string& group) {
+    return groups.contains(group) ? groups.at(group).members : std::vector<config::Member>();
+  };
   for (const api::Binding& binding : spec.bindings) {
     if (binding.releasing) continue;
     config::Vpc& vpc = network.vpcs.emplace_back(binding.vpc);
-    if (members.contains(binding.vpc_uid)) vpc.members = members.at(binding.vpc_uid);
+    vpc.members = members_of(api::Membership::vpc_group(binding.vpc_uid));
+  }
+  network.internet = spec.internet;
+  if (spec.internet) {
+    if (spec.is_edge())
+      network.internet->vpc.members = members_of(api::Membership::internet_group(spec.zone));
+    for (const auto& [name, group] : groups)
+      std::ranges::copy(group.nat_holders, std::back_inserter(network.internet->nat_holders));
   }
   // Members change without a new generation, so the content is part of the version too.
   network.version = fmt::format("{}/{}/{:016x}", dpu.meta.uid, dpu.meta.generation,
                                 std::hash<std::string>()(serialise(config::to_json(network))));
+  network.policies = std::move(policies);  // Their ids, which the version covers, are digests.
   return network;
 }
 
@@ -70,7 +83,7 @@ api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane
   const int64_t applied = dataplane.unreachable.empty() && !still_announcing
                               ? generation_in(dataplane.version, dpu)
                               : dpu.status.applied_generation;
-  return {readiness(dpu, applied, dataplane, fabric), applied, fabric.uplinks};
+  return {readiness(dpu, applied, dataplane, fabric), applied, fabric.uplinks, dataplane.shortages};
 }
 
 }  // namespace nimbus::dpu_operator

@@ -7,10 +7,11 @@
 
 namespace nimbus::dpu_operator {
 
-using MembersByVpc = std::map<std::string, std::vector<config::Member>>;  // By the VPC's UID.
+using Groups = std::map<std::string, api::Membership::Spec>;  // Each with all its shards in one.
 
 // Its version names the DPU object and generation that it came from.
-config::Network network_for(const api::Dpu& dpu, const MembersByVpc& members);
+config::Network network_for(const api::Dpu& dpu, const Groups& groups,
+                            std::vector<config::Policy> policies = {});
 
 std::optional<FabricIdentity> identity_for(const api::Dpu& dpu);
 
@@ -28,6 +29,7 @@ struct DataplaneState {
   bool evpn_established = false;
   std::string unreachable;  // Why it did not answer.
   std::string refusal;      // Why the newest config is not in force.
+  std::map<std::string, std::string> shortages;
 };
 
 api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane,

@@ -43,6 +43,12 @@ class Cache final : Store {
     put(meta, stored);
   }
 
+  // Likewise, so that nothing comes to rely on an object that we have just deleted.
+  void note_removal(const Meta& removed) {
+    const std::scoped_lock lock(mutex_);
+    if (!has_newer_than(removed)) objects_.erase(removed.id);
+  }
+
  private:
   static Selection of_our_kind(Selection selection) {
     selection.kind = T::kind;

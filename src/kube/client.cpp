@@ -138,6 +138,17 @@ Field Client::set_finalizers(const Kind& kind, const Meta& seen,
   return patch(path_of(kind, seen.id), seen, "/metadata/finalizers", finalizers);
 }
 
+Field Client::annotate(const Kind& kind, const Name& id, const std::string& key,
+                       const std::string& value) const {
+  Json change;
+  change["metadata"]["annotations"][key] = value.empty() ? Json() : Json(value);
+  return Field::parse_json(send({.method = "PATCH",
+                                 .path = path_of(kind, id),
+                                 .body = serialise(change),
+                                 .content_type = "application/merge-patch+json"})
+                               .body);
+}
+
 void Client::remove(const Kind& kind, const Meta& seen) const {
   Json options = Json::object();
   if (seen.version != 0) options["preconditions"]["resourceVersion"] = std::to_string(seen.version);

@@ -54,6 +54,10 @@ class Client {
   Field set_finalizers(const Kind& kind, const Meta& seen,
                        const std::vector<std::string>& finalizers) const;
 
+  // An empty value removes the annotation.
+  Field annotate(const Kind& kind, const Name& id, const std::string& key,
+                 const std::string& value) const;
+
   // Succeeds if it is already gone. With a version of zero, removes whatever has the name.
   void remove(const Kind& kind, const Meta& seen) const;
 

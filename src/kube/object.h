@@ -25,6 +25,8 @@ struct Name {
   auto operator<=>(const Name&) const = default;
 };
 
+using Labels = std::map<std::string, std::string>;
+
 struct Meta {
   Name id;
   std::string uid;
@@ -33,6 +35,7 @@ struct Meta {
   std::string created;
   bool deleting = false;
   std::vector<std::string> finalizers;
+  Labels labels;
 
   static Meta read(const Field& object);
 };

@@ -2,8 +2,8 @@
 //
 //   mgmt ── out-of-band bridge ── every DPU
 //
-//   tor-1 ──p0── dpu-N ══ eth0 to eth3 ══ host-N
-//   tor-2 ──p1──┘
+//   tor-1, tor-2 ──p0, p1── dpu-N ══ eth0 to eth3 ══ host-N
+//   tor-1, tor-2 ──p0, p1── edge ─── eth0 ─────────── internet
 #pragma once
 
 #include <array>
@@ -20,6 +20,7 @@ inline constexpr int host_mtu = 9000;
 inline constexpr int fabric_mtu = 9216;
 inline constexpr uint16_t api_port = 6443;
 inline constexpr const char* api_address = "192.168.0.1";
+inline constexpr const char* internet_mac = "02:00:00:00:ff:00";
 inline constexpr std::array tenants{"acme", "globex"};
 
 struct Process {
@@ -71,12 +72,19 @@ struct Blueprint {
   static Blueprint make(int machines, const Secrets& secrets);
 };
 
+inline bool is_operated(const std::string& box) { return box == "edge" || box.starts_with("dpu-"); }
+
 std::string host_mac(int machine, int port);
 
 Box management_box(int machines, const Secrets& secrets);
 Box switch_box(int number, int machines);
 Box dpu_box(int number, const Secrets& secrets);
 Box host_box(int number);
+Box edge_box(const Secrets& secrets);
+Box internet_box();
+
+// Those of a switch: one to each DPU, and the last to the edge.
+std::vector<std::string> switch_ports(int machines);
 
 // The Zone, the Machines and the tenants, for kubectl.
 std::string inventory(int machines);

@@ -60,7 +60,7 @@ void remove_files() {
 }
 
 void check_memory(int machines) {
-  const long needed = 700 + 200L * machines;
+  const long needed = 900 + 200L * machines;
   for (const std::string& line : split(read_file("/proc/meminfo"), '\n'))
     if (line.starts_with("MemAvailable:"))
       if (const long available = std::stol(split(line, ':').back()) / 1024; available < needed)
@@ -119,7 +119,9 @@ void require_ready(const kube::Client& client, int machines) {
     if (machine == nullptr || !machine->status.ready.ok)
       fail("machine-{} is not Ready: {}", n, machine ? machine->status.ready.message : "missing");
   }
-  for (const api::Dpu& dpu : client.list_all<api::Dpu>())
+  const auto dpus = client.list_all<api::Dpu>();
+  if (dpus.find("edge") == nullptr) fail("the edge has no DPU object");
+  for (const api::Dpu& dpu : dpus)
     if (dpu.status.ready.reason != api::dpu_reason::in_force)
       fail("{}: {}", dpu.meta.id.name, dpu.status.ready.message);
 }

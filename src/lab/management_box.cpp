@@ -19,7 +19,7 @@ std::string base64(const std::string& text) { return run_checked({"base64", "--w
 std::string token_file(const Secrets& secrets) {
   std::string lines;
   for (const auto& [name, token] : secrets.tokens) {
-    std::string user = name.starts_with("dpu-") ? api::operator_user(name) : name;
+    std::string user = is_operated(name) ? api::operator_user(name) : name;
     if (name == "controller") user = "system:serviceaccount:nimbus-system:nimbus-controller";
     lines +=
         fmt::format("{},{},{}{}\n", token, user, name, name == "admin" ? ",system:masters" : "");
@@ -55,7 +55,7 @@ Secrets Secrets::make(int machines) {
                fmt::format("subjectAltName=IP:127.0.0.1,IP:{}", api_address), "-out",
                made / "crt"});
   Secrets secrets{read_file(made / "crt"), read_file(made / "key")};
-  for (const char* user : {"admin", "controller"}) secrets.tokens[user] = random_token();
+  for (const char* user : {"admin", "controller", "edge"}) secrets.tokens[user] = random_token();
   for (const char* tenant : tenants) secrets.tokens[tenant] = random_token();
   for (int n = 1; n <= machines; ++n) secrets.tokens[fmt::format("dpu-{}", n)] = random_token();
   return secrets;
@@ -84,7 +84,8 @@ Box management_box(int machines, const Secrets& secrets) {
                {"/etc/nimbus/tokens.csv", token_file(secrets)},
                {"/etc/nimbus/kubeconfig", secrets.kubeconfig_in_lab("controller")}};
   box.ip_commands = {"link add oob up type bridge",
-                     fmt::format("address add {}/24 dev oob", api_address)};
+                     fmt::format("address add {}/24 dev oob", api_address),
+                     "link set edge master oob up"};
   for (int n = 1; n <= machines; ++n)
     box.ip_commands.push_back(fmt::format("link set dpu-{} master oob up", n));
   box.processes = {

@@ -130,7 +130,7 @@ class Supervisor {
       for (const Cable::End& at : {cable.near, cable.far}) {
         if (at.box == split(name, '/').front()) ports.push_back(at.port);
         if (at.box + "/" + at.port != name) continue;
-        const Cable::End& lowered = cable.near.box.starts_with("dpu-") ? cable.far : cable.near;
+        const Cable::End& lowered = is_operated(cable.near.box) ? cable.far : cable.near;
         run_in_box(lowered.box, {"ip", "link", "set", lowered.port, up ? "up" : "down"});
         return;
       }

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstdint>
@@ -127,6 +128,10 @@ class Prefix {
   Ip first_;
   unsigned length_ = 0;
 };
+
+inline bool any_contains(std::span<const Prefix> blocks, const Prefix& prefix) {
+  return std::ranges::any_of(blocks, [&](const Prefix& block) { return block.contains(prefix); });
+}
 
 // A VXLAN network identifier (RFC 7348 §5).
 enum class Vni : uint32_t {};

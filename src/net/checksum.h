@@ -49,6 +49,18 @@ inline void set_checksum(Ip4Header& header) {
   header.checksum = Checksum().add(with_options(header)).value();
 }
 
+// What `checksum` becomes when `before` is replaced by `after` (RFC 1624 §3, equation 3).
+template <Wire T>
+Be16 adjusted(Be16 checksum, const T& before, const T& after) {
+  auto removed = std::bit_cast<std::array<uint8_t, sizeof(T)>>(before);
+  for (uint8_t& byte : removed) byte = static_cast<uint8_t>(~byte);
+  const Be16 sum = be16(checksum.value() ^ 0xffffU);
+  return Checksum().add(bytes_of(sum)).add(removed).add(bytes_of(after)).value();
+}
+
+// In UDP, zero would mean that there is no checksum.
+inline Be16 never_zero(Be16 checksum) { return checksum == Be16() ? Be16(0xffff) : checksum; }
+
 // Updates the checksum without summing the header again (RFC 1624 §3, equation 3).
 inline void decrement_ttl(Ip4Header& header) {
   --header.ttl;

@@ -32,11 +32,7 @@ std::optional<Datagram> parse_v6(Reader packet) {
   Reader in(packet.take(header.payload_length.value()));
   Datagram datagram{.addressing = {header.source, header.destination, header.hop_limit},
                     .protocol = header.next_header};
-  const auto is_extension = [](Protocol protocol) {
-    return protocol == Protocol::hop_by_hop || protocol == Protocol::routing ||
-           protocol == Protocol::fragment || protocol == Protocol::destination_options;
-  };
-  while (in.ok() && is_extension(datagram.protocol) && !datagram.is_later_fragment) {
+  while (in.ok() && is_extension_header(datagram.protocol) && !datagram.is_later_fragment) {
     const Protocol extension = std::exchange(datagram.protocol, in.read<Protocol>());
     const size_t extra_length = size_t{in.u8()} * 8;
     Reader body(in.take(extension == Protocol::fragment ? 6 : 6 + extra_length));
@@ -92,10 +88,16 @@ Bytes ip_packet(const Addressing& addressing, Protocol protocol, ByteView payloa
 Bytes udp_packet(const Addressing& addressing, Be16 source_port, Be16 destination_port,
                  ByteView payload) {
   UdpHeader header{source_port, destination_port, be16(sizeof header + payload.size())};
-  header.checksum =
-      transport_checksum(addressing, Protocol::udp, Writer().put(header).bytes(payload)).value();
-  if (header.checksum == Be16()) header.checksum = Be16(0xffff);  // Zero would mean "none".
+  header.checksum = never_zero(
+      transport_checksum(addressing, Protocol::udp, Writer().put(header).bytes(payload)).value());
   return ip_packet(addressing, Protocol::udp, Writer().put(header).bytes(payload));
+}
+
+Bytes tcp_packet(const Addressing& addressing, TcpHeader header, ByteView rest) {
+  header.checksum = Be16();
+  header.checksum =
+      transport_checksum(addressing, Protocol::tcp, Writer().put(header).bytes(rest)).value();
+  return ip_packet(addressing, Protocol::tcp, Writer().put(header).bytes(rest));
 }
 
 Bytes icmp_packet(const Addressing& addressing, IcmpHeader header, ByteView body) {

@@ -16,6 +16,8 @@ struct Addressing {
 Bytes ip_packet(const Addressing& addressing, Protocol protocol, ByteView payload);
 Bytes udp_packet(const Addressing& addressing, Be16 source_port, Be16 destination_port,
                  ByteView payload);
+// `rest` is the options, if the header's length has room for any, and the data.
+Bytes tcp_packet(const Addressing& addressing, TcpHeader header, ByteView rest = {});
 // ICMP or ICMPv6, by the addresses' family.
 Bytes icmp_packet(const Addressing& addressing, IcmpHeader header, ByteView body);
 
@@ -40,7 +42,7 @@ struct Datagram {
     return protocol == (addressing.source.is_v4() ? Protocol::icmp : Protocol::icmp6);
   }
 
-  // Whether it is a whole UDP or ICMP message with a good checksum.
+  // Whether it is a whole TCP, UDP or ICMP message with a good checksum.
   bool is_intact() const;
 };
 

@@ -26,6 +26,15 @@ enum class Protocol : uint8_t {
   sctp = 132,
 };
 
+constexpr bool has_ports(Protocol protocol) {
+  return protocol == Protocol::tcp || protocol == Protocol::udp || protocol == Protocol::sctp;
+}
+
+constexpr bool is_extension_header(Protocol protocol) {
+  return protocol == Protocol::hop_by_hop || protocol == Protocol::routing ||
+         protocol == Protocol::fragment || protocol == Protocol::destination_options;
+}
+
 namespace udp_port {
 inline constexpr Be16 dhcp_server{67};
 inline constexpr Be16 dhcp_client{68};
@@ -95,12 +104,51 @@ struct Ip6Header {
   uint32_t flow_label() const { return version_class_and_flow.value() & 0xfffff; }
 };
 
+// RFC 8200 §4.5.
+struct Ip6FragmentHeader {
+  Protocol next_header{};
+  uint8_t reserved = 0;
+  Be16 offset_and_flags;
+  Be32 id;
+
+  size_t offset() const { return offset_and_flags.value() & 0xfff8U; }
+  bool has_more() const { return (offset_and_flags.value() & 1) != 0; }
+};
+
 struct UdpHeader {
   Be16 source_port;
   Be16 destination_port;
   Be16 length;
   Be16 checksum;
 };
+
+// RFC 9293 §3.1.
+struct TcpHeader {
+  static constexpr uint8_t fin = 0x01;
+  static constexpr uint8_t syn = 0x02;
+  static constexpr uint8_t rst = 0x04;
+  static constexpr uint8_t ack = 0x10;
+
+  Be16 source_port;
+  Be16 destination_port;
+  Be32 sequence;
+  Be32 acknowledgement;
+  uint8_t shifted_length = 0x50;
+  uint8_t flags = 0;
+  Be16 window;
+  Be16 checksum;
+  Be16 urgent;
+
+  size_t length() const { return (size_t{shifted_length} >> 4) * 4; }
+  bool has(uint8_t flag) const { return (flags & flag) != 0; }
+  bool opens() const { return (flags & (fin | syn | rst | ack)) == syn; }
+};
+
+inline bool holds_tcp_header(ByteView segment) {
+  if (segment.size() < sizeof(TcpHeader)) return false;
+  const size_t length = reinterpret_cast<const TcpHeader*>(segment.data())->length();
+  return length >= sizeof(TcpHeader) && length <= segment.size();
+}
 
 // RFC 792 and RFC 4443 §2.1.
 struct IcmpHeader {
@@ -110,12 +158,19 @@ struct IcmpHeader {
   Be32 detail;
 };
 
+// Whether a message of this type reports on a packet, which it quotes.
+constexpr bool is_icmp_error(Family family, uint8_t type) {
+  if (family == Family::v6) return type < 128;
+  return type == 3 || type == 4 || type == 5 || type == 11 || type == 12;
+}
+
 // RFC 7348 §5.
 struct VxlanHeader {
   static constexpr uint8_t has_vni = 0x08;
 
   uint8_t flags = has_vni;
-  std::array<uint8_t, 3> reserved{};
+  std::array<uint8_t, 2> reserved{};
+  uint8_t errand = 0;  // Reserved too; holders of a NAT address use it among themselves.
   Be32 shifted_vni;
 
   static VxlanHeader of(Vni vni) { return {.shifted_vni = Be32(number(vni) << 8)}; }
@@ -131,7 +186,7 @@ struct TunnelHeaders {
 };
 
 static_assert(sizeof(EthernetHeader) == 14 && sizeof(ArpMessage) == 28);
-static_assert(sizeof(Ip4Header) == 20 && sizeof(Ip6Header) == 40);
+static_assert(sizeof(Ip4Header) == 20 && sizeof(Ip6Header) == 40 && sizeof(TcpHeader) == 20);
 static_assert(sizeof(UdpHeader) == 8 && sizeof(IcmpHeader) == 8 && sizeof(VxlanHeader) == 8);
 static_assert(sizeof(TunnelHeaders) == 50 && Wire<TunnelHeaders>);
 

@@ -71,6 +71,48 @@ TEST(ConfigFile, EachSlipGetsItsLineAndCause) {
   EXPECT_EQ(refusal_of(""), "f.yaml:1: platform: is required");
 }
 
+TEST(ConfigFile, AFirewallOrPublicAddressThatCannotWorkIsRefused) {
+  const std::string whole = replaced(valid, "          mac:", R"(          policies: [web]
+          publicAddress: 203.0.113.1
+          nat: {address: 203.0.113.128, ports: 1024-2023}
+          mac:)") + R"(  internet: {vni: 9}
+  policies: [{name: web, ingress: [{action: Allow, from: [10.0.0.0/8], protocol: TCP, ports: [22]}]}]
+)";
+  const std::vector<std::array<std::string, 3>> slips{
+      {"10.0.0.0/8", "10.0.0.0/33",
+       "policies[0].ingress[0].from[0]: '10.0.0.0/33' is not a prefix"},
+      {"[10.0.0.0/8]", "[]", "ingress[0].from: is empty"},
+      {"from:", "to:", "ingress[0].to: unknown key"},
+      {"[22]", "[90-80]", "ingress[0].ports[0]: '90-80' is not a port"},
+      {"[22]", "[65536]", "ingress[0].ports[0]: '65536' is not a port"},
+      {"TCP", "ICMP", "ingress[0].ports: needs the protocol"},
+      {"TCP", "tcp", "ingress[0].protocol: 'tcp' is not one of TCP"},
+      {"action: Allow, ", "", "ingress[0].action: is required"},
+      {"[web]", "[wbe]", "policies: there is no policy 'wbe'"},
+      {"[web]", "[web]\n          stateful: false", "need `stateful: true`"},
+      {"[{name: web,", "[{name: web}, {name: web,", "two policies are known as 'web'"},
+      {"203.0.113.128", "203.0.113.1", "nat.address: 203.0.113.1/32 is already in public use"},
+      {"{vni: 9}", "{vni: 100}", "internet.vni: a VPC has VNI 100"},
+      {"  internet: {vni: 9}\n", "", "need `stateful: true` and `internet`"},
+      {"platform:", "platform:\n  metrics: localhost",
+       "platform.metrics: 'localhost' is not an address and port"},
+  };
+  ASSERT_EQ(refusal_of(whole), "");
+  for (const auto& [from, to, refusal] : slips)
+    EXPECT_THAT(refusal_of(replaced(whole, from, to)), HasSubstr(refusal));
+}
+
+TEST(ConfigFile, APortTakesTenThousandRulesAndNoMore) {
+  const File file = parse_file("f.yaml", valid);
+  Network network = file.network.value();
+  network.vpcs[0].interfaces[0].policies = {"a", "b"};
+  network.policies = {{"a", "a", {std::vector<Rule>(9999)}}, {"b", "b", {std::vector<Rule>(1)}}};
+  const auto read = [&] { read_checked_network(Field::owning(to_json(network)), file.platform); };
+  EXPECT_EQ(failure_of(read), "");
+  network.policies[1].rules[1].emplace(1);
+  EXPECT_THAT(failure_of(read), HasSubstr("10001 rules, and the limit is 10000"));
+}
+
 TEST(ConfigFile, ReadsTheSameHoweverItWasSaved) {
   const File clean = parse_file("f.yaml", valid);
   std::string utf16 = "\xff\xfe";

@@ -1,131 +1,16 @@
-// The planners, with a map in place of the API server. Nothing but the World lasts from one pass
-// to the next, so every pass is a controller that has just been restarted.
 #include <random>
 
-#include "base/json.h"
+#include "cloud.h"
 #include "controller/machine/status.h"
 #include "controller/vpc/addresses.h"
-#include "controller/vpc/memberships.h"
-#include "controller/vpc/status.h"
-#include "literals.h"
 
 namespace nimbus::controller {
 namespace {
 
-using api::HostPrefix;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using Policy = HostPrefix::GatewayPolicy;
-
-HostPrefix primary(std::vector<Prefix> prefixes) { return {"nodes", {}, std::move(prefixes)}; }
-
-struct Cloud : testing::Test {
-  World world;
-  Refusals refusals;
-  DpuPlan plan;
-  int objects = 0;
-
-  api::Meta meta(const Name& id) {
-    ++objects;
-    return {.id = id,
-            .uid = fmt::format("uid-{}", objects),
-            .generation = 1,
-            .created = fmt::format("{:06}", objects)};
-  }
-
-  template <class T, class Change>
-  void edit(Objects<T>& all, const Name& id, Change change) {
-    T object = *all.find(id);
-    change(object.spec);
-    ++object.meta.generation;
-    all.put(object);
-  }
-
-  void SetUp() override {
-    world.zones.put({meta({.name = "z"}),
-                     {.dpu_asns = {65001, 65999},
-                      .route_target_asn = 65000,
-                      .vnis = {100, 103},
-                      .vtep_prefix = "100.64.0.0/16"_net,
-                      .default_host_prefix = "10.176.192.0/18"_net}});
-    for (const char* name : {"a", "b", "c"}) add_machine(name);
-    add_vpc("blue", {primary({"10.10.0.0/24"_net, "fd00:10::/56"_net})});
-    settle();
-  }
-
-  void add_machine(const std::string& name) {
-    world.machines.put(
-        {meta({.name = name}),
-         {.zone = "Z",
-          .tenant = "acme",
-          .dpus = {
-              {name, {{"eth0", "02:00:00:00:00:01"_mac}, {"eth1", "02:00:00:00:00:02"_mac}}}}}});
-  }
-
-  void add_vpc(const std::string& name, std::vector<HostPrefix> prefixes,
-               const std::string& tenant = "acme") {
-    world.vpcs.put({meta({tenant, name}), {.zone = "Z", .host_prefixes = std::move(prefixes)}});
-  }
-
-  Name attach(const std::string& machine, const std::string& vpc = "blue",
-              const std::string& tenant = "acme") {
-    Name id{tenant, fmt::format("attachment-{}", objects)};
-    world.attachments.put({meta(id), {vpc, machine}});
-    return id;
-  }
-
-  void pass() {
-    for (const auto& [id, status] : plan_vpc_statuses(world, {})) {
-      api::Vpc vpc = *world.vpcs.find(id);
-      vpc.status = status;
-      vpc.status.ready.observed_generation = vpc.meta.generation;
-      world.vpcs.put(vpc);
-    }
-    plan = plan_dpus(world);
-    refusals = plan_bindings(world, plan);
-    const Objects<api::Dpu> before = std::exchange(world.dpus, {});
-    for (const auto& [name, spec] : plan.specs) {
-      const api::Dpu* old = before.find(name);
-      api::Dpu dpu = old ? *old : api::Dpu{meta({.name = name}), spec};
-      dpu.meta.generation += dpu.spec == spec ? 0 : 1;
-      // Through JSON, since only what is stored may count.
-      const Json stored{{"metadata", {{"name", name}, {"resourceVersion", "1"}}},
-                        {"spec", spec.to_json()}};
-      dpu.spec = api::Dpu::read(Field(stored)).spec;
-      world.dpus.put(dpu);
-    }
-  }
-
-  void acknowledge(const std::string& name, std::optional<int64_t> generation = {}) {
-    api::Dpu dpu = *world.dpus.find(name);
-    dpu.status = {is_ready("InForce", ""), generation.value_or(dpu.meta.generation)};
-    world.dpus.put(dpu);
-  }
-
-  // All DPUs but `silent` keep up.
-  void settle(const std::string& silent = "") {
-    for (int i = 0; i < 4; ++i) {
-      pass();
-      for (const auto& [name, spec] : plan.specs)
-        if (name != silent) acknowledge(name);
-    }
-  }
-
-  api::VpcAttachment::Status status(const Name& id) const {
-    return plan_attachment_statuses(world, refusals).at(id);
-  }
-  const api::Vpc::Status& vpc_status(const std::string& name) const {
-    return world.vpcs.find(Name{"acme", name})->status;
-  }
-  int64_t generation(const std::string& dpu) const { return world.dpus.find(dpu)->meta.generation; }
-  std::vector<Ip4> members() const {
-    std::vector<Ip4> vteps;
-    for (const auto& [name, shard] : plan_memberships(world))
-      for (const config::Member& member : shard.members) vteps.push_back(member.vtep);
-    return vteps;
-  }
-};
 
 TEST_F(Cloud, AnAttachmentIsReadyOnlyOnItsDpusWord) {
   const Name a = attach("a");
@@ -339,8 +224,9 @@ TEST_F(Cloud, MembersAreShardedAndTheFirstShardListsTheRest) {
   EXPECT_EQ(status(a).addresses.at(0), "10.10.0.5"_ip) << "the foreign VTEP's prefix is taken";
   const auto shards = plan_memberships(world);
   const std::string uid = world.vpcs.find(Name{"acme", "blue"})->meta.uid;
-  EXPECT_THAT(shards.at(api::Membership::name_of(uid, 0)).other_shards, ElementsAre(3));
-  EXPECT_EQ(shards.at(api::Membership::name_of(uid, 3)).members.at(0).vtep, "192.0.3.1"_ip4);
+  EXPECT_THAT(shards.at(api::Membership::name_of("vpc-" + uid, 0)).other_shards, ElementsAre(3));
+  EXPECT_EQ(shards.at(api::Membership::name_of("vpc-" + uid, 3)).members.at(0).vtep,
+            "192.0.3.1"_ip4);
 }
 
 TEST(Blocks, TheFirstFreeOneAgreesWithTryingEach) {

@@ -5,7 +5,7 @@
 #include "dataplane/gateway/dhcp6.h"
 #include "evpn/session.h"
 #include "net/checksum.h"
-#include "simulated_dpu.h"
+#include "simulated_zone.h"
 
 namespace nimbus::dataplane {
 namespace {
@@ -72,6 +72,48 @@ TEST_F(HostileInput, NoFrameLeavesItsVpcOrItsAddresses) {
     forwarded += fate.sent.size();
   }
   EXPECT_GT(forwarded, 3000) << "the mutations should not all die at the first check";
+}
+
+TEST_F(HostileInput, NoDamageGetsAPacketPastAFirewallOrOutUntranslated) {
+  SimulatedZone zone(65'536, 2);
+  zone.set_policies(
+      Host::a, {"{ingress: [], egress: [{action: Deny, to: [10.0.1.3/32]}, {action: Allow}]}"});
+  SimulatedDpu& near = zone[Box::a];
+  const Bytes out = udp_between({a4, 9}, {far4, 53}, 64);
+  const Arrival seen = zone.send(Host::a, out).only();
+  const Bytes back = udp_between({far4, 53}, seen.source(), 64);
+  const Bytes back6 = udp_between({far6, 53}, {a6, 9}, 64);
+  std::vector<std::pair<PortId, Bytes>> seeds;
+  for (const Bytes& packet :
+       {out, tcp_between({a4, 9}, {far4, 80}, {syn, 1, 0, 0, 9, 7}), in_fragments(out, 24)[0],
+        in_fragments(out, 24)[1], error_about(udp_between({far4, 53}, {a4, 9}), a4, {3, 3}),
+        error_about(back6, a6, {1, 4}), in_fragments(udp_between({a6, 9}, {far6, 53}, 64), 24)[0]})
+    seeds.emplace_back(eth0, ip_frame(config::gateway_mac, host_mac, packet));
+  for (const Bytes& packet :
+       {back, in_fragments(back, 24)[0], in_fragments(back, 24)[2], in_fragments(back6, 24)[1],
+        error_about(seen.packet, far4, {3, 3}, 28)})
+    seeds.emplace_back(p0, in_tunnel(packet, Vni{9}, "192.0.2.4"_ip4));
+
+  size_t forwarded = 0;
+  for (int i = 0; i < 30'000; ++i) {
+    const auto& [port, frame] = seeds[random() % seeds.size()];
+    Bytes damaged = with_good_header_checksum(mutated(frame));
+    if (port == p0 && damaged.size() > headroom)
+      std::ranges::copy(with_good_header_checksum(copy_of(ByteView(damaged).subspan(headroom))),
+                        &damaged[headroom]);
+    for (const Sent& sent : near.receive(port, damaged).sent) {
+      ++forwarded;
+      if (!sent.tunnel || sent.ethernet.type != ether_type::ipv4) continue;
+      const auto header = Reader(sent.payload).read<Ip4Header>();
+      ASSERT_NE(Ip(header.destination), b4);
+      const bool is_handed_on = sent.tunnel->vxlan.errand != 0;
+      ASSERT_TRUE(sent.tunnel->vxlan.vni() != Vni{9} || is_handed_on ||
+                  Ip(header.source) == nat_address);
+    }
+  }
+  EXPECT_GT(forwarded, 3000);
+  zone.advance(1h);
+  EXPECT_EQ(near.buffers_in_use(), 0);
 }
 
 TEST_F(HostileInput, TheGatewaysParsersSurviveDamageUnderAGoodChecksum) {

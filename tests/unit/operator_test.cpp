@@ -20,7 +20,8 @@ struct Reporting : testing::Test {
 };
 
 TEST_F(Reporting, TheConfigHasMembersAndNothingThatIsBeingReleased) {
-  const config::Network network = network_for(dpu, {{"kept", {{"100.64.0.2"_ip4}}}});
+  const config::Network network =
+      network_for(dpu, {{"vpc-kept", {.members = {{"100.64.0.2"_ip4}}}}});
   ASSERT_EQ(network.vpcs.size(), 1);
   EXPECT_EQ(network.vpcs[0].members.size(), 1);
   EXPECT_NE(network.version, dataplane.version) << "a new member is a new version";

@@ -1,6 +1,5 @@
 #include "simulated_dpu.h"
 
-#include "config/file.h"
 #include "dataplane/stages/pipeline.h"
 
 namespace nimbus::dataplane {
@@ -9,6 +8,7 @@ namespace {
 const config::File& starting_config() {
   static const config::File file = config::parse_file("simulated", R"(
 platform:
+  flows: 65536
   uplinks: [{name: p0}, {name: p1}]
   hostPorts: [{name: eth0}, {name: eth1}, {name: eth2}]
 network:
@@ -42,7 +42,7 @@ network:
 
 Sent take_apart(PortId port, ByteView frame) {
   Reader in(frame);
-  Sent sent{.port = port};
+  Sent sent{.port = port, .frame = copy_of(frame)};
   if (port == p0 || port == p1) sent.tunnel = in.read<TunnelHeaders>();
   sent.ethernet = in.read<EthernetHeader>();
   sent.payload = copy_of(in.rest());
@@ -62,8 +62,13 @@ Sent Fate::only() const {
   return sent.front();
 }
 
-SimulatedDpu::SimulatedDpu() : router(starting_config().platform) {
-  configure([](config::Network& network) { network = starting_config().network.value(); });
+SimulatedDpu::SimulatedDpu(const config::File& file)
+    : router(file.platform), store_(file.platform) {
+  configure([&](config::Network& network) { network = file.network.value(); });
+  restart_workers();
+}
+
+SimulatedDpu::SimulatedDpu() : SimulatedDpu(starting_config()) {
   learn(route_to("10.10.0.2/31"_net));
   learn(route_to("fd00:10::2/127"_net));
   advance(0s);
@@ -86,25 +91,54 @@ void SimulatedDpu::withdraw(const evpn::Route& route) {
   router.rib().apply(parsed(evpn::encode_withdrawal(route.key)), now);
 }
 
-Fate SimulatedDpu::receive(PortId port, ByteView frame) {
+void SimulatedDpu::restart_workers() {
+  workers_.clear();
+  for (unsigned worker = 0; worker < router.platform().workers; ++worker)
+    workers_.emplace_back(store_, router.platform(), worker);
+}
+
+Context SimulatedDpu::round_of(unsigned worker) {
   router.refresh();
-  const Tables& tables = *router.tables();
+  return workers_.at(worker).begin_round(*router.tables(), now);
+}
+
+OnWorker SimulatedDpu::on_worker() {
+  return [this](unsigned worker, const WorkerTask& task) { task(round_of(worker)); };
+}
+
+Fate SimulatedDpu::receive(PortId port, ByteView frame) {
   // Of exactly this size, so that ASan sees any read past the frame.
-  Bytes buffer(headroom + frame.size());
+  Bytes& buffer = buffers_.emplace_front(headroom + frame.size());
   std::ranges::copy(frame, buffer.begin() + headroom);
-  Packet packet{.data = buffer.data() + headroom, .size = frame.size(), .in_port = port};
+  Packet packet{
+      .data = buffer.data() + headroom, .size = frame.size(), .buffer = &buffer, .in_port = port};
+  // No NIC spreads packets worse than this.
+  const Context context = round_of(static_cast<unsigned>(arrivals_++ % workers_.size()));
   if (port == p0 || port == p1)
-    dataplane::from_fabric(Batch({&packet, 1}), tables);
+    dataplane::from_fabric(Batch({&packet, 1}), context);
   else
-    dataplane::from_host(Batch({&packet, 1}), tables, port);
+    dataplane::from_host(Batch({&packet, 1}), context, port);
 
   Fate fate;
-  if (packet.verdict.passed()) fate.sent.push_back(take_apart(packet.out_port, packet.frame()));
-  if (packet.verdict.dropped()) fate.drop = packet.verdict.reason();
-  if (packet.verdict.needs_gateway())
-    gateway_.handle({packet.frame(), port, packet.vpc->config.vni, packet.verdict}, tables, now);
+  finish(packet, fate);
   collect(fate);
   return fate;
+}
+
+void SimulatedDpu::finish(Packet packet, Fate& fate) {
+  while (packet.verdict == for_worker) resume(packet, round_of(packet.worker));
+  if (packet.verdict == waiting) return;
+  if (packet.verdict.passed()) fate.sent.push_back(take_apart(packet.out_port, packet.frame()));
+  if (packet.verdict.dropped()) {
+    fate.drop = packet.verdict.reason();
+    ++fate.drops;
+  }
+  if (packet.verdict.needs_gateway())
+    gateway_.handle(
+        {packet.frame(), packet.in_port, packet.vpc->config.vni, packet.verdict, packet.mtu},
+        *router.tables(), now);
+  buffers_.erase(
+      std::ranges::find(buffers_, packet.buffer, [](Bytes& one) -> void* { return &one; }));
 }
 
 Fate SimulatedDpu::from_host(ByteView packet, PortId port) {
@@ -126,6 +160,14 @@ Fate SimulatedDpu::advance(Duration time) {
 }
 
 void SimulatedDpu::collect(Fate& fate) {
+  for (unsigned worker = 0, idle = 0; idle < workers_.size();
+       worker = (worker + 1) % router.platform().workers) {
+    const Context context = round_of(worker);
+    auto packet = context.fragments.take_released();
+    idle = packet ? 0 : idle + 1;
+    if (packet && packet->verdict.passed()) resume(*packet, context);
+    if (packet) finish(*packet, fate);
+  }
   const GatewayOutput output = gateway_.take_output();
   for (const auto& [port, frame] : output.frames) fate.sent.push_back(take_apart(port, frame));
   for (const auto& [port, reason] : output.drops) fate.drop = reason;

@@ -5,7 +5,12 @@
 //                                     ── eth2 ── no VPC
 #pragma once
 
+#include <deque>
+#include <list>
+
+#include "config/file.h"
 #include "dataplane/gateway/gateway.h"
+#include "dataplane/stages/context.h"
 #include "dataplane/tables/router.h"
 #include "literals.h"
 
@@ -31,6 +36,7 @@ struct Sent {
   std::optional<TunnelHeaders> tunnel;
   EthernetHeader ethernet;
   Bytes payload;
+  Bytes frame;
 
   Datagram datagram() const { return Datagram::parse(payload).value(); }
   IcmpHeader icmp() const { return Reader(datagram().payload).read<IcmpHeader>(); }
@@ -38,7 +44,8 @@ struct Sent {
 };
 
 struct Fate {
-  std::optional<Drop> drop;
+  std::optional<Drop> drop;  // The last, if there are several.
+  size_t drops = 0;
   std::vector<Sent> sent;
 
   // Fails unless exactly one frame was sent.
@@ -48,6 +55,7 @@ struct Fate {
 class SimulatedDpu {
  public:
   SimulatedDpu();
+  explicit SimulatedDpu(const config::File& file);
 
   // Changes the config, and has every member's VTEP reachable over both uplinks.
   void configure(const std::function<void(config::Network&)>& change);
@@ -61,12 +69,23 @@ class SimulatedDpu {
   Fate from_fabric(ByteView packet, Vni vni = blue, Ip4 vtep = peer_vtep);
   Fate advance(Duration time);
 
+  // As a new process would: with the records that are in the store, and nothing else.
+  void restart_workers();
+  OnWorker on_worker();
+  size_t buffers_in_use() const { return buffers_.size(); }
+
   Router router;
   Instant now;
 
  private:
+  Context round_of(unsigned worker);
+  void finish(Packet packet, Fate& fate);
   void collect(Fate& fate);
 
+  FlowStore store_;
+  std::deque<WorkerState> workers_;
+  unsigned arrivals_ = 0;
+  std::list<Bytes> buffers_;
   Gateway gateway_;
 };
 

@@ -10,9 +10,11 @@ class Identities {
  public:
   explicit Identities(const World& world) {
     for (const api::Dpu& dpu : world.dpus) taken_.insert(dpu.spec.vtep);
-    for (const api::Zone& zone : world.zones)
+    for (const api::Zone& zone : world.zones) {
       for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps)
         taken_.insert(foreign.member.vtep);
+      for (const api::Border& border : zone.borders()) taken_.insert(border.vtep);
+    }
   }
 
   std::optional<api::Dpu::Spec> next_in(const api::Zone& zone) {
@@ -35,7 +37,36 @@ class Identities {
   std::map<std::string, uint32_t> next_;
 };
 
+bool is_edge_of(const api::Border& border, const std::string& name, const api::Dpu::Spec& spec) {
+  return spec.is_edge() && border.name == name && border.vtep == spec.vtep && border.edge &&
+         border.edge->asn == spec.asn;
+}
+
+void add_edges(const api::Zone& zone, const World& world, DpuPlan& plan) {
+  for (const api::Border& border : zone.borders()) {
+    const auto rival = std::ranges::find_if(plan.specs, [&](const auto& item) {
+      const auto& [name, spec] = item;
+      return (spec.vtep == border.vtep || (border.edge && name == border.name)) &&
+             !(is_edge_of(border, name, spec) && spec.zone == zone.meta.id.name);
+    });
+    if (rival != plan.specs.end())
+      plan.zone_problems[zone.meta.id.name] =
+          not_ready("BorderInUse",
+                    "spec.internet.borders: DPU {} has the name or the VTEP of {}; choose another",
+                    rival->first, border.name);
+    else if (border.edge && world.dpus.find(border.name) == nullptr)
+      plan.specs[border.name] = {.zone = zone.meta.id.name,
+                                 .vtep = border.vtep,
+                                 .asn = border.edge->asn,
+                                 .route_target_asn = zone.spec.route_target_asn};
+  }
+}
+
 bool is_listed(const api::Dpu& dpu, const World& world) {
+  if (const api::Zone* zone = world.zone(dpu.spec.zone); zone != nullptr && dpu.spec.is_edge())
+    return std::ranges::any_of(zone->borders(), [&](const api::Border& border) {
+      return is_edge_of(border, dpu.meta.id.name, dpu.spec);
+    });
   const api::Machine* machine = world.machines.find(dpu.spec.machine);
   return machine != nullptr && api::zone_object_name(machine->spec.zone) == dpu.spec.zone &&
          std::ranges::count(machine->spec.dpus, dpu.meta.id.name, &api::MachineDpu::name) > 0;
@@ -45,6 +76,8 @@ std::optional<Ready> add_dpu(const std::string& name, const api::Machine& machin
                              const World& world, Identities& identities, DpuPlan& plan) {
   if (const auto held = plan.specs.find(name); held != plan.specs.end()) {
     if (held->second.machine == machine.meta.id.name && !held->second.retired) return std::nullopt;
+    if (held->second.is_edge())
+      return not_ready("DpuInUse", "spec.dpus: {} is the name of an edge; choose another", name);
     if (held->second.retired)
       return not_ready("DpuInUse", "spec.dpus: {} has yet to confirm that it has left Machine {}",
                        name, held->second.machine);
@@ -79,6 +112,7 @@ DpuPlan plan_dpus(const World& world) {
                           (never_ran || dpu.has_applied(dpu.meta.generation));
     if (!spec.retired || !has_left) plan.specs[dpu.meta.id.name] = std::move(spec);
   }
+  for (const api::Zone& zone : world.zones) add_edges(zone, world, plan);
   Identities identities(world);
   for (const api::Machine* machine : oldest_first(world.machines))
     for (const api::MachineDpu& dpu : machine->spec.dpus)

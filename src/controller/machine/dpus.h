@@ -1,4 +1,5 @@
 // Gives each DPU that a Machine lists an object, a VTEP and an AS number, and takes them back.
+// A Zone's edges get an object too.
 #pragma once
 
 #include "controller/world.h"
@@ -8,6 +9,7 @@ namespace nimbus::controller {
 struct DpuPlan {
   std::map<std::string, api::Dpu::Spec> specs;  // Of every DPU that should exist.
   std::map<std::string, Ready> machine_problems;
+  std::map<std::string, Ready> zone_problems;
 };
 
 // Leaves bindings as they are.

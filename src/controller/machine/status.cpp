@@ -30,7 +30,9 @@ api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& 
           machine.spec.tenant.empty() ? "ready" : "production"};
 }
 
-api::Zone::Status zone_status(const api::Zone& zone, const World& world) {
+api::Zone::Status zone_status(const api::Zone& zone, const DpuPlan& plan, const World& world) {
+  if (plan.zone_problems.contains(zone.meta.id.name))
+    return {plan.zone_problems.at(zone.meta.id.name)};
   const auto& foreign = zone.spec.foreign_vteps;
   for (size_t i = 0; i < foreign.size(); ++i) {
     const api::Vpc* vpc = world.vpcs.find(foreign[i].vpc);

@@ -36,8 +36,7 @@ Decision<Claim> claim_of(const api::VpcAttachment& attachment, const World& worl
                   tenant, attachment.spec.machine);
   const api::Vpc* vpc = world.vpcs.find(attachment.vpc_id());
   if (vpc == nullptr || vpc->meta.deleting)
-    return refuse("VpcNotFound", "spec.vpc: namespace {} has no VPC named {}; create it", tenant,
-                  attachment.spec.vpc);
+    return tl::unexpected(vpc_not_found(attachment.vpc_id()));
   if (api::zone_object_name(vpc->spec.zone) != api::zone_object_name(machine->spec.zone))
     return refuse("ZoneMismatch", "spec.vpc: {} is in Zone {}; use a VPC in {}, where {} is",
                   attachment.spec.vpc, vpc->spec.zone, machine->spec.zone, attachment.spec.machine);
@@ -92,12 +91,6 @@ class Planner {
       taken_[vpc->meta.uid].insert(foreign.member.prefixes.begin(), foreign.member.prefixes.end());
   }
 
-  // The write that stores this plan is conditional on the object that we saw.
-  int64_t next_generation(const std::string& dpu) const {
-    const api::Dpu* stored = world_.dpus.find(dpu);
-    return stored == nullptr ? 1 : stored->meta.generation + 1;
-  }
-
   bool is_wanted(const Binding& binding, const std::string& dpu) const {
     const api::VpcAttachment* attachment = world_.attachments.find(binding.attachment);
     if (attachment == nullptr || attachment->meta.uid != binding.attachment_uid) return false;
@@ -115,7 +108,7 @@ class Planner {
     for (Binding& binding : spec.bindings) {
       if (binding.releasing || (!spec.retired && is_wanted(binding, name))) continue;
       binding.releasing = true;
-      binding.since = next_generation(name);
+      binding.since = world_.next_generation(name);
     }
   }
 
@@ -135,12 +128,11 @@ class Planner {
     if (own == others.end()) return add(claim, others);
     const auto [dpu, binding] = *own;
     others.erase(own);
-    config::Interface interface = binding->interface();
-    interface.mac = find_interface(claim.machine, dpu, interface.port)->mac;
-    auto wanted = render(claim, std::move(interface), others);
+    Binding kept = *binding;
+    kept.interface().mac = find_interface(claim.machine, dpu, kept.interface().port)->mac;
+    auto wanted = render(claim, std::move(kept), others);
     if (!wanted) return tl::unexpected(wanted.error());
-    wanted->since = binding->since;
-    if (*wanted != *binding) wanted->since = next_generation(dpu);
+    if (*wanted != *binding) wanted->since = world_.next_generation(dpu);
     *binding = std::move(*wanted);
     return {};
   }
@@ -160,9 +152,10 @@ class Planner {
               return other.dpu == dpu.name && other.binding->interface().port == interface.name;
             }))
           continue;
-        auto binding = render(claim, {interface.name, interface.mac, false}, others);
+        auto binding = render(
+            claim, {.vpc = {.interfaces = {{interface.name, interface.mac, false}}}}, others);
         if (!binding) return tl::unexpected(binding.error());
-        binding->since = next_generation(dpu.name);
+        binding->since = world_.next_generation(dpu.name);
         plan_.specs.at(dpu.name).bindings.push_back(std::move(*binding));
         return {};
       }
@@ -192,8 +185,9 @@ class Planner {
     return {};
   }
 
-  Decision<Binding> render(const Claim& claim, config::Interface interface,
-                           const std::vector<Placed>& others) {
+  // It leaves alone the parts of `binding` that other planners decide.
+  Decision<Binding> render(const Claim& claim, Binding binding, const std::vector<Placed>& others) {
+    config::Interface& interface = binding.interface();
     const api::Vpc& vpc = claim.vpc;
     const api::Zone* zone = world_.zone(vpc.spec.zone);
     const std::optional<Vni> vni = vpc.status.vni;
@@ -205,20 +199,20 @@ class Planner {
     interface.primary |= std::ranges::none_of(others, [](const Placed& other) {
       return !other.binding->releasing && other.binding->interface().primary;
     });
-    auto addressed = with_addresses(std::move(interface), vpc, *zone, taken_[vpc.meta.uid]);
+    auto addressed = with_addresses(interface, vpc, *zone, taken_[vpc.meta.uid]);
     if (!addressed) return refuse("PrefixFull", "{}", addressed.error());
 
-    Binding binding{.attachment = claim.attachment.meta.id,
-                    .attachment_uid = claim.attachment.meta.uid,
-                    .vpc_uid = vpc.meta.uid,
-                    .vpc_generation = vpc.meta.generation};
-    binding.vpc = {.name = vpc.meta.id.text(),
-                   .vni = *vni,
-                   .mtu = zone->spec.mtu,
-                   .lease_seconds = zone->spec.lease_seconds,
-                   .dns = vpc.spec.dns,
-                   .prefixes = vpc.address_space(),
-                   .interfaces = {std::move(*addressed)}};
+    interface = std::move(*addressed);
+    interface.id = binding.attachment_uid = claim.attachment.meta.uid;
+    binding.attachment = claim.attachment.meta.id;
+    binding.vpc_uid = vpc.meta.uid;
+    binding.vpc_generation = vpc.meta.generation;
+    binding.vpc.name = vpc.meta.id.text();
+    binding.vpc.vni = *vni;
+    binding.vpc.mtu = zone->spec.mtu;
+    binding.vpc.lease_seconds = zone->spec.lease_seconds;
+    binding.vpc.dns = vpc.spec.dns;
+    binding.vpc.prefixes = vpc.address_space();
     hold(binding);
     return binding;
   }
@@ -232,5 +226,16 @@ class Planner {
 }  // namespace
 
 Refusals plan_bindings(const World& world, DpuPlan& plan) { return Planner(world, plan).run(); }
+
+void change_live_bindings(const World& world, DpuPlan& plan, const BindingChange& change) {
+  for (auto& [dpu, spec] : plan.specs) {
+    for (Binding& binding : spec.bindings) {
+      if (binding.releasing) continue;
+      const Binding before = binding;
+      change(spec, binding);
+      if (binding != before) binding.since = world.next_generation(dpu);
+    }
+  }
+}
 
 }  // namespace nimbus::controller

@@ -5,6 +5,8 @@
 // Machine takes no new Binding, so a Machine is never in two tenants' VPCs at once.
 #pragma once
 
+#include <functional>
+
 #include "controller/machine/dpus.h"
 
 namespace nimbus::controller {
@@ -13,5 +15,9 @@ namespace nimbus::controller {
 using Refusals = std::map<Name, Ready>;
 
 Refusals plan_bindings(const World& world, DpuPlan& plan);
+
+// For the planners that come after, which each decide a part of every Binding.
+using BindingChange = std::function<void(api::Dpu::Spec&, api::Binding&)>;
+void change_live_bindings(const World& world, DpuPlan& plan, const BindingChange& change);
 
 }  // namespace nimbus::controller

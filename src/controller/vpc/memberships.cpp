@@ -4,34 +4,42 @@ namespace nimbus::controller {
 
 std::map<std::string, api::Membership::Spec> plan_memberships(const World& world) {
   using api::Membership;
-  using Shards = std::map<unsigned, std::vector<config::Member>>;
-  std::map<std::string, Shards> shards_of;  // By the VPC's UID.
-  const auto add = [&](const std::string& vpc_uid, config::Member member) {
-    shards_of[vpc_uid][Membership::shard_of(member.vtep)].push_back(std::move(member));
+  std::map<std::string, Membership::Spec> specs;
+  const auto add = [&](const std::string& group, const Name& vpc, config::Member member) {
+    const unsigned shard = Membership::shard_of(member.vtep);
+    Membership::Spec& spec = specs[Membership::name_of(group, shard)];
+    Membership::Spec& head = specs[Membership::name_of(group, 0)];
+    if (shard != 0 && spec.members.empty()) head.other_shards.push_back(shard);
+    spec.vpc = head.vpc = vpc;
+    spec.members.push_back(std::move(member));
   };
 
+  std::map<std::string, Name> vpcs;  // By UID.
+  for (const api::Vpc& vpc : world.vpcs) {
+    if (vpc.meta.deleting) continue;
+    vpcs[vpc.meta.uid] = specs[Membership::name_of(Membership::vpc_group(vpc.meta.uid), 0)].vpc =
+        vpc.meta.id;
+  }
+
   // A releasing member is left out at once, which cuts it off even if its DPU does not listen.
-  for (const api::Dpu& dpu : world.dpus)
-    for (const api::Binding& binding : dpu.spec.bindings)
-      if (!binding.releasing) add(binding.vpc_uid, {dpu.spec.vtep, binding.interface().prefixes()});
+  for (const auto& [dpu, binding] : world.live_bindings()) {
+    if (!vpcs.contains(binding.vpc_uid)) continue;
+    const config::Interface& interface = binding.interface();
+    const Ip4 vtep = dpu.spec.vtep;
+    add(Membership::vpc_group(binding.vpc_uid), vpcs[binding.vpc_uid],
+        {vtep, interface.announced()});
+    if (auto exposed = binding.vpc.exposed(interface); !exposed.empty())
+      add(Membership::internet_group(dpu.spec.zone), {}, {vtep, std::move(exposed)});
+    if (interface.nat)
+      specs[Membership::name_of(Membership::nat_group(dpu.spec.zone, interface.nat->address), 0)]
+          .nat_holders.push_back({vtep, *interface.nat});
+  }
   for (const api::Zone& zone : world.zones)
     for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps)
       if (const api::Vpc* vpc = world.vpcs.find(foreign.vpc);
-          vpc != nullptr && world.zone(vpc->spec.zone) == &zone)
-        add(vpc->meta.uid, foreign.member);
-
-  std::map<std::string, Membership::Spec> specs;
-  for (const api::Vpc& vpc : world.vpcs) {
-    if (vpc.meta.deleting) continue;
-    Membership::Spec& head = specs[Membership::name_of(vpc.meta.uid, 0)];
-    head.vpc = vpc.meta.id;
-    for (auto& [shard, members] : shards_of[vpc.meta.uid]) {
-      Membership::Spec& spec = specs[Membership::name_of(vpc.meta.uid, shard)];
-      spec.vpc = vpc.meta.id;
-      spec.members = std::move(members);
-      if (shard != 0) head.other_shards.push_back(shard);
-    }
-  }
+          vpc != nullptr && !vpc->meta.deleting && world.zone(vpc->spec.zone) == &zone)
+        add(Membership::vpc_group(vpc->meta.uid), vpc->meta.id, foreign.member);
+  for (auto& [name, spec] : specs) std::ranges::sort(spec.other_shards);
   return specs;
 }
 

@@ -1,4 +1,5 @@
-// Tells a VPC's DPUs which VTEPs are in it, and which prefixes each may claim.
+// Tells a VPC's DPUs which VTEPs are in it, and which prefixes each may claim; and likewise
+// the edges of a Zone, and the holders of each NAT address.
 #pragma once
 
 #include "controller/world.h"

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "controller/internet/public_prefixes.h"
+
 namespace nimbus::controller {
 namespace {
 
@@ -19,6 +21,8 @@ class Vnis {
       if (const auto vni = vpc.status.vni) taken_.insert(*vni);
     for (const api::Dpu& dpu : world.dpus)
       for (const api::Binding& binding : dpu.spec.bindings) taken_.insert(binding.vpc.vni);
+    for (const api::Zone& zone : world.zones)
+      if (zone.spec.internet) taken_.insert(zone.spec.internet->vni);
   }
 
   std::optional<Vni> next_in(const api::Range& range) {
@@ -71,6 +75,41 @@ std::string state_of(const api::Vpc& vpc, const Ready& ready) {
   return never_ready ? "STATUS_CREATING" : "STATUS_UPDATING";
 }
 
+Ready with_shortage(Ready ready, const api::Binding& binding, const api::Dpu& dpu) {
+  const config::Interface& interface = binding.interface();
+  const auto reported = dpu.status.shortages.find(interface.port);
+  if (!ready.ok) return ready;
+  if (reported != dpu.status.shortages.end() && reported->second == api::shortage::nat_ports)
+    return is_ready(reported->second,
+                    "all its NAT ports of one protocol are in use, so new connections to the "
+                    "Internet are dropped; close some, or use a PublicIP");
+  if (reported != dpu.status.shortages.end())
+    return is_ready(api::shortage::flows,
+                    "its share of the DPU's flows is used up, so new connections are dropped");
+  if (dpu.spec.internet && interface.has_ipv4() && !interface.nat && binding.vpc.public_access)
+    return is_ready(api::shortage::nat_pool,
+                    "it is in the VPC, but the Zone has no NAT ports left for it; ask the platform "
+                    "team, or use a PublicIP");
+  return ready;
+}
+
+api::VpcAttachment::Status status_of(const api::Binding& binding, const api::Dpu& dpu) {
+  const config::Interface& interface = binding.interface();
+  api::VpcAttachment::Status status{
+      .ready = with_shortage(binding_readiness(binding, dpu), binding, dpu),
+      .interface = interface.port,
+      .primary = interface.primary,
+      .routed = interface.routed,
+      .attached = interface.attached,
+      .nat = interface.nat,
+      .public_address = interface.public_address};
+  for (const config::HostAddress& host : interface.addresses)
+    status.addresses.push_back(host.address);
+  return status;
+}
+
+}  // namespace
+
 Ready binding_readiness(const api::Binding& binding, const api::Dpu& dpu) {
   const Ready& of_dpu = dpu.status.ready;
   const bool applied = dpu.has_applied(binding.since);
@@ -84,20 +123,6 @@ Ready binding_readiness(const api::Binding& binding, const api::Dpu& dpu) {
   return is_ready(
       "InForce", fmt::format("{} of {} is in the VPC", binding.interface().port, dpu.spec.machine));
 }
-
-api::VpcAttachment::Status status_of(const api::Binding& binding, const api::Dpu& dpu) {
-  const config::Interface& interface = binding.interface();
-  api::VpcAttachment::Status status{.ready = binding_readiness(binding, dpu),
-                                    .interface = interface.port,
-                                    .primary = interface.primary,
-                                    .routed = interface.routed,
-                                    .attached = interface.attached};
-  for (const config::HostAddress& host : interface.addresses)
-    status.addresses.push_back(host.address);
-  return status;
-}
-
-}  // namespace
 
 std::optional<Ready> find_overlap(const api::Vpc& vpc) {
   const std::optional<Prefix> hosts = vpc.status.default_host_prefix;
@@ -114,6 +139,7 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
   std::map<Name, api::Vpc::Status> statuses;
   auto usage = usage_by_uid(world);
   Vnis vnis(world);
+  PublicPrefixes public_prefixes(world);
   for (const api::Vpc* stored : oldest_first(world.vpcs)) {
     api::Vpc vpc = *stored;
     api::Vpc::Status& status = vpc.status;
@@ -130,6 +156,8 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
     status.created_at = vpc.meta.created;
     status.attachments = used.attachments;
     status.ready = vpc_readiness(vpc, zone, used);
+    if (const auto refusal = public_prefixes.grant(vpc, zone); refusal && status.ready.ok)
+      status.ready = *refusal;
     status.state = state_of(vpc, status.ready);
     status.prefix_states.clear();
     const bool usable = status.vni && !find_overlap(vpc);

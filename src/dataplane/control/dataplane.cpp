@@ -5,7 +5,10 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "config/check.h"
+#include "dataplane/control/flow_reports.h"
+#include "dataplane/control/observe.h"
 #include "dataplane/control/reports.h"
+#include "dataplane/control/trace.h"
 
 namespace nimbus::dataplane {
 namespace {
@@ -17,12 +20,12 @@ void check_uplink_mtus(const config::Network& network, const config::Platform& p
   for (const config::Port& port : platform.ports) {
     if (!port.is_uplink() || port.interface.empty()) continue;
     const unsigned mtu = KernelInterface(port.interface).mtu();
-    for (const config::Vpc& vpc : network.vpcs)
-      if (const size_t needed = vpc.mtu + sizeof(TunnelHeaders); mtu < needed)
+    for (const config::Vpc* vpc : network.routed())
+      if (const size_t needed = vpc->mtu + sizeof(TunnelHeaders); mtu < needed)
         fail(
             "VPC '{}' has MTU {}, which needs {} on uplink {}; raise that from {}, or lower the "
             "VPC's",
-            vpc.name, vpc.mtu, needed, port.name, mtu);
+            vpc->name, vpc->mtu, needed, port.name, mtu);
   }
 }
 
@@ -48,10 +51,12 @@ std::vector<KernelUnderlay::Uplink> uplinks_of(const config::Platform& platform,
 
 std::set<Ip4> remote_vteps(const config::Network& network) {
   std::set<Ip4> vteps;
-  for (const config::Vpc& vpc : network.vpcs) {
-    for (const config::Member& member : vpc.members) vteps.insert(member.vtep);
-    for (const config::StaticRoute& route : vpc.routes) vteps.insert(route.vtep);
+  for (const config::Vpc* vpc : network.routed()) {
+    for (const config::Member& member : vpc->members) vteps.insert(member.vtep);
+    for (const config::StaticRoute& route : vpc->routes) vteps.insert(route.vtep);
   }
+  if (network.internet)
+    for (const config::NatHolder& holder : network.internet->nat_holders) vteps.insert(holder.vtep);
   vteps.erase(network.vtep);
   return vteps;
 }
@@ -79,7 +84,12 @@ Dataplane::Dataplane(std::string config_path, const config::File& file)
       engine_(file.platform, router_.tables()),
       host_links_(file.platform, *router_.tables()),
       underlay_(uplinks_of(file.platform, engine_)),
-      bgp_(router_.rib()) {
+      bgp_(router_.rib()),
+      capture_(engine_.tap(), router_.platform()),
+      metrics_(file.platform.metrics_address, metrics::UsualPort::dataplane,
+               [self = config::DataplaneClient(file.platform.control_socket)] {
+                 return observe(self);
+               }) {
   follow_network();
 }
 
@@ -107,7 +117,7 @@ void Dataplane::step(Instant now) {
   server_.serve(
       [&](std::string_view request) {
         try {
-          return serialise(answer(Field::parse_json(request)));
+          return serialise(answer(Field::parse_json(request), now));
         } catch (const Failure& problem) {
           return serialise({{"error", problem.what()}});
         }
@@ -118,9 +128,11 @@ void Dataplane::step(Instant now) {
   underlay_outdated_ |= underlay_.take_changes();
 
   const Tables& tables = *router_.tables();
-  engine_.take_requests([&](const Request& request) { gateway_.handle(request, tables, now); });
+  engine_.take_requests(
+      [&](const Request& request) { return gateway_.handle(request, tables, now); });
   gateway_.tick(tables, now);
   engine_.send(gateway_.take_output());
+  capture_.advance(now);
   publish();
 
   attempt([&] { host_links_.follow(*router_.tables(), now); });
@@ -141,8 +153,8 @@ void Dataplane::publish() {
 void Dataplane::save_routes() {
   if (tables_at_last_save_ == router_.tables()) return;
   std::vector<evpn::Route> routes;
-  for (const config::Vpc& vpc : router_.network().vpcs)
-    std::ranges::move(router_.learnt_routes(vpc.vni), std::back_inserter(routes));
+  for (const config::Vpc* vpc : router_.network().routed())
+    std::ranges::move(router_.learnt_routes(vpc->vni), std::back_inserter(routes));
   if (!tables_at_last_save_ || routes != saved_routes_) saved_.save(routes);
   saved_routes_ = std::move(routes);
   tables_at_last_save_ = router_.tables();
@@ -151,6 +163,7 @@ void Dataplane::save_routes() {
 void Dataplane::follow_network() {
   underlay_outdated_ = true;
   publish();
+  engine_.settle();
   bgp_.configure(router_.network().evpn, router_.own_routes());
   log::info("version '{}' is in force, with {} VPCs", router_.network().version,
             router_.network().vpcs.size());
@@ -172,15 +185,21 @@ void Dataplane::reload() {
   if (file.network) apply(*file.network);
 }
 
-Json Dataplane::answer(const Field& request) {
-  constexpr std::array<std::string_view, 3> names{"status", "routes", "apply"};
-  enum class Call : uint8_t { status, routes, apply };
+Json Dataplane::answer(const Field& request, Instant now) {
+  constexpr std::array<std::string_view, 7> names{"status", "routes",  "flows", "rules",
+                                                  "trace",  "capture", "apply"};
+  enum class Call : uint8_t { status, routes, flows, rules, trace, capture, apply };
+  const config::Platform& platform = router_.platform();
   const auto call = request["call"].one_of<Call>(names);
   if (call == Call::status) return status_report(router_, engine_, bgp_);
   if (call == Call::routes) return routes_report(router_);
+  if (call == Call::flows) return flows_report(request, platform, engine_.on_worker());
+  if (call == Call::rules) return rules_report(request, platform, *router_.tables());
+  if (call == Call::trace) return trace(request, platform, *router_.tables(), engine_.on_worker());
+  if (call == Call::capture) return capture_.answer(request, now);
   if (file_sets_network_)
     fail("{} sets the network; change it there and send SIGHUP", config_path_);
-  apply(config::read_checked_network(request["network"], router_.platform()));
+  apply(config::read_checked_network(request["network"], platform));
   return {{"version", router_.network().version}};
 }
 

@@ -5,11 +5,13 @@
 #include "base/unix_socket.h"
 #include "config/file.h"
 #include "dataplane/control/bgp_connection.h"
+#include "dataplane/control/capture.h"
 #include "dataplane/control/kernel_underlay.h"
 #include "dataplane/control/saved_state.h"
 #include "dataplane/ports/engine.h"
 #include "dataplane/ports/host_links.h"
 #include "dataplane/tables/router.h"
+#include "metrics/server.h"
 
 namespace nimbus::dataplane {
 
@@ -29,7 +31,7 @@ class Dataplane {
 
   void apply(config::Network network);
   void reload();
-  Json answer(const Field& request);
+  Json answer(const Field& request, Instant now);
 
   std::string config_path_;
   bool file_sets_network_;
@@ -41,6 +43,8 @@ class Dataplane {
   KernelUnderlay underlay_;
   BgpConnection bgp_;
   Gateway gateway_;
+  Capture capture_;
+  metrics::Server metrics_;
 
   bool underlay_outdated_ = true;
   std::vector<evpn::Route> saved_routes_;

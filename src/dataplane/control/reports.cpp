@@ -1,6 +1,7 @@
 #include "dataplane/control/reports.h"
 
 #include "base/json.h"
+#include "dataplane/control/flow_reports.h"
 
 namespace nimbus::dataplane {
 namespace {
@@ -18,6 +19,17 @@ Json port_report(const config::Port& port, const Attachment& attachment, const P
           {"drops", drops}};
 }
 
+Json usage_report(const Attachment& attachment, const FlowUsage& usage) {
+  Json report{{"flows", usage.flows}, {"flowsFull", usage.is_full}};
+  if (!attachment || !attachment.interface->nat) return report;
+  const size_t size = attachment.interface->nat->ports.size();
+  Json& nat = report["nat"] = config::to_json(*attachment.interface->nat);
+  nat.update({{"size", size}, {"exhausted", std::ranges::max(usage.nat_ports) == size}});
+  for (size_t i = 0; i < nat_protocols.size(); ++i)
+    nat["inUse"][config::protocol_name(nat_protocols[i])] = usage.nat_ports[i];
+  return report;
+}
+
 Json evpn_report(const Router& router, const BgpConnection& bgp) {
   size_t refused = 0;
   for (const auto& vpc : router.tables()->vpcs) refused += vpc->refused.size();
@@ -33,21 +45,23 @@ Json evpn_report(const Router& router, const BgpConnection& bgp) {
 }
 
 Json route_report(const Prefix& prefix, const NextHop& hop, const config::Platform& platform) {
-  constexpr std::array kinds{"unreachable", "martian", "gateway", "host", "segment", "tunnel"};
-  Json route{{"prefix", prefix}, {"kind", kinds.at(static_cast<size_t>(hop.kind))}};
+  Json route{{"prefix", prefix}, {"kind", name(hop.kind)}};
   if (hop.kind == NextHop::Kind::tunnel)
     route["tunnels"] = json_list(hop.tunnels, [](const Tunnel& tunnel) {
       return Json{{"vtep", tunnel.vtep}, {"routerMac", tunnel.router_mac}};
     });
-  else if (hop.kind != NextHop::Kind::unreachable)
+  else if (hop.has_port())
     route["port"] = platform.ports[index(hop.port)].name;
   return route;
 }
 
-Json vpc_report(const VpcTable& vpc, const config::Platform& platform) {
+Json vpc_report(const VpcTable& vpc, const Tables& tables, const config::Platform& platform) {
   Json routes = Json::array();
   for (const auto& [prefix, hop] : vpc.listing)
     if (hop.kind != NextHop::Kind::martian) routes.push_back(route_report(prefix, hop, platform));
+  if (&vpc == tables.internet)
+    for (const auto& [prefix, hop] : tables.public_table->listing)
+      routes.push_back(route_report(prefix, hop, platform));
   const auto refusal = [](const RefusedRoute& route) {
     return Json{{"prefix", route.prefix}, {"vtep", route.vtep}, {"reason", route.reason}};
   };
@@ -59,19 +73,28 @@ Json vpc_report(const VpcTable& vpc, const config::Platform& platform) {
 
 }  // namespace
 
-Json status_report(const Router& router, const Engine& engine, const BgpConnection& bgp) {
-  Json status{{"version", router.network().version}, {"buffersInUse", engine.buffers_in_use()}};
-  const auto& ports = router.platform().ports;
-  for (size_t i = 0; i < ports.size(); ++i)
-    status["ports"].push_back(port_report(ports[i], router.tables()->attachments[i],
-                                          engine.totals(static_cast<PortId>(i))));
+Json status_report(const Router& router, Engine& engine, const BgpConnection& bgp) {
+  const config::Platform& platform = router.platform();
+  Json status{{"version", router.network().version},
+              {"configured", router.network().vtep != Ip4()},
+              {"buffersInUse", engine.buffers_in_use()},
+              {"flowCapacity", platform.flows}};
+  const std::vector<FlowUsage> usage = flow_usage(platform, engine.on_worker());
+  for (const Attachment& attachment : router.tables()->attachments) {
+    const config::Port& port = platform.ports[index(attachment.port)];
+    Json report = port_report(port, attachment, engine.totals(attachment.port));
+    if (!port.is_uplink()) report.update(usage_report(attachment, usage[index(attachment.port)]));
+    status["ports"].push_back(std::move(report));
+  }
   if (router.network().evpn) status["evpn"] = evpn_report(router, bgp);
   return status;
 }
 
 Json routes_report(const Router& router) {
   const config::Platform& platform = router.platform();
-  const auto vpc = [&](const auto& table) { return vpc_report(*table, platform); };
+  const auto vpc = [&](const auto& table) {
+    return vpc_report(*table, *router.tables(), platform);
+  };
   const auto path = [&](const UnderlayPath& way) {
     return Json{{"uplink", platform.ports[index(way.uplink)].name}, {"nextHopMac", way.next_hop}};
   };

@@ -7,7 +7,7 @@
 
 namespace nimbus::dataplane {
 
-Json status_report(const Router& router, const Engine& engine, const BgpConnection& bgp);
+Json status_report(const Router& router, Engine& engine, const BgpConnection& bgp);
 Json routes_report(const Router& router);
 
 }  // namespace nimbus::dataplane

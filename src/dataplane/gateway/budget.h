@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "base/time.h"
-#include "dataplane/stages/packet.h"
+#include "dataplane/packet.h"
 
 namespace nimbus::dataplane {
 

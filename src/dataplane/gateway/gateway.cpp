@@ -28,15 +28,16 @@ std::optional<Ip> gateway_in(const config::Vpc& vpc, const std::optional<Link>& 
 
 }  // namespace
 
-void Gateway::handle(const Request& request, const Tables& tables, Instant now) {
+Verdict Gateway::handle(const Request& request, const Tables& tables, Instant now) {
   const Attachment& attachment = tables.attachment(request.port);
   const VpcTable* vpc = tables.vpc(request.vni);
   Verdict verdict = Drop::port_unattached;  // The config may have changed while it was queued.
-  if (vpc != nullptr && (!attachment || attachment.vpc == vpc)) {
+  if (vpc != nullptr && (!attachment || attachment.vpc == vpc || vpc == tables.internet)) {
     Reader in(request.frame);
     const auto ethernet = in.read<EthernetHeader>();
     const auto link = attachment ? std::optional(link_of(attachment)) : std::nullopt;
-    const Exchange exchange{tables, *vpc, request.port, link, ethernet.source, in.rest(), now};
+    const Exchange exchange{tables,          *vpc,      request.port, link,
+                            ethernet.source, in.rest(), request.mtu,  now};
     if (ethernet.type != ether_type::arp)
       verdict = dispatch(exchange, request.verdict);
     else if (link)
@@ -45,6 +46,7 @@ void Gateway::handle(const Request& request, const Tables& tables, Instant now) 
   // A worker has already counted what it dropped.
   if (verdict.dropped() && !request.verdict.dropped())
     output_.drops.emplace_back(request.port, verdict.reason());
+  return verdict;
 }
 
 Verdict Gateway::dispatch(const Exchange& exchange, Verdict why) {
@@ -128,8 +130,12 @@ Verdict Gateway::discover(const Exchange& exchange, const Link& link,
 void Gateway::report(const Exchange& exchange, Drop reason) {
   const config::Vpc& vpc = exchange.vpc.config;
   const Family family = exchange.payload.front() >> 4 == 4 ? Family::v4 : Family::v6;
-  if (const auto gateway = gateway_in(vpc, exchange.link, family))
-    reply(exchange, icmp_error(reason, exchange.payload, *gateway, vpc.mtu));
+  std::optional<Ip> source = gateway_in(vpc, exchange.link, family);
+  // The Internet knows a DPU only by the address that it sent the packet to.
+  if (const auto datagram = Datagram::parse(exchange.payload);
+      datagram && exchange.vpc.role == VpcTable::Role::internet && !exchange.link)
+    source = datagram->addressing.destination;
+  if (source) reply(exchange, icmp_error(reason, exchange.payload, *source, exchange.mtu));
 }
 
 Verdict Gateway::reply(const Exchange& exchange, const Answer& packet) {

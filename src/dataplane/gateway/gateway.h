@@ -13,6 +13,7 @@ struct Request {
   PortId port{};
   Vni vni{};
   Verdict verdict;
+  unsigned mtu = 0;  // Of its way on.
 };
 
 struct Outgoing {
@@ -27,7 +28,7 @@ struct GatewayOutput {
 
 class Gateway {
  public:
-  void handle(const Request& request, const Tables& tables, Instant now);
+  Verdict handle(const Request& request, const Tables& tables, Instant now);
 
   // Follows the config, advertises, and probes neighbours.
   void tick(const Tables& tables, Instant now);
@@ -44,6 +45,7 @@ class Gateway {
     std::optional<Link> link;  // Absent for a packet from the fabric.
     Mac sender;
     ByteView payload;
+    unsigned mtu;
     Instant now;
   };
 

@@ -7,13 +7,14 @@ struct Dialect {
   uint8_t echo_request;
   uint8_t echo_reply;
   IcmpHeader unreachable;
+  IcmpHeader prohibited;
   IcmpHeader time_exceeded;
   IcmpHeader too_big;
   size_t longest_quote;
 };
 
-constexpr Dialect v4{8, 0, {3, 0}, {11, 0}, {3, 4}, 576 - 28};      // RFC 1812 §4.3.2.3
-constexpr Dialect v6{128, 129, {1, 0}, {3, 0}, {2, 0}, 1280 - 48};  // RFC 4443 §2.4(c)
+constexpr Dialect v4{8, 0, {3, 0}, {3, 13}, {11, 0}, {3, 4}, 576 - 28};     // RFC 1812 §4.3.2.3
+constexpr Dialect v6{128, 129, {1, 0}, {1, 1}, {3, 0}, {2, 0}, 1280 - 48};  // RFC 4443 §2.4(c)
 
 const Dialect& dialect_of(const Ip& address) { return address.is_v4() ? v4 : v6; }
 
@@ -22,10 +23,8 @@ bool may_be_answered(const Datagram& datagram) {
   const bool is_v4 = datagram.addressing.source.is_v4();
   if (datagram.is_later_fragment) return !is_v4;
   if (!datagram.is_icmp()) return true;
-  if (datagram.payload.empty()) return false;
-  const uint8_t type = datagram.payload.front();
-  if (!is_v4) return type >= 128;
-  return type != 3 && type != 4 && type != 5 && type != 11 && type != 12;
+  return !datagram.payload.empty() &&
+         !is_icmp_error(datagram.addressing.source.family(), datagram.payload.front());
 }
 
 }  // namespace
@@ -45,6 +44,7 @@ Bytes icmp_error(Drop reason, ByteView packet, const Ip& gateway, unsigned mtu) 
   if (!datagram || !may_be_answered(*datagram)) return {};
   const Dialect& dialect = dialect_of(gateway);
   IcmpHeader header = reason == Drop::ttl_expired ? dialect.time_exceeded : dialect.unreachable;
+  if (reason == Drop::public_access_disabled) header = dialect.prohibited;
   if (reason == Drop::too_big) {
     header = dialect.too_big;
     header.detail = Be32(mtu);  // RFC 1191 §4, RFC 4443 §3.2

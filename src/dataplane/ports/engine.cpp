@@ -18,9 +18,11 @@ constexpr unsigned host_port_mtu = 9216;
 
 size_t buffers_for(const config::Platform& platform) {
   size_t per_worker = 768;  // Its cache, its rings and a burst.
+  per_worker += (platform.ports.size() + 1) * Fragments::most_waiting;
+  if (platform.workers > 1) per_worker += Inbox::slots;
   for (const config::Port& port : platform.ports)
     if (!port.device.empty()) per_worker += size_t{2} * ring_descriptors;
-  return 256 + platform.workers * per_worker;
+  return 256 + Tap::slots + platform.workers * per_worker;
 }
 
 void check_cpus(const config::Platform& platform) {
@@ -59,6 +61,7 @@ rte_rcu_qsbr* make_readers(unsigned workers) {
 
 Engine::Engine(const config::Platform& platform, std::shared_ptr<const Tables> tables)
     : tables_(std::move(tables)),
+      store_(platform),
       shared_{.budgets = {platform.ports.size(), platform.replies_per_second},
               .tables = tables_.get()},
       gateway_counters_(platform.ports.size()) {
@@ -69,10 +72,11 @@ Engine::Engine(const config::Platform& platform, std::shared_ptr<const Tables> t
   shared_.readers = make_readers(platform.workers);
   for (const config::Port& port : platform.ports)
     shared_.ports.push_back(open_port(port, platform.workers, pool_));
+  shared_.tap = std::make_unique<Tap>(pool_, shared_.gateway_bell);
   for (unsigned number = 0; number < platform.workers; ++number)
-    workers_.emplace_back(
-        shared_, static_cast<uint16_t>(number),
-        platform.cpus.empty() ? std::nullopt : std::optional(platform.cpus[number]));
+    shared_.inboxes.emplace_back(number);
+  for (unsigned number = 0; number < platform.workers; ++number)
+    workers_.emplace_back(shared_, store_, platform, static_cast<uint16_t>(number));
 }
 
 Engine::~Engine() {
@@ -92,7 +96,15 @@ void Engine::publish(std::shared_ptr<const Tables> tables) {
   tables_ = std::move(tables);
 }
 
-void Engine::take_requests(const std::function<void(const Request&)>& handle) {
+void Engine::settle() {
+  for (Worker& worker : workers_) worker.perform([](const Context&) {});
+}
+
+OnWorker Engine::on_worker() {
+  return [this](unsigned worker, const WorkerTask& task) { workers_.at(worker).perform(task); };
+}
+
+void Engine::take_requests(const std::function<Verdict(const Request&)>& handle) {
   constexpr int most_at_once = 128;  // So that their replies fit in a ring.
   shared_.gateway_bell.clear();
   for (Worker& worker : workers_) {
@@ -100,8 +112,12 @@ void Engine::take_requests(const std::function<void(const Request&)>& handle) {
     for (; taken < most_at_once; ++taken) {
       const auto packet = worker.take_for_gateway();
       if (!packet) break;
-      const ByteView frame(rte_pktmbuf_mtod(packet->buffer, uint8_t*), packet->buffer->data_len);
-      handle({frame, packet->port, packet->vni, packet->verdict});
+      const ByteView frame = frame_in(packet->buffer);
+      const Verdict verdict =
+          handle({frame, packet->port, packet->vni, packet->verdict, packet->mtu});
+      if (verdict.dropped() && !packet->verdict.dropped() &&
+          tap().wants_drop(packet->port, verdict.reason()))
+        tap().copy(frame, packet->port, CapturedFrame::Event::dropped, verdict.reason());
       rte_pktmbuf_free(packet->buffer);
     }
     if (taken == most_at_once) shared_.gateway_bell.ring();
@@ -109,11 +125,8 @@ void Engine::take_requests(const std::function<void(const Request&)>& handle) {
 }
 
 bool Engine::send(const Outgoing& outgoing) {
-  if (outgoing.frame.size() > frame_room) return false;
-  rte_mbuf* buffer = rte_pktmbuf_alloc(pool_);
+  rte_mbuf* buffer = buffer_holding(pool_, outgoing.frame);
   if (buffer == nullptr) return false;
-  std::ranges::copy(outgoing.frame,
-                    rte_pktmbuf_append(buffer, static_cast<uint16_t>(outgoing.frame.size())));
   if (workers_.front().send_for_gateway({.buffer = buffer, .port = outgoing.port})) return true;
   rte_pktmbuf_free(buffer);
   return false;

@@ -1,13 +1,11 @@
 // The running ports and workers, as the control thread sees them.
 #pragma once
 
+#include <deque>
 #include <functional>
-#include <list>
 
 #include "dataplane/gateway/gateway.h"
 #include "dataplane/ports/worker.h"
-
-struct rte_mempool;
 
 namespace nimbus::dataplane {
 
@@ -20,9 +18,13 @@ class Engine {
 
   // Returns once no worker uses the old tables.
   void publish(std::shared_ptr<const Tables> tables);
+  // Returns once every worker's flows agree with the new ones.
+  void settle();
+  OnWorker on_worker();
+  Tap& tap() const { return *shared_.tap; }
 
   int gateway_bell() const { return shared_.gateway_bell.fd(); }
-  void take_requests(const std::function<void(const Request&)>& handle);
+  void take_requests(const std::function<Verdict(const Request&)>& handle);
   void send(const GatewayOutput& output);
 
   Mac mac(PortId port) const;
@@ -33,10 +35,11 @@ class Engine {
   bool send(const Outgoing& outgoing);
 
   std::shared_ptr<const Tables> tables_;
+  FlowStore store_;
   rte_mempool* pool_ = nullptr;
   Shared shared_;
   std::vector<PortCounters> gateway_counters_;
-  std::list<Worker> workers_;
+  std::deque<Worker> workers_;
 };
 
 }  // namespace nimbus::dataplane

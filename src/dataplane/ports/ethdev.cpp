@@ -73,6 +73,17 @@ rte_mempool* make_buffer_pool(size_t buffers, uint16_t room) {
   return pool;
 }
 
+rte_mbuf* buffer_holding(rte_mempool* pool, ByteView frame) {
+  rte_mbuf* buffer = frame.size() <= frame_room ? rte_pktmbuf_alloc(pool) : nullptr;
+  if (buffer != nullptr)
+    std::ranges::copy(frame, rte_pktmbuf_append(buffer, static_cast<uint16_t>(frame.size())));
+  return buffer;
+}
+
+ByteView frame_in(const rte_mbuf* buffer) {
+  return {rte_pktmbuf_mtod(buffer, const uint8_t*), buffer->data_len};
+}
+
 uint16_t open_ethdev(const std::string& device, uint16_t queues, rte_mempool* pool) {
   constexpr uint32_t jumbo_mtu = 9100;
   const uint16_t ethdev = probe(device);

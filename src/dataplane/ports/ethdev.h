@@ -6,6 +6,7 @@
 
 #include "net/address.h"
 
+struct rte_mbuf;
 struct rte_mempool;
 
 namespace nimbus::dataplane {
@@ -18,6 +19,10 @@ inline constexpr uint16_t ring_descriptors = 512;
 void start_dpdk(bool hugepages, size_t buffers, const std::vector<std::string>& more_arguments);
 
 rte_mempool* make_buffer_pool(size_t buffers, uint16_t room = frame_room);
+
+// Null if the pool is empty or the frame does not fit.
+rte_mbuf* buffer_holding(rte_mempool* pool, ByteView frame);
+ByteView frame_in(const rte_mbuf* buffer);
 
 // `device` is in DPDK's syntax, such as "net_vhost0,iface=/run/vhost0". Returns the port's number.
 uint16_t open_ethdev(const std::string& device, uint16_t queues, rte_mempool* pool);

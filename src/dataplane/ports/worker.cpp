@@ -1,89 +1,81 @@
 #include "dataplane/ports/worker.h"
 
-#include <rte_errno.h>
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
 #include <rte_rcu_qsbr.h>
-#include <rte_ring.h>
 #include <sys/socket.h>
 
 #include "dataplane/ports/ethdev.h"
+#include "dataplane/ports/ring.h"
 #include "dataplane/stages/pipeline.h"
 
 namespace nimbus::dataplane {
 namespace {
 
+using Event = CapturedFrame::Event;
+
 constexpr unsigned handover_slots = 256;
 constexpr int empty_rounds_before_sleep = 256;
 constexpr timespec nap{.tv_nsec = 100'000};  // For drivers that cannot wake us.
+constexpr timespec until_timers{.tv_nsec = 200'000'000};
 
 static_assert(RTE_PKTMBUF_HEADROOM >= headroom);
 
-rte_ring* make_ring(const std::string& name) {
-  rte_ring* ring = rte_ring_create_elem(name.c_str(), sizeof(Handover), handover_slots,
-                                        SOCKET_ID_ANY, RING_F_SP_ENQ | RING_F_SC_DEQ);
-  if (ring == nullptr) fail("cannot make the ring {}: {}", name, rte_strerror(rte_errno));
-  return ring;
-}
-
-bool push(rte_ring* ring, Handover packet) {
-  return rte_ring_sp_enqueue_elem(ring, &packet, sizeof packet) == 0;
-}
-
-std::optional<Handover> pop(rte_ring* ring) {
-  Handover packet;
-  if (rte_ring_sc_dequeue_elem(ring, &packet, sizeof packet) != 0) return std::nullopt;
-  return packet;
-}
-
-Packet view_of(rte_mbuf* buffer, PortId port) {
-  Packet packet{
-      .data = rte_pktmbuf_mtod(buffer, uint8_t*), .size = buffer->data_len, .in_port = port};
+void load(Packet& packet, rte_mbuf* buffer, PortId port) {
+  packet = {.data = rte_pktmbuf_mtod(buffer, uint8_t*),
+            .size = buffer->data_len,
+            .buffer = buffer,
+            .in_port = port};
   if (buffer->nb_segs != 1) packet.verdict = Drop::malformed;  // Larger than any MTU.
   if ((buffer->ol_flags & RTE_MBUF_F_RX_VLAN) != 0) packet.verdict = Drop::vlan_tagged;
-  return packet;
 }
 
-void fit(rte_mbuf* buffer, const Packet& packet) {
+rte_mbuf* fitted_buffer(const Packet& packet) {
+  auto* buffer = static_cast<rte_mbuf*>(packet.buffer);
   buffer->data_off = static_cast<uint16_t>(packet.data - static_cast<uint8_t*>(buffer->buf_addr));
   buffer->data_len = static_cast<uint16_t>(packet.size);
   buffer->pkt_len = buffer->data_len;
   buffer->ol_flags &= RTE_MBUF_F_EXTERNAL | RTE_MBUF_F_INDIRECT;  // A host asks for no offload.
+  return buffer;
 }
 
 }  // namespace
 
-Worker::Worker(Shared& shared, uint16_t number, std::optional<unsigned> cpu)
+Inbox::Inbox(unsigned worker)
+    : packets(ring::make<Packet>(fmt::format("inbox-{}", worker), slots)) {}
+
+Worker::Worker(Shared& shared, const FlowStore& store, const config::Platform& platform,
+               uint16_t number)
     : shared_(shared),
       number_(number),
-      to_gateway_(make_ring(fmt::format("to-gateway-{}", number))),
-      from_gateway_(make_ring(fmt::format("from-gateway-{}", number))),
+      inbox_(shared.inboxes[number]),
+      tap_(*shared.tap),
+      to_gateway_(ring::make<Handover>(fmt::format("to-gateway-{}", number), handover_slots)),
+      from_gateway_(ring::make<Handover>(fmt::format("from-gateway-{}", number), handover_slots)),
+      state_(store, platform, number),
       outgoing_(shared.ports.size()),
       counters_(shared.ports.size()) {
-  wakers_.push_back({.fd = bell_.fd(), .events = POLLIN});
+  wakers_.push_back({.fd = inbox_.bell.fd(), .events = POLLIN});
   for (const OpenPort& port : shared.ports) {
     if (port.sockets.empty())
       every_port_wakes_ = false;
     else
       wakers_.push_back({.fd = port.sockets.at(number), .events = POLLIN});
   }
-  thread_ = std::jthread([this, cpu](const std::stop_token& stop) {
+  thread_ = std::jthread([this, cpus = platform.cpus](const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), fmt::format("worker-{}", number_).c_str());
     rte_thread_register();  // For a buffer cache of its own.
-    if (cpu) pin_to_cpu(*cpu);
+    if (!cpus.empty()) pin_to_cpu(cpus[number_]);
     run(stop);
   });
 }
 
 void Worker::run(const std::stop_token& stop) {
-  const std::stop_callback wake_to_stop(stop, [this] { bell_.ring(); });
+  const std::stop_callback wake_to_stop(stop, [this] { inbox_.bell.ring(); });
   rte_rcu_qsbr_thread_register(shared_.readers, number_);
   rte_rcu_qsbr_thread_online(shared_.readers, number_);
   for (int empty_rounds = 0; !stop.stop_requested();) {
-    const Tables& tables = *shared_.tables.load(std::memory_order_acquire);
-    size_t handled = queue_gateway_frames();
-    for (size_t port = 0; port < shared_.ports.size(); ++port)
-      handled += receive(static_cast<PortId>(port), tables);
+    const size_t handled = run_round();
     rte_rcu_qsbr_quiescent(shared_.readers, number_);
 
     if (std::exchange(gateway_has_work_, false)) shared_.gateway_bell.ring();
@@ -93,86 +85,154 @@ void Worker::run(const std::stop_token& stop) {
   rte_rcu_qsbr_thread_offline(shared_.readers, number_);
 }
 
-size_t Worker::receive(PortId port, const Tables& tables) {
+size_t Worker::run_round() {
+  const WorkerTask* task = task_.load(std::memory_order_acquire);  // Before the tables.
+  const Context context =
+      state_.begin_round(*shared_.tables.load(std::memory_order_acquire), Clock::now());
+  if (task != nullptr) {
+    (*task)(context);
+    task_.store(nullptr, std::memory_order_release);
+  }
+  size_t handled = queue_gateway_frames() + resume_others(context) + resume_fragments(context);
+  if (handled > 0) transmit();
+  for (size_t port = 0; port < shared_.ports.size(); ++port)
+    handled += receive(static_cast<PortId>(port), context);
+  return handled;
+}
+
+size_t Worker::receive(PortId port, const Context& context) {
   const OpenPort& open = shared_.ports[index(port)];
   std::array<rte_mbuf*, Batch::capacity> buffers;
   const size_t count = rte_eth_rx_burst(open.ethdev, number_, buffers.data(), buffers.size());
   if (count == 0) return 0;
   counters_[index(port)].received.add(count);
 
-  for (size_t i = 0; i < count; ++i) packets_[i] = view_of(buffers[i], port);
-  const Batch batch({packets_.data(), count});
+  const std::span packets(packets_.data(), count);
+  for (size_t i = 0; i < count; ++i) load(packets[i], buffers[i], port);
+  if (tap_.wants_traffic(port))
+    for (const Packet& packet : packets) tap_.copy(packet.frame(), port, Event::received);
   if (open.is_uplink)
-    from_fabric(batch, tables);
+    from_fabric(Batch(packets), context);
   else
-    from_host(batch, tables, port);
-  for (size_t i = 0; i < count; ++i) finish(packets_[i], buffers[i], tables);
+    from_host(Batch(packets), context, port);
+  for (const Packet& packet : packets) finish(packet, context.tables);
+  resume_fragments(context);
   transmit();
   return count;
 }
 
-// The one exit: every packet is queued, handed on, or counted and freed here.
-void Worker::finish(const Packet& packet, rte_mbuf* buffer, const Tables& tables) {
-  if (packet.verdict.passed()) [[likely]] {
-    fit(buffer, packet);
-    Burst& burst = outgoing_[index(packet.out_port)];
-    burst.buffers[burst.size++] = buffer;
-    return;
+size_t Worker::resume_others(const Context& context) {
+  // As many as all the ports could bring in a round, or the inbox would overflow first.
+  const size_t most = Batch::capacity * shared_.ports.size();
+  size_t count = 0;
+  for (; count < most; ++count) {
+    auto packet = ring::pop<Packet>(inbox_.packets);
+    if (!packet) break;
+    resume(*packet, context);
+    finish(*packet, context.tables);
+    resume_fragments(context);
   }
-  PortCounters& counters = counters_[index(packet.in_port)];
-  const std::optional<Drop> refusal = packet.verdict.needs_gateway()
-                                          ? hand_to_gateway(packet, buffer, tables)
-                                          : packet.verdict.reason();
-  if (packet.verdict.dropped())
-    counters.count(packet.verdict.reason());
-  else if (refusal)
-    counters.count(*refusal);
-  else
-    counters.to_gateway.add();
-  if (refusal) rte_pktmbuf_free(buffer);
+  return count;
 }
 
-std::optional<Drop> Worker::hand_to_gateway(const Packet& packet, rte_mbuf* buffer,
-                                            const Tables& tables) {
+size_t Worker::resume_fragments(const Context& context) {
+  size_t count = 0;
+  for (; auto packet = state_.fragments.take_released(); ++count) {
+    if (packet->verdict.passed()) resume(*packet, context);
+    finish(*packet, context.tables);
+  }
+  return count;
+}
+
+// The one exit: every packet is queued, kept, handed on, or counted and freed here.
+void Worker::finish(const Packet& packet, const Tables& tables) {
+  if (packet.verdict.passed()) [[likely]]
+    queue(packet.out_port, fitted_buffer(packet));
+  else if (packet.verdict != waiting)
+    divert(packet, tables);
+}
+
+void Worker::divert(const Packet& packet, const Tables& tables) {
+  const PortId port = packet.counted_on;
+  const auto count = [&](Drop reason) {
+    counters_[index(port)].count(reason);
+    if (tap_.wants_drop(port, reason)) tap_.copy(packet.frame(), port, Event::dropped, reason);
+  };
+  Verdict handed = packet.verdict;
+  if (packet.verdict.dropped()) count(packet.verdict.reason());
+  if (packet.verdict == for_worker) handed = hand_to_worker(packet);
+  if (packet.verdict.needs_gateway()) handed = hand_to_gateway(packet, tables);
+  if (handed.passed()) return;
+  if (!packet.verdict.dropped()) count(handed.reason());
+  rte_pktmbuf_free(static_cast<rte_mbuf*>(packet.buffer));
+}
+
+Verdict Worker::hand_to_gateway(const Packet& packet, const Tables& tables) {
   if (!shared_.budgets.admit(packet, tables, Clock::now())) return Drop::rate_limited;
-  fit(buffer, packet);
-  if (!push(to_gateway_, {buffer, packet.vpc->config.vni, packet.in_port, packet.verdict}))
-    return Drop::queue_full;
+  const Handover handover{fitted_buffer(packet), packet.vpc->config.vni, packet.in_port,
+                          packet.verdict, packet.mtu};
+  if (!ring::push(to_gateway_, handover)) return Drop::queue_full;
+  if (!packet.verdict.dropped()) counters_[index(packet.in_port)].to_gateway.add();
   gateway_has_work_ = true;
-  return std::nullopt;
+  return pass;
+}
+
+Verdict Worker::hand_to_worker(const Packet& packet) {
+  Inbox& inbox = shared_.inboxes[packet.worker];
+  if (!ring::push(inbox.packets, packet)) return Drop::queue_full;
+  std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with the one in sleep().
+  if (inbox.asleep.load(std::memory_order_relaxed) && inbox.asleep.exchange(false))
+    inbox.bell.ring();
+  return pass;
 }
 
 size_t Worker::queue_gateway_frames() {
   size_t count = 0;
   for (; count < Batch::capacity; ++count) {
-    const auto frame = pop(from_gateway_);
+    const auto frame = ring::pop<Handover>(from_gateway_);
     if (!frame) break;
-    Burst& burst = outgoing_[index(frame->port)];
-    burst.buffers[burst.size++] = frame->buffer;
+    queue(frame->port, frame->buffer);
   }
-  if (count > 0) transmit();
   return count;
 }
 
-void Worker::transmit() {
-  for (size_t port = 0; port < outgoing_.size(); ++port) {
-    Burst& burst = outgoing_[port];
-    if (burst.size == 0) continue;
-    const uint16_t sent =
-        rte_eth_tx_burst(shared_.ports[port].ethdev, number_, burst.buffers.data(), burst.size);
-    counters_[port].sent.add(sent);
-    if (const auto unsent = static_cast<unsigned>(burst.size - sent); unsent > 0) {
-      counters_[port].count(Drop::queue_full, unsent);
-      rte_pktmbuf_free_bulk(&burst.buffers[sent], unsent);
-    }
-    burst.size = 0;
+void Worker::queue(PortId port, rte_mbuf* buffer) {
+  Burst& burst = outgoing_[index(port)];
+  if (burst.size == burst.buffers.size()) transmit(port);
+  burst.buffers[burst.size++] = buffer;
+}
+
+void Worker::transmit(PortId port) {
+  Burst& burst = outgoing_[index(port)];
+  PortCounters& counters = counters_[index(port)];
+  const std::span buffers(burst.buffers.data(), std::exchange(burst.size, 0));
+  if (tap_.wants_traffic(port))
+    for (const rte_mbuf* buffer : buffers) tap_.copy(frame_in(buffer), port, Event::sent);
+  const uint16_t sent = rte_eth_tx_burst(shared_.ports[index(port)].ethdev, number_, buffers.data(),
+                                         static_cast<uint16_t>(buffers.size()));
+  counters.sent.add(sent);
+  for (rte_mbuf* unsent : buffers.subspan(sent)) {
+    counters.count(Drop::queue_full);
+    if (tap_.wants_drop(port, Drop::queue_full))
+      tap_.copy(frame_in(unsent), port, Event::dropped, Drop::queue_full);
+    rte_pktmbuf_free(unsent);
   }
+}
+
+void Worker::transmit() {
+  for (size_t port = 0; port < outgoing_.size(); ++port)
+    if (outgoing_[port].size > 0) transmit(static_cast<PortId>(port));
 }
 
 void Worker::sleep() {
   rte_rcu_qsbr_thread_offline(shared_.readers, number_);
-  ppoll(wakers_.data(), wakers_.size(), every_port_wakes_ ? nullptr : &nap, nullptr);
-  if (wakers_.front().revents != 0) bell_.clear();
+  inbox_.asleep = true;
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  const timespec* longest = state_.has_timers() ? &until_timers : nullptr;
+  if (rte_ring_empty(inbox_.packets) != 0)
+    ppoll(wakers_.data(), wakers_.size(), every_port_wakes_ ? longest : &nap, nullptr);
+  inbox_.asleep = false;
+  if (wakers_.front().revents != 0) inbox_.bell.clear();
   for (const pollfd& waker : wakers_) {
     if ((waker.revents & POLLERR) == 0) continue;
     // A link that goes down leaves an error on its socket, which wakes us until it is read.
@@ -183,12 +243,18 @@ void Worker::sleep() {
   rte_rcu_qsbr_thread_online(shared_.readers, number_);
 }
 
-std::optional<Handover> Worker::take_for_gateway() { return pop(to_gateway_); }
+std::optional<Handover> Worker::take_for_gateway() { return ring::pop<Handover>(to_gateway_); }
 
 bool Worker::send_for_gateway(const Handover& packet) {
-  if (!push(from_gateway_, packet)) return false;
-  bell_.ring();
+  if (!ring::push(from_gateway_, packet)) return false;
+  inbox_.bell.ring();
   return true;
+}
+
+void Worker::perform(const WorkerTask& task) {
+  task_.store(&task, std::memory_order_release);
+  inbox_.bell.ring();
+  while (task_.load(std::memory_order_acquire) != nullptr) std::this_thread::sleep_for(50us);
 }
 
 }  // namespace nimbus::dataplane

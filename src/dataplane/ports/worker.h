@@ -1,19 +1,21 @@
 // A worker thread: takes a burst from each port in turn and runs it to completion. It takes no
-// lock and allocates nothing. It polls while there is traffic and sleeps when there is none.
+// lock and allocates nothing for a packet. It polls while there is traffic and sleeps when there is
+// none.
 #pragma once
 
 #include <poll.h>
 
+#include <deque>
 #include <stop_token>
 #include <thread>
 
-#include "base/doorbell.h"
 #include "dataplane/counters.h"
 #include "dataplane/gateway/budget.h"
+#include "dataplane/ports/tap.h"
+#include "dataplane/stages/context.h"
 
 struct rte_mbuf;
 struct rte_rcu_qsbr;
-struct rte_ring;
 
 namespace nimbus::dataplane {
 
@@ -29,6 +31,18 @@ struct Handover {
   Vni vni{};
   PortId port{};
   Verdict verdict;
+  uint16_t mtu = 0;
+};
+
+// Where other workers leave the packets whose flows are this one's.
+struct Inbox {
+  static constexpr unsigned slots = 1024;
+
+  explicit Inbox(unsigned worker);
+
+  rte_ring* packets;
+  Doorbell bell;
+  std::atomic<bool> asleep;
 };
 
 // What the workers and the control thread have in common.
@@ -38,17 +52,21 @@ struct Shared {
   rte_rcu_qsbr* readers = nullptr;
   std::atomic<const Tables*> tables;
   Doorbell gateway_bell;
+  std::deque<Inbox> inboxes;
+  std::unique_ptr<Tap> tap;
 };
 
 class Worker {
  public:
   // Starts the thread. A worker uses the queue of its own number on every port.
-  Worker(Shared& shared, uint16_t number, std::optional<unsigned> cpu);
+  Worker(Shared& shared, const FlowStore& store, const config::Platform& platform, uint16_t number);
 
   // For the control thread.
   std::optional<Handover> take_for_gateway();
   bool send_for_gateway(const Handover& packet);
   const PortCounters& counters(PortId port) const { return counters_[index(port)]; }
+  // Has the worker run `task` between two bursts, with the newest tables, and waits for that.
+  void perform(const WorkerTask& task);
 
  private:
   struct Burst {
@@ -57,21 +75,31 @@ class Worker {
   };
 
   void run(const std::stop_token& stop);
-  size_t receive(PortId port, const Tables& tables);
-  void finish(const Packet& packet, rte_mbuf* buffer, const Tables& tables);
-  std::optional<Drop> hand_to_gateway(const Packet& packet, rte_mbuf* buffer, const Tables& tables);
+  size_t run_round();
+  size_t receive(PortId port, const Context& context);
+  size_t resume_others(const Context& context);
+  size_t resume_fragments(const Context& context);
+  void finish(const Packet& packet, const Tables& tables);
+  void divert(const Packet& packet, const Tables& tables);
+  Verdict hand_to_gateway(const Packet& packet, const Tables& tables);
+  Verdict hand_to_worker(const Packet& packet);
   size_t queue_gateway_frames();
+  void queue(PortId port, rte_mbuf* buffer);
+  void transmit(PortId port);
   void transmit();
   void sleep();
 
   Shared& shared_;
   uint16_t number_;
+  Inbox& inbox_;
+  Tap& tap_;
   rte_ring* to_gateway_;
   rte_ring* from_gateway_;
-  Doorbell bell_;
+  std::atomic<const WorkerTask*> task_;
   std::vector<pollfd> wakers_;
   bool every_port_wakes_ = true;
   bool gateway_has_work_ = false;
+  WorkerState state_;
   std::array<Packet, Batch::capacity> packets_;
   std::vector<Burst> outgoing_;
   std::vector<PortCounters> counters_;

@@ -2,7 +2,7 @@
 // from the addresses that it was given (RFC 2827).
 #pragma once
 
-#include "dataplane/stages/packet.h"
+#include "dataplane/packet.h"
 
 namespace nimbus::dataplane {
 
@@ -11,7 +11,10 @@ struct EnterVpc {
 
   Verdict operator()(Packet& packet) const {
     if (!attachment) return Drop::port_unattached;
+    packet.leg = Direction::egress;
     packet.vpc = attachment.vpc;
+    packet.vni = attachment.vpc->config.vni;
+    packet.set_guard(attachment);
     const bool is_arp = packet.size >= sizeof(EthernetHeader) + sizeof(ArpMessage) &&
                         packet.ethernet().type == ether_type::arp;
     return is_arp ? for_link : pass;
@@ -48,7 +51,16 @@ struct CheckSource {
   const Attachment& attachment;
 
   Verdict operator()(const Packet& packet) const {
+    if (attachment.vpc->role == VpcTable::Role::edge) return check_at_edge(packet);
     return check_source(*attachment.interface, packet.ethernet().source, packet.source());
+  }
+
+ private:
+  // The Internet may send from any address that is routed back to it (RFC 3704 §2.2).
+  Verdict check_at_edge(const Packet& packet) const {
+    const NextHop* back = packet.find_source(attachment.vpc->routes);
+    if (back == nullptr || back->kind != NextHop::Kind::host) return Drop::wrong_source_address;
+    return packet.ethernet().source == attachment.interface->mac ? pass : Drop::wrong_source_mac;
   }
 };
 

@@ -2,7 +2,7 @@
 // padding.
 #pragma once
 
-#include "dataplane/stages/packet.h"
+#include "dataplane/packet.h"
 #include "net/checksum.h"
 
 namespace nimbus::dataplane {

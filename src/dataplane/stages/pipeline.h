@@ -1,14 +1,17 @@
-// The three ways through the data plane. Each leaves every packet with its verdict.
+// The ways through the data plane. Each leaves every packet with its verdict.
 #pragma once
 
-#include "dataplane/stages/packet.h"
+#include "dataplane/stages/context.h"
 
 namespace nimbus::dataplane {
 
-void from_host(Batch batch, const Tables& tables, PortId port);
-void from_fabric(Batch batch, const Tables& tables);
+void from_host(Batch batch, const Context& context, PortId port);
+void from_fabric(Batch batch, const Context& context);
 
-// For packets that the gateway has made, with their VPC already set.
+// For a packet that has come from another worker, or has waited: its leg starts again.
+void resume(Packet& packet, const Context& context);
+
+// For packets that the gateway has made, or that have passed the firewall, with their VPC set.
 void from_gateway(Batch batch, const Tables& tables);
 
 }  // namespace nimbus::dataplane

@@ -1,42 +1,108 @@
-// Finds a packet's next hop in its VPC, and does a router's duties on the way (RFC 1812 §5.2).
+// Finds a packet's next hop, and does a router's duties on the way (RFC 1812 §5.2).
 #pragma once
 
-#include "dataplane/stages/packet.h"
+#include "dataplane/stages/context.h"
 #include "net/checksum.h"
 
 namespace nimbus::dataplane {
 
-struct Route {
+inline Verdict route_in(const VpcTable& vpc, Packet& packet, Witness* witness) {
+  packet.hop = packet.find_destination(vpc.routes);
+  packet.mtu = static_cast<uint16_t>(vpc.config.mtu);
+  if (witness != nullptr) [[unlikely]]
+    witness->routed(packet, vpc.listing);
+  if (packet.hop == nullptr) return Drop::no_route;
+  switch (packet.hop->kind) {
+    case NextHop::Kind::unreachable:
+      return Drop::no_route;
+    case NextHop::Kind::martian:
+      return Drop::martian_destination;
+    case NextHop::Kind::gateway:
+      return for_gateway;
+    default:
+      return pass;
+  }
+}
+
+struct RouteOutbound {
+  const Context& context;
+
   Verdict operator()(Packet& packet) const {
-    const auto& routes = packet.vpc->routes;
-    packet.hop = packet.is_v4() ? routes.find(packet.ip4().destination)
-                                : routes.find(packet.ip6().destination);
-    if (packet.hop == nullptr) return Drop::no_route;
-    switch (packet.hop->kind) {
-      case NextHop::Kind::unreachable:
-        return Drop::no_route;
-      case NextHop::Kind::martian:
-        return Drop::martian_destination;
-      case NextHop::Kind::gateway:
-        return for_gateway;
-      default:
-        return pass;
-    }
+    const Verdict verdict = route_in(*packet.vpc, packet, context.witness);
+    if (!verdict.passed() || packet.hop->kind != NextHop::Kind::internet) return verdict;
+    if (packet.guard == nullptr) return Drop::no_public_address;
+    packet.via_internet = true;
+    const Verdict onward = route_in(*context.tables.internet, packet, context.witness);
+    packet.mtu = std::min(packet.mtu, static_cast<uint16_t>(packet.vpc->config.mtu));
+    return onward;
   }
 };
 
-// A DPU is no transit router: what comes out of a tunnel never goes into another.
-struct RequireLocal {
+// Finds the host that a packet is for. A DPU is no transit router: only on an edge does what comes
+// out of one tunnel go into another.
+struct RouteInbound {
+  const Context& context;
+
+  Verdict operator()(Packet& packet) const {
+    const Tables& tables = context.tables;
+    const bool is_public = packet.vpc == tables.internet;
+    if (is_public && !tables.is_edge()) return to_public_address(packet);
+    if (const Verdict verdict = route_in(*packet.vpc, packet, context.witness); !verdict.passed())
+      return verdict;
+    if (!packet.hop->is_for_a_host()) return is_public ? pass : Drop::not_local;
+    packet.set_guard(tables.attachment(packet.hop->port));
+    return pass;
+  }
+
+ private:
+  Verdict to_public_address(Packet& packet) const {
+    const PublicTable& table = *context.tables.public_table;
+    packet.via_internet = true;
+    packet.hop = packet.find_destination(table.routes);
+    if (context.is_trace()) context.witness->routed(packet, table.listing);
+    if (packet.hop == nullptr) return Drop::no_translation;
+    if (packet.hop->kind == NextHop::Kind::nat) return pass;
+    packet.set_guard(context.tables.attachment(packet.hop->port));
+    packet.mtu = static_cast<uint16_t>(packet.guard->vpc->config.mtu);
+    const bool is_untranslated = packet.hop->kind == NextHop::Kind::exposed;
+    return is_untranslated && !packet.guard->interface->owns(packet.destination())
+               ? Drop::not_for_gateway
+               : pass;
+  }
+};
+
+// Once a packet for a public address is in its host's VPC, that has the last word on its way.
+struct RouteToHost {
+  Verdict operator()(Packet& packet) const {
+    if (!packet.via_internet && packet.translation == Translation::none) return pass;
+    return route_in(*packet.vpc, packet, nullptr);
+  }
+};
+
+// An edge has one link, and sends nothing back out of it.
+struct TurnInward {
+  const Tables& tables;
+
   Verdict operator()(const Packet& packet) const {
-    return packet.hop->kind == NextHop::Kind::tunnel ? Drop::not_local : pass;
+    if (!packet.hop->is_for_a_host()) return pass;
+    return packet.vpc == tables.internet ? Drop::not_local : for_host;
   }
 };
 
+// Handing on between the holders of a NAT address is no hop.
 struct CheckLimits {
   Verdict operator()(const Packet& packet) const {
+    if (packet.errand != Errand::none) return pass;
     if ((packet.is_v4() ? packet.ip4().ttl : packet.ip6().hop_limit) <= 1) return Drop::ttl_expired;
-    if (packet.ip_size() <= packet.vpc->config.mtu) return pass;
-    return packet.is_v4() && packet.ip4().may_fragment() ? for_gateway : Drop::too_big;
+    const bool can_fit =
+        packet.ip_size() <= packet.mtu || (packet.is_v4() && packet.ip4().may_fragment());
+    return can_fit ? pass : Drop::too_big;
+  }
+};
+
+struct FragmentIfTooBig {
+  Verdict operator()(const Packet& packet) const {
+    return packet.ip_size() > packet.mtu && packet.errand == Errand::none ? for_gateway : pass;
   }
 };
 
@@ -66,6 +132,8 @@ struct Deliver {
       const auto known = tables.neighbours->find({hop.port, packet.destination()});
       if (known == tables.neighbours->end()) return for_gateway;
       address_to_host(packet, known->second);
+    } else if (hop.kind != NextHop::Kind::tunnel) {
+      return Drop::no_route;  // The gateway's own packets are not translated.
     }
     return pass;
   }

@@ -2,7 +2,7 @@
 // (RFC 6040). A host's DSCP stays inside, so that it cannot choose a queue in the fabric.
 #pragma once
 
-#include "dataplane/stages/flow_hash.h"
+#include "dataplane/stages/path_hash.h"
 #include "dataplane/stages/route.h"
 
 namespace nimbus::dataplane {
@@ -19,7 +19,7 @@ struct Encapsulate {
 
   Verdict operator()(Packet& packet) const {
     if (packet.hop->kind != NextHop::Kind::tunnel) return pass;
-    const uint64_t hash = flow_hash(packet);
+    const uint64_t hash = path_hash(packet);
     const auto& tunnels = packet.hop->tunnels;
     size_t choice = choose(hash >> 16, tunnels.size());
     for (size_t tries = tunnels.size(); tries > 0; --tries) {
@@ -36,7 +36,7 @@ struct Encapsulate {
  private:
   void wrap(Packet& packet, const Tunnel& tunnel, const UnderlayPath& path, uint64_t hash) const {
     constexpr uint16_t dynamic_ports = 0xc000;
-    count_hop(packet);
+    if (packet.errand == Errand::none) count_hop(packet);
     packet.ethernet().destination = tunnel.router_mac;
     packet.ethernet().source = tables.router_mac;
 
@@ -57,6 +57,7 @@ struct Encapsulate {
     outer.ip.checksum = Checksum().add(bytes_of(outer.ip)).value();
     outer.udp = {be16(dynamic_ports | hash), udp_port::vxlan, be16(udp_length)};
     outer.vxlan = VxlanHeader::of(packet.vpc->config.vni);
+    outer.vxlan.errand = static_cast<uint8_t>(packet.errand);
   }
 };
 
@@ -78,7 +79,10 @@ struct Decapsulate {
     const auto& vxlan = packet.at<VxlanHeader>(udp_at + sizeof udp);
     if ((vxlan.flags & VxlanHeader::has_vni) == 0) return Drop::malformed;
 
-    packet.vpc = tables.vpc(vxlan.vni());
+    packet.leg = Direction::ingress;
+    packet.vni = vxlan.vni();
+    packet.came_on = std::min(Errand{vxlan.errand}, Errand::to_owner);
+    packet.vpc = tables.vpc(packet.vni);
     if (packet.vpc == nullptr) return Drop::unknown_vni;
     packet.outer_source = ip.source;
     packet.outer_congestion = (ip.traffic_class & ecn_mask) == congestion_experienced;
@@ -88,17 +92,27 @@ struct Decapsulate {
   }
 };
 
-// The sending VTEP must be the member that owns the inner source address.
+// The sending VTEP must be the member that owns the inner source address, or else another holder
+// of the NAT address that the packet is for.
 struct CheckMember {
   const Tables& tables;
 
-  Verdict operator()(const Packet& packet) const {
-    const auto& owners = packet.vpc->owners;
-    const auto* vteps =
-        packet.is_v4() ? owners.find(packet.ip4().source) : owners.find(packet.ip6().source);
-    if (vteps == nullptr || std::ranges::find(*vteps, packet.outer_source) == vteps->end())
+  Verdict operator()(Packet& packet) const {
+    const auto* vteps = packet.find_source(packet.vpc->owners);
+    if (vteps != nullptr && std::ranges::find(*vteps, packet.outer_source) != vteps->end())
+      packet.came_on = Errand::none;
+    else if (!is_handed_on(packet))
       return Drop::not_a_member;
     return packet.ethernet().destination == tables.router_mac ? pass : Drop::wrong_destination_mac;
+  }
+
+ private:
+  bool is_handed_on(const Packet& packet) const {
+    if (packet.vpc != tables.internet || !packet.is_v4() || packet.came_on == Errand::none)
+      return false;
+    const auto& nat = tables.public_table->nat;
+    const auto shared = nat.find(packet.ip4().destination);
+    return shared != nat.end() && shared->second.holders.contains(packet.outer_source);
   }
 };
 

@@ -1,16 +1,65 @@
 #include "dataplane/tables/router.h"
 
+#include "base/text.h"
+
 namespace nimbus::dataplane {
 
-Router::Router(config::Platform platform) : platform_(std::move(platform)) { refresh(); }
+Router::Router(config::Platform platform)
+    : platform_(std::move(platform)), firewalls_(platform_.ports.size()) {
+  refresh();
+}
 
 void Router::set_network(config::Network network) {
   const bool same_identity = network.vtep == network_.vtep && network.evpn == network_.evpn;
-  std::erase_if(compiled_, [&](const auto& item) {
-    return !same_identity || std::ranges::count(network.vpcs, item.second->config) == 0;
-  });
   network_ = std::move(network);
+  const auto routed = network_.routed();
+  std::erase_if(compiled_, [&](const auto& item) {
+    return !same_identity || std::ranges::none_of(routed, [&](const config::Vpc* vpc) {
+      return *vpc == item.second->config && role_of(*vpc) == item.second->role;
+    });
+  });
+  compile_firewalls();
   changed_ = true;
+}
+
+VpcTable::Role Router::role_of(const config::Vpc& vpc) const {
+  using Role = VpcTable::Role;
+  if (!network_.internet) return Role::isolated;
+  const bool is_edge = network_.internet->is_edge();
+  if (&vpc == &network_.internet->vpc) return is_edge ? Role::edge : Role::internet;
+  return is_edge ? Role::isolated : Role::connected;
+}
+
+void Router::compile_firewalls() {
+  const auto before = std::exchange(firewalls_, decltype(firewalls_)(platform_.ports.size()));
+  for (const config::Vpc& vpc : network_.vpcs) {
+    for (const config::Interface& interface : vpc.interfaces) {
+      if (!interface.stateful) continue;
+      const size_t port = index(platform_.host_port(interface.port).value());
+      auto source = Firewall::Source::of(network_, vpc, interface);
+      firewalls_[port] =
+          before[port] && before[port]->source() == source
+              ? before[port]
+              : std::make_shared<Firewall>(std::move(source), ++revisions_, before[port].get());
+    }
+  }
+}
+
+Attachment Router::attachment_of(const VpcTable& vpc, const config::Interface& interface) const {
+  const PortId port = platform_.host_port(interface.port).value();
+  const std::string identity = fmt::format("{} {} {} {}", interface.port, number(vpc.config.vni),
+                                           interface.stateful, interface.id);
+  std::string addressing = fmt::format("{}; {}; {}; {}", identity, join(interface.announced()),
+                                       join(vpc.config.exposed(interface)),
+                                       interface.nat ? interface.nat->ports.text() : "");
+  for (const config::HostAddress& host : interface.addresses)
+    addressing += "; " + host.address.text();
+  return {port,
+          &vpc,
+          &interface,
+          firewalls_[index(port)].get(),
+          fingerprint(identity),
+          fingerprint(addressing)};
 }
 
 void Router::set_underlay(const UnderlayRoutes& routes) {
@@ -33,19 +82,29 @@ bool Router::refresh() {
   });
   if (!std::exchange(changed_, false) && outdated == 0) return false;
 
-  Tables tables{.vtep = network_.vtep,
+  Tables tables{.serial = tables_ ? tables_->serial + 1 : 1,
+                .vtep = network_.vtep,
                 .router_mac = network_.router_mac,
-                .attachments = std::vector<Attachment>(platform_.ports.size()),
+                .firewalls = firewalls_,
                 .underlay = underlay_,
                 .neighbours = neighbours_};
-  for (const config::Vpc& vpc : network_.vpcs) {
-    auto& table = compiled_[vpc.vni];
+  for (size_t port = 0; port < platform_.ports.size(); ++port)
+    tables.attachments.push_back({.port = static_cast<PortId>(port)});
+  for (const config::Vpc* vpc : network_.routed()) {
+    auto& table = compiled_[vpc->vni];
     if (!table)
-      table = std::make_shared<VpcTable>(vpc, platform_, network_.vtep, learnt_routes(vpc.vni));
+      table = std::make_shared<VpcTable>(*vpc, role_of(*vpc), platform_, network_.vtep,
+                                         learnt_routes(vpc->vni));
     tables.vpcs.push_back(table);
-    for (const config::Interface& interface : table->config.interfaces)
-      if (const auto port = platform_.host_port(interface.port))
-        tables.attachments[index(*port)] = {table.get(), &interface};
+    for (const config::Interface& interface : table->config.interfaces) {
+      const Attachment attachment = attachment_of(*table, interface);
+      tables.attachments[index(attachment.port)] = attachment;
+    }
+  }
+  if (network_.internet) {
+    const Vni vni = network_.internet->vpc.vni;
+    tables.internet = tables.vpc(vni);
+    tables.public_table = std::make_shared<PublicTable>(network_, platform_, learnt_routes(vni));
   }
   tables_ = std::make_shared<Tables>(std::move(tables));
   return true;
@@ -63,18 +122,26 @@ std::vector<evpn::Route> Router::learnt_routes(Vni vni) const {
 
 std::vector<evpn::Route> Router::own_routes() const {
   std::vector<evpn::Route> routes;
+  const auto announce = [&](const auto& prefixes, Vni vni, size_t assigned) {
+    const auto distinguisher = evpn::distinguisher(network_.vtep, static_cast<uint16_t>(assigned));
+    if (const auto target = target_of(vni))
+      for (const Prefix& prefix : prefixes)
+        routes.push_back({{.distinguisher = distinguisher, .prefix = prefix},
+                          {network_.vtep, vni, network_.router_mac, {*target}}});
+  };
+
+  // A VNI does not fit beside the VTEP in a distinguisher, but a port has only one VPC.
+  std::set<Prefix> exposed;
   for (const config::Vpc& vpc : network_.vpcs) {
     for (const config::Interface& interface : vpc.interfaces) {
-      const auto target = target_of(vpc.vni);
-      const auto port = platform_.host_port(interface.port);
-      if (!target || !port) continue;
-      // A VNI does not fit beside the VTEP in a distinguisher, but a port has only one VPC.
-      const auto distinguisher = evpn::distinguisher(network_.vtep, static_cast<uint16_t>(*port));
-      for (const Prefix& prefix : interface.prefixes())
-        routes.push_back({{.distinguisher = distinguisher, .prefix = prefix},
-                          {network_.vtep, vpc.vni, network_.router_mac, {*target}}});
+      announce(interface.announced(), vpc.vni, index(platform_.host_port(interface.port).value()));
+      for (const Prefix& prefix : vpc.exposed(interface)) exposed.insert(prefix);
     }
   }
+  if (!network_.internet) return routes;
+  for (const config::Interface& link : network_.internet->vpc.interfaces)
+    for (const config::HostAddress& router : link.addresses) exposed.emplace(router.address, 0);
+  announce(exposed, network_.internet->vpc.vni, most_ports);
   return routes;
 }
 

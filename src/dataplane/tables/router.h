@@ -30,6 +30,9 @@ class Router {
 
  private:
   std::optional<evpn::RouteTarget> target_of(Vni vni) const;
+  VpcTable::Role role_of(const config::Vpc& vpc) const;
+  void compile_firewalls();
+  Attachment attachment_of(const VpcTable& vpc, const config::Interface& interface) const;
 
   config::Platform platform_;
   config::Network network_;
@@ -37,6 +40,8 @@ class Router {
   UnderlayRoutes underlay_routes_;
 
   std::map<Vni, std::shared_ptr<const VpcTable>> compiled_;  // Only those still up to date.
+  std::vector<std::shared_ptr<const Firewall>> firewalls_;   // By port.
+  uint32_t revisions_ = 0;
   std::shared_ptr<const Underlay> underlay_ = std::make_shared<Underlay>();
   std::shared_ptr<const NeighbourTable> neighbours_ = std::make_shared<NeighbourTable>();
   std::shared_ptr<const Tables> tables_;

@@ -5,7 +5,8 @@
 #include <memory>
 
 #include "config/platform.h"
-#include "dataplane/tables/vpc_table.h"
+#include "dataplane/tables/firewall.h"
+#include "dataplane/tables/public_table.h"
 
 namespace nimbus::dataplane {
 
@@ -33,20 +34,31 @@ using NeighbourTable = std::map<Neighbour, Mac>;
 
 // What a host port is attached to; empty for an uplink or a port in no VPC.
 struct Attachment {
+  PortId port{};
   const VpcTable* vpc = nullptr;
   const config::Interface* interface = nullptr;
+  const Firewall* firewall = nullptr;  // Unless it is stateless.
+
+  // Its flows end when the first changes, and are checked when the second does.
+  uint64_t identity = 0;
+  uint64_t addressing = 0;
 
   explicit operator bool() const { return vpc != nullptr; }
 };
 
 struct Tables {
+  uint64_t serial = 0;  // Rises with each new value.
   Ip4 vtep;
   Mac router_mac;
   std::vector<std::shared_ptr<const VpcTable>> vpcs;
-  std::vector<Attachment> attachments;  // By port.
+  const VpcTable* internet = nullptr;  // One of `vpcs`.
+  std::shared_ptr<const PublicTable> public_table;
+  std::vector<Attachment> attachments;                     // By port.
+  std::vector<std::shared_ptr<const Firewall>> firewalls;  // By port.
   std::shared_ptr<const Underlay> underlay;
   std::shared_ptr<const NeighbourTable> neighbours;
 
+  bool is_edge() const { return internet != nullptr && internet->role == VpcTable::Role::edge; }
   const Attachment& attachment(PortId port) const { return attachments[index(port)]; }
 
   // There is at most a VPC to a port, and a scan of so few beats a hash.

@@ -13,16 +13,24 @@ void insert_sorted(std::vector<T>& items, const T& item) {
   if (place == items.end() || *place != item) items.insert(place, item);
 }
 
+std::vector<Prefix> parse_all(std::initializer_list<std::string_view> texts) {
+  std::vector<Prefix> parsed;
+  for (const std::string_view text : texts) parsed.push_back(must(Prefix::parse(text)));
+  return parsed;
+}
+
 // Never forwarded, whatever default route there is (RFC 1812 §5.3.7, RFC 4291 §2.5).
 const std::vector<Prefix>& martians() {
-  static const std::vector<Prefix> all = [] {
-    std::vector<Prefix> parsed;
-    for (const char* text :
-         {"0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/4", "255.255.255.255/32",
-          "::/127", "::ffff:0:0/96", "fe80::/10", "ff00::/8"})
-      parsed.push_back(must(Prefix::parse(text)));
-    return parsed;
-  }();
+  static const auto all =
+      parse_all({"0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/4", "255.255.255.255/32",
+                 "::/127", "::ffff:0:0/96", "fe80::/10", "ff00::/8"});
+  return all;
+}
+
+// Never the Internet's (RFC 1918, RFC 6598, RFC 4193).
+const std::vector<Prefix>& private_ranges() {
+  static const auto all =
+      parse_all({"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"});
   return all;
 }
 
@@ -31,11 +39,9 @@ class Claims {
   Claims(const config::Vpc& vpc, Ip4 own_vtep) {
     std::vector<Prefix> reserved = martians();
     for (const config::Interface& interface : vpc.interfaces)
-      for (const Prefix& prefix : interface.prefixes()) reserved.push_back(prefix);
+      for (const Prefix& prefix : interface.announced()) reserved.push_back(prefix);
     const auto grant = [&](const Prefix& prefix, Ip4 vtep) {
-      const auto covers = [&](const Prefix& block) { return block.contains(prefix); };
-      if (vtep != own_vtep && std::ranges::none_of(reserved, covers))
-        insert_sorted(owners_[prefix], vtep);
+      if (vtep != own_vtep && !any_contains(reserved, prefix)) insert_sorted(owners_[prefix], vtep);
     };
     for (const Prefix& prefix : reserved) owners_.try_emplace(prefix);
     for (const Prefix& prefix : vpc.prefixes) owners_.try_emplace(prefix);
@@ -88,13 +94,30 @@ void add_interface(std::map<Prefix, NextHop>& hops, const config::Interface& int
     hops[segment.subnet] = {Kind::segment, port};
     hops[Prefix::host(segment.gateway)] = {Kind::gateway, port};
   }
+  if (interface.public_address)
+    hops.try_emplace(Prefix::host(*interface.public_address), NextHop{Kind::one_to_one, port});
+}
+
+// The Internet gets only what nothing in the VPC covers.
+void add_internet(std::map<Prefix, NextHop>& hops, const config::Vpc& vpc) {
+  std::map<Prefix, NextHop> outside;
+  for (const Prefix& prefix : config::default_routes) outside[prefix] = {Kind::internet};
+  for (const Prefix& prefix : private_ranges()) outside[prefix] = {Kind::unreachable};
+  for (const config::Service& service : vpc.services)
+    for (const Prefix& prefix : service.rule.peers) outside[prefix] = {Kind::internet};
+  std::erase_if(outside, [&](const auto& item) {
+    for (unsigned length = 0; length <= item.first.length(); ++length)
+      if (hops.contains({item.first.first(), length})) return true;
+    return false;
+  });
+  hops.merge(outside);
 }
 
 }  // namespace
 
-VpcTable::VpcTable(config::Vpc vpc, const config::Platform& platform, Ip4 own_vtep,
+VpcTable::VpcTable(config::Vpc vpc, Role its_role, const config::Platform& platform, Ip4 own_vtep,
                    const std::vector<evpn::Route>& learnt)
-    : config(std::move(vpc)) {
+    : config(std::move(vpc)), role(its_role) {
   const Claims claims(config, own_vtep);
 
   // What is claimed but not announced must not fall through to a default route.
@@ -108,14 +131,23 @@ VpcTable::VpcTable(config::Vpc vpc, const config::Platform& platform, Ip4 own_vt
       add_tunnel(listing[route.prefix], {route.vtep, route.router_mac});
   for (const evpn::Route& route : learnt) {
     if (route.path.vtep == Ip(own_vtep)) continue;
+    // What the other DPUs announce to the Internet is for the borders.
+    const auto is_its_vtep = [&](const config::Member& member) {
+      return route.path.vtep == Ip(member.vtep);
+    };
+    if (role == Role::internet && std::ranges::none_of(config.members, is_its_vtep)) continue;
     if (const auto tunnel = tunnel_for(route, config.vni, claims))
       add_tunnel(listing[route.key.prefix], *tunnel);
     else
       refused.push_back({route.key.prefix, route.path.vtep, tunnel.error()});
   }
-  for (const config::Interface& interface : config.interfaces)
-    if (const auto port = platform.host_port(interface.port))
-      add_interface(listing, interface, *port);
+  for (const config::Interface& interface : config.interfaces) {
+    const PortId port = platform.host_port(interface.port).value();
+    add_interface(listing, interface, port);
+    if (role != Role::edge) continue;
+    for (const Prefix& prefix : config::default_routes) listing[prefix] = {Kind::host, port};
+  }
+  if (role == Role::connected) add_internet(listing, config);
   for (const Prefix& prefix : martians()) listing[prefix] = {Kind::martian};
 
   routes = PrefixTable(listing);

@@ -1,11 +1,11 @@
 // One number for all the packets of a flow, from which its path and its source port are chosen.
 #pragma once
 
-#include "dataplane/stages/packet.h"
+#include "dataplane/packet.h"
 
 namespace nimbus::dataplane {
 
-inline uint64_t flow_hash(const Packet& packet) {
+inline uint64_t path_hash(const Packet& packet) {
   uint64_t hash = number(packet.vpc->config.vni);
   const auto mix = [&hash](uint64_t word) {
     constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
@@ -13,9 +13,7 @@ inline uint64_t flow_hash(const Packet& packet) {
     hash = static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product);
   };
   const auto ports = [&packet](Protocol protocol, size_t header_size) -> uint64_t {
-    const bool has_ports =
-        protocol == Protocol::tcp || protocol == Protocol::udp || protocol == Protocol::sctp;
-    if (!has_ports || packet.ip_size() < header_size + sizeof(Be32)) return 0;
+    if (!has_ports(protocol) || packet.ip_size() < header_size + sizeof(Be32)) return 0;
     return packet.at<Be32>(sizeof(EthernetHeader) + header_size).value();
   };
 

@@ -1,0 +1,37 @@
+// Owns mapped memory, which reads as zeros and costs nothing until it is touched.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <memory>
+#include <span>
+
+#include "base/error.h"
+
+namespace nimbus {
+
+class Mapping {
+ public:
+  // With a file, what is written outlives the process.
+  explicit Mapping(size_t size, int file = -1) : start_(nullptr, Unmap{size}) {
+    const int kind = file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
+    void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, kind, file, 0);
+    checked(start == MAP_FAILED ? -1 : 0, "map {} bytes of memory", size);
+    start_.reset(static_cast<char*>(start));
+  }
+
+  template <class T>
+  std::span<T> view(size_t offset, size_t count) const {
+    return {reinterpret_cast<T*>(start_.get() + offset), count};
+  }
+
+ private:
+  struct Unmap {
+    size_t size;
+    void operator()(char* start) const { munmap(start, size); }
+  };
+
+  std::unique_ptr<char, Unmap> start_;
+};
+
+}  // namespace nimbus

@@ -1,0 +1,100 @@
+// `nimbus trace`: what would become of a packet, stage by stage.
+#include <random>
+
+#include "api/trace.h"
+#include "base/json.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "kube/client.h"
+
+namespace nimbus::cli {
+namespace {
+
+struct Arguments {
+  std::string attachment;
+  std::string to;
+  std::string from;
+  bool from_internet = false;
+  int tcp = 0;
+  int udp = 0;
+  int source_port = 0;
+  std::string kubeconfig;
+  std::string space;
+  std::string output;
+};
+
+api::Trace::Spec packet_of(const Arguments& given) {
+  if (given.tcp != 0 && given.udp != 0) fail("give --tcp or --udp, not both");
+  if (given.from_internet && given.from.empty())
+    fail("--inbound needs --from, an address on the Internet");
+  api::Trace::Spec spec{.attachment = given.attachment, .from_internet = given.from_internet};
+  spec.to = must(Ip::parse(given.to));
+  if (!given.from.empty()) spec.from = must(Ip::parse(given.from));
+  if (given.source_port != 0) spec.source_port = static_cast<uint16_t>(given.source_port);
+  if (given.tcp + given.udp != 0) {
+    spec.protocol = given.tcp != 0 ? "TCP" : "UDP";
+    spec.destination_port = static_cast<uint16_t>(given.tcp + given.udp);
+  }
+  return spec;
+}
+
+api::Trace::Status await_answer(const kube::Client& client, const std::string& space,
+                                const api::Trace::Spec& spec) {
+  const kube::Name id{space, fmt::format("trace-{:08x}", std::random_device()())};
+  api::Trace trace =
+      api::Trace::read(client.create(api::Trace::kind, id, {{"spec", spec.to_json()}}));
+  const auto is_finished = [&] {
+    const auto stored = client.get(api::Trace::kind, id);
+    if (!stored) fail("the Trace was deleted before it was answered");
+    trace = api::Trace::read(*stored);
+    return trace.is_finished();
+  };
+  const bool was_answered = eventually(is_finished, 25s, 25ms);
+  client.remove(api::Trace::kind, {.id = id});
+  if (!was_answered) fail("no controller answered; ask the platform team");
+  if (!trace.status.ready.ok) throw Failure(trace.status.ready.message);
+  return trace.status;
+}
+
+std::string describe(const Field& report) {
+  const auto row = [](const Field& step) {
+    return Row{step["at"].text(), step["stage"].text(), step["message"].text()};
+  };
+  return format_table({"AT", "STAGE", "WHAT HAPPENS"}, report["steps"].each(row)) +
+         fmt::format("\nVerdict: {}\n", one_line(report["verdict"].text()));
+}
+
+}  // namespace
+
+void add_trace(CommandLine& root) {
+  static Arguments given;
+  CommandLine command = root.subcommand(
+      "trace", "Show what would become of a packet, and why; an echo request by default");
+  command.option("ATTACHMENT", given.attachment, "The VPCAttachment that sends it").required();
+  command.option("--to", given.to, "Its destination address").required();
+  command.number("--tcp", given.tcp, 1, UINT16_MAX, "A TCP SYN to this port");
+  command.number("--udp", given.udp, 1, UINT16_MAX, "A UDP datagram to this port");
+  command.option("--from", given.from, "Its source address; the attachment's own by default");
+  command.number("--source-port", given.source_port, 1, UINT16_MAX,
+                 "Its source port; 49152 by default");
+  command.flag("--inbound", given.from_internet,
+               "It comes from the Internet, to the attachment's public address");
+  command.option("--kubeconfig", given.kubeconfig, "Credentials; $KUBECONFIG by default");
+  command.option("-n,--namespace", given.space,
+                 "The attachment's tenant; the kubeconfig's by default");
+  add_output_option(command, given.output);
+  command.action([] {
+    const api::Trace::Spec spec = packet_of(given);
+    const kube::Credentials credentials = kube::find_credentials(given.kubeconfig);
+    const kube::Client client(kube::https_transport(credentials), "nimbus");
+    const Json report =
+        await_answer(client, given.space.empty() ? credentials.default_namespace : given.space,
+                     spec)
+            .to_json();
+    fmt::print("{}", given.output == "json" ? serialise(report) + "\n" : describe(Field(report)));
+    return 0;
+  });
+}
+
+}  // namespace nimbus::cli

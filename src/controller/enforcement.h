@@ -1,0 +1,16 @@
+// All that DPUs are to enforce, in the order in which each part builds on the last.
+#pragma once
+
+#include "controller/internet/connect.h"
+#include "controller/vpc/firewalls.h"
+
+namespace nimbus::controller {
+
+inline Refusals plan_enforcement(const World& world, DpuPlan& plan) {
+  Refusals refusals = plan_bindings(world, plan);
+  refusals.merge(plan_firewalls(world, plan));
+  plan_internet(world, plan);
+  return refusals;
+}
+
+}  // namespace nimbus::controller

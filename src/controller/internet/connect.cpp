@@ -1,0 +1,108 @@
+#include "controller/internet/connect.h"
+
+#include "controller/internet/ledger.h"
+#include "controller/internet/public_ips.h"
+#include "controller/vpc/bindings.h"
+
+namespace nimbus::controller {
+namespace {
+
+// A DPU sends everything to a border. Only an edge needs to know the pools.
+std::optional<config::Internet> internet_of(const std::string& name, const api::Dpu::Spec& dpu,
+                                            const World& world) {
+  const api::Zone* zone = world.zone(dpu.zone);
+  if (dpu.retired || zone == nullptr || !zone->spec.internet) return std::nullopt;
+  const api::ZoneInternet& settings = *zone->spec.internet;
+  config::Internet internet{.vpc = {.name = "internet", .vni = settings.vni, .mtu = settings.mtu}};
+  for (const api::Border& border : settings.borders) {
+    if (!dpu.is_edge()) {
+      internet.vpc.members.push_back(
+          {border.vtep, {config::default_routes.begin(), config::default_routes.end()}});
+    } else if (border.name == name && border.edge) {
+      internet.vpc.interfaces = {border.edge->link};
+      internet.vpc.prefixes = settings.pools();
+    }
+  }
+  return internet;
+}
+
+class Planner {
+ public:
+  Planner(const World& world, DpuPlan& plan)
+      : world_(world),
+        plan_(plan),
+        ledgers_(read_ledgers(world)),
+        public_ips_(choose_public_ips(world)) {
+    for (const api::Dpu& dpu : world.dpus) on_dpus_[dpu.spec.zone].add(dpu.spec);
+  }
+
+  void run() {
+    for (auto& [name, spec] : plan_.specs) {
+      spec.internet = internet_of(name, spec, world_);
+      if (const api::Dpu* stored = world_.dpus.find(name))
+        std::erase_if(spec.withdrawals,
+                      [&](const api::Withdrawal& one) { return stored->has_applied(one.since); });
+    }
+    change_live_bindings(
+        world_, plan_, [&](api::Dpu::Spec& dpu, api::Binding& binding) { connect(dpu, binding); });
+    for (auto& [name, spec] : plan_.specs)
+      for (api::Withdrawal& withdrawal : spec.withdrawals)
+        if (withdrawal.since == 0) withdrawal.since = world_.next_generation(name);
+  }
+
+ private:
+  void connect(api::Dpu::Spec& dpu, api::Binding& binding) {
+    const api::Vpc* vpc = world_.vpcs.find(world_.attachments.find(binding.attachment)->vpc_id());
+    const api::Zone* zone = world_.zone(dpu.zone);
+    const api::ZoneInternet* settings = dpu.internet ? &*zone->spec.internet : nullptr;
+    binding.vpc.public_access = vpc->spec.public_access;
+    binding.vpc.public_services = vpc->spec.public_services;
+    if (zone != nullptr) binding.vpc.services = zone->spec.service_endpoints;
+
+    config::Interface& interface = binding.interface();
+    interface.public_prefixes = settings != nullptr ? interface.prefixes() : std::vector<Prefix>();
+    std::erase_if(interface.public_prefixes, [&](const Prefix& prefix) {
+      return !any_contains(vpc->status.public_prefixes, prefix);
+    });
+    assign_nat_block(dpu, interface, settings);
+    const auto ip = public_ips_.find(binding.attachment);
+    assign_public_address(
+        dpu, interface,
+        settings != nullptr && ip != public_ips_.end() ? ip->second->status.address : std::nullopt);
+  }
+
+  // Even with no public access, as the Zone's service endpoints may be beyond the border.
+  void assign_nat_block(api::Dpu::Spec& dpu, config::Interface& interface,
+                        const api::ZoneInternet* settings) {
+    if (interface.nat && (settings == nullptr ||
+                          !any_contains(settings->nat_pool, Prefix::host(interface.nat->address))))
+      dpu.withdrawals.push_back({*std::exchange(interface.nat, std::nullopt)});
+    if (interface.nat || settings == nullptr || !interface.has_ipv4()) return;
+    Ledger& ledger = ledgers_[dpu.zone];
+    interface.nat = ledger.next_block(settings->nat_pool, settings->nat_ports);
+    if (interface.nat) ledger.add(*interface.nat);
+  }
+
+  void assign_public_address(api::Dpu::Spec& dpu, config::Interface& interface,
+                             std::optional<Ip4> wanted) {
+    if (interface.public_address == wanted) return;
+    if (interface.public_address)
+      dpu.withdrawals.push_back({whole(*std::exchange(interface.public_address, std::nullopt))});
+    Ledger& held = on_dpus_[dpu.zone];
+    if (!wanted || !held.is_free(whole(*wanted))) return;
+    interface.public_address = wanted;
+    held.add(whole(*wanted));
+  }
+
+  const World& world_;
+  DpuPlan& plan_;
+  std::map<std::string, Ledger> ledgers_;
+  std::map<std::string, Ledger> on_dpus_;  // Without the PublicIPs that no DPU has.
+  std::map<Name, const api::PublicIp*> public_ips_;
+};
+
+}  // namespace
+
+void plan_internet(const World& world, DpuPlan& plan) { Planner(world, plan).run(); }
+
+}  // namespace nimbus::controller

@@ -1,0 +1,12 @@
+// Connects each DPU and Binding to its Zone's Internet: borders, NAT blocks and public addresses.
+//
+// What a Binding gives up stays with its DPU, as a withdrawal, until the DPU confirms the change.
+#pragma once
+
+#include "controller/machine/dpus.h"
+
+namespace nimbus::controller {
+
+void plan_internet(const World& world, DpuPlan& plan);
+
+}  // namespace nimbus::controller

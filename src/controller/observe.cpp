@@ -1,0 +1,28 @@
+#include "controller/observe.h"
+
+namespace nimbus::controller {
+namespace {
+
+template <class T>
+void count(const Objects<T>& objects, metrics::Observation& seen) {
+  for (const T& object : objects)
+    seen.add("nimbus_controller_objects", "Objects, by their Ready condition.",
+             {{"kind", std::string(T::kind.name)},
+              {"ready", object.status.ready.ok ? "true" : "false"},
+              {"reason", object.status.ready.reason}},
+             1);
+}
+
+}  // namespace
+
+void observe(const World& world, metrics::Observation& seen) {
+  count(world.zones, seen);
+  count(world.machines, seen);
+  count(world.dpus, seen);
+  count(world.vpcs, seen);
+  count(world.attachments, seen);
+  count(world.policies, seen);
+  count(world.public_ips, seen);
+}
+
+}  // namespace nimbus::controller

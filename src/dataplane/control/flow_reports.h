@@ -1,0 +1,23 @@
+// What the control socket tells of flows and rules.
+#pragma once
+
+#include "dataplane/stages/context.h"
+
+namespace nimbus::dataplane {
+
+struct FlowUsage {
+  size_t flows = 0;
+  bool is_full = false;
+  std::array<size_t, nat_protocols.size()> nat_ports{};
+};
+
+// By port.
+std::vector<FlowUsage> flow_usage(const config::Platform& platform, const OnWorker& on_worker);
+
+// One page, with the cursor of the next if there may be more.
+Json flows_report(const Field& request, const config::Platform& platform,
+                  const OnWorker& on_worker);
+
+Json rules_report(const Field& request, const config::Platform& platform, const Tables& tables);
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,153 @@
+#include "dataplane/control/narrator.h"
+
+#include "net/hex.h"
+#include "net/socket.h"
+
+namespace nimbus::dataplane {
+namespace {
+
+using Kind = NextHop::Kind;
+
+std::optional<Prefix> longest_match(const std::map<Prefix, NextHop>& table, const Ip& address) {
+  for (unsigned length = bits_in(address.family()) + 1; length-- > 0;)
+    if (table.contains({address, length})) return Prefix(address, length);
+  return std::nullopt;
+}
+
+std::string endpoint_text(const Ip& address, Be16 port) {
+  return port == Be16() ? address.text() : IpAndPort{address, port.value()}.text();
+}
+
+std::string explanation(const Ruling& ruling, const Packet& packet) {
+  const bool allows = ruling.verdict.passed();
+  switch (ruling.basis) {
+    case Ruling::Basis::service:
+      return fmt::format("allowed, as {} is a service endpoint", *ruling.rule->origin);
+    case Ruling::Basis::vpc_setting:
+      return packet.leg == Direction::egress ? "denied by the VPC's egress.disablePublicAccess"
+                                             : "denied by the VPC's ingress.disablePublicServices";
+    case Ruling::Basis::rule:
+      return fmt::format("{} by {}", allows ? "allowed" : "denied",
+                         rule_name(*ruling.rule, packet.leg));
+    case Ruling::Basis::no_rule_allows: {
+      std::vector<std::string> closing;
+      for (const config::Policy& policy : packet.guard->firewall->source().policies)
+        if (policy.rules[index(packet.leg)]) closing.push_back(policy.name);
+      return fmt::format("denied, as no rule of {} allows it", join(closing));
+    }
+    default:
+      return allows ? "allowed, as no policy lists this direction"
+                    : "denied, as nothing comes in from the Internet unless a rule allows it";
+  }
+}
+
+}  // namespace
+
+std::string rule_name(const CountedRule& rule, Direction direction) {
+  return fmt::format("{} {}[{}]", *rule.origin, name(direction), rule.position);
+}
+
+// A packet that moves to another worker repeats its first steps there.
+void Narrator::add(const char* stage, const std::string& message, Json facts) {
+  facts.update({{"stage", stage}, {"message", message}});
+  if (std::ranges::find(steps_, facts) == steps_.end()) steps_.push_back(std::move(facts));
+}
+
+std::string Narrator::destiny(const NextHop& hop) const {
+  std::vector<Ip4> vteps;
+  for (const Tunnel& tunnel : hop.tunnels) vteps.push_back(tunnel.vtep);
+  switch (hop.kind) {
+    case Kind::unreachable:
+    case Kind::martian:
+      return "is unreachable";
+    case Kind::gateway:
+      return "is a gateway on this DPU";
+    case Kind::one_to_one:
+      return "is the public address of " + port_name(hop.port);
+    case Kind::tunnel:
+      return "is behind VTEP " + join(vteps, " or ");
+    case Kind::internet:
+      return "leads to the Internet";
+    case Kind::nat:
+      return "is a NAT address";
+    default:
+      return "is behind port " + port_name(hop.port);
+  }
+}
+
+void Narrator::routed(const Packet& packet, const std::map<Prefix, NextHop>& table) {
+  const std::string& vpc = packet.vpc->config.name;
+  if (packet.leg == Direction::egress)
+    add("source",
+        fmt::format("{} may send from {} in {}", port_name(packet.in_port), packet.source(), vpc));
+  const auto prefix = longest_match(table, packet.destination());
+  if (!prefix) return add("route", fmt::format("nothing covers {}", packet.destination()));
+  add("route",
+      fmt::format("in {}, {} {}", packet.via_internet ? "internet" : vpc, *prefix,
+                  destiny(*packet.hop)),
+      {{"route", *prefix}, {"nextHop", name(packet.hop->kind)}});
+}
+
+void Narrator::judged(const Packet& packet, const Ruling& ruling) {
+  Json facts{{"direction", name(packet.leg)}, {"allowed", ruling.verdict.passed()}};
+  if (ruling.basis == Ruling::Basis::rule) facts["rule"] = rule_name(*ruling.rule, packet.leg);
+  add("firewall",
+      fmt::format("{} of {}: {}", name(packet.leg), port_name(packet.guard->port),
+                  explanation(ruling, packet)),
+      facts);
+}
+
+void Narrator::matched(const Packet& packet, const Flow& flow) {
+  if (!flow.cut && flow.opened == packet.leg)
+    judged(packet, packet.guard->firewall->judge(opening_of(flow)));
+  add("flow", fmt::format("it is part of a flow that {} opened{}",
+                          flow.opened == Direction::egress ? "this host" : "the other end",
+                          flow.cut ? ", which has been cut" : ""));
+}
+
+void Narrator::translating(const Packet& packet) {
+  const bool is_source = packet.leg == Direction::egress;
+  const std::string from =
+      is_source ? endpoint_text(packet.source(), packet.transport.source_port)
+                : endpoint_text(packet.destination(), packet.transport.destination_port);
+  const std::string to = endpoint_text(packet.translated.address, packet.translated.port);
+  add("translation",
+      fmt::format("{} {} becomes {}, {}", is_source ? "source" : "destination", from, to,
+                  packet.translation == Translation::shared ? "by NAT" : "one to one"),
+      {{"from", from}, {"to", to}});
+}
+
+Verdict Narrator::conclude_in_gateway(const Packet& packet) {
+  if (packet.verdict == for_link) return Drop::not_for_gateway;
+  if (packet.hop->kind == Kind::segment) {
+    add("deliver", fmt::format("out of {}, if an endpoint there answers for {}",
+                               port_name(packet.hop->port), packet.destination()));
+    return pass;
+  }
+  const Protocol protocol = packet.is_v4() ? packet.ip4().protocol : packet.ip6().next_header;
+  if (has_ports(protocol)) return Drop::not_for_gateway;
+  add("deliver", "the gateway answers it");
+  return pass;
+}
+
+Json Narrator::conclude(const Packet& packet) {
+  Verdict verdict = packet.verdict;
+  if (verdict.passed() && packet.hop->kind == Kind::tunnel) {
+    const auto& outer = packet.at<TunnelHeaders>(0);
+    const uint32_t vni = number(outer.vxlan.vni());
+    add("tunnel",
+        fmt::format("VXLAN with VNI {} to VTEP {}, by {}", vni, outer.ip.destination,
+                    port_name(packet.out_port)),
+        {{"vtep", outer.ip.destination}, {"vni", vni}, {"uplink", port_name(packet.out_port)}});
+    return {{"steps", steps_},
+            {"next", {{"vtep", outer.ip.destination}, {"frame", Hex::of(packet.frame())}}}};
+  }
+  if (verdict.passed())
+    add("deliver", "out of port " + port_name(packet.out_port));
+  else if (!verdict.dropped())
+    verdict = conclude_in_gateway(packet);
+  if (verdict.dropped()) add("drop", std::string(name(verdict.reason())));
+  return {{"steps", steps_}, {"verdict", verdict.passed() ? "delivered" : name(verdict.reason())}};
+}
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,109 @@
+#include "dataplane/control/trace.h"
+
+#include "dataplane/control/narrator.h"
+#include "dataplane/stages/pipeline.h"
+#include "net/frames.h"
+#include "net/hex.h"
+
+namespace nimbus::dataplane {
+namespace {
+
+constexpr uint16_t usual_source_port = 49'152;
+constexpr size_t largest_frame = 1280;
+
+struct Arrival {
+  PortId port{};
+  Bytes frame;
+};
+
+Bytes first_packet(const Field& request, const Addressing& addressing) {
+  if (addressing.source.family() != addressing.destination.family())
+    fail("{} and {} are of different families", addressing.source, addressing.destination);
+  const Protocol protocol = config::read_protocol(request["protocol"]).value_or(Protocol::icmp);
+  const Be16 source(request["sourcePort"].value_or(usual_source_port));
+  if (protocol == Protocol::icmp) {
+    const uint8_t echo_request = addressing.source.is_v4() ? 8 : 128;
+    return icmp_packet(addressing,
+                       {.type = echo_request, .detail = Be32(uint32_t{source.value()} << 16)}, {});
+  }
+  const Be16 destination(request["destinationPort"].in_range<uint16_t>(1, UINT16_MAX));
+  if (protocol == Protocol::udp) return udp_packet(addressing, source, destination, {});
+  if (protocol != Protocol::tcp) request["protocol"].refuse("must be TCP, UDP or ICMP");
+  return tcp_packet(addressing, {.source_port = source,
+                                 .destination_port = destination,
+                                 .flags = TcpHeader::syn,
+                                 .window = Be16(UINT16_MAX)});
+}
+
+Arrival from_own_host(const Field& request, const Attachment& attachment) {
+  const auto to = request["to"].as<Ip>();
+  const config::HostAddress* own = attachment.interface->address(to.family());
+  if (own == nullptr && !request["from"])
+    fail("the attachment has no {} address to send from", to.is_v4() ? "IPv4" : "IPv6");
+  const Ip from = request["from"] ? request["from"].as<Ip>() : own->address;
+  return {attachment.port, ip_frame(config::gateway_mac, attachment.interface->mac,
+                                    first_packet(request, {from, to}))};
+}
+
+// It may be only for the attachment itself, or the trace would tell of others.
+Arrival from_border(const Field& request, const Attachment& attachment, const Tables& tables,
+                    PortId uplink) {
+  const config::Interface& interface = *attachment.interface;
+  const Addressing addressing{request["from"].as<Ip>(), request["to"].as<Ip>()};
+  if (addressing.destination != interface.public_address &&
+      !any_contains(interface.public_prefixes, Prefix::host(addressing.destination)))
+    fail("{} is not a public address of the attachment", addressing.destination);
+  const auto* borders = tables.internet->owners.find(addressing.source);
+  const Ip4 border = borders != nullptr && !borders->empty() ? borders->front() : Ip4();
+  const Bytes inner = ip_frame(tables.router_mac, {}, first_packet(request, addressing));
+  return {uplink,
+          ip_frame(
+              {}, {},
+              udp_packet({border, tables.vtep}, Be16(usual_source_port), udp_port::vxlan,
+                         Writer().put(VxlanHeader::of(tables.internet->config.vni)).bytes(inner)))};
+}
+
+PortId first_uplink(const config::Platform& platform) {
+  if (!platform.ports.front().is_uplink()) fail("this data plane has no uplink");
+  return PortId{0};
+}
+
+Arrival read_arrival(const Field& request, const config::Platform& platform, const Tables& tables) {
+  if (const Field frame = request["frame"]) {
+    Bytes bytes = frame.as<Hex>().bytes;
+    if (bytes.size() > largest_frame) frame.refuse("the limit is {} bytes", largest_frame);
+    return {first_uplink(platform), std::move(bytes)};
+  }
+  const Attachment& attachment = tables.attachment(platform.read_port_name(request["port"]));
+  if (!attachment || (request["id"] && request["id"].text() != attachment.interface->id))
+    fail("the attachment is not in force on port {}", request["port"].text());
+  return request["fromInternet"].value_or(false)
+             ? from_border(request, attachment, tables, first_uplink(platform))
+             : from_own_host(request, attachment);
+}
+
+}  // namespace
+
+Json trace(const Field& request, const config::Platform& platform, const Tables& tables,
+           const OnWorker& on_worker) {
+  const Arrival arrival = read_arrival(request, platform, tables);
+  Bytes buffer = Writer().zeros(headroom).bytes(arrival.frame).take();
+  Packet packet{
+      .data = buffer.data() + headroom, .size = arrival.frame.size(), .in_port = arrival.port};
+  Narrator narrator(platform);
+  const auto run = [&](Context context) {
+    context.witness = &narrator;
+    if (packet.verdict == for_worker)
+      resume(packet, context);
+    else if (platform.ports[index(arrival.port)].is_uplink())
+      from_fabric(Batch({&packet, 1}), context);
+    else
+      from_host(Batch({&packet, 1}), context, arrival.port);
+  };
+  do {
+    on_worker(packet.worker, run);
+  } while (packet.verdict == for_worker);
+  return narrator.conclude(packet);
+}
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,81 @@
+// A flow: one connection as one host port sees it. Both its directions find the same record.
+//
+// Records are stored, so they hold no pointers. A change to their layout needs a new format
+// number in flow_store.cpp.
+#pragma once
+
+#include "config/platform.h"
+#include "config/policy.h"
+#include "dataplane/flows/tcp_state.h"
+
+namespace nimbus::dataplane {
+
+// On the monotonic clock, which goes on from one process to the next.
+using Seconds = uint32_t;
+
+// One form for both families, with IPv4 mapped as in RFC 4291 §2.5.5.2.
+inline Ip6 mapped(Ip4 address) {
+  const auto& [a, b, c, d] = address.bytes;
+  return {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, a, b, c, d}};
+}
+
+inline Ip4 low_bytes(const Ip6& address) { return std::bit_cast<std::array<Ip4, 4>>(address)[3]; }
+inline bool is_mapped(const Ip6& address) { return address == mapped(low_bytes(address)); }
+inline Ip unmapped(const Ip6& address) {
+  return is_mapped(address) ? Ip(low_bytes(address)) : address;
+}
+
+// `local` is the host's end, before any translation. An ICMP query's identifier is its asker's
+// port.
+struct FlowKey {
+  Ip6 local;
+  Ip6 remote;
+  Be16 local_port;
+  Be16 remote_port;
+  Protocol protocol{};
+  bool remote_asks = false;  // Keeps a query from passing as the answer to one.
+  PortId port{};
+
+  bool operator==(const FlowKey& other) const {
+    return std::memcmp(this, &other, sizeof other) == 0;
+  }
+};
+
+enum class Translation : uint8_t { none, one_to_one, shared };
+
+struct Endpoint {
+  Ip4 address;
+  Be16 port;
+
+  bool operator==(const Endpoint&) const = default;
+};
+
+struct alignas(64) Flow {
+  FlowKey key;
+  Seconds expires = 0;
+  uint32_t revision = 0;  // Of the firewall that last judged it.
+  Endpoint outer;         // What the remote end sees of the host, if it is translated.
+  Translation translation{};
+  Direction opened{};
+  bool via_internet = false;
+  bool answered = false;
+  bool cut = false;   // Its firewall has come to forbid it.
+  bool live = false;  // Written last, so that a record that is half made does not count.
+
+  TcpState tcp;
+  uint64_t packets = 0;
+  uint64_t bytes = 0;
+
+  // How long it may now be idle.
+  Seconds lifetime() const {
+    if (key.protocol == Protocol::tcp) return tcp.lifetime(translation == Translation::shared);
+    if (key.protocol == Protocol::udp) return 180;  // RFC 4787 REQ-5
+    const bool is_icmp = key.protocol == Protocol::icmp || key.protocol == Protocol::icmp6;
+    return is_icmp ? 60 : 600;  // RFC 5508 REQ-2
+  }
+};
+
+static_assert(sizeof(FlowKey) == 40 && std::has_unique_object_representations_v<FlowKey>);
+static_assert(sizeof(Flow) == 128 && std::is_trivially_copyable_v<Flow>);
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,60 @@
+// One worker's flow records, with their index and each port's share of them.
+//
+// Half the table is divided evenly among the host ports, and the other half goes to whichever
+// needs it first. No flow ever makes way for another.
+#pragma once
+
+#include <vector>
+
+#include "dataplane/flows/flow_store.h"
+
+namespace nimbus::dataplane {
+
+class FlowTable {
+ public:
+  // Indexes the records that `shard` already holds.
+  FlowTable(const FlowStore::Shard& shard, size_t host_ports);
+
+  uint64_t hash(const FlowKey& key) const { return shard_.secret.hash(key); }
+
+  // A lookup misses the cache twice. These two let a whole burst do that at once.
+  void prefetch_slot(uint64_t hash) const { index_.prefetch(hash); }
+  void prefetch_record(uint64_t hash) const {
+    if (const auto position = index_.find(hash, [](uint32_t) { return true; })) {
+      __builtin_prefetch(&shard_.records[*position].key, 1);
+      __builtin_prefetch(&shard_.records[*position].bytes, 1);
+    }
+  }
+
+  Flow* find(const FlowKey& key, uint64_t hash) const {
+    const auto position =
+        index_.find(hash, [&](uint32_t at) { return shard_.records[at].key == key; });
+    return position ? &shard_.records[*position] : nullptr;
+  }
+
+  bool has_room(PortId port) const {
+    return count(port) < own_share_ || common_used_ < common_share_;
+  }
+  void insert(const Flow& flow);
+  void erase(Flow& flow);
+
+  size_t count(PortId port) const { return counts_[index(port)]; }
+  bool is_empty() const { return free_.size() == shard_.header.used; }
+  // Those that are not `live` are free.
+  std::span<Flow> records() const { return shard_.records.first(shard_.header.used); }
+  uint64_t& identity(PortId port) const { return shard_.header.identities[index(port)]; }
+  const HashSecret& secret() const { return shard_.secret; }
+
+ private:
+  void add_to_index(uint32_t position);
+
+  FlowStore::Shard shard_;
+  HashIndex index_;
+  std::vector<uint32_t> free_;
+  std::array<size_t, most_ports> counts_{};
+  size_t own_share_;
+  size_t common_share_;
+  size_t common_used_ = 0;
+};
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,128 @@
+#include "dataplane/flows/flows.h"
+
+namespace nimbus::dataplane {
+namespace {
+
+constexpr Duration sweep_step = 1ms;
+constexpr Duration sweep_period = 4s;
+constexpr size_t least_sweep = 64;
+
+// A flow that is cut stays this long, so that a reply in flight cannot open it from the other end.
+constexpr Seconds quarantine = 10;
+
+size_t host_ports(const config::Platform& platform) {
+  return static_cast<size_t>(
+      std::ranges::count(platform.ports, config::Port::Role::host, &config::Port::role));
+}
+
+// Whether the addresses that it uses are still the attachment's, and still used in that way.
+bool has_its_addresses(const Flow& flow, const Attachment& attachment) {
+  const config::Interface& interface = *attachment.interface;
+  const Ip local = unmapped(flow.key.local);
+  if (!interface.owns(local)) return false;
+  if (flow.via_internet && public_face(attachment, local) != flow.translation) return false;
+  if (flow.translation == Translation::one_to_one)
+    return flow.outer.address == interface.public_address && interface.is_own_address(local);
+  return flow.translation == Translation::none ||
+         (interface.nat && flow.outer.address == interface.nat->address &&
+          interface.nat->ports.contains(flow.outer.port.value()));
+}
+
+}  // namespace
+
+std::optional<Translation> public_face(const Attachment& attachment, const Ip& local) {
+  const config::Interface& interface = *attachment.interface;
+  if (attachment.vpc->config.public_services) {
+    if (local.is_v4() && interface.public_address && interface.is_own_address(local))
+      return Translation::one_to_one;
+    for (const Prefix& prefix : interface.public_prefixes)
+      if (prefix.contains(local)) return Translation::none;
+  }
+  if (local.is_v4() && interface.nat) return Translation::shared;
+  return std::nullopt;
+}
+
+Opening opening_of(const Flow& flow) {
+  const FlowKey& key = flow.key;
+  const Be16 port = flow.opened == Direction::egress ? key.remote_port : key.local_port;
+  return {flow.opened, flow.via_internet, unmapped(key.remote), key.protocol, port.value()};
+}
+
+void review(Flow& flow, const Firewall& firewall, Seconds now) {
+  const bool was_cut = std::exchange(flow.cut, firewall.judge(opening_of(flow)).verdict.dropped());
+  if (flow.cut) flow.expires = std::min(flow.expires, now + quarantine);
+  if (was_cut && !flow.cut) flow.expires = now + flow.lifetime();
+  flow.revision = firewall.revision();
+}
+
+Flows::Flows(const FlowStore& store, const config::Platform& platform, unsigned worker)
+    : worker_(worker),
+      workers_(platform.workers),
+      table_(store.shard(worker), host_ports(platform)) {}
+
+void Flows::adopt(const Tables& tables) {
+  if (std::exchange(adopted_, tables.serial) == tables.serial) return;
+  for (size_t port = 0; port < most_ports; ++port) {
+    const Attachment attachment = port < tables.attachments.size()
+                                      ? tables.attachments[port]
+                                      : Attachment{.port = static_cast<PortId>(port)};
+    if (std::exchange(addressing_[port], attachment.addressing) != attachment.addressing)
+      readdress(attachment);
+  }
+}
+
+// This allocates, and reads every record; but it is rare.
+void Flows::readdress(const Attachment& attachment) {
+  const PortId port = attachment.port;
+  auto& nat = nat_[index(port)] = {};
+  if (attachment && attachment.interface->nat && owner_of_block(port) == worker_)
+    for (size_t i = 0; i < nat_protocols.size(); ++i)
+      nat[i] = std::make_unique<NatPorts>(attachment.interface->nat->ports, table_.secret());
+
+  const bool is_same = attachment.firewall && table_.identity(port) == attachment.identity;
+  for (Flow& flow : table_.records().first(table_.count(port) > 0 ? table_.records().size() : 0)) {
+    if (!flow.live || flow.key.port != port) continue;
+    if (is_same && has_its_addresses(flow, attachment))
+      hold_nat_port(flow);
+    else
+      table_.erase(flow);
+  }
+  table_.identity(port) = attachment.identity;
+}
+
+void Flows::sweep(const Tables& tables, Instant now) {
+  if (now - last_sweep_ < sweep_step) return;
+  const std::span<Flow> records = table_.records();
+  const Duration elapsed = std::min(now - std::exchange(last_sweep_, now), sweep_period);
+  const size_t share = records.size() * static_cast<size_t>(elapsed / 1us) / (sweep_period / 1us);
+  const Seconds second = whole_seconds(now);
+  for (size_t due = std::min(share + least_sweep, records.size()); due > 0; --due) {
+    if (++sweep_position_ >= records.size()) sweep_position_ = 0;
+    Flow& flow = records[sweep_position_];
+    if (!flow.live) continue;
+    const Firewall& firewall = *tables.attachment(flow.key.port).firewall;
+    if (flow.expires < second)
+      close(flow);
+    else if (flow.revision != firewall.revision())
+      review(flow, firewall, second);
+  }
+}
+
+void Flows::hold_nat_port(const Flow& flow) {
+  if (flow.translation != Translation::shared) return;
+  nat_[index(flow.key.port)][nat_position(flow.key.protocol)]->hold(
+      flow.outer.port, {low_bytes(flow.key.local), flow.key.local_port});
+}
+
+void Flows::open(const Flow& flow) {
+  table_.insert(flow);
+  hold_nat_port(flow);
+}
+
+void Flows::close(Flow& flow) {
+  if (flow.translation == Translation::shared)
+    nat_[index(flow.key.port)][nat_position(flow.key.protocol)]->release(flow.outer.port);
+  table_.erase(flow);
+}
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,74 @@
+// One worker's flows and NAT ports, kept true to the config and the clock.
+//
+// A change of attachment or address is acted on at once. A change of rules only moves a firewall's
+// revision on, and each flow is judged again by its next packet or by the sweep.
+#pragma once
+
+#include "base/time.h"
+#include "dataplane/flows/flow_table.h"
+#include "dataplane/flows/nat_ports.h"
+#include "dataplane/tables/tables.h"
+
+namespace nimbus::dataplane {
+
+inline constexpr std::array nat_protocols{Protocol::tcp, Protocol::udp, Protocol::icmp};
+
+inline Seconds whole_seconds(Instant now) {
+  return static_cast<Seconds>(now.time_since_epoch() / 1s);
+}
+
+// How the Internet sees `local`; nothing if it cannot.
+std::optional<Translation> public_face(const Attachment& attachment, const Ip& local);
+
+// The first packet of `flow`, as a firewall sees it.
+Opening opening_of(const Flow& flow);
+
+// Has `flow` judged again, which cuts it or lets it go on.
+void review(Flow& flow, const Firewall& firewall, Seconds now);
+
+class Flows {
+ public:
+  Flows(const FlowStore& store, const config::Platform& platform, unsigned worker);
+
+  // Must be called before any packet is run with `tables`.
+  void adopt(const Tables& tables);
+  // Looks at as many records as are due, so that it has seen them all every few seconds.
+  void sweep(const Tables& tables, Instant now);
+
+  void open(const Flow& flow);
+  void close(Flow& flow);
+
+  const FlowTable& table() const { return table_; }
+  // Nothing if the port has no block, or the protocol has no ports to share.
+  const NatPorts* nat_ports(PortId port, Protocol protocol) const {
+    return nat_[index(port)][nat_position(protocol)].get();
+  }
+
+  unsigned worker() const { return worker_; }
+  unsigned owner_of(uint64_t hash) const {
+    return static_cast<unsigned>((hash >> 32) * workers_ >> 32);
+  }
+  // One worker has all the flows of a block, so that any free port can go to any of them.
+  unsigned owner_of_block(PortId port) const {
+    return static_cast<unsigned>(index(port) % workers_);
+  }
+
+ private:
+  static size_t nat_position(Protocol protocol) {
+    return static_cast<size_t>(std::ranges::find(nat_protocols, protocol) - nat_protocols.begin());
+  }
+
+  void readdress(const Attachment& attachment);
+  void hold_nat_port(const Flow& flow);
+
+  unsigned worker_;
+  unsigned workers_;
+  FlowTable table_;
+  std::array<std::array<std::unique_ptr<NatPorts>, nat_protocols.size() + 1>, most_ports> nat_;
+  std::array<std::optional<uint64_t>, most_ports> addressing_;
+  uint64_t adopted_ = 0;
+  size_t sweep_position_ = 0;
+  Instant last_sweep_;
+};
+
+}  // namespace nimbus::dataplane

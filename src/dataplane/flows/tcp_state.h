@@ -1,0 +1,67 @@
+// Follows a TCP connection from the middle: its handshake, its close, and the window within which
+// each end may send. A segment that neither end could accept is refused, and changes nothing.
+#pragma once
+
+#include <optional>
+
+#include "dataplane/drop.h"
+#include "net/headers.h"
+
+namespace nimbus::dataplane {
+
+class TcpState {
+ public:
+  enum class Phase : uint8_t { half_open, established, half_closed, closing, time_wait, reset };
+
+  // `segment` starts with a whole header. The rest of a fragment's data cannot be known.
+  Verdict follow(ByteView segment, bool from_opener, bool is_fragment);
+
+  Phase phase() const {
+    const auto& [a, b] = ends_;
+    if (was_reset_) return Phase::reset;
+    if (!is_synchronised()) return Phase::half_open;
+    if (!a.finished && !b.finished) return Phase::established;
+    if (!a.finished || !b.finished) return Phase::half_closed;
+    return a.acknowledged == a.next && b.acknowledged == b.next ? Phase::time_wait : Phase::closing;
+  }
+
+  // A new connection may take its ports.
+  bool is_over() const { return phase() >= Phase::closing; }
+
+  // In seconds. Behind NAT these are the least that RFC 5382 REQ-5 allows, since ports are scarce.
+  uint32_t lifetime(bool behind_nat) const {
+    constexpr std::array<uint32_t, 6> plain{60, 5 * 24 * 3600, 7440, 60, 30, 10};
+    constexpr std::array<uint32_t, 6> translated{240, 7440, 7440, 240, 30, 10};
+    return (behind_nat ? translated : plain)[static_cast<size_t>(phase())];
+  }
+
+ private:
+  struct Segment;
+
+  // What is known of one end's sequence numbers.
+  struct End {
+    uint32_t next = 0;          // After the last that it has sent.
+    uint32_t acknowledged = 0;  // By the other end.
+    uint32_t limit = 0;         // The furthest that the other end has let it send.
+    uint32_t window = 0;        // The largest that it has offered.
+    uint8_t scale = 0;
+    bool offers_scale : 1 = false;
+    bool opened : 1 = false;  // It has sent a SYN,
+    bool heard : 1 = false;   // and the other end has acknowledged that.
+    bool finished : 1 = false;
+
+    void acknowledge(uint32_t number);
+  };
+
+  bool is_synchronised() const { return ends_[0].heard && ends_[1].heard; }
+
+  static Verdict shake_hands(const Segment& segment, End& sender, End& receiver);
+  Verdict reset(const Segment& segment, const End& sender, const End& receiver);
+  Verdict advance(const Segment& segment, End& sender, End& receiver) const;
+
+  std::array<End, 2> ends_;  // The opener's first.
+  bool was_reset_ = false;
+  bool had_fragments_ = false;
+};
+
+}  // namespace nimbus::dataplane

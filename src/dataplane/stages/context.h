@@ -1,0 +1,62 @@
+// What the stages work with, beside the packet.
+#pragma once
+
+#include "dataplane/flows/flows.h"
+#include "dataplane/flows/fragments.h"
+
+namespace nimbus::dataplane {
+
+// Is told of each decision as it is made.
+class Witness {
+ public:
+  Witness() = default;
+  Witness(const Witness&) = delete;
+  Witness& operator=(const Witness&) = delete;
+  virtual ~Witness() = default;
+
+  virtual void routed(const Packet& packet, const std::map<Prefix, NextHop>& table) = 0;
+  virtual void judged(const Packet& packet, const Ruling& ruling) = 0;
+  virtual void matched(const Packet& packet, const Flow& flow) = 0;
+  virtual void translating(const Packet& packet) = 0;
+};
+
+struct Context {
+  const Tables& tables;
+  Flows& flows;
+  Fragments& fragments;
+  Seconds now;
+  Witness* witness = nullptr;  // With one, the packet is only a trace, and must change no state.
+
+  bool is_trace() const { return witness != nullptr; }
+
+  // Passes if this worker is `owner`.
+  Verdict steer(Packet& packet, unsigned owner) const {
+    packet.worker = static_cast<uint8_t>(owner);
+    return owner == flows.worker() ? pass : for_worker;
+  }
+};
+
+// How another thread gets at a worker's state: the worker runs the task, and the caller waits.
+using WorkerTask = std::function<void(const Context&)>;
+using OnWorker = std::function<void(unsigned worker, const WorkerTask&)>;
+
+// All that one worker remembers from one packet to the next.
+struct WorkerState {
+  WorkerState(const FlowStore& store, const config::Platform& platform, unsigned worker)
+      : flows(store, platform, worker), fragments(platform, flows.table().secret()) {}
+
+  // Catches up with the config and the clock.
+  Context begin_round(const Tables& tables, Instant now) {
+    flows.adopt(tables);
+    flows.sweep(tables, now);
+    fragments.expire(whole_seconds(now));
+    return {tables, flows, fragments, whole_seconds(now)};
+  }
+
+  bool has_timers() const { return !flows.table().is_empty() || fragments.waiting_count() > 0; }
+
+  Flows flows;
+  Fragments fragments;
+};
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,73 @@
+// Reads past IP's options and extension headers, to what places a packet in a flow.
+#pragma once
+
+#include "dataplane/packet.h"
+#include "net/checksum.h"
+
+namespace nimbus::dataplane {
+
+// `ip` has been parsed, and is whole.
+Transport dissect(ByteView ip, Family family);
+
+// The packet that an ICMP error quotes, which may end 8 bytes into its transport header.
+Transport dissect_quote(ByteView quote, Family family);
+
+struct Dissect {
+  Verdict operator()(Packet& packet) const {
+    if (!packet.fragment_followed && !dissect_plain(packet))
+      packet.transport = dissect(packet.ip_packet(), packet.family);
+    return pass;
+  }
+
+ private:
+  // Most packets are whole TCP or UDP, straight after the IP header.
+  static bool dissect_plain(Packet& packet) {
+    const bool is_v4 = packet.is_v4();
+    const size_t offset = is_v4 ? sizeof(Ip4Header) : sizeof(Ip6Header);
+    if (is_v4 ? packet.ip4().length() != offset || packet.ip4().is_fragment()
+              : is_mapped(packet.ip6().source) || is_mapped(packet.ip6().destination))
+      return false;
+    const Protocol protocol = is_v4 ? packet.ip4().protocol : packet.ip6().next_header;
+    const ByteView segment = packet.ip_packet().subspan(offset);
+    if (protocol == Protocol::udp ? segment.size() < sizeof(UdpHeader)
+                                  : protocol != Protocol::tcp || !holds_tcp_header(segment))
+      return false;
+    const auto& ports = packet.at<UdpHeader>(sizeof(EthernetHeader) + offset);
+    packet.transport = {.protocol = protocol,
+                        .shape = Transport::Shape::ports,
+                        .source_port = ports.source_port,
+                        .destination_port = ports.destination_port,
+                        .offset = static_cast<uint16_t>(offset)};
+    return true;
+  }
+};
+
+// A host that offloads checksums writes only the pseudo-header's sum, and af_packet does not say
+// so. A finished checksum that happens to look like that is finished again to the same value.
+struct FinishChecksum {
+  Verdict operator()(const Packet& packet) const {
+    const Transport& transport = packet.transport;
+    const bool is_tcp = transport.protocol == Protocol::tcp;
+    if ((!is_tcp && transport.protocol != Protocol::udp) || transport.is_error ||
+        transport.piece != Transport::Piece::whole || !transport.flaw.passed())
+      return pass;
+    const std::span<uint8_t> segment = packet.segment();
+    Be16& field =
+        packet.at<Be16>(sizeof(EthernetHeader) + transport.offset +
+                        (is_tcp ? offsetof(TcpHeader, checksum) : offsetof(UdpHeader, checksum)));
+    Checksum pseudo_header;
+    if (packet.is_v4())
+      pseudo_header.add(bytes_of(packet.ip4().source)).add(bytes_of(packet.ip4().destination));
+    else
+      pseudo_header.add(bytes_of(packet.ip6().source)).add(bytes_of(packet.ip6().destination));
+    pseudo_header.add(
+        bytes_of(std::array{be16(static_cast<size_t>(transport.protocol)), be16(segment.size())}));
+    if ((field.value() ^ pseudo_header.value().value()) != 0xffff) [[likely]]
+      return pass;
+    const Be16 finished = Checksum().add(segment).value();
+    field = is_tcp ? finished : never_zero(finished);
+    return pass;
+  }
+};
+
+}  // namespace nimbus::dataplane

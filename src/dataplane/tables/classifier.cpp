@@ -1,0 +1,73 @@
+#include "dataplane/tables/classifier.h"
+
+#include <algorithm>
+#include <map>
+
+#include "config/network.h"
+
+namespace nimbus::dataplane {
+namespace {
+
+// A protocol and a port as one number.
+uint32_t point(Protocol protocol, uint32_t port) {
+  return (static_cast<uint32_t>(protocol == Protocol::icmp6 ? Protocol::icmp : protocol) << 16) +
+         port;
+}
+
+// From each point on, a rule.
+using Painting = std::map<uint32_t, uint32_t>;
+
+void paint(Painting& painting, uint32_t start, uint32_t end, uint32_t rule) {
+  const auto after = painting.try_emplace(end, std::prev(painting.upper_bound(end))->second).first;
+  painting.erase(painting.lower_bound(start), after);
+  painting.emplace_hint(after, start, rule);
+}
+
+void paint(Painting& painting, const config::Rule& rule, uint32_t position) {
+  if (!rule.protocol) return paint(painting, 0, 1U << 24, position);
+  if (rule.ports.empty())
+    paint(painting, point(*rule.protocol, 0), point(*rule.protocol, 1U << 16), position);
+  for (const auto& [first, last] : rule.ports)
+    paint(painting, point(*rule.protocol, first), point(*rule.protocol, last + 1U), position);
+}
+
+}  // namespace
+
+Classifier::Classifier(const std::vector<const config::Rule*>& rules) {
+  // Last rule first, so that earlier ones paint over later ones.
+  std::map<Prefix, Painting> paintings;
+  for (auto position = static_cast<uint32_t>(rules.size()); position-- > 0;) {
+    const config::Rule& rule = *rules[position];
+    const std::span<const Prefix> everyone = config::default_routes;
+    for (const Prefix& peer : rule.peers.empty() ? everyone : rule.peers) {
+      Painting& painting = paintings[peer];
+      painting.try_emplace(0, none);
+      paint(painting, rule, position);
+    }
+  }
+
+  for (const auto& [prefix, painting] : paintings) {
+    auto parent = static_cast<uint32_t>(nodes_.size() - 1);
+    while (parent != none && !nodes_[parent].prefix.contains(prefix))
+      parent = nodes_[parent].parent;
+    Node& node = nodes_.emplace_back(Node{prefix, parent});
+    for (const auto& [start, rule] : painting) node.spans.push_back({start, rule});
+  }
+}
+
+std::optional<size_t> Classifier::find(const Ip& peer, Protocol protocol, uint16_t port) const {
+  const uint32_t wanted = point(protocol, has_ports(protocol) ? port : 0);
+  const auto after = std::ranges::upper_bound(
+      nodes_, peer, {}, [](const Node& node) -> const Ip& { return node.prefix.first(); });
+  uint32_t first = none;
+  for (auto at = static_cast<uint32_t>(after - nodes_.begin() - 1); at != none;
+       at = nodes_[at].parent) {
+    const Node& node = nodes_[at];
+    if (!node.prefix.contains(peer)) continue;
+    const auto next = std::ranges::upper_bound(node.spans, wanted, {}, &Span::start);
+    first = std::min(first, std::prev(next)->rule);
+  }
+  return first == none ? std::nullopt : std::optional<size_t>(first);
+}
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,81 @@
+// One port's policies, compiled. It says whether a flow may be opened, and why.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "config/network.h"
+#include "dataplane/drop.h"
+#include "dataplane/tables/classifier.h"
+
+namespace nimbus::dataplane {
+
+// The first packet of a flow.
+struct Opening {
+  Direction direction{};
+  bool via_internet = false;
+  Ip peer;
+  Protocol protocol{};
+  uint16_t port = 0;
+};
+
+struct CountedRule {
+  const std::string* origin;  // The name of its policy or service.
+  size_t position;            // In its policy.
+  const config::Rule* rule;
+  // The flows that it has let open, or the packets that it has refused. It outlives a change to
+  // any other rule.
+  std::shared_ptr<std::atomic<uint64_t>> hits;
+};
+
+struct Ruling {
+  enum class Basis : uint8_t { service, vpc_setting, rule, no_rule_allows, no_policy };
+
+  Verdict verdict;
+  Basis basis{};
+  const CountedRule* rule = nullptr;
+};
+
+class Firewall {
+ public:
+  struct Source {
+    std::vector<config::Policy> policies;
+    std::vector<config::Service> services;
+    bool public_access = true;
+    bool public_services = true;
+
+    static Source of(const config::Network& network, const config::Vpc& vpc,
+                     const config::Interface& interface);
+    bool operator==(const Source&) const = default;
+  };
+
+  // `revision` is not zero, and no other Firewall's. The hit counts carry on from `previous`.
+  Firewall(Source source, uint32_t revision, const Firewall* previous);
+  Firewall(const Firewall&) = delete;
+  Firewall& operator=(const Firewall&) = delete;
+
+  Ruling judge(const Opening& opening) const;
+
+  uint32_t revision() const { return revision_; }
+  const Source& source() const { return source_; }
+  const std::vector<CountedRule>& rules(Direction direction) const {
+    return lists_[index(direction)].rules;
+  }
+
+ private:
+  struct List {
+    std::vector<CountedRule> rules;
+    Classifier classifier;
+    bool is_closed = false;
+
+    void compile(const List* previous);
+    const CountedRule* find(const Opening& opening) const;
+  };
+
+  Source source_;
+  uint32_t revision_;
+  std::array<List, 2> lists_;
+  List services_;
+};
+
+}  // namespace nimbus::dataplane

@@ -1,0 +1,2 @@
+add_library(nimbus_metrics server.cpp)
+target_link_libraries(nimbus_metrics PUBLIC nimbus_net PRIVATE PkgConfig::PROMETHEUS ${CIVETWEB})

@@ -1,0 +1,263 @@
+#include <random>
+
+#include "base/yaml.h"
+#include "cloud.h"
+#include "controller/machine/status.h"
+#include "controller/traces.h"
+
+namespace nimbus::controller {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+struct Connected : Cloud {
+  Name a;
+  Name b;
+
+  void SetUp() override {
+    Cloud::SetUp();
+    edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) {
+      const config::Interface link{"wan",
+                                   "02:00:00:00:00:09"_mac,
+                                   false,
+                                   {{"198.51.100.1"_ip, "198.51.100.0/31"_net, "198.51.100.0"_ip}}};
+      spec.internet = {Vni{9},
+                       1500,
+                       {"203.0.113.0/30"_net},
+                       {"203.0.113.128/32"_net},
+                       {"2001:db8::/33"_net},
+                       32'256,
+                       {{"edge", "100.65.0.1"_ip4, {{65000, link}}}}};
+      spec.internet->borders[0].edge->link.stateful = false;
+    });
+    a = attach("a");
+    b = attach("b");
+    settle();
+  }
+
+  const config::Interface& interface_of(const std::string& dpu) const {
+    return world.dpus.find(dpu)->spec.bindings.at(0).interface();
+  }
+
+  Name add_public_ip(const std::string& name, const Name& attachment) {
+    world.public_ips.put({meta({"acme", name}), {attachment.name}});
+    return {"acme", name};
+  }
+  const api::PublicIp::Status& ip_status(const Name& id) const {
+    return world.public_ips.find(id)->status;
+  }
+
+  void apply_policy(const std::string& name, const std::string& spec) {
+    read_yaml(name,
+              fmt::format("{{metadata: {{name: {0}, namespace: acme, uid: {0}, resourceVersion: "
+                          "'1'}}, spec: {{vpc: blue, {1}}}}}",
+                          name, spec),
+              [&](const Field& object) { world.policies.put(api::FirewallPolicy::read(object)); });
+  }
+  Ready policy_readiness(const std::string& name) const {
+    return plan_policy_statuses(world).at({"acme", name}).ready;
+  }
+  std::vector<std::string> policies_of(const std::string& dpu) const {
+    std::vector<std::string> names;
+    for (const std::string& id : interface_of(dpu).policies)
+      names.push_back(world.rule_sets.find(id)->spec.name);
+    return names;
+  }
+};
+
+TEST_F(Connected, PoliciesGoToWhatTheySelectInOrderAndTouchNoOtherDpu) {
+  api::VpcAttachment labelled = *world.attachments.find(a);
+  labelled.meta.labels = {{"role", "web"}};
+  world.attachments.put(labelled);
+  apply_policy("all", "ingress: []");
+  apply_policy(
+      "rest",
+      "attachmentSelector: {matchExpressions: [{key: role, operator: NotIn, values: [web]}]}");
+  settle();
+  const int64_t before = generation("b");
+  apply_policy("web", "priority: 5, attachmentSelector: {matchLabels: {role: web}}, egress: []");
+  pass();
+  EXPECT_THAT(policies_of("a"), ElementsAre("acme/web", "acme/all"));
+  EXPECT_THAT(policies_of("b"), ElementsAre("acme/all", "acme/rest"));
+  EXPECT_EQ(generation("b"), before);
+  EXPECT_EQ(policy_readiness("web").reason, "Applying");
+  acknowledge("a");
+  EXPECT_TRUE(policy_readiness("web").ok);
+}
+
+TEST_F(Connected, FieldCaseF3AFailedUpdateLeavesTheOldRulesOrClosesThePort) {
+  const std::string ssh = "{action: Allow, protocol: TCP, ports: [22]}";
+  const std::string bad =
+      "ingress: [" + ssh +
+      ", {action: Allow, protocol: TCP, ports: [80]}, {action: Allow, from: [oops]}]";
+  apply_policy("web", bad);
+  settle();
+  EXPECT_THAT(interface_of("a").policies, ElementsAre(api::RuleSet::deny_all().id));
+  EXPECT_THAT(status(a).ready.message, HasSubstr("closed to all traffic"));
+
+  apply_policy("web", "ingress: [" + ssh + "]");
+  settle();
+  const std::vector<std::string> in_force = interface_of("a").policies;
+  apply_policy("web", bad);
+  apply_policy("other", "ingress: [{action: Allow}]");
+  settle();
+  EXPECT_EQ(interface_of("a").policies, in_force);
+  EXPECT_THAT(policy_readiness("web").message,
+              HasSubstr("spec.ingress[2].from[0]: 'oops' is not a prefix"));
+  EXPECT_FALSE(policy_readiness("other").ok);
+  EXPECT_THAT(status(a).ready.message, HasSubstr("keeps its earlier rules"));
+}
+
+TEST_F(Connected, NodesShareANatAddressUntilThePoolRunsOut) {
+  const Name c = attach("c");
+  settle();
+  EXPECT_EQ(status(a).nat, (config::NatBlock{"203.0.113.128"_ip4, {1024, 33'279}}));
+  EXPECT_EQ(status(b).nat, (config::NatBlock{"203.0.113.128"_ip4, {33'280, 65'535}}));
+  EXPECT_EQ(plan_memberships(world).at("nat-z-203.0.113.128-0").nat_holders.size(), 2);
+  EXPECT_EQ(status(c).ready.reason, "NatPoolExhausted");
+
+  world.attachments.erase(a);
+  settle("a");
+  EXPECT_EQ(status(c).nat, std::nullopt) << "until a's DPU has let go";
+  settle();
+  EXPECT_EQ(status(c).nat->ports.first, 1024);
+}
+
+TEST_F(Connected, AnAddressHasAtMost64Holders) {
+  edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) {
+    spec.internet->nat_pool = {"203.0.113.130/31"_net};
+    spec.internet->nat_ports = 64;
+  });
+  for (int n = 0; n < 63; ++n) {
+    add_machine(std::to_string(n));
+    attach(std::to_string(n));
+  }
+  settle();
+  const auto memberships = plan_memberships(world);
+  EXPECT_EQ(memberships.at("nat-z-203.0.113.130-0").nat_holders.size(), 64);
+  EXPECT_EQ(memberships.at("nat-z-203.0.113.131-0").nat_holders.size(), 1);
+}
+
+TEST_F(Connected, APublicIpMovesOnlyOnceItsOldDpuHasLetGo) {
+  const Name ip = add_public_ip("web", a);
+  settle();
+  EXPECT_EQ(interface_of("a").public_address, "203.0.113.1"_ip4);
+  EXPECT_TRUE(ip_status(ip).ready.ok);
+  edit(world.public_ips, ip, [&](api::PublicIp::Spec& spec) { spec.attachment = b.name; });
+  settle("a");
+  EXPECT_FALSE(interface_of("a").public_address || interface_of("b").public_address ||
+               ip_status(ip).ready.ok);
+  settle();
+  EXPECT_EQ(interface_of("b").public_address, "203.0.113.1"_ip4);
+  EXPECT_THAT(world.dpus.find("a")->spec.withdrawals, IsEmpty());
+
+  world.attachments.erase(b);
+  settle();
+  EXPECT_EQ(ip_status(ip).address, "203.0.113.1"_ip4);
+  EXPECT_EQ(ip_status(ip).ready.reason, "AttachmentNotReady");
+}
+
+TEST_F(Connected, PublicIpsSayWhyTheyWait) {
+  std::vector<std::string> reasons;
+  for (const char* name : {"1", "2", "3", "4"}) add_public_ip(name, a);
+  settle();
+  for (const api::PublicIp& ip : world.public_ips) reasons.push_back(ip.status.ready.reason);
+  EXPECT_THAT(reasons,
+              ElementsAre("InForce", "AttachmentTaken", "AttachmentTaken", "PoolExhausted"));
+}
+
+// What each DPU has last acknowledged stands for what it may still be enforcing.
+TEST_F(Connected, NoPublicPortEverHasTwoOwners) {
+  std::mt19937 random(1);
+  const std::array attachments{a, b, attach("c")};
+  std::map<std::string, api::Dpu::Spec> enforced;
+  for (int step = 0; step < 1500; ++step) {
+    const std::string dpu(1, static_cast<char>('a' + random() % 3));
+    const Name ip{"acme", std::to_string(random() % 4)};
+    const size_t action = random() % 8;
+    if (action == 0) {
+      world.public_ips.erase(ip);
+    } else if (action == 1) {
+      edit(world.zones, {.name = "z"}, [&](api::Zone::Spec& spec) {
+        spec.internet->nat_pool = {Prefix::host("203.0.113.128"_ip + random() % 2)};
+      });
+    } else if (action < 5) {
+      if (world.public_ips.find(ip) == nullptr) add_public_ip(ip.name, a);
+      edit(world.public_ips, ip,
+           [&](api::PublicIp::Spec& spec) { spec.attachment = attachments.at(random() % 3).name; });
+    } else {
+      acknowledge(dpu);
+      enforced[dpu] = world.dpus.find(dpu)->spec;
+    }
+    pass();
+    std::vector<std::pair<std::string, config::NatBlock>> held;
+    const auto hold = [&](const std::string& name, const api::Dpu::Spec& spec) {
+      for (const api::Binding& binding : spec.bindings) {
+        if (const auto& block = binding.interface().nat) held.emplace_back(name, *block);
+        if (const auto& address = binding.interface().public_address)
+          held.emplace_back(name, config::NatBlock{*address, {1, 65'535}});
+      }
+    };
+    for (const auto& [name, spec] : enforced) hold(name, spec);
+    for (const auto& [name, spec] : plan.specs) hold(name, spec);
+    for (const auto& [name, block] : held)
+      for (const auto& [other, theirs] : held)
+        ASSERT_FALSE(name != other && block.overlaps(theirs)) << step;
+  }
+}
+
+TEST_F(Connected, APublicIpv6PrefixGoesToTheFirstVpcThatAsks) {
+  add_vpc("first", {primary({"2001:db8:1::/56"_net})});
+  add_vpc("second", {primary({"2001:db8:1::/48"_net})});
+  add_vpc("greedy", {primary({"2001:db8:4000::/40"_net})});
+  add_vpc("outside", {primary({"2001:db8:ffff::/56"_net})});
+  attach("c", "first");
+  settle();
+  EXPECT_THAT(interface_of("c").public_prefixes, ElementsAre("2001:db8:1::/127"_net));
+  EXPECT_EQ(vpc_status("second").ready.reason, "PublicPrefixTaken");
+  for (const char* name : {"second", "greedy", "outside"})
+    EXPECT_THAT(vpc_status(name).public_prefixes, IsEmpty());
+}
+
+TEST_F(Connected, AnEdgeHasADpuObjectForAsLongAsItsZoneListsIt) {
+  EXPECT_TRUE(world.dpus.find("edge")->spec.internet->is_edge());
+  EXPECT_EQ(world.dpus.find("a")->spec.internet->vpc.members.at(0).vtep, "100.65.0.1"_ip4);
+  edit(world.zones, {.name = "z"},
+       [](api::Zone::Spec& spec) { spec.internet->borders[0].name = "a"; });
+  settle();
+  EXPECT_EQ(world.dpus.find("edge"), nullptr);
+  EXPECT_EQ(zone_status(*world.zones.find("z"), plan, world).ready.reason, "BorderInUse");
+  edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) { spec.internet.reset(); });
+  settle();
+  EXPECT_FALSE(interface_of("a").nat || world.dpus.find("a")->spec.internet);
+}
+
+TEST_F(Connected, ATraceEntersNoOtherTenantsDpuWhateverItIsTold) {
+  edit(world.machines, {.name = "c"}, [](api::Machine::Spec& spec) { spec.tenant = "globex"; });
+  add_vpc("theirs", {}, "globex");
+  attach("c", "theirs", "globex");
+  settle();
+  api::Trace trace{meta({"acme", "t"}), {.attachment = a.name, .to = "10.10.0.3"_ip}};
+  world.traces.put(trace);
+  const auto plan_after = [&](const char* vtep) {
+    api::Dpu dpu = *world.dpus.find("a");
+    dpu.status.answers = {
+        {trace.meta.uid + "-0", serialise({{"next", {{"vtep", vtep}, {"frame", "00"}}}})}};
+    world.dpus.put(dpu);
+    return plan_traces(world, {});
+  };
+  EXPECT_EQ(plan_after("100.64.0.2").probes["b"].size(), 1);
+  EXPECT_EQ(plan_after("100.65.0.1").probes["edge"].size(), 1);
+  EXPECT_THAT(plan_after("100.64.0.3").probes["c"], IsEmpty());
+  trace.spec.to = "203.0.113.2"_ip;
+  world.traces.put(trace);
+  EXPECT_THAT(plan_after("100.65.0.1").probes["edge"], IsEmpty());
+
+  world.traces.put({meta({"globex", "t"}), trace.spec});
+  EXPECT_EQ(plan_traces(world, {}).finished.at({"globex", "t"}).ready.reason, "AttachmentNotReady");
+}
+
+}  // namespace
+}  // namespace nimbus::controller
