@@ -1,2 +1,3 @@
-add_executable(nimbus-bench contenders.cpp generator.cpp lab.cpp main.cpp ovs.cpp route.cpp workload.cpp)
+add_executable(nimbus-bench
+  contenders.cpp enforcement.cpp generator.cpp lab.cpp main.cpp ovs.cpp route.cpp workload.cpp)
 target_link_libraries(nimbus-bench PRIVATE nimbus_ethdev nimbus_lab)

@@ -9,36 +9,12 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "kube/client.h"
-#include "lab/place.h"
+#include "enforcement.h"
+#include "lab_support.h"
 #include "scenario.h"
 
 namespace nimbus::bench {
 namespace {
-
-Command nimbus_lab(Command words) {
-  words.insert(words.begin(), {lab::program("nimbus"), "lab"});
-  return words;
-}
-
-template <class Action>
-double seconds_for(Action action) {
-  const Instant start = Clock::now();
-  action();
-  return seconds(Clock::now() - start);
-}
-
-void await(std::string_view what, const std::function<bool()>& condition, Duration step = 100ms) {
-  if (!eventually(condition, 60s, step)) fail("gave up waiting for {}", what);
-}
-
-void await_ready(const kube::Client& client, const kube::Kind& kind, const kube::Name& id) {
-  const auto is_ready = [&] {
-    const auto object = client.get(kind, id);
-    return object && kube::Ready::read((*object)["status"]).ok;
-  };
-  await(id.text(), is_ready, 5ms);
-}
 
 // Returns the slower of two attachments.
 double attach_two_hosts(const kube::Client& client) {
@@ -124,6 +100,8 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
   Measurement attach{"attachment-ready", "nimbus", "s"};
   Measurement pause{"uplink-pause", "nimbus", "s"};
   Measurement idle{"idle-cpu", "nimbus", "cores"};
+  Measurement rule{"rule-enforced", "nimbus", "s"};
+  Measurement move{"public-ip-moved", "nimbus", "s"};
   setenv("NIMBUS_LAB_DIR", "/run/nimbus-lab-bench", 1);
   for (int round = 0; round < settings.rounds; ++round) {
     lab::down();
@@ -138,6 +116,8 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
       });
       // Before the pings: one that is still ending would take its time out of the sum.
       idle.rounds.push_back(idle_cores(settings.sample * 5));
+      rule.rounds.push_back(seconds_to_enforce_a_rule(client));
+      move.rounds.push_back(seconds_to_move_a_public_ip(client));
       pause.rounds.push_back(worst_pause(client));
     } catch (const Failure&) {
       lab::down();
@@ -145,7 +125,7 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
     }
   }
   lab::down();
-  return {up, attach, pause, idle};
+  return {up, attach, pause, idle, rule, move};
 }
 
 }  // namespace nimbus::bench

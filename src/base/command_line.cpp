@@ -6,6 +6,14 @@
 #include "base/text.h"
 
 namespace nimbus {
+namespace {
+
+// Unlike fmt::print, this does not throw if no one is left to read it.
+void complain(const std::string& program, const std::string& cause) {
+  std::fputs(fmt::format("{}: {}\n", program, cause).c_str(), stderr);
+}
+
+}  // namespace
 
 struct CommandLine::Program {
   CLI::App root;
@@ -88,10 +96,10 @@ int CommandLine::run(int argc, char** argv) {
   } catch (const CLI::Success& help) {
     return root.exit(help);
   } catch (const CLI::ParseError& problem) {
-    fmt::print(stderr, "{}: {} (see --help)\n", root.get_name(), one_line(problem.what()));
+    complain(root.get_name(), one_line(problem.what()) + " (see --help)");
     return 2;
   } catch (const std::exception& problem) {
-    fmt::print(stderr, "{}: {}\n", root.get_name(), one_line(problem.what()));
+    complain(root.get_name(), one_line(problem.what()));
     return 1;
   }
 }

@@ -81,11 +81,11 @@ class Follower {
     bool is_public =
         zone != nullptr && zone->spec.internet && any_contains(zone->spec.internet->pools(), to);
     for (const auto& [dpu, binding] : world_.live_bindings()) {
-      if (!any_contains(binding.vpc.exposed(binding.interface()), to)) continue;
-      const bool is_shared =
-          binding.interface().nat && to.first() == binding.interface().nat->address;
-      if (is_ours(binding) && !is_shared) return false;
-      is_public = true;
+      const config::Interface& interface = binding.interface();
+      const bool is_its_own =
+          to.first() == interface.public_address || any_contains(interface.public_prefixes, to);
+      if (is_its_own && is_ours(binding)) return false;
+      is_public |= is_its_own;
     }
     return is_public;
   }

@@ -63,11 +63,12 @@ class Verdict {
   enum class Kind : uint8_t {
     pass,
     drop,
-    for_link,     // ARP, neighbour discovery and the like, which never leave the host's link.
-    for_gateway,  // Addressed to a gateway, or in need of its help to go on.
-    for_worker,   // Its flow's state is with another worker.
-    for_host,     // From one of this DPU's hosts to another, so it has a second firewall to pass.
-    waiting,      // A fragment that is kept until the first of its datagram comes.
+    for_link,       // ARP, neighbour discovery and the like, which never leave the host's link.
+    for_gateway,    // Addressed to a gateway.
+    for_slow_path,  // It has passed its firewalls, but must be split or wait for a neighbour.
+    for_worker,     // Its flow's state is with another worker.
+    for_host,       // From one of this DPU's hosts to another, so it has a second firewall to pass.
+    waiting,        // A fragment that is kept until the first of its datagram comes.
   };
 
   constexpr Verdict() = default;
@@ -81,7 +82,7 @@ class Verdict {
 
   // Some drops are owed an ICMP error.
   constexpr bool needs_gateway() const {
-    if (!dropped()) return kind_ == Kind::for_link || kind_ == Kind::for_gateway;
+    if (!dropped()) return kind_ >= Kind::for_link && kind_ <= Kind::for_slow_path;
     return reason_ == Drop::no_route || reason_ == Drop::ttl_expired || reason_ == Drop::too_big ||
            reason_ == Drop::no_public_address || reason_ == Drop::public_access_disabled;
   }
@@ -94,6 +95,7 @@ class Verdict {
 inline constexpr Verdict pass{Verdict::Kind::pass};
 inline constexpr Verdict for_link{Verdict::Kind::for_link};
 inline constexpr Verdict for_gateway{Verdict::Kind::for_gateway};
+inline constexpr Verdict for_slow_path{Verdict::Kind::for_slow_path};
 inline constexpr Verdict for_worker{Verdict::Kind::for_worker};
 inline constexpr Verdict for_host{Verdict::Kind::for_host};
 inline constexpr Verdict waiting{Verdict::Kind::waiting};

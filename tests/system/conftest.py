@@ -26,3 +26,10 @@ def empty_lab(lab):
         lab.patch("machine", f"machine-{number}", {"tenant": "acme"})
     yield lab
     lab.clear()
+
+
+@pytest.fixture
+def tenants(two_tenants):
+    """The same, for tests that add policies and PublicIPs."""
+    yield two_tenants
+    two_tenants.remove_policies_and_public_ips()

@@ -35,6 +35,14 @@ def attachment(name, vpc_name, machine, namespace="acme"):
     return manifest("VPCAttachment", name, {"vpc": vpc_name, "machine": machine}, namespace)
 
 
+def policy(name, vpc_name="training", namespace="acme", **spec):
+    return manifest("FirewallPolicy", name, {"vpc": vpc_name, **spec}, namespace)
+
+
+def allow(*ports, protocol="TCP", **peers):
+    return {"action": "Allow", "protocol": protocol, "ports": list(ports), **peers}
+
+
 class Lab:
     """One of its own, in `directory`, so that a lab that the user has up is left alone."""
 
@@ -63,7 +71,7 @@ class Lab:
 
     def kubectl(self, *words, tenant=None, **options):
         if tenant:
-            words = ("--kubeconfig", self("kubeconfig", "--tenant", tenant).stdout.strip(), *words)
+            words = (*self.as_tenant(tenant), *words)
         return self.run("kubectl", *words, **options)
 
     def apply(self, *manifests, flags=(), **options):
@@ -85,6 +93,26 @@ class Lab:
                          if item["reason"] == reason
                          and item["observedGeneration"] == found["metadata"]["generation"]), None)
         return eventually(condition, f"{kind} {name} to be {reason}")["message"]
+
+    def enforce(self, *manifests, **options):
+        self.apply(*manifests, **options)
+        for item in manifests:
+            self.await_reason(item["kind"], item["metadata"]["name"],
+                              namespace=item["metadata"]["namespace"])
+
+    def remove_policies_and_public_ips(self):
+        self.kubectl("delete", "firewallpolicies,publicips", "--all", "--all-namespaces",
+                     "--timeout=90s")
+        eventually(lambda: not self.get("rulesets")["items"], "RuleSets to go")
+        eventually(lambda: all(dpu["status"]["appliedGeneration"] == dpu["metadata"]["generation"]
+                               for dpu in self.get("dpus")["items"]), "DPUs to follow")
+
+    def as_tenant(self, tenant):
+        return "--kubeconfig", self("kubeconfig", "--tenant", tenant).stdout.strip()
+
+    def trace(self, tenant, *words):
+        done = self.run("nimbus", "trace", *words, *self.as_tenant(tenant), "-o", "json")
+        return json.loads(done.stdout)
 
     def status(self, *words):
         return json.loads(self.run("nimbus", "status", "-o", "json", *words).stdout)
@@ -112,6 +140,7 @@ class Lab:
 
     def clear(self):
         """Removes all that tenants have made, and checks that nothing of it has leaked."""
+        self.remove_policies_and_public_ips()
         self.kubectl("delete", "vpcattachments", "--all", "--all-namespaces", "--timeout=90s")
         eventually(lambda: self.kubectl("delete", "vpcs", "--all", "--all-namespaces",
                                         "--timeout=90s", check=False).returncode == 0, "VPCs to go")
@@ -120,7 +149,9 @@ class Lab:
         for dpu in self.get("dpus")["items"]:
             def is_clean():
                 status = self.dataplane(dpu["metadata"]["name"])
-                return (status["buffersInUse"] == 0 and status["evpn"]["routes"] == 0
-                        and not any(port["vpc"] for port in status["ports"]))
+                default_routes = 0 if dpu["spec"]["role"] == "edge" else 2
+                return (status["buffersInUse"] == 0 and status["evpn"]["routes"] == default_routes
+                        and all(port["vpc"] in ["", "internet"] and not port.get("flows")
+                                for port in status["ports"]))
             assert not dpu["spec"]["bindings"]
-            eventually(is_clean, "buffers, routes and ports to be freed")
+            eventually(is_clean, "buffers, routes, flows and ports to be freed")

@@ -2,10 +2,13 @@
 
 import contextlib
 import ctypes
+import http.server
 import json
 import os
 import socket
+import socketserver
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -78,6 +81,9 @@ class Network:
         made.settimeout(PATIENCE)
         return made
 
+    def udp_socket(self):
+        return self.socket(socket.AF_INET, socket.SOCK_DGRAM)
+
     def tap(self, interface):
         """A raw socket that sees every frame on the interface, and can send any."""
         tap = self.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
@@ -96,6 +102,12 @@ class Network:
     def reaches(self, address, *options):
         return self.ping(address, *options).returncode == 0
 
+    def curl(self, address, port, patience=PATIENCE, path=""):
+        """What the web server there says; nothing if it does not answer."""
+        host = f"[{address}]" if ":" in address else address
+        return self.run("curl", "--silent", "--noproxy", "*", "--max-time", patience,
+                        f"http://{host}:{port}/{path}", check=False).stdout
+
     def await_reach(self, address, *options):
         eventually(lambda: self.reaches(address, *options), f"a reply from {address}")
 
@@ -109,16 +121,45 @@ def frames_until(tap, marker):
 
 
 @contextlib.contextmanager
-def tcp_connection(client, server, address):
+def tcp_connection(client, server, address, client_port=0):
     """Yields both ends, which shows that it was this server that answered at the address."""
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     with server.socket(family) as listener, client.socket(family) as near:
         listener.bind((address, 0))
         listener.listen()
+        near.bind(("", client_port))
         near.connect((address, listener.getsockname()[1]))
         with listener.accept()[0] as far:
             far.settimeout(PATIENCE)
             yield near, far
+
+
+@contextlib.contextmanager
+def web_server(network, name):
+    """Yields its port. It answers with its name and the address that the request came from."""
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(f"{name} {self.client_address[0].removeprefix('::ffff:')}".encode())
+
+    class Server(socketserver.TCPServer):
+        address_family = socket.AF_INET6
+
+    with network.entered():
+        server = Server(("::", 0), Handler)
+    threading.Thread(target=server.serve_forever, args=[0.05]).start()
+    try:
+        yield server.server_address[1]
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+def echoes(near, far, data=b"still here"):
+    for sender, receiver in [(near, far), (far, near)]:
+        sender.sendall(data)
+        assert receiver.makefile("rb").read(len(data)) == data
 
 
 def drops(status, port):

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from lab import attachment, manifest, primary, vpc
+from lab import allow, attachment, manifest, policy, primary, vpc
 from support import ROOT, eventually
 
 NODES = primary("10.0.0.0/24")
@@ -134,6 +134,30 @@ def test_a_bad_change_to_a_zone_is_refused(lab, change, field):
     assert field in lab.patch("zone", "lab-01a", change, check=False).stderr
 
 
+@pytest.mark.parametrize("rule, field", [
+    *((allow(80, **{"from": ["10.0.0.0/8", cidr]}), "from[1]")
+      for cidr in ["10.0.0.0/33", "10.0.0.1/24", "10.0.0.1", "fd00::/129", "web"]),
+    *((allow(80, port), "ports[1]")
+      for port in [0, 65536, "90-80", "1-65536", "65536", "0-5", "http", "80-", "1-2-3"]),
+    (allow(80, protocol="tcp"), "protocol"), (allow(80, protocol="ICMP"), "ports"),
+    ({"action": "Allow", "ports": [80]}, "ports"), (allow(), "ports"),
+    (allow(80, **{"from": []}), "from"), (allow(80, to=["10.0.0.0/8"]), "to"),
+    ({"action": "Accept"}, "action"), ({"protocol": "TCP"}, "action")])
+def test_a_bad_rule_is_refused_by_its_place(lab, rule, field):
+    good = allow(1, 65535, "443", "8000-8100", "80-80", **{"from": ["0.0.0.0/0", "FD00::/8"]})
+    refusal = lab.apply(policy("bad", ingress=[good, rule]), flags=DRY_RUN, check=False)
+    assert f"spec.ingress[1].{field}" in refusal.stderr and "ingress[0]" not in refusal.stderr
+
+
+@pytest.mark.parametrize("change, field", [
+    ({"vni": 100100}, "vni"), ({"natPool": ["203.0.113.0/24"]}, "natPool"),
+    ({"publicPool": ["fd00::/64"]}, "publicPool[0]"), ({"borders": []}, "borders"),
+    ({"natPortsPerNode": 64513}, "natPortsPerNode")])
+def test_a_bad_way_to_the_internet_is_refused(lab, change, field):
+    refusal = lab.patch("zone", "lab-01a", {"internet": change}, check=False)
+    assert f"spec.internet.{field}" in refusal.stderr
+
+
 def test_a_machine_with_a_bad_mac_is_refused(lab):
     dpus = [{"name": "d", "interfaces": [{"name": "eth0", "mac": "01:00:00:00:00:01"}]}]
     refusal = lab.apply(manifest("Machine", "m", {"zone": "z", "dpus": dpus}), check=False)
@@ -153,7 +177,7 @@ def test_every_field_has_a_description():
                 yield from undescribed(field.get("items", field), f"{path}.{name}")
 
     definitions = list((ROOT / "deploy" / "crds").glob("*.yaml"))
-    assert len(definitions) == 6
+    assert len(definitions) == 10
     for path in definitions:
         version = yaml.safe_load(path.read_text())["spec"]["versions"][0]
         assert not list(undescribed(version["schema"]["openAPIV3Schema"], path.stem))
@@ -163,7 +187,8 @@ def test_a_tenant_has_only_its_own_namespace(empty_lab):
     lab = empty_lab
     lab.apply(vpc("ours"), vpc("theirs", namespace="globex"))
     for words in ["get vpcs -n globex", "get vpcs -A", "get events -n default", "get machines",
-                  "get dpus", "get memberships", "get zones", "delete vpc theirs -n globex",
+                  "get dpus", "get memberships", "get zones", "get rulesets", "get traces -n globex",
+                  "delete vpc theirs -n globex",
                   "label machine machine-1 a=b",
                   'patch vpc ours --subresource status --type merge -p {"status":{"vni":1}}']:
         assert "Forbidden" in lab.kubectl(*words.split(), tenant="acme", check=False).stderr, words
@@ -186,6 +211,7 @@ def test_an_operator_has_only_what_it_is_told(empty_lab):
     for allowed in ["get dpu dpu-1", f"get membership {ours}"]:
         assert as_operator(allowed).returncode == 0, allowed
     for denied in ["get dpu dpu-2", "get dpus", f"get membership {other}", "get memberships",
+                   "get rulesets", "get firewallpolicies -A", "get traces -A",
                    "get vpcs -A", "get machine machine-1", "get secrets -A", "delete dpu dpu-1",
                    f"patch dpu dpu-1 {patch}", f"patch membership {ours} {patch}"]:
         assert "Forbidden" in as_operator(denied).stderr, denied

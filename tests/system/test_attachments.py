@@ -38,7 +38,8 @@ def test_detaching_cuts_traffic_and_the_prefix_can_move(lab, pair):
     lab.kubectl("delete", "vpcattachment", "blue-2", tenant="acme")
     assert not lab.box("host-1").reaches("10.10.0.3")
     assert not lab.box("host-2").reaches("10.10.0.1")
-    eventually(lambda: lab.dataplane("dpu-1")["evpn"]["routes"] == 0, "the routes' withdrawal")
+    eventually(lambda: lab.dataplane("dpu-1")["evpn"]["routes"] == 2,
+               "all but the edge's routes to go")
 
     join(lab, "blue", 3)
     for address in ["10.10.0.3", "fd00:10::3"]:
@@ -146,7 +147,7 @@ def test_field_case_b3_a_lease_outlives_restarts(lab, pair):
 def test_a_removed_machine_leaves_the_fabric_and_can_return(lab):
     machine = lab.get("machine", "machine-4")
     lab.kubectl("delete", "machine", "machine-4")
-    eventually(lambda: len(lab.get("dpus")["items"]) == 3, "its DPU object to go")
+    eventually(lambda: "dpu-4" not in lab.kubectl("get", "dpus").stdout, "its DPU object to go")
     eventually(lambda: "100.64.0.4" not in lab.box("tor-1").ip("route show"), "its VTEP to go")
     eventually(lambda: "dpu-4" not in lab.kubectl("get", "clusterroles").stdout, "its role to go")
     lab.apply({**machine, "metadata": {"name": "machine-4"}})

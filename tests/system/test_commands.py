@@ -31,6 +31,11 @@ def test_every_program_has_help_and_refuses_nonsense_in_one_line(program):
     ("lab kill dpu-1/nothing", "dpu-1/operator"),
     ("lab link dpu-1/p7 down", "no port 'dpu-1/p7'"),
     ("lab kubeconfig --tenant initech", "acme, globex"),
+    ("trace a --to nowhere", "'nowhere' is not an IP address"),
+    ("trace a --to 10.0.0.1 --tcp 1 --udp 1", "not both"),
+    ("trace a --to 10.0.0.1 -n acme", "no attachment a"),
+    ("lab exec dpu-1 -- nimbus dataplane capture --drop typo -w -", "'typo' is not one of"),
+    ("lab exec dpu-1 -- nimbus dataplane flows --port eth9", "'eth9' is not one of p0"),
     ("status machine-9", "no Machine 'machine-9'"),
     ("status --kubeconfig absent", "cannot read absent")])
 def test_a_mistake_gets_one_line_with_its_cause(lab, words, cause):
@@ -105,9 +110,11 @@ def test_the_lab_leaves_nothing_behind(own_lab, killed):
 
 
 @pytest.mark.slow
-def test_the_tour_shows_both_tenants(own_lab):
+def test_the_tour_shows_both_tenants_and_a_denied_connection(own_lab):
     shown = own_lab.run(ROOT / "scripts" / "tour").stdout
     assert shown.count("answered by host-2") == 2 and shown.count("answered by host-4") == 2
+    assert "the Internet saw 203.0.113.128" in shown and "port 22: no answer" in shown
+    assert "denied by acme/web ingress[1]" in shown and "Verdict: firewall_denied" in shown
 
 
 @pytest.mark.slow
@@ -115,7 +122,8 @@ def test_the_benchmarks_run_and_report_every_case():
     results = json.loads(run(BIN / "nimbus-bench", "--rounds", "1", "--seconds", "1",
                              "-o", "json").stdout)
     assert [(item["case"], item["contender"]) for item in results] == [
-        *((case, "nimbus") for case in ["up", "attachment-ready", "uplink-pause", "idle-cpu"]),
+        *((case, "nimbus") for case in ["up", "attachment-ready", "uplink-pause", "idle-cpu",
+                                        "rule-enforced", "public-ip-moved"]),
         *((case, contender) for case in ["host-to-fabric", "fabric-to-host"]
           for contender in ["nimbus", "ovs-dpdk", "limit"])]
     for item in results:

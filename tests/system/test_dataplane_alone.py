@@ -15,7 +15,7 @@ import yaml
 from scapy.layers.inet import ICMP, IP
 from scapy.layers.l2 import Ether
 
-from support import (BIN, GATEWAY_MAC, PATIENCE, ROOT, Network, drops, eventually, run,
+from support import (BIN, GATEWAY_MAC, PATIENCE, ROOT, Network, drops, echoes, eventually, run,
                      tcp_connection)
 
 HOST_MAC = "02:00:00:00:01:00"
@@ -100,9 +100,22 @@ def test_it_carries_tcp_to_and_from_linux_vxlan(rig):
     rig.address_host()
     for address in ["10.10.0.3", "fd00:10::3"] * 8:
         with tcp_connection(rig.host, rig.peer, address) as (near, far):
-            for sender, receiver in [(near, far), (far, near)]:
-                sender.sendall(b"x" * 20_000)
-                assert receiver.makefile("rb").read(20_000) == b"x" * 20_000
+            echoes(near, far, b"x" * 20_000)
+
+
+def test_its_workers_share_out_flows_and_fragments_under_a_policy(rig):
+    rig.config["network"]["policies"] = [{"name": "ping", "ingress": [
+        {"action": "Allow", "protocol": "ICMP"}]}]
+    rig.vpc["interfaces"][0]["policies"] = ["ping"]
+    rig.start()
+    rig.address_host()
+    for address in ["10.10.0.1", "fd00:10::1"] * 8:
+        rig.peer.await_reach(address, "-s", "5000")
+    with rig.peer.udp_socket() as sender:
+        sender.sendto(bytes(4000), ("10.10.0.1", 9))
+    eventually(lambda: drops(rig.call("status"), "eth0")["firewall_denied"] == 3, "three drops")
+    first = rig.call("flows")
+    assert first["flows"] and rig.call("flows", cursor=first["cursor"])["flows"]
 
 
 def test_linux_understands_the_gateways_icmp(rig):

@@ -51,8 +51,9 @@ def transfer(lab):
 
 
 def uplinks_to_peer(lab, dpu):
+    peer = {"dpu-1": "100.64.0.2", "dpu-2": "100.64.0.1"}[dpu]
     vteps = lab.dataplane(dpu, "routes")["underlay"]
-    return [path["uplink"] for vtep in vteps for path in vtep["paths"]]
+    return [path["uplink"] for vtep in vteps if vtep["vtep"] == peer for path in vtep["paths"]]
 
 
 def test_a_transfer_runs_on_while_each_uplink_is_pulled(lab):
@@ -92,8 +93,9 @@ def test_a_transfer_runs_on_while_the_control_plane_is_killed(lab):
             lab("start", process)
         lab.await_health()
 
-        # Only a whole control plane can do this, and it must have disturbed no one.
-        lab.apply(vpc("later", "10.99.0.0/24", namespace="globex"),
+        # Only a whole control plane can do this, and it must have disturbed no one. With IPv4,
+        # the attachment would be news to those who share its NAT address.
+        lab.apply(vpc("later", "fd00:99::/56", namespace="globex"),
                   attachment("later", "later", "machine-3", "globex"))
         lab.await_reason("vpcattachment", "later", namespace="globex")
     for dpu, earlier in before.items():

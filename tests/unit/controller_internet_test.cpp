@@ -108,6 +108,10 @@ TEST_F(Connected, FieldCaseF3AFailedUpdateLeavesTheOldRulesOrClosesThePort) {
               HasSubstr("spec.ingress[2].from[0]: 'oops' is not a prefix"));
   EXPECT_FALSE(policy_readiness("other").ok);
   EXPECT_THAT(status(a).ready.message, HasSubstr("keeps its earlier rules"));
+
+  world.rule_sets.erase({.name = in_force.at(0)});
+  settle();
+  EXPECT_THAT(interface_of("a").policies, ElementsAre(api::RuleSet::deny_all().id));
 }
 
 TEST_F(Connected, NodesShareANatAddressUntilThePoolRunsOut) {

@@ -216,5 +216,14 @@ TEST_F(GatewayTest, EachPortAndKindOfRequestHasItsOwnBudget) {
   EXPECT_EQ(admitted(eth0, for_gateway, blue, 20ms), 20);
 }
 
+TEST(GatewayRequest, OneForAGatewayThatHasGoneIsNotForwardedPastTheFirewall) {
+  SimulatedDpu dpu;
+  Gateway gateway;
+  const Bytes frame = ip_frame(config::gateway_mac, host_mac, udp("10.10.0.1"_ip, "10.10.0.3"_ip));
+  EXPECT_EQ(gateway.handle({frame, eth0, blue, for_gateway}, *dpu.router.tables(), dpu.now),
+            Drop::not_for_gateway);
+  EXPECT_TRUE(gateway.take_output().frames.empty());
+}
+
 }  // namespace
 }  // namespace nimbus::dataplane

@@ -95,7 +95,10 @@ Refusals plan_firewalls(const World& world, DpuPlan& plan) {
     const Policies policies = selections.of(binding);
     std::vector<std::string>& ids = binding.interface().policies;
     if (const auto flaw = find_flaw(policies, binding, world)) {
-      if (ids.empty()) ids = {api::RuleSet::deny_all().id};
+      const auto is_lost = [&](const std::string& id) {
+        return world.rule_sets.find(id) == nullptr;
+      };
+      if (ids.empty() || std::ranges::any_of(ids, is_lost)) ids = {api::RuleSet::deny_all().id};
       refusals[binding.attachment] = with_consequence(*flaw, binding);
       return;
     }

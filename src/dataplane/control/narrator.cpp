@@ -119,7 +119,7 @@ void Narrator::translating(const Packet& packet) {
 
 Verdict Narrator::conclude_in_gateway(const Packet& packet) {
   if (packet.verdict == for_link) return Drop::not_for_gateway;
-  if (packet.hop->kind == Kind::segment) {
+  if (packet.verdict == for_slow_path) {
     add("deliver", fmt::format("out of {}, if an endpoint there answers for {}",
                                port_name(packet.hop->port), packet.destination()));
     return pass;

@@ -57,11 +57,13 @@ Verdict Gateway::dispatch(const Exchange& exchange, Verdict why) {
   if (why == for_link)
     return exchange.link ? serve_link(exchange, *exchange.link) : Drop::port_unattached;
 
+  if (why == for_slow_path) return forward(exchange, exchange.payload);
+
   const auto datagram = Datagram::parse(exchange.payload);
   if (!datagram) return Drop::malformed;
   const NextHop* hop = exchange.vpc.routes.find(datagram->addressing.destination);
-  if (hop != nullptr && hop->kind == NextHop::Kind::gateway) return serve(exchange, *datagram);
-  return forward(exchange, exchange.payload);
+  const bool is_still_ours = hop != nullptr && hop->kind == NextHop::Kind::gateway;
+  return is_still_ours ? serve(exchange, *datagram) : Drop::not_for_gateway;
 }
 
 // Link traffic has skipped the source check, since it may come from no address or a link-local one.
@@ -158,8 +160,8 @@ Verdict Gateway::forward(const Exchange& exchange, ByteView ip) {
   Bytes buffer = Writer().zeros(headroom).bytes(ip_frame({}, {}, ip)).take();
   Packet packet{.data = &buffer[headroom], .size = buffer.size() - headroom, .vpc = &exchange.vpc};
   from_gateway(Batch({&packet, 1}), exchange.tables);
-  if (packet.verdict == for_gateway) {
-    if (packet.hop->kind != NextHop::Kind::segment) return Drop::not_for_gateway;
+  if (packet.verdict == for_gateway) return Drop::not_for_gateway;
+  if (packet.verdict == for_slow_path) {
     // The workers' table may not have caught up with ours.
     const Neighbour neighbour{packet.hop->port, packet.destination()};
     const auto mac = neighbours_.find(neighbour);

@@ -102,7 +102,7 @@ struct CheckLimits {
 
 struct FragmentIfTooBig {
   Verdict operator()(const Packet& packet) const {
-    return packet.ip_size() > packet.mtu && packet.errand == Errand::none ? for_gateway : pass;
+    return packet.ip_size() > packet.mtu && packet.errand == Errand::none ? for_slow_path : pass;
   }
 };
 
@@ -130,7 +130,7 @@ struct Deliver {
       address_to_host(packet, tables.attachment(hop.port).interface->mac);
     } else if (hop.kind == NextHop::Kind::segment) {
       const auto known = tables.neighbours->find({hop.port, packet.destination()});
-      if (known == tables.neighbours->end()) return for_gateway;
+      if (known == tables.neighbours->end()) return for_slow_path;
       address_to_host(packet, known->second);
     } else if (hop.kind != NextHop::Kind::tunnel) {
       return Drop::no_route;  // The gateway's own packets are not translated.
