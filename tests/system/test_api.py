@@ -187,7 +187,8 @@ def test_a_tenant_has_only_its_own_namespace(empty_lab):
     lab = empty_lab
     lab.apply(vpc("ours"), vpc("theirs", namespace="globex"))
     for words in ["get vpcs -n globex", "get vpcs -A", "get events -n default", "get machines",
-                  "get dpus", "get memberships", "get zones", "get rulesets", "get traces -n globex",
+                  "get dpus", "get memberships", "get zones", "get rulesets",
+                  "get traces -n globex",
                   "delete vpc theirs -n globex",
                   "label machine machine-1 a=b",
                   'patch vpc ours --subresource status --type merge -p {"status":{"vni":1}}']:
