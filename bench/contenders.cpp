@@ -14,18 +14,6 @@ std::string vhost_device(const Contender& contender, int number, const std::stri
   return fmt::format("net_vhost{},iface={}", number, contender.path(socket));
 }
 
-config::Network network() {
-  const Prefix subnet(Workload::host, 31);
-  config::Vpc vpc{.name = "bench", .vni = Workload::vni};
-  vpc.interfaces = {{.port = "host",
-                     .mac = Workload::host_mac,
-                     .addresses = {{Workload::host, subnet, subnet.first()}},
-                     .stateful = false}};
-  for (size_t nth = 0; nth < Workload::route_count; ++nth)
-    vpc.routes.push_back(Workload::route(nth));
-  return {.vtep = Workload::vtep, .router_mac = Workload::router_mac, .vpcs = {vpc}};
-}
-
 }  // namespace
 
 void Contender::start(Command command) {
@@ -38,7 +26,7 @@ void Contender::await(const std::string& file) const {
     fail("{} did not start: {}", name, split(trim(read_file(path("log"))), '\n').back());
 }
 
-void start_nimbus(Contender& contender) {
+void start_nimbus(Contender& contender, const config::Network& network) {
   const Json uplink{{"name", "fabric"},
                     {"device", vhost_device(contender, 1, "fabric")},
                     {"nextHopMac", Workload::switch_mac}};
@@ -48,7 +36,7 @@ void start_nimbus(Contender& contender) {
                       {"controlSocket", contender.path("control")},
                       {"metrics", "off"}};
   write_file(contender.path("config.json"),
-             serialise({{"platform", platform}, {"network", config::to_json(network())}}));
+             serialise({{"platform", platform}, {"network", config::to_json(network)}}));
   contender.start({lab::program("nimbus-dataplane"), "--config", contender.path("config.json")});
 }
 

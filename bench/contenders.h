@@ -5,6 +5,7 @@
 #include <list>
 
 #include "base/process.h"
+#include "config/network.h"
 
 namespace nimbus::bench {
 
@@ -19,7 +20,7 @@ struct Contender {
   void await(const std::string& file) const;
 };
 
-void start_nimbus(Contender& contender);
+void start_nimbus(Contender& contender, const config::Network& network);
 void start_ovs(Contender& contender);
 
 // Forwards without looking, so it shows what the ports and the generator allow.

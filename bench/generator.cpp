@@ -18,22 +18,27 @@ class Script {
  public:
   explicit Script(const std::vector<Bytes>& frames)
       : size_(static_cast<uint16_t>(frames.front().size())) {
-    for (const Bytes& frame : frames) std::ranges::copy(frame, slots_.emplace_back().bytes.begin());
+    lines_.resize(frames.size() * stride());
+    for (size_t nth = 0; nth < frames.size(); ++nth)
+      std::memcpy(&lines_[nth * stride()], frames[nth].data(), size_);
   }
 
   void write_next(rte_mbuf* buffer) {
-    rte_memcpy(rte_pktmbuf_mtod(buffer, void*), &slots_[next_], size_);
+    rte_memcpy(rte_pktmbuf_mtod(buffer, void*), &lines_[next_], size_);
     buffer->pkt_len = buffer->data_len = size_;
-    if (++next_ == slots_.size()) next_ = 0;
+    next_ += stride();
+    if (next_ == lines_.size()) next_ = 0;
   }
 
  private:
-  struct alignas(64) Slot {
-    std::array<uint8_t, 128> bytes;
+  struct alignas(64) Line {
+    std::array<uint8_t, 64> bytes;
   };
 
+  size_t stride() const { return (size_ + sizeof(Line) - 1) / sizeof(Line); }
+
   uint16_t size_;
-  std::vector<Slot> slots_;
+  std::vector<Line> lines_;
   size_t next_ = 0;
 };
 

@@ -12,8 +12,9 @@ struct Scenario {
   std::vector<Measurement> (*measure)(const Settings&);
 };
 
-// `route` leaves this process in namespaces of its own, so it goes last.
-const std::array scenarios{Scenario{"lab", lab_timings}, Scenario{"route", route}};
+// The others leave this process in namespaces of its own, so `lab` goes first.
+const std::array scenarios{Scenario{"lab", lab_timings}, Scenario{"route", route},
+                           Scenario{"esp", esp}};
 
 std::optional<double> ratio_to(std::string_view rival, const Measurement& own,
                                const std::vector<Measurement>& all) {
@@ -28,7 +29,7 @@ std::string cell(std::optional<double> ratio) { return ratio ? fmt::format("{:.2
 int run(const std::vector<std::string>& chosen, const Settings& settings, bool as_json) {
   for (const std::string& name : chosen)
     if (std::ranges::count(scenarios, name, &Scenario::name) == 0)
-      fail("there is no scenario '{}'; choose lab or route", name);
+      fail("there is no scenario '{}'; choose lab, route or esp", name);
   become_root();
   Json list = Json::array();
   std::vector<Row> rows;
@@ -49,7 +50,7 @@ int run(const std::vector<std::string>& chosen, const Settings& settings, bool a
                       fmt::format("{:.2f} {}", one.median(), one.unit),
                       fmt::format("{:.2f} to {:.2f}", least, most),
                       cell(ratio_to("ovs-dpdk", one, all)), cell(of_limit)});
-      if (of_limit > 0.9)
+      if (of_limit > 0.9 && scenario == "route")
         fmt::print(stderr, "{} {}: the generator may be what limits nimbus\n", scenario, one.name);
     }
   }
@@ -68,7 +69,7 @@ int main(int argc, char** argv) {
   bench::Settings settings;
   int sample_seconds = 2;
   CommandLine command("nimbus-bench", "Measures Nimbus beside its peers, in one run.");
-  command.option("SCENARIO", chosen, "lab or route; all of them by default");
+  command.option("SCENARIO", chosen, "lab, route or esp; all of them by default");
   command.choice("-o,--output", output, {"table", "json"}, "The form of the output");
   command.number("--rounds", settings.rounds, 1, 100, "How often each case is measured");
   command.number("--seconds", sample_seconds, 1, 600, "How long traffic is counted in a round");

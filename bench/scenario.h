@@ -28,6 +28,7 @@ struct Measurement {
 };
 
 std::vector<Measurement> route(const Settings& settings);
+std::vector<Measurement> esp(const Settings& settings);
 std::vector<Measurement> lab_timings(const Settings& settings);
 
 }  // namespace nimbus::bench

@@ -9,14 +9,14 @@ namespace nimbus::bench {
 namespace {
 
 constexpr uint32_t first_routed = 0x0a400000;  // 10.64.0.0
-constexpr size_t payload_size = 18;            // Makes 64 bytes with the frame check sequence.
+constexpr size_t around_payload = 46;          // With the frame check sequence.
 constexpr uint8_t sent_ttl = 64;
 
-Bytes frame_of(size_t flow, Direction direction) {
+Bytes frame_of(size_t flow, Direction direction, size_t size) {
   const config::StaticRoute route = Workload::route(flow);
   const Ip remote = route.prefix.first() + 1;
   const Be16 port = be16(10'000 + flow);
-  const Bytes payload(payload_size);
+  const Bytes payload(size - around_payload);
   if (direction == Direction::host_to_fabric)
     return ip_frame(config::gateway_mac, Workload::host_mac,
                     udp_packet({Workload::host, remote, sent_ttl}, port, port, payload));
@@ -37,10 +37,21 @@ config::StaticRoute Workload::route(size_t nth) {
           config::default_router_mac(far)};
 }
 
-std::vector<Bytes> Workload::frames(Direction direction) {
+config::Network Workload::network() {
+  const Prefix subnet(host, 31);
+  config::Vpc vpc{.name = "bench", .vni = vni};
+  vpc.interfaces = {{.port = "host",
+                     .mac = host_mac,
+                     .addresses = {{host, subnet, subnet.first()}},
+                     .stateful = false}};
+  for (size_t nth = 0; nth < route_count; ++nth) vpc.routes.push_back(route(nth));
+  return {.vtep = vtep, .router_mac = router_mac, .vpcs = {vpc}};
+}
+
+std::vector<Bytes> Workload::frames(Direction direction, size_t flows, size_t size) {
   std::vector<Bytes> all;
-  all.reserve(route_count);
-  for (size_t flow = 0; flow < route_count; ++flow) all.push_back(frame_of(flow, direction));
+  all.reserve(flows);
+  for (size_t flow = 0; flow < flows; ++flow) all.push_back(frame_of(flow, direction, size));
   std::ranges::shuffle(all, std::mt19937(1));
   return all;
 }

@@ -20,9 +20,11 @@ struct Workload {
   static constexpr Mac switch_mac{{2, 0, 0, 0, 0, 4}};
 
   static config::StaticRoute route(size_t nth);
+  static config::Network network();
 
-  // A flow of 64-byte UDP frames for each route, in an order that is shuffled but always the same.
-  static std::vector<Bytes> frames(Direction direction);
+  // UDP frames, a flow to a route, in an order that is shuffled but always the same.
+  static std::vector<Bytes> frames(Direction direction, size_t flows = route_count,
+                                   size_t size = 64);
 
   // Empty if `frame` is what a router should have made of one of those.
   static std::string fault_in(ByteView frame, Direction direction);

@@ -78,6 +78,10 @@ spec:
                   description: Its Zone's public VNI, as in the data plane's config.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                settledKey:
+                  description: A public key of its own that all its peers know, so that it may send with it.
+                  type: string
+                  pattern: '^[0-9a-f]{64}$'
                 withdrawals:
                   description: Public addresses and ports that it holds until it confirms giving them up.
                   type: array
@@ -116,6 +120,16 @@ spec:
                   type: object
                   maxProperties: 24
                   additionalProperties: {type: string, enum: [NatPortsExhausted, FlowTableFull]}
+                publicKeys:
+                  description: Its X25519 public key; during a rotation, the old one and the new.
+                  type: array
+                  maxItems: 2
+                  items: {type: string, pattern: '^[0-9a-f]{64}$'}
+                keysInForce:
+                  description: By an encrypted VPC's UID, a digest of the peers' keys that it has put in force.
+                  type: object
+                  maxProperties: 24
+                  additionalProperties: {type: string, maxLength: 16}
                 answers:
                   description: Its answers, in JSON, to the probes of Traces that are under way.
                   type: object

@@ -60,6 +60,11 @@ spec:
                         type: array
                         maxItems: 256
                         items: {type: string, maxLength: 43}
+                      publicKeys:
+                        description: In an encrypted VPC, its X25519 public keys, oldest first.
+                        type: array
+                        maxItems: 2
+                        items: {type: string, maxLength: 64}
                 natHolders:
                   description: The blocks of one NAT address.
                   type: array

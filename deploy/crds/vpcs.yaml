@@ -15,6 +15,7 @@ spec:
         - {name: Zone, type: string, jsonPath: '.spec.zone'}
         - {name: VNI, type: integer, jsonPath: '.status.vni'}
         - {name: Machines, type: integer, jsonPath: '.status.attachments'}
+        - {name: Encryption, type: string, jsonPath: '.status.encryption'}
         - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
         - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
@@ -239,6 +240,13 @@ spec:
                               FIRST_IP. It has no effect on a ROUTED block.
                             type: string
                             enum: [UNSPECIFIED, FIRST_IP, LAST_IP, EUI64]
+                encryption:
+                  description: >-
+                    With Required, none of its traffic between DPUs crosses the fabric in clear. It
+                    can be changed while the VPC is in use.
+                  type: string
+                  enum: [None, Required]
+                  default: None
                 ingress:
                   description: Traffic from the Internet.
                   type: object
@@ -304,6 +312,10 @@ spec:
                   description: The PRIMARY prefix that it took from its Zone, if its spec has none.
                   type: string
                 attachments: {type: integer, description: How many Machines are in it.}
+                encryption:
+                  description: How far it is. Accept and Prefer are the steps between None and Required.
+                  type: string
+                  enum: [None, Accept, Prefer, Required]
                 publicPrefixes:
                   description: Its IPv6 host prefixes that it holds of the Zone's public pool.
                   type: array

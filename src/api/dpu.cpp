@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/json.h"
+#include "base/text.h"
 
 namespace nimbus::api {
 namespace {
@@ -67,6 +68,11 @@ Dpu Dpu::read(const Field& object) {
   dpu.spec.bindings = spec["bindings"].each(read_binding);
   if (spec["internet"]) dpu.spec.internet = config::read_internet(spec["internet"]);
   dpu.spec.withdrawals = spec["withdrawals"].each(read_withdrawal);
+  dpu.spec.settled_key = spec["settledKey"].maybe<config::PublicKey>();
+  dpu.rotation = object["metadata"]["annotations"][rotation_annotation].text_or_empty();
+  dpu.status.public_keys = status["publicKeys"].list<config::PublicKey>(2);
+  for (const auto& [vpc, digest] : status["keysInForce"].members())
+    dpu.status.keys_in_force[vpc] = digest.text();
   dpu.probes = read_probes(object["metadata"]["annotations"][probes_annotation]);
   dpu.status.ready = Ready::read(status);
   dpu.status.applied_generation = status["appliedGeneration"].value_or<int64_t>(0);
@@ -95,6 +101,7 @@ Json Dpu::Spec::to_json() const {
       {"routeTargetAsn", route_target_asn},
       {"retired", retired},
       {"bindings", json_list(bindings, [](const Binding& one) { return api::to_json(one); })}};
+  if (settled_key) json["settledKey"] = *settled_key;
   if (internet) json["internet"] = config::to_json(*internet);
   for (const auto& [block, since] : withdrawals)
     json["withdrawals"].push_back({{"block", config::to_json(block)}, {"since", since}});
@@ -107,8 +114,18 @@ Json Dpu::Status::to_json() const {
   };
   Json json{{"appliedGeneration", applied_generation}, {"uplinks", json_list(uplinks, uplink)}};
   if (!shortages.empty()) json["shortages"] = shortages;
+  if (!public_keys.empty()) json["publicKeys"] = public_keys;
+  if (!keys_in_force.empty()) json["keysInForce"] = keys_in_force;
   if (!answers.empty()) json["answers"] = answers;
   return json;
+}
+
+std::string keys_digest(config::EncryptionMode mode, const std::vector<config::Member>& members) {
+  std::set<std::string> keys;
+  for (const config::Member& member : members)
+    if (member.public_keys.size() > (mode == config::EncryptionMode::accept ? 0 : 1))
+      keys.insert(member.vtep.text() + " " + member.public_keys.back().text());
+  return fmt::format("{:016x}", fingerprint(join(keys)));
 }
 
 Membership Membership::read(const Field& object) {

@@ -47,6 +47,7 @@ struct Dpu {
   using Probes = std::map<std::string, std::string>;
   static constexpr const char* probes_annotation = "nimbus.dev/probes";
   static constexpr size_t most_probes = 16;
+  static constexpr const char* rotation_annotation = "nimbus.dev/rotate-keys";
 
   struct Spec {
     std::string machine;  // An edge has none.
@@ -58,6 +59,7 @@ struct Dpu {
     std::vector<Binding> bindings;
     std::optional<config::Internet> internet;
     std::vector<Withdrawal> withdrawals;
+    std::optional<config::PublicKey> settled_key;
 
     bool is_edge() const { return machine.empty(); }
     Json to_json() const;
@@ -69,6 +71,9 @@ struct Dpu {
     int64_t applied_generation = 0;
     std::map<std::string, bool> uplinks;           // Whether each one's BGP session is up.
     std::map<std::string, std::string> shortages;  // By host port, if it is refusing new flows.
+    std::vector<config::PublicKey> public_keys;    // Oldest first.
+    std::map<std::string, std::string>
+        keys_in_force;  // A keys_digest(), by an encrypted VPC's UID.
     Probes answers;
 
     Json to_json() const;
@@ -79,6 +84,7 @@ struct Dpu {
   Spec spec;
   Status status;
   Probes probes;
+  std::string rotation;
 
   static Dpu read(const Field& object);
   static std::string annotation_for(const Probes& probes);
@@ -88,6 +94,10 @@ struct Dpu {
     return status.applied_generation >= generation && status.applied_generation <= meta.generation;
   }
 };
+
+// What a DPU confirms about its peers' keys. Only while encryption is being turned on or off does
+// it cover them all; otherwise just those in rotation, so that a new member unsettles no one.
+std::string keys_digest(config::EncryptionMode mode, const std::vector<config::Member>& members);
 
 // A VPC's members are spread over shards by VTEP, so that a change rewrites one small object.
 // Shard 0 exists whenever any does, and lists the others. A Zone's public VNI has shards too, for

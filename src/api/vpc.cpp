@@ -24,6 +24,11 @@ VpcPrefix read_vpc_prefix(const Field& field) {
           field["type"].text_or_empty() != "SERVICE"};
 }
 
+config::EncryptionMode read_mode(const Field& field) {
+  return field ? field.one_of<config::EncryptionMode>(config::encryption_modes)
+               : config::EncryptionMode::none;
+}
+
 Vpc::Status read_vpc_status(const Field& field) {
   Vpc::Status status{.ready = Ready::read(field)};
   status.id = field["id"].text_or_empty();
@@ -35,6 +40,7 @@ Vpc::Status read_vpc_status(const Field& field) {
   for (const Field& prefix : field["vpcPrefixes"].items())
     status.prefix_states.emplace_back(prefix["name"].text(), prefix["status"].text());
   status.attachments = field["attachments"].value_or(0);
+  status.encryption = read_mode(field["encryption"]);
   status.public_prefixes = field["publicPrefixes"].list<Prefix>();
   return status;
 }
@@ -51,6 +57,7 @@ Vpc Vpc::read(const Field& object) {
   vpc.spec.dns = config::read_dns(spec["dhcp"]["dns"]);
   vpc.spec.public_access = !spec["egress"]["disablePublicAccess"].value_or(false);
   vpc.spec.public_services = !spec["ingress"]["disablePublicServices"].value_or(false);
+  vpc.spec.encryption = read_mode(spec["encryption"]);
   vpc.status = read_vpc_status(object["status"]);
   return vpc;
 }
@@ -76,6 +83,7 @@ Json Vpc::Status::to_json() const {
             {"createdAt", created_at},
             {"updatedAt", updated_at},
             {"defaultHostPrefix", default_host_prefix},
+            {"encryption", config::name(encryption)},
             {"attachments", attachments}};
   if (vni) json["vni"] = number(*vni);
   if (!public_prefixes.empty()) json["publicPrefixes"] = public_prefixes;

@@ -33,6 +33,7 @@ struct Vpc {
     config::Dns dns;
     bool public_access = true;
     bool public_services = true;
+    config::EncryptionMode encryption{};
   };
 
   struct Status {
@@ -46,6 +47,7 @@ struct Vpc {
     std::vector<std::pair<std::string, std::string>> prefix_states;
     int attachments = 0;
     std::vector<Prefix> public_prefixes;
+    config::EncryptionMode encryption{};  // What its DPUs are being told.
 
     Json to_json() const;
     bool operator==(const Status&) const = default;

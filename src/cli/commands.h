@@ -7,6 +7,7 @@ namespace nimbus::cli {
 
 void add_status(CommandLine& root);
 void add_trace(CommandLine& root);
+void add_rotate_keys(CommandLine& root);
 void add_dataplane(CommandLine& root);
 void add_capture(CommandLine& dataplane, std::string& socket);
 void add_lab(CommandLine& root);

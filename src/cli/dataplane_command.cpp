@@ -24,6 +24,9 @@ std::string describe_status(const Field& status) {
                         evpn["established"].as<bool>() ? "up" : "down: " + evpn["lastError"].text(),
                         evpn["routes"].text(), evpn["routesRefused"].text(),
                         evpn["malformedMessages"].text());
+  for (const Field& vpc : status["encryption"]["vpcs"].items())
+    text += fmt::format("ESP:     {} in {}; {} peers have no key\n", vpc["mode"].text(),
+                        one_line(vpc["name"].text()), vpc["peersWithoutKeys"].items().size());
   const auto row = [](const Field& port) {
     return Row{port["name"].text(),     port["role"].text(), port["vpc"].text(),
                port["received"].text(), port["sent"].text(), port["flows"].text_or_empty(),

@@ -208,6 +208,7 @@ class Report {
             {{"zone", vpc.spec.zone},
              {"vni", vpc.status.vni},
              {"machines", vpc.status.attachments},
+             {"encryption", config::name(vpc.status.encryption)},
              {"prefixes", vpc.address_space()}});
     for (const api::FirewallPolicy& policy : list_namespaced<api::FirewallPolicy>())
       if (given_.machine.empty() || attached.contains(policy.vpc_id()))
@@ -237,7 +238,8 @@ class Report {
   Section problems_{"problems", "Problems", {"kind", "name", "reason", "message"}};
   Section machines_{"machines", "Machines", {"name", "zone", "type", "tenant", "state", "ready"}};
   Section dpus_{"dpus", "DPUs", {"name", "machine", "vtep", "asn", "uplinks", "ready"}};
-  Section vpcs_{"vpcs", "VPCs", {"namespace", "name", "vni", "prefixes", "machines", "ready"}};
+  Section vpcs_{
+      "vpcs", "VPCs", {"namespace", "name", "vni", "prefixes", "machines", "encryption", "ready"}};
   Section attachments_{"attachments",
                        "Attachments",
                        {"namespace", "name", "vpc", "machine", "interface", "addresses", "ready"}};

@@ -39,6 +39,7 @@ class Checker {
     if (vpc.interfaces.empty())
       field["interfaces"].refuse("VPC '{}' has no interfaces; add one or leave the VPC out",
                                  vpc.name);
+    check_static_peers(vpc.encryption, field["encryption"]["staticPeers"]);
     std::vector<Prefix> local;
     const auto interfaces = field["interfaces"].items();
     for (size_t i = 0; i < interfaces.size(); ++i) {
@@ -73,6 +74,20 @@ class Checker {
         if (prefix.overlaps(other))
           field.refuse("{} overlaps {} in the same VPC; choose a range outside it", prefix, other);
       local.push_back(prefix);
+    }
+  }
+
+  // Two senders with one key would repeat each other's nonces.
+  void check_static_peers(const Encryption& encryption, const Field& field) {
+    std::set<Ip4> vteps;
+    for (const auto& [vtep, send, receive] : encryption.static_peers) {
+      if (platform_.state_directory.empty())
+        field.refuse("need platform.stateDirectory, to keep their sequence numbers");
+      if (!vteps.insert(vtep).second) field.refuse("{} is listed twice", vtep);
+      if (!static_keys_.insert(send.key).second || !static_keys_.insert(receive.key).second)
+        field.refuse("a key for {} is used twice; give each direction its own", vtep);
+      if (!static_spis_.emplace(vtep, receive.spi).second)
+        field.refuse("SPI {} from {} is used twice", receive.spi, vtep);
     }
   }
 
@@ -129,6 +144,8 @@ class Checker {
   std::map<std::string, PolicyLoad> loads_;  // By the policy's id.
   std::vector<Prefix> public_;
   std::vector<NatBlock> blocks_;
+  std::set<TrafficKey> static_keys_;
+  std::set<std::pair<Ip4, uint32_t>> static_spis_;
   std::set<std::string> names_;
   std::set<Vni> vnis_;
   std::set<std::string> ports_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "config/encryption.h"
 #include "config/policy.h"
 
 namespace nimbus::config {
@@ -74,6 +75,7 @@ struct Interface {
 struct Member {
   Ip4 vtep;
   std::vector<Prefix> prefixes;
+  std::vector<PublicKey> public_keys;  // Oldest first.
 
   bool operator==(const Member&) const = default;
 };
@@ -108,6 +110,7 @@ struct Vpc {
   bool public_access = true;    // Whether hosts may open connections to the Internet.
   bool public_services = true;  // Whether their public addresses and prefixes are on it.
   std::vector<Service> services;
+  Encryption encryption;
 
   // What is announced to the Internet for one of its interfaces.
   std::vector<Prefix> exposed(const Interface& interface) const;
@@ -150,6 +153,7 @@ struct Network {
   std::vector<Vpc> vpcs;
   std::optional<Internet> internet;
   std::vector<Policy> policies;
+  KeyOrders keys;
 
   const Policy* policy(const std::string& id) const;
   // The VPCs, and the Internet's VNI if there is one.

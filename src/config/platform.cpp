@@ -68,7 +68,7 @@ PortId Platform::read_port_name(const Field& field) const {
 Platform read_platform(const Field& field) {
   field.allow_only({"uplinks", "hostPorts", "workers", "cpus", "hugepages", "ealArguments",
                     "repliesPerSecond", "controlSocket", "stateDirectory", "flows", "flowFile",
-                    "metrics"});
+                    "metrics", "trafficKeySeconds", "keyPairSeconds"});
   Platform platform;
   add_ports(platform, field["uplinks"], Port::Role::uplink, most_uplinks);
   add_ports(platform, field["hostPorts"], Port::Role::host, most_host_ports);
@@ -84,6 +84,10 @@ Platform read_platform(const Field& field) {
   platform.control_socket = field["controlSocket"].value_or(platform.control_socket);
   platform.state_directory = field["stateDirectory"].text_or_empty();
   if (field["flows"]) platform.flows = field["flows"].in_range(1024U, 1U << 24);
+  if (field["trafficKeySeconds"])
+    platform.traffic_key_seconds = field["trafficKeySeconds"].in_range(1U, 86'400U);
+  if (field["keyPairSeconds"])
+    platform.key_pair_seconds = field["keyPairSeconds"].in_range(60U, 31'536'000U);
   platform.flow_file = field["flowFile"].text_or_empty();
   platform.metrics_address = field["metrics"].text_or_empty();
   if (field["metrics"] && platform.metrics_address != "off") field["metrics"].as<IpAndPort>();

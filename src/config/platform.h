@@ -44,6 +44,8 @@ struct Platform {
   unsigned replies_per_second = 1000;
   std::string control_socket = default_control_socket;
   std::string state_directory;  // Empty: nothing is saved.
+  uint32_t traffic_key_seconds = 3600;
+  uint32_t key_pair_seconds = 30 * 24 * 3600;
   uint32_t flows = 1U << 20;
   std::string flow_file;        // Empty: flows end with the process.
   std::string metrics_address;  // Empty: the usual one.

@@ -119,8 +119,9 @@ Dns read_dns(const Field& field) {
 }
 
 Member read_member(const Field& field) {
-  field.allow_only({"vtep", "prefixes"});
-  return {read_unicast(field["vtep"]), field["prefixes"].list<Prefix>(1024)};
+  field.allow_only({"vtep", "prefixes", "publicKeys"});
+  return {read_unicast(field["vtep"]), field["prefixes"].list<Prefix>(1024),
+          field["publicKeys"].list<PublicKey>(2)};
 }
 
 NatBlock read_nat_block(const Field& field) {
@@ -143,7 +144,8 @@ Interface read_edge_link(const Field& field) {
 
 Vpc read_vpc(const Field& field) {
   field.allow_only({"name", "vni", "mtu", "leaseSeconds", "dns", "prefixes", "interfaces",
-                    "members", "routes", "publicAccess", "publicServices", "services"});
+                    "members", "routes", "publicAccess", "publicServices", "services",
+                    "encryption"});
   const std::string name = field["name"].text();
   Vpc vpc = read_routing(field);
   vpc.name = name;
@@ -153,6 +155,7 @@ Vpc read_vpc(const Field& field) {
   vpc.public_access = field["publicAccess"].value_or(true);
   vpc.public_services = field["publicServices"].value_or(true);
   vpc.services = read_services(field["services"]);
+  vpc.encryption = read_encryption(field["encryption"]);
   return vpc;
 }
 
@@ -166,7 +169,8 @@ Internet read_internet(const Field& field) {
 }
 
 Network read_network(const Field& field) {
-  field.allow_only({"version", "vtep", "routerMac", "evpn", "vpcs", "internet", "policies"});
+  field.allow_only(
+      {"version", "vtep", "routerMac", "evpn", "vpcs", "internet", "policies", "keys"});
   Network network;
   network.version = field["version"].text_or_empty();
   network.vtep = read_unicast(field["vtep"]);
@@ -176,6 +180,7 @@ Network read_network(const Field& field) {
   network.vpcs = field["vpcs"].each(read_vpc);
   if (field["internet"]) network.internet = read_internet(field["internet"]);
   network.policies = field["policies"].each(read_policy);
+  network.keys = read_key_orders(field["keys"]);
   return network;
 }
 

@@ -50,7 +50,9 @@ Json evpn_to_json(const Evpn& evpn) {
 }  // namespace
 
 Json to_json(const Member& member) {
-  return {{"vtep", member.vtep}, {"prefixes", member.prefixes}};
+  Json json{{"vtep", member.vtep}, {"prefixes", member.prefixes}};
+  if (!member.public_keys.empty()) json["publicKeys"] = member.public_keys;
+  return json;
 }
 
 Json to_json(const NatBlock& block) { return {{"address", block.address}, {"ports", block.ports}}; }
@@ -69,6 +71,7 @@ Json to_json(const Vpc& vpc) {
                {"interfaces", json_list(vpc.interfaces, interface_to_json)},
                {"publicAccess", vpc.public_access},
                {"publicServices", vpc.public_services}});
+  if (vpc.encryption != Encryption()) json["encryption"] = to_json(vpc.encryption);
   for (const Service& service : vpc.services) json["services"].push_back(to_json(service));
   return json;
 }
@@ -87,6 +90,7 @@ Json to_json(const Network& network) {
             {"routerMac", network.router_mac},
             {"vpcs", json_list(network.vpcs, [](const Vpc& vpc) { return to_json(vpc); })}};
   if (network.evpn) json["evpn"] = evpn_to_json(*network.evpn);
+  if (network.keys != KeyOrders()) json["keys"] = to_json(network.keys);
   if (network.internet) json["internet"] = to_json(*network.internet);
   for (const Policy& policy : network.policies) json["policies"].push_back(to_json(policy));
   return json;

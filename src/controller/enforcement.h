@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/internet/connect.h"
+#include "controller/vpc/encryption.h"
 #include "controller/vpc/firewalls.h"
 
 namespace nimbus::controller {
@@ -10,6 +11,7 @@ inline Refusals plan_enforcement(const World& world, DpuPlan& plan) {
   Refusals refusals = plan_bindings(world, plan);
   refusals.merge(plan_firewalls(world, plan));
   plan_internet(world, plan);
+  plan_key_pairs(world, plan);
   return refusals;
 }
 

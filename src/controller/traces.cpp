@@ -57,7 +57,10 @@ class Follower {
     const auto vtep = answer["next"]["vtep"].as<Ip4>();
     const api::Dpu* next = dpu_to_enter(vtep, dpu.spec.zone);
     if (next != nullptr && hop + 1 < most_hops)
-      return ask(*next, {{"frame", answer["next"]["frame"].text()}}, hop + 1, is_overdue);
+      return ask(*next,
+                 {{"frame", answer["next"]["frame"].text()},
+                  {"encrypted", answer["next"]["encrypted"].value_or(false)}},
+                 hop + 1, is_overdue);
     status_.steps.push_back(
         serialise({{"at", place},
                    {"stage", "deliver"},

@@ -2,12 +2,13 @@
 add_library(nimbus_forwarding
   gateway/dhcp4.cpp gateway/dhcp6.cpp gateway/discovery.cpp gateway/gateway.cpp gateway/icmp.cpp
   gateway/neighbours.cpp
+  esp/associations.cpp esp/crypto.cpp esp/key_file.cpp esp/keyring.cpp
   flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp flows/fragments.cpp flows/tcp_state.cpp
-  stages/dissect.cpp stages/pipeline.cpp stages/track.cpp stages/translate.cpp
+  stages/dissect.cpp stages/esp.cpp stages/pipeline.cpp stages/track.cpp stages/translate.cpp
   tables/classifier.cpp tables/firewall.cpp tables/public_table.cpp tables/router.cpp
   tables/vpc_table.cpp
   control/flow_reports.cpp control/narrator.cpp control/saved_state.cpp control/trace.cpp)
-target_link_libraries(nimbus_forwarding PUBLIC nimbus_config nimbus_evpn)
+target_link_libraries(nimbus_forwarding PUBLIC nimbus_config nimbus_evpn PRIVATE OpenSSL::Crypto)
 
 add_executable(nimbus-dataplane
   main.cpp

@@ -47,7 +47,11 @@ namespace nimbus::dataplane {
   REASON(untranslatable)            \
   REASON(nat_ports_exhausted)       \
   REASON(no_translation)            \
-  REASON(forged_source)
+  REASON(forged_source)             \
+  REASON(no_key)                    \
+  REASON(unencrypted)               \
+  REASON(not_authentic)             \
+  REASON(replayed)
 
 #define NIMBUS_ENUMERATOR(name) name,
 #define NIMBUS_NAME(name) std::string_view(#name),

@@ -8,8 +8,9 @@
 
 namespace nimbus::dataplane {
 
-// The buffer must have this much room in front of the frame.
-inline constexpr size_t headroom = sizeof(TunnelHeaders);
+// The buffer must have this much room in front of the frame; and behind it, if it is encrypted.
+inline constexpr size_t headroom = sizeof(TunnelHeaders) + sizeof(UdpHeader) + sizeof(EspHeader);
+inline constexpr size_t tailroom = 21;
 
 // What places a packet in a flow. An ICMP error is described as a reply to the packet it quotes.
 struct Transport {
@@ -51,6 +52,7 @@ struct Packet {
   Family family{};
   Vni vni{};
   Errand came_on{};
+  bool is_sealed = false;  // It has yet to start its leg.
   bool fragment_followed = false;
   Transport transport;
 
@@ -61,6 +63,7 @@ struct Packet {
   bool via_internet = false;
   bool outer_congestion = false;
   Ip4 outer_source;
+  Vni sealed_for{};  // Whose key it came under, or leaves under.
   uint16_t mtu = 0;
   Translation translation{};
   Endpoint translated;  // What the host's end is to become.

@@ -142,6 +142,8 @@ DataplaneState Operator::converge(const std::optional<config::Network>& wanted, 
     state.version = status["version"].text();
     state.evpn_established = status["evpn"]["established"].value_or(false);
     state.shortages = shortages_in(status);
+    state.public_keys = status["encryption"]["publicKeys"].list<config::PublicKey>();
+    if (wanted && state.version == wanted->version) state.keys_in_force = keys_digests(*wanted);
   };
   try {
     observe();

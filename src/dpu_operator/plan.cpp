@@ -57,6 +57,7 @@ config::Network network_for(const api::Dpu& dpu, const Groups& groups,
     config::Vpc& vpc = network.vpcs.emplace_back(binding.vpc);
     vpc.members = members_of(api::Membership::vpc_group(binding.vpc_uid));
   }
+  network.keys = {dpu.rotation, spec.settled_key};
   network.internet = spec.internet;
   if (spec.internet) {
     if (spec.is_edge())
@@ -71,6 +72,14 @@ config::Network network_for(const api::Dpu& dpu, const Groups& groups,
   return network;
 }
 
+std::map<std::string, std::string> keys_digests(const config::Network& network) {
+  std::map<std::string, std::string> digests;
+  for (const config::Vpc& vpc : network.vpcs)
+    if (vpc.encryption.is_on())
+      digests[vpc.encryption.id] = api::keys_digest(vpc.encryption.mode, vpc.members);
+  return digests;
+}
+
 std::optional<FabricIdentity> identity_for(const api::Dpu& dpu) {
   if (dpu.spec.retired) return std::nullopt;
   return FabricIdentity{dpu.spec.vtep, dpu.spec.asn};
@@ -83,7 +92,12 @@ api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane
   const int64_t applied = dataplane.unreachable.empty() && !still_announcing
                               ? generation_in(dataplane.version, dpu)
                               : dpu.status.applied_generation;
-  return {readiness(dpu, applied, dataplane, fabric), applied, fabric.uplinks, dataplane.shortages};
+  return {readiness(dpu, applied, dataplane, fabric),
+          applied,
+          fabric.uplinks,
+          dataplane.shortages,
+          dataplane.unreachable.empty() ? dataplane.public_keys : dpu.status.public_keys,
+          dataplane.keys_in_force.value_or(dpu.status.keys_in_force)};
 }
 
 }  // namespace nimbus::dpu_operator

@@ -13,6 +13,8 @@ using Groups = std::map<std::string, api::Membership::Spec>;  // Each with all i
 config::Network network_for(const api::Dpu& dpu, const Groups& groups,
                             std::vector<config::Policy> policies = {});
 
+std::map<std::string, std::string> keys_digests(const config::Network& network);
+
 std::optional<FabricIdentity> identity_for(const api::Dpu& dpu);
 
 struct FabricState {
@@ -30,6 +32,9 @@ struct DataplaneState {
   std::string unreachable;  // Why it did not answer.
   std::string refusal;      // Why the newest config is not in force.
   std::map<std::string, std::string> shortages;
+  std::vector<config::PublicKey> public_keys;
+  // Only if the newest config is in force.
+  std::optional<std::map<std::string, std::string>> keys_in_force;
 };
 
 api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane,

@@ -40,6 +40,7 @@ inline constexpr Be16 dhcp_server{67};
 inline constexpr Be16 dhcp_client{68};
 inline constexpr Be16 dhcp6_client{546};
 inline constexpr Be16 dhcp6_server{547};
+inline constexpr Be16 esp{4500};
 inline constexpr Be16 vxlan{4789};
 }  // namespace udp_port
 
@@ -175,6 +176,13 @@ struct VxlanHeader {
 
   static VxlanHeader of(Vni vni) { return {.shifted_vni = Be32(number(vni) << 8)}; }
   Vni vni() const { return Vni{shifted_vni.value() >> 8}; }
+};
+
+// RFC 4303 §2, with the IV of RFC 4106 §3.1.
+struct EspHeader {
+  Be32 spi;
+  Be32 sequence;
+  Be64 iv;
 };
 
 // What VXLAN over IPv4 puts in front of a frame.

@@ -30,4 +30,12 @@ struct Hex {
   }
 };
 
+// Its refusal does not quote the text, which may be a key.
+template <size_t Size>
+Result<std::array<uint8_t, Size>> hex_array(std::string_view text) {
+  const auto hex = Hex::parse(text);
+  if (!hex || hex->bytes.size() != Size) return error("must be {} hexadecimal digits", 2 * Size);
+  return Reader(hex->bytes).read<std::array<uint8_t, Size>>();
+}
+
 }  // namespace nimbus

@@ -1,6 +1,10 @@
+import os
+
 import pytest
 
 from lab import Lab
+from rig import Rig
+from support import PATIENCE, eventually
 
 
 @pytest.fixture(scope="session")
@@ -33,3 +37,19 @@ def tenants(two_tenants):
     """The same, for tests that add policies and PublicIPs."""
     yield two_tenants
     two_tenants.remove_policies_and_public_ips()
+
+
+@pytest.fixture
+def rig(tmp_path_factory):
+    made = Rig(tmp_path_factory.mktemp("rig"))
+    yield made
+    try:
+        if made.process:
+            eventually(lambda: made.call("status")["buffersInUse"] == 0, "buffers to be freed")
+            made.process.terminate()
+            assert made.process.wait(PATIENCE) == 0
+    finally:
+        if made.process:
+            made.process.kill()
+        for network in [made.host, made.dpu, made.peer]:
+            os.close(network.fd)

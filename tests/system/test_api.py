@@ -28,6 +28,7 @@ def named(*values, **more):
 
 BAD_VPCS = [
     ({"zone": None}, "spec.zone", "Required"),
+    ({"encryption": "Prefer"}, "spec.encryption", "Required"),
     ({"zone": "a zone"}, "spec.zone", "use letters"),
     (named("10.0.0.0"), "spec.vpcPrefixes[0].value", "write one such as"),
     (named("10.0.0.1/24"), "spec.vpcPrefixes[0].value", "host bits"),

@@ -36,6 +36,7 @@ def test_every_program_has_help_and_refuses_nonsense_in_one_line(program):
     ("trace a --to 10.0.0.1 -n acme", "no attachment a"),
     ("lab exec dpu-1 -- nimbus dataplane capture --drop typo -w -", "'typo' is not one of"),
     ("lab exec dpu-1 -- nimbus dataplane flows --port eth9", "'eth9' is not one of p0"),
+    ("rotate-keys dpu-9", '"dpu-9" not found'),
     ("status machine-9", "no Machine 'machine-9'"),
     ("status --kubeconfig absent", "cannot read absent")])
 def test_a_mistake_gets_one_line_with_its_cause(lab, words, cause):
@@ -125,7 +126,9 @@ def test_the_benchmarks_run_and_report_every_case():
         *((case, "nimbus") for case in ["up", "attachment-ready", "uplink-pause", "idle-cpu",
                                         "rule-enforced", "public-ip-moved"]),
         *((case, contender) for case in ["host-to-fabric", "fabric-to-host"]
-          for contender in ["nimbus", "ovs-dpdk", "limit"])]
+          for contender in ["nimbus", "ovs-dpdk", "limit"]),
+        *((case, contender) for case in ["1400-bytes", "64-bytes"]
+          for contender in ["nimbus", "limit"])]
     for item in results:
         assert set(item) == {"scenario", "case", "contender", "unit", "median", "min", "max"}
         assert item["median"] > 0

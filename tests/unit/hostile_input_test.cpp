@@ -98,9 +98,10 @@ TEST_F(HostileInput, NoDamageGetsAPacketPastAFirewallOrOutUntranslated) {
   for (int i = 0; i < 30'000; ++i) {
     const auto& [port, frame] = seeds[random() % seeds.size()];
     Bytes damaged = with_good_header_checksum(mutated(frame));
-    if (port == p0 && damaged.size() > headroom)
-      std::ranges::copy(with_good_header_checksum(copy_of(ByteView(damaged).subspan(headroom))),
-                        &damaged[headroom]);
+    if (port == p0 && damaged.size() > sizeof(TunnelHeaders))
+      std::ranges::copy(
+          with_good_header_checksum(copy_of(ByteView(damaged).subspan(sizeof(TunnelHeaders)))),
+          &damaged[sizeof(TunnelHeaders)]);
     for (const Sent& sent : near.receive(port, damaged).sent) {
       ++forwarded;
       if (!sent.tunnel || sent.ethernet.type != ether_type::ipv4) continue;

@@ -47,7 +47,7 @@ TEST_F(Nat, AReplyIsHandedOnFromAnyHolderAtNoCostInHops) {
   for (const Box box : {Box::a, Box::b, Box::c}) {
     zone.landing = box;
     const Journey journey = call_in(outer);
-    EXPECT_EQ(journey.tunnels, box == Box::c ? 1 : 2);
+    EXPECT_EQ(journey.frames.size(), box == Box::c ? 1 : 2);
     EXPECT_EQ(journey.only().packet, udp_between({far4, 53}, {a4, 40000}, 8, 62));
     EXPECT_EQ(zone.send(Host::internet, echo(far4, nat_address, request.source().port, true))
                   .only()
@@ -71,7 +71,7 @@ TEST_F(Nat, HoldersThatDisagreeDoNotPassAPacketRound) {
   zone.landing = Box::a;
   const Journey journey = call_in({nat_address, 9000});
   EXPECT_EQ(journey.drop, Drop::not_local);
-  EXPECT_EQ(journey.tunnels, 2);
+  EXPECT_EQ(journey.frames.size(), 2);
 }
 
 TEST_F(Nat, OnlyABorderOrAnotherHolderMaySendToANatAddress) {

@@ -63,7 +63,7 @@ Sent Fate::only() const {
 }
 
 SimulatedDpu::SimulatedDpu(const config::File& file)
-    : router(file.platform), store_(file.platform) {
+    : router(file.platform), keyring(file.platform), store_(file.platform) {
   configure([&](config::Network& network) { network = file.network.value(); });
   restart_workers();
 }
@@ -78,6 +78,7 @@ void SimulatedDpu::configure(const std::function<void(config::Network&)>& change
   config::Network network = router.network();
   change(network);
   router.set_network(network);
+  follow_keys();
   router.set_underlay({{"192.0.2.0/24"_net,
                         {{p0, "02:00:00:00:a0:00"_mac, "02:00:00:00:b0:00"_mac},
                          {p1, "02:00:00:00:a1:00"_mac, "02:00:00:00:b1:00"_mac}}}});
@@ -97,7 +98,19 @@ void SimulatedDpu::restart_workers() {
     workers_.emplace_back(store_, router.platform(), worker);
 }
 
+void SimulatedDpu::restart() {
+  keyring = Keyring(router.platform());
+  follow_keys();
+  restart_workers();
+}
+
+void SimulatedDpu::follow_keys() {
+  keyring.follow(router.network(), now, WallTime(now.time_since_epoch()));
+  router.set_keys(keyring.table());
+}
+
 Context SimulatedDpu::round_of(unsigned worker) {
+  if (keyring.is_due(now, WallTime(now.time_since_epoch()))) follow_keys();
   router.refresh();
   return workers_.at(worker).begin_round(*router.tables(), now);
 }
@@ -108,7 +121,8 @@ OnWorker SimulatedDpu::on_worker() {
 
 Fate SimulatedDpu::receive(PortId port, ByteView frame) {
   // Of exactly this size, so that ASan sees any read past the frame.
-  Bytes& buffer = buffers_.emplace_front(headroom + frame.size());
+  const bool may_grow = !keyring.table()->outbound.empty() && port != p0 && port != p1;
+  Bytes& buffer = buffers_.emplace_front(headroom + frame.size() + (may_grow ? tailroom : 0));
   std::ranges::copy(frame, buffer.begin() + headroom);
   Packet packet{
       .data = buffer.data() + headroom, .size = frame.size(), .buffer = &buffer, .in_port = port};
@@ -169,7 +183,15 @@ void SimulatedDpu::collect(Fate& fate) {
     if (packet) finish(*packet, fate);
   }
   const GatewayOutput output = gateway_.take_output();
-  for (const auto& [port, frame] : output.frames) fate.sent.push_back(take_apart(port, frame));
+  for (const auto& [port, frame] : output.frames) {
+    Bytes buffer = Writer().zeros(headroom).bytes(frame).zeros(tailroom).take();
+    Packet packet{.data = &buffer[headroom], .size = frame.size(), .out_port = port};
+    if (port == p0 || port == p1) packet.verdict = from_gateway_to_fabric(packet, round_of(0));
+    if (packet.verdict.passed())
+      fate.sent.push_back(take_apart(packet.out_port, packet.frame()));
+    else
+      fate.drop = packet.verdict.reason();
+  }
   for (const auto& [port, reason] : output.drops) fate.drop = reason;
   if (const auto neighbours = gateway_.take_neighbours()) router.set_neighbours(*neighbours);
 }

@@ -9,6 +9,7 @@
 #include <list>
 
 #include "config/file.h"
+#include "dataplane/esp/keyring.h"
 #include "dataplane/gateway/gateway.h"
 #include "dataplane/stages/context.h"
 #include "dataplane/tables/router.h"
@@ -71,13 +72,16 @@ class SimulatedDpu {
 
   // As a new process would: with the records that are in the store, and nothing else.
   void restart_workers();
+  void restart();  // With its key file too.
   OnWorker on_worker();
   size_t buffers_in_use() const { return buffers_.size(); }
 
   Router router;
+  Keyring keyring;
   Instant now;
 
  private:
+  void follow_keys();
   Context round_of(unsigned worker);
   void finish(Packet packet, Fate& fate);
   void collect(Fate& fate);

@@ -87,11 +87,13 @@ uint16_t port_in(const Datagram& datagram, size_t offset) {
   return Reader(datagram.payload.subspan(datagram.is_icmp() ? 4 : offset)).u16();
 }
 
-void add_members(config::Network& own, const config::Network& other) {
+void add_members(config::Network& own, const SimulatedDpu& peer) {
+  const config::Network& other = peer.router.network();
   for (const config::Vpc& theirs : other.vpcs) {
     const config::Interface& interface = theirs.interfaces.front();
     for (config::Vpc& vpc : own.vpcs)
-      if (vpc.vni == theirs.vni) vpc.members.push_back({other.vtep, interface.announced()});
+      if (vpc.vni == theirs.vni)
+        vpc.members.push_back({other.vtep, interface.announced(), peer.keyring.public_keys()});
     if (own.internet->is_edge())
       own.internet->vpc.members.push_back({other.vtep, theirs.exposed(interface)});
     if (interface.nat) own.internet->nat_holders.push_back({other.vtep, *interface.nat});
@@ -122,8 +124,12 @@ Arrival Journey::only() const {
 }
 
 SimulatedZone::SimulatedZone(uint32_t flows, unsigned workers) {
-  for (const Box box : {Box::a, Box::b, Box::c, Box::edge})
-    dpus_.emplace_back(config_of(box, flows, workers));
+  for (const Box box : {Box::a, Box::b, Box::c, Box::edge}) {
+    config::File file = config_of(box, flows, workers);
+    file.platform.state_directory = directory_ / vtep_of(box).text();
+    make_directories(file.platform.state_directory);
+    dpus_.emplace_back(file);
+  }
   converge();
   advance(1s);
 }
@@ -137,7 +143,7 @@ void SimulatedZone::converge() {
       network.internet->vpc.members.clear();
       network.internet->nat_holders.clear();
       for (const SimulatedDpu& other : dpus_)
-        if (&other != &dpu) add_members(network, other.router.network());
+        if (&other != &dpu) add_members(network, other);
     });
   }
   for (SimulatedDpu& dpu : dpus_) {
@@ -186,7 +192,7 @@ void SimulatedZone::carry(Box from, const Fate& fate, Journey& journey) {
   if (fate.drop) journey.drop = fate.drop;
   journey.drops += fate.drops;
   for (Sent sent : fate.sent) {
-    if (sent.ethernet.destination.is_group()) continue;  // Router advertisements.
+    if (!sent.tunnel && sent.ethernet.destination.is_group()) continue;  // Router advertisements.
     if (!sent.tunnel) {
       const auto here = [&](const Place& place) {
         return place.box == from && place.port == sent.port;
@@ -204,7 +210,8 @@ void SimulatedZone::carry(Box from, const Fate& fate, Journey& journey) {
       std::ranges::copy(config::default_router_mac(outer.ip.destination).bytes,
                         &sent.frame[sizeof outer]);
     }
-    if (++journey.tunnels > 1000) fail("a packet goes round for ever");
+    journey.frames.push_back(sent.frame);
+    if (journey.frames.size() > 1000) fail("a packet goes round for ever");
     const Box to = box_at(outer.ip.destination);
     carry(to, (*this)[to].receive(p0, sent.frame), journey);
   }

@@ -8,6 +8,7 @@
 //   198.51.100.1, and all the Internet behind it
 #pragma once
 
+#include "base/files.h"
 #include "net/socket.h"
 #include "simulated_dpu.h"
 
@@ -49,7 +50,7 @@ struct Journey {
   std::vector<Arrival> arrivals;
   std::optional<Drop> drop;
   size_t drops = 0;
-  size_t tunnels = 0;
+  std::vector<Bytes> frames;  // Those that crossed the fabric.
 
   // Fails unless exactly one packet arrived.
   Arrival only() const;
@@ -72,6 +73,9 @@ class SimulatedZone {
   void set_policies(Host host, const std::vector<std::string>& policies);
   void set_policies_to(Host host, std::vector<config::Policy> policies);
 
+  // Tells each DPU of the others' prefixes, keys and routes.
+  void converge();
+
   // Follows a trace from DPU to DPU; returns its steps and verdict.
   Json trace(Host from, Json request);
   std::vector<Field> flows(Host host);
@@ -83,8 +87,8 @@ class SimulatedZone {
 
  private:
   void carry(Box from, const Fate& fate, Journey& journey);
-  void converge();
 
+  TemporaryDirectory directory_;
   std::deque<SimulatedDpu> dpus_;
   std::vector<evpn::Route> routes_;
 };

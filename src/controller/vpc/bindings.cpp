@@ -51,6 +51,12 @@ const api::HostInterface* find_interface(const api::Machine& machine, const std:
   return nullptr;
 }
 
+// The fabric has room for VXLAN around the Zone's MTU. ESP must come out of the hosts' share.
+unsigned host_mtu(const api::Zone& zone, const config::Encryption& encryption) {
+  constexpr unsigned room_for_esp = (config::esp_overhead + 3) / 4 * 4;
+  return encryption.is_on() ? std::max(zone.spec.mtu - room_for_esp, 1280U) : zone.spec.mtu;
+}
+
 class Planner {
  public:
   Planner(const World& world, DpuPlan& plan) : world_(world), plan_(plan) {
@@ -209,7 +215,9 @@ class Planner {
     binding.vpc_generation = vpc.meta.generation;
     binding.vpc.name = vpc.meta.id.text();
     binding.vpc.vni = *vni;
-    binding.vpc.mtu = zone->spec.mtu;
+    binding.vpc.encryption = {vpc.status.encryption};
+    if (binding.vpc.encryption.is_on()) binding.vpc.encryption.id = vpc.meta.uid;
+    binding.vpc.mtu = host_mtu(*zone, binding.vpc.encryption);
     binding.vpc.lease_seconds = zone->spec.lease_seconds;
     binding.vpc.dns = vpc.spec.dns;
     binding.vpc.prefixes = vpc.address_space();

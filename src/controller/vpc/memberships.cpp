@@ -1,5 +1,7 @@
 #include "controller/vpc/memberships.h"
 
+#include "controller/vpc/encryption.h"
+
 namespace nimbus::controller {
 
 std::map<std::string, api::Membership::Spec> plan_memberships(const World& world) {
@@ -26,8 +28,7 @@ std::map<std::string, api::Membership::Spec> plan_memberships(const World& world
     if (!vpcs.contains(binding.vpc_uid)) continue;
     const config::Interface& interface = binding.interface();
     const Ip4 vtep = dpu.spec.vtep;
-    add(Membership::vpc_group(binding.vpc_uid), vpcs[binding.vpc_uid],
-        {vtep, interface.announced()});
+    add(Membership::vpc_group(binding.vpc_uid), vpcs[binding.vpc_uid], member_of(dpu, binding));
     if (auto exposed = binding.vpc.exposed(interface); !exposed.empty())
       add(Membership::internet_group(dpu.spec.zone), {}, {vtep, std::move(exposed)});
     if (interface.nat)

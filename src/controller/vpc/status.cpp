@@ -3,6 +3,7 @@
 #include <set>
 
 #include "controller/internet/public_prefixes.h"
+#include "controller/vpc/encryption.h"
 
 namespace nimbus::controller {
 namespace {
@@ -140,10 +141,14 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
   auto usage = usage_by_uid(world);
   Vnis vnis(world);
   PublicPrefixes public_prefixes(world);
+  const Agreement agreement(world);
   for (const api::Vpc* stored : oldest_first(world.vpcs)) {
     api::Vpc vpc = *stored;
     api::Vpc::Status& status = vpc.status;
-    const Usage& used = usage[vpc.meta.uid];
+    Usage& used = usage[vpc.meta.uid];
+    status.encryption = agreement.next_mode(vpc);
+    if (const auto laggard = agreement.laggard(vpc.meta.uid, status.encryption))
+      used.lagging = laggard;
     const api::Zone* zone = world.zone(vpc.spec.zone);
     if (zone != nullptr && !status.vni && !vpc.meta.deleting) {
       status.vni = used.bound_vni ? used.bound_vni : vnis.next_in(zone->spec.vnis);

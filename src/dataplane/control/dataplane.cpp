@@ -21,7 +21,9 @@ void check_uplink_mtus(const config::Network& network, const config::Platform& p
     if (!port.is_uplink() || port.interface.empty()) continue;
     const unsigned mtu = KernelInterface(port.interface).mtu();
     for (const config::Vpc* vpc : network.routed())
-      if (const size_t needed = vpc->mtu + sizeof(TunnelHeaders); mtu < needed)
+      if (const size_t needed = vpc->mtu + sizeof(TunnelHeaders) +
+                                (vpc->encryption.is_on() ? config::esp_overhead : 0);
+          mtu < needed)
         fail(
             "VPC '{}' has MTU {}, which needs {} on uplink {}; raise that from {}, or lower the "
             "VPC's",
@@ -80,6 +82,7 @@ Dataplane::Dataplane(std::string config_path, const config::File& file)
       file_sets_network_(file.network.has_value()),
       server_(file.platform.control_socket),
       saved_(file.platform),
+      keyring_(file.platform),
       router_(resume(file, saved_)),
       engine_(file.platform, router_.tables()),
       host_links_(file.platform, *router_.tables()),
@@ -142,7 +145,18 @@ void Dataplane::step(Instant now) {
   }
 }
 
+// Without new keys the old ones stay in use, and what has none is dropped.
+void Dataplane::follow_keys(Instant now) {
+  if (now < next_key_check_) return;
+  next_key_check_ = now + tick / 2;
+  if (!keys_outdated_ && !keyring_.is_due(now, WallClock::now())) return;
+  keys_outdated_ = !attempt([&] { keyring_.follow(router_.network(), now, WallClock::now()); });
+  if (keys_outdated_) next_key_check_ = now + save_interval;
+  router_.set_keys(keyring_.table());
+}
+
 void Dataplane::publish() {
+  follow_keys(Clock::now());
   if (const auto neighbours = gateway_.take_neighbours()) router_.set_neighbours(*neighbours);
   if (underlay_outdated_)
     underlay_outdated_ = !attempt(
@@ -173,7 +187,11 @@ void Dataplane::follow_network() {
 void Dataplane::apply(config::Network network) {
   if (network == router_.network()) return;
   check_uplink_mtus(network, router_.platform());
+  keyring_.follow(network, Clock::now(), WallClock::now());
+  keys_outdated_ = true;  // They are for a network that may yet fail to be saved.
   if (!file_sets_network_) saved_.save(network);
+  keys_outdated_ = false;
+  router_.set_keys(keyring_.table());
   router_.set_network(std::move(network));
   follow_network();
 }
@@ -191,7 +209,7 @@ Json Dataplane::answer(const Field& request, Instant now) {
   enum class Call : uint8_t { status, routes, flows, rules, trace, capture, apply };
   const config::Platform& platform = router_.platform();
   const auto call = request["call"].one_of<Call>(names);
-  if (call == Call::status) return status_report(router_, engine_, bgp_);
+  if (call == Call::status) return status_report(router_, engine_, bgp_, keyring_);
   if (call == Call::routes) return routes_report(router_);
   if (call == Call::flows) return flows_report(request, platform, engine_.on_worker());
   if (call == Call::rules) return rules_report(request, platform, *router_.tables());

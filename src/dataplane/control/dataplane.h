@@ -8,6 +8,7 @@
 #include "dataplane/control/capture.h"
 #include "dataplane/control/kernel_underlay.h"
 #include "dataplane/control/saved_state.h"
+#include "dataplane/esp/keyring.h"
 #include "dataplane/ports/engine.h"
 #include "dataplane/ports/host_links.h"
 #include "dataplane/tables/router.h"
@@ -25,6 +26,7 @@ class Dataplane {
  private:
   void wait(const Doorbell& signal_bell) const;
   void step(Instant now);
+  void follow_keys(Instant now);
   void publish();
   void save_routes();
   void follow_network();
@@ -37,6 +39,7 @@ class Dataplane {
   bool file_sets_network_;
   LineServer server_;  // First: it refuses a second data plane before that touches any port.
   SavedState saved_;
+  Keyring keyring_;
   Router router_;
   Engine engine_;
   HostLinks host_links_;
@@ -46,6 +49,8 @@ class Dataplane {
   Capture capture_;
   metrics::Server metrics_;
 
+  bool keys_outdated_ = true;
+  Instant next_key_check_;
   bool underlay_outdated_ = true;
   std::vector<evpn::Route> saved_routes_;
   std::shared_ptr<const Tables> tables_at_last_save_;

@@ -139,8 +139,13 @@ Json Narrator::conclude(const Packet& packet) {
         fmt::format("VXLAN with VNI {} to VTEP {}, by {}", vni, outer.ip.destination,
                     port_name(packet.out_port)),
         {{"vtep", outer.ip.destination}, {"vni", vni}, {"uplink", port_name(packet.out_port)}});
+    const bool is_encrypted = packet.sealed_for != Vni{};
+    if (is_encrypted) add("encryption", "encrypted by ESP with AES-256-GCM", {{"encrypted", true}});
     return {{"steps", steps_},
-            {"next", {{"vtep", outer.ip.destination}, {"frame", Hex::of(packet.frame())}}}};
+            {"next",
+             {{"encrypted", is_encrypted},
+              {"vtep", outer.ip.destination},
+              {"frame", Hex::of(packet.frame())}}}};
   }
   if (verdict.passed())
     add("deliver", "out of port " + port_name(packet.out_port));

@@ -18,6 +18,10 @@ class Narrator final : public Witness {
   void matched(const Packet& packet, const Flow& flow) override;
   void translating(const Packet& packet) override;
 
+  void decrypting() {
+    add("encryption", "decrypted with the sender's key for this VPC", {{"encrypted", true}});
+  }
+
   // The reply to the `trace` call, for a packet that the pipeline has finished with.
   Json conclude(const Packet& packet);
 

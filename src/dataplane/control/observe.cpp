@@ -51,6 +51,8 @@ metrics::Observation observe(const config::DataplaneClient& dataplane) {
   observer.add("buffers_in_use", "Packet buffers in use.", {}, status["buffersInUse"]);
   observer.add("flow_capacity", "Flows that there is room for.", {}, status["flowCapacity"]);
   for (const Field& port : status["ports"].items()) observer.add_port(port);
+  observer.add("key_epochs_total", "Times that traffic keys for a peer were made.", {},
+               status["encryption"]["epochsBegun"]);
   if (status["evpn"]) observer.add_evpn(status["evpn"]);
   if (!status["configured"].as<bool>()) observer.seen.unready = "it has no network yet";
 

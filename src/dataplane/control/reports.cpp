@@ -30,6 +30,24 @@ Json usage_report(const Attachment& attachment, const FlowUsage& usage) {
   return report;
 }
 
+Json encryption_report(const config::Network& network, const Keyring& keyring) {
+  Json vpcs = Json::array();
+  for (const config::Vpc& vpc : network.vpcs) {
+    if (!vpc.encryption.is_on()) continue;
+    std::set<Ip4> keyless;
+    for (const config::Member& member : vpc.members) keyless.insert(member.vtep);
+    for (const config::StaticRoute& route : vpc.routes) keyless.insert(route.vtep);
+    std::erase_if(keyless, [&](Ip4 vtep) {
+      return vtep == network.vtep || keyring.table()->to(vpc.vni, vtep) != nullptr;
+    });
+    vpcs.push_back(
+        {{"name", vpc.name}, {"mode", name(vpc.encryption.mode)}, {"peersWithoutKeys", keyless}});
+  }
+  return {{"publicKeys", keyring.public_keys()},
+          {"epochsBegun", keyring.epochs_begun()},
+          {"vpcs", vpcs}};
+}
+
 Json evpn_report(const Router& router, const BgpConnection& bgp) {
   size_t refused = 0;
   for (const auto& vpc : router.tables()->vpcs) refused += vpc->refused.size();
@@ -73,7 +91,8 @@ Json vpc_report(const VpcTable& vpc, const Tables& tables, const config::Platfor
 
 }  // namespace
 
-Json status_report(const Router& router, Engine& engine, const BgpConnection& bgp) {
+Json status_report(const Router& router, Engine& engine, const BgpConnection& bgp,
+                   const Keyring& keyring) {
   const config::Platform& platform = router.platform();
   Json status{{"version", router.network().version},
               {"configured", router.network().vtep != Ip4()},
@@ -86,6 +105,7 @@ Json status_report(const Router& router, Engine& engine, const BgpConnection& bg
     if (!port.is_uplink()) report.update(usage_report(attachment, usage[index(attachment.port)]));
     status["ports"].push_back(std::move(report));
   }
+  status["encryption"] = encryption_report(router.network(), keyring);
   if (router.network().evpn) status["evpn"] = evpn_report(router, bgp);
   return status;
 }

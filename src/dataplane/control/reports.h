@@ -2,12 +2,14 @@
 #pragma once
 
 #include "dataplane/control/bgp_connection.h"
+#include "dataplane/esp/keyring.h"
 #include "dataplane/ports/engine.h"
 #include "dataplane/tables/router.h"
 
 namespace nimbus::dataplane {
 
-Json status_report(const Router& router, Engine& engine, const BgpConnection& bgp);
+Json status_report(const Router& router, Engine& engine, const BgpConnection& bgp,
+                   const Keyring& keyring);
 Json routes_report(const Router& router);
 
 }  // namespace nimbus::dataplane

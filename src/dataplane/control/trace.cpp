@@ -82,6 +82,17 @@ Arrival read_arrival(const Field& request, const config::Platform& platform, con
              : from_own_host(request, attachment);
 }
 
+// A trace travels in clear, so that it uses no nonce and shows no ciphertext. This stands in for
+// decrypting it.
+Verdict take_as_decrypted(Packet& packet, const Tables& tables) {
+  const auto tunnel = Reader(packet.frame()).read<TunnelHeaders>();
+  packet.sealed_for = tunnel.vxlan.vni();
+  return std::ranges::count(tables.keys->from(tunnel.ip.source), packet.sealed_for, &Channel::vni) >
+                 0
+             ? pass
+             : Drop::no_key;
+}
+
 }  // namespace
 
 Json trace(const Field& request, const config::Platform& platform, const Tables& tables,
@@ -91,6 +102,10 @@ Json trace(const Field& request, const config::Platform& platform, const Tables&
   Packet packet{
       .data = buffer.data() + headroom, .size = arrival.frame.size(), .in_port = arrival.port};
   Narrator narrator(platform);
+  if (request["frame"] && request["encrypted"].value_or(false)) {
+    packet.verdict = take_as_decrypted(packet, tables);
+    if (packet.verdict.passed()) narrator.decrypting();
+  }
   const auto run = [&](Context context) {
     context.witness = &narrator;
     if (packet.verdict == for_worker)

@@ -14,7 +14,7 @@ namespace {
 constexpr uint64_t magic = fingerprint("Nimbus flows");
 constexpr uint64_t format = 1;
 
-HashSecret random_secret() {
+HashSecret random_hash_secret() {
   HashSecret secret{};
   checked(getrandom(&secret, sizeof secret, 0), "get random bytes");
   return secret;
@@ -46,7 +46,7 @@ FlowStore::FlowStore(const config::Platform& platform)
 Mapping FlowStore::open(const config::Platform& platform) const {
   const size_t size = sizeof(Header) + platform.workers * shard_size();
   const std::string& path = platform.flow_file;
-  Header header{magic, format, 0, platform.workers, records_per_shard_, random_secret()};
+  Header header{magic, format, 0, platform.workers, records_per_shard_, random_hash_secret()};
   if (path.empty()) {
     Mapping memory(size);
     memory.view<Header>(0, 1).front() = header;

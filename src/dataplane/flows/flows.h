@@ -44,6 +44,7 @@ class Flows {
     return nat_[index(port)][nat_position(protocol)].get();
   }
 
+  unsigned workers() const { return workers_; }
   unsigned worker() const { return worker_; }
   unsigned owner_of(uint64_t hash) const {
     return static_cast<unsigned>((hash >> 32) * workers_ >> 32);

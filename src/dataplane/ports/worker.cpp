@@ -20,6 +20,7 @@ constexpr timespec nap{.tv_nsec = 100'000};  // For drivers that cannot wake us.
 constexpr timespec until_timers{.tv_nsec = 200'000'000};
 
 static_assert(RTE_PKTMBUF_HEADROOM >= headroom);
+static_assert(frame_room >= config::largest_mtu + sizeof(EthernetHeader) + headroom + tailroom);
 
 void load(Packet& packet, rte_mbuf* buffer, PortId port) {
   packet = {.data = rte_pktmbuf_mtod(buffer, uint8_t*),
@@ -93,7 +94,8 @@ size_t Worker::run_round() {
     (*task)(context);
     task_.store(nullptr, std::memory_order_release);
   }
-  size_t handled = queue_gateway_frames() + resume_others(context) + resume_fragments(context);
+  size_t handled =
+      queue_gateway_frames(context) + resume_others(context) + resume_fragments(context);
   if (handled > 0) transmit();
   for (size_t port = 0; port < shared_.ports.size(); ++port)
     handled += receive(static_cast<PortId>(port), context);
@@ -186,12 +188,17 @@ Verdict Worker::hand_to_worker(const Packet& packet) {
   return pass;
 }
 
-size_t Worker::queue_gateway_frames() {
+size_t Worker::queue_gateway_frames(const Context& context) {
   size_t count = 0;
   for (; count < Batch::capacity; ++count) {
     const auto frame = ring::pop<Handover>(from_gateway_);
     if (!frame) break;
-    queue(frame->port, frame->buffer);
+    Packet packet;
+    load(packet, frame->buffer, frame->port);
+    packet.out_port = frame->port;
+    if (shared_.ports[index(frame->port)].is_uplink)
+      packet.verdict = from_gateway_to_fabric(packet, context);
+    finish(packet, context.tables);
   }
   return count;
 }

@@ -83,7 +83,7 @@ class Worker {
   void divert(const Packet& packet, const Tables& tables);
   Verdict hand_to_gateway(const Packet& packet, const Tables& tables);
   Verdict hand_to_worker(const Packet& packet);
-  size_t queue_gateway_frames();
+  size_t queue_gateway_frames(const Context& context);
   void queue(PortId port, rte_mbuf* buffer);
   void transmit(PortId port);
   void transmit();

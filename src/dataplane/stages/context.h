@@ -1,6 +1,7 @@
 // What the stages work with, beside the packet.
 #pragma once
 
+#include "dataplane/esp/associations.h"
 #include "dataplane/flows/flows.h"
 #include "dataplane/flows/fragments.h"
 
@@ -24,6 +25,7 @@ struct Context {
   const Tables& tables;
   Flows& flows;
   Fragments& fragments;
+  Associations& associations;
   Seconds now;
   Witness* witness = nullptr;  // With one, the packet is only a trace, and must change no state.
 
@@ -48,15 +50,17 @@ struct WorkerState {
   // Catches up with the config and the clock.
   Context begin_round(const Tables& tables, Instant now) {
     flows.adopt(tables);
+    associations.adopt(*tables.keys);
     flows.sweep(tables, now);
     fragments.expire(whole_seconds(now));
-    return {tables, flows, fragments, whole_seconds(now)};
+    return {tables, flows, fragments, associations, whole_seconds(now)};
   }
 
   bool has_timers() const { return !flows.table().is_empty() || fragments.waiting_count() > 0; }
 
   Flows flows;
   Fragments fragments;
+  Associations associations;
 };
 
 }  // namespace nimbus::dataplane

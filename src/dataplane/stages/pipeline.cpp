@@ -1,6 +1,7 @@
 #include "dataplane/stages/pipeline.h"
 
 #include "dataplane/stages/admit.h"
+#include "dataplane/stages/esp.h"
 #include "dataplane/stages/hand_on.h"
 #include "dataplane/stages/parse.h"
 #include "dataplane/stages/track.h"
@@ -69,14 +70,17 @@ void start_second_leg(Packet& packet, const Context& context) {
       .run_guarded(Translate{context})
       .run(TurnInward{tables})
       .run(FragmentIfTooBig{})
-      .run(Encapsulate{tables});
+      .run(Encapsulate{tables})
+      .run(Encrypt{context});
   for (Packet& packet : batch.packets())
     if (packet.verdict == for_host) start_second_leg(packet, context);
 }
 
 [[gnu::flatten]] void from_fabric(Batch batch, const Context& context) {
   batch.run(Parse{})
+      .run(Decrypt{context})
       .run(Decapsulate{context.tables})
+      .run(CheckEncryption{})
       .run(Parse{})
       .run(CheckMember{context.tables})
       .run(CarryCongestionMark{});
@@ -84,6 +88,10 @@ void start_second_leg(Packet& packet, const Context& context) {
 }
 
 void resume(Packet& packet, const Context& context) {
+  if (packet.is_sealed) {
+    packet = at_start_of(Direction::ingress, packet);
+    return from_fabric(Batch({&packet, 1}), context);
+  }
   if (packet.leg == Direction::ingress) return start_second_leg(packet, context);
   const Attachment& attachment = context.tables.attachment(packet.in_port);
   packet = at_start_of(Direction::egress, packet);
@@ -97,6 +105,11 @@ void from_gateway(Batch batch, const Tables& tables) {
       .run([](Packet& packet) { return route_in(*packet.vpc, packet, nullptr); })
       .run(Deliver{tables})
       .run(Encapsulate{tables});
+}
+
+Verdict from_gateway_to_fabric(Packet& packet, const Context& context) {
+  packet.vpc = context.tables.vpc(packet.at<TunnelHeaders>(0).vxlan.vni());
+  return packet.vpc != nullptr ? Encrypt{context}(packet) : Drop::unknown_vni;
 }
 
 }  // namespace nimbus::dataplane

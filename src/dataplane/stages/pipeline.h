@@ -14,4 +14,7 @@ void resume(Packet& packet, const Context& context);
 // For packets that the gateway has made, or that have passed the firewall, with their VPC set.
 void from_gateway(Batch batch, const Tables& tables);
 
+// The gateway has no keys, so a worker finishes what it has put in a tunnel.
+Verdict from_gateway_to_fabric(Packet& packet, const Context& context);
+
 }  // namespace nimbus::dataplane

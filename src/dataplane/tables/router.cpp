@@ -87,7 +87,8 @@ bool Router::refresh() {
                 .router_mac = network_.router_mac,
                 .firewalls = firewalls_,
                 .underlay = underlay_,
-                .neighbours = neighbours_};
+                .neighbours = neighbours_,
+                .keys = keys_};
   for (size_t port = 0; port < platform_.ports.size(); ++port)
     tables.attachments.push_back({.port = static_cast<PortId>(port)});
   for (const config::Vpc* vpc : network_.routed()) {

@@ -14,6 +14,9 @@ class Router {
   void set_network(config::Network network);
   void set_underlay(const UnderlayRoutes& routes);
   void set_neighbours(const NeighbourTable& neighbours);
+  void set_keys(const std::shared_ptr<const KeyTable>& keys) {
+    changed_ |= std::exchange(keys_, keys) != keys;
+  }
   evpn::Rib& rib() { return rib_; }
 
   // Builds what has changed; returns whether tables() is a new value.
@@ -44,6 +47,7 @@ class Router {
   uint32_t revisions_ = 0;
   std::shared_ptr<const Underlay> underlay_ = std::make_shared<Underlay>();
   std::shared_ptr<const NeighbourTable> neighbours_ = std::make_shared<NeighbourTable>();
+  std::shared_ptr<const KeyTable> keys_ = std::make_shared<KeyTable>();
   std::shared_ptr<const Tables> tables_;
   bool changed_ = true;
 };

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "config/platform.h"
+#include "dataplane/esp/key_table.h"
 #include "dataplane/tables/firewall.h"
 #include "dataplane/tables/public_table.h"
 
@@ -57,6 +58,7 @@ struct Tables {
   std::vector<std::shared_ptr<const Firewall>> firewalls;  // By port.
   std::shared_ptr<const Underlay> underlay;
   std::shared_ptr<const NeighbourTable> neighbours;
+  std::shared_ptr<const KeyTable> keys;
 
   bool is_edge() const { return internet != nullptr && internet->role == VpcTable::Role::edge; }
   const Attachment& attachment(PortId port) const { return attachments[index(port)]; }

@@ -1,0 +1,61 @@
+#include "dataplane/esp/key_file.h"
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "net/hex.h"
+
+namespace nimbus::dataplane {
+namespace {
+
+constexpr int format = 1;
+
+std::string path_in(const std::string& directory) { return directory + "/keys.json"; }
+
+KeyFile::Pair read_pair(const Field& field) {
+  return {must(hex_array<sizeof(Secret)>(field["privateKey"].text())), field["made"].as<int64_t>(),
+          field["firstEpoch"].as<uint64_t>()};
+}
+
+}  // namespace
+
+KeyFile KeyFile::load(const std::string& directory) {
+  if (directory.empty() || !file_exists(path_in(directory))) return {};
+  const std::string text = read_file(path_in(directory));
+  try {
+    const Field saved = Field::parse_json(text);
+    saved["format"].in_range(format, format);
+    KeyFile file{.pairs = saved["pairs"].each(read_pair, 2)};
+    file.next_epoch = saved["nextEpoch"].as<uint64_t>();
+    file.rotation = saved["rotation"].text();
+    for (const auto& [digest, field] : saved["reservations"].members())
+      file.reservations[digest] = {field["lastSequence"].as<uint64_t>(),
+                                   field["firstIv"].as<uint64_t>()};
+    return file;
+  } catch (const Failure&) {
+    // The cause might quote a key.
+    log::warning("{} is damaged, or not in format {}; making a new key pair", path_in(directory),
+                 format);
+    replace_file(path_in(directory) + ".unread", text, 0600);
+    return {};
+  }
+}
+
+void KeyFile::save(const std::string& directory) const {
+  if (directory.empty()) return;
+  const auto pair = [](const Pair& one) {
+    return Json{{"privateKey", Hex::of(one.private_key)},
+                {"made", one.made},
+                {"firstEpoch", one.first_epoch}};
+  };
+  Json json{{"format", format},
+            {"pairs", json_list(pairs, pair)},
+            {"nextEpoch", next_epoch},
+            {"rotation", rotation}};
+  for (const auto& [digest, reserved] : reservations)
+    json["reservations"][digest] = {{"lastSequence", reserved.last_sequence},
+                                    {"firstIv", reserved.first_iv}};
+  replace_file(path_in(directory), serialise(json), 0600);
+}
+
+}  // namespace nimbus::dataplane
