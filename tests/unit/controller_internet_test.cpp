@@ -172,6 +172,16 @@ TEST_F(Connected, PublicIpsSayWhyTheyWait) {
               ElementsAre("InForce", "AttachmentTaken", "AttachmentTaken", "PoolExhausted"));
 }
 
+using Holdings = std::vector<std::pair<std::string, config::NatBlock>>;
+
+void hold(Holdings& held, const std::string& dpu, const api::Dpu::Spec& spec) {
+  for (const api::Binding& binding : spec.bindings) {
+    if (const auto& block = binding.interface().nat) held.emplace_back(dpu, *block);
+    if (const auto& address = binding.interface().public_address)
+      held.emplace_back(dpu, config::NatBlock{*address, {1, 65'535}});
+  }
+}
+
 // What each DPU has last acknowledged stands for what it may still be enforcing.
 TEST_F(Connected, NoPublicPortEverHasTwoOwners) {
   std::mt19937 random(1);
@@ -196,16 +206,9 @@ TEST_F(Connected, NoPublicPortEverHasTwoOwners) {
       enforced[dpu] = world.dpus.find(dpu)->spec;
     }
     pass();
-    std::vector<std::pair<std::string, config::NatBlock>> held;
-    const auto hold = [&](const std::string& name, const api::Dpu::Spec& spec) {
-      for (const api::Binding& binding : spec.bindings) {
-        if (const auto& block = binding.interface().nat) held.emplace_back(name, *block);
-        if (const auto& address = binding.interface().public_address)
-          held.emplace_back(name, config::NatBlock{*address, {1, 65'535}});
-      }
-    };
-    for (const auto& [name, spec] : enforced) hold(name, spec);
-    for (const auto& [name, spec] : plan.specs) hold(name, spec);
+    Holdings held;
+    for (const auto& [name, spec] : enforced) hold(held, name, spec);
+    for (const auto& [name, spec] : plan.specs) hold(held, name, spec);
     for (const auto& [name, block] : held)
       for (const auto& [other, theirs] : held)
         ASSERT_FALSE(name != other && block.overlaps(theirs)) << step;

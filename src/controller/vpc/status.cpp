@@ -76,6 +76,14 @@ std::string state_of(const api::Vpc& vpc, const Ready& ready) {
   return never_ready ? "STATUS_CREATING" : "STATUS_UPDATING";
 }
 
+std::vector<std::pair<std::string, std::string>> prefix_states_of(const api::Vpc& vpc) {
+  std::vector<std::pair<std::string, std::string>> states;
+  const bool usable = vpc.status.vni && !find_overlap(vpc);
+  for (const api::VpcPrefix& prefix : vpc.spec.vpc_prefixes)
+    states.emplace_back(prefix.name, usable ? "STATUS_AVAILABLE" : "STATUS_PENDING_ALLOCATION");
+  return states;
+}
+
 Ready with_shortage(Ready ready, const api::Binding& binding, const api::Dpu& dpu) {
   const config::Interface& interface = binding.interface();
   const auto reported = dpu.status.shortages.find(interface.port);
@@ -164,11 +172,7 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
     if (const auto refusal = public_prefixes.grant(vpc, zone); refusal && status.ready.ok)
       status.ready = *refusal;
     status.state = state_of(vpc, status.ready);
-    status.prefix_states.clear();
-    const bool usable = status.vni && !find_overlap(vpc);
-    for (const api::VpcPrefix& prefix : vpc.spec.vpc_prefixes)
-      status.prefix_states.emplace_back(prefix.name,
-                                        usable ? "STATUS_AVAILABLE" : "STATUS_PENDING_ALLOCATION");
+    status.prefix_states = prefix_states_of(vpc);
     statuses[vpc.meta.id] = status;
   }
   return statuses;

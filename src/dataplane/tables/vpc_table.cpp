@@ -82,6 +82,14 @@ void add_tunnel(NextHop& hop, const Tunnel& tunnel) {
   insert_sorted(hop.tunnels, tunnel);
 }
 
+// What is claimed but not announced must not fall through to a default route.
+void add_claims(std::map<Prefix, NextHop>& hops, const config::Vpc& vpc, const Claims& claims) {
+  for (const Prefix& prefix : vpc.prefixes) hops[prefix] = {Kind::unreachable};
+  for (const config::Member& member : vpc.members)
+    for (const Prefix& prefix : member.prefixes)
+      if (claims.allows(prefix, member.vtep)) hops[prefix] = {Kind::unreachable};
+}
+
 void add_interface(std::map<Prefix, NextHop>& hops, const config::Interface& interface,
                    PortId port) {
   for (const config::HostAddress& host : interface.addresses) {
@@ -120,12 +128,7 @@ VpcTable::VpcTable(config::Vpc vpc, Role its_role, const config::Platform& platf
     : config(std::move(vpc)), role(its_role) {
   const Claims claims(config, own_vtep);
 
-  // What is claimed but not announced must not fall through to a default route.
-  for (const Prefix& prefix : config.prefixes) listing[prefix] = {Kind::unreachable};
-  for (const config::Member& member : config.members)
-    for (const Prefix& prefix : member.prefixes)
-      if (claims.allows(prefix, member.vtep)) listing[prefix] = {Kind::unreachable};
-
+  add_claims(listing, config, claims);
   for (const config::StaticRoute& route : config.routes)
     if (claims.allows(route.prefix, route.vtep))
       add_tunnel(listing[route.prefix], {route.vtep, route.router_mac});
