@@ -4,17 +4,38 @@
 #include <thread>
 
 #include "api/dpu.h"
-#include "api/inventory.h"
+#include "api/machine.h"
 #include "api/vpc.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "enforcement.h"
+#include "kube/workloads.h"
 #include "lab_support.h"
 #include "scenario.h"
 
 namespace nimbus::bench {
 namespace {
+
+kube::Client client_of(const std::string& cluster) {
+  return {kube::https_transport(kube::find_credentials(lab::kubeconfig(cluster, ""))),
+          "nimbus-bench"};
+}
+
+// From giving a ready spare to a cluster until that may schedule Pods on it.
+double deliver_a_node(const kube::Client& client) {
+  const kube::Name machine{.name = "machine-3"};
+  const kube::Client cluster = client_of("globex");
+  return seconds_for([&] {
+    client.merge(api::Machine::kind, machine,
+                 {{"spec", {{"tenant", "globex"}, {"cluster", "globex"}}}});
+    await("a schedulable Node", [&] {
+      const auto nodes = cluster.list_all<kube::Node>();
+      const kube::Node* node = nodes.find(machine);
+      return node != nullptr && node->ready.ok && node->taints.empty() && !node->unschedulable;
+    });
+  });
+}
 
 // Returns the slower of two attachments.
 double attach_two_hosts(const kube::Client& client) {
@@ -25,7 +46,10 @@ double attach_two_hosts(const kube::Client& client) {
                 {{"spec", {{"zone", "LAB-01A"}, {"hostPrefixes", Json::array({hosts})}}}});
   double slowest = 0;
   for (const char* machine : {"machine-1", "machine-2"}) {
-    client.apply(api::Machine::kind, {.name = machine}, {{"spec", {{"tenant", vpc.space}}}});
+    client.merge(api::Machine::kind, {.name = machine}, {{"spec", {{"tenant", vpc.space}}}});
+    await(machine, [&] {
+      return client.list_all<api::Machine>().find(machine)->status.state == api::State::production;
+    });
     const auto attach = [&] {
       client.create(api::VpcAttachment::kind, {vpc.space, machine},
                     {{"spec", {{"vpc", vpc.name}, {"machine", machine}}}});
@@ -97,6 +121,7 @@ double worst_pause(const kube::Client& client) {
 
 std::vector<Measurement> lab_timings(const Settings& settings) {
   Measurement up{"up", "nimbus", "s"};
+  Measurement deliver{"node-schedulable", "nimbus", "s"};
   Measurement attach{"attachment-ready", "nimbus", "s"};
   Measurement pause{"uplink-pause", "nimbus", "s"};
   Measurement idle{"idle-cpu", "nimbus", "cores"};
@@ -107,8 +132,8 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
     lab::down();
     try {
       up.rounds.push_back(seconds_for([] { run_checked(nimbus_lab({"up"})); }));
-      const kube::Client client(kube::https_transport(kube::find_credentials(lab::kubeconfig(""))),
-                                "nimbus-bench");
+      const kube::Client client = client_of("mgmt");
+      deliver.rounds.push_back(deliver_a_node(client));
       attach.rounds.push_back(attach_two_hosts(client));
       await("the hosts' leases", [] {
         return run(nimbus_lab({"exec", "host-1", "--", "ping", "-c1", "-W1", "10.10.0.3"}))
@@ -125,7 +150,7 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
     }
   }
   lab::down();
-  return {up, attach, pause, idle, rule, move};
+  return {up, deliver, attach, pause, idle, rule, move};
 }
 
 }  // namespace nimbus::bench

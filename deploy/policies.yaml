@@ -11,11 +11,38 @@ spec:
       messageExpression: >-
         'status.attachments: VPC ' + oldObject.metadata.name + ' still has '
         + string(oldObject.status.attachments) + ' Machines; delete their VPCAttachments first'
+    - expression: oldObject.?status.?clusters.orValue([]).size() == 0
+      messageExpression: >-
+        'status.clusters: Cluster ' + oldObject.status.clusters[0] + ' is in this VPC; delete it first'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: nimbus-vpc-in-use}
 spec: {policyName: nimbus-vpc-in-use, validationActions: [Deny]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: nimbus-prefixes-in-use}
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [nimbus.dev], apiVersions: ["*"], resources: [vpcs], operations: [UPDATE]}
+  variables:
+    - name: lost
+      expression: >-
+        oldObject.spec.?vpcPrefixes.orValue([]).filter(old,
+        oldObject.?status.?vpcPrefixes.orValue([]).exists(state,
+        state.name == old.name && state.status == 'STATUS_ALLOCATED')
+        && !(old in object.spec.?vpcPrefixes.orValue([])))
+  validations:
+    - expression: variables.lost.size() == 0
+      messageExpression: >-
+        "spec.vpcPrefixes: a Cluster uses '" + variables.lost[0].name + "'; leave it as it is"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: nimbus-prefixes-in-use}
+spec: {policyName: nimbus-prefixes-in-use, validationActions: [Deny]}
 ---
 # A DPU's object is the record of who holds what, so a slip there could give an address two owners.
 apiVersion: admissionregistration.k8s.io/v1

@@ -15,6 +15,9 @@ rules:
   - apiGroups: [nimbus.dev]
     resources: [vpcs, vpcattachments, firewallpolicies, publicips, traces]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [nimbus.dev]
+    resources: [clusters]
+    verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [get, list, watch]
@@ -29,21 +32,24 @@ kind: ClusterRole
 metadata: {name: "nimbus:controller"}
 rules:
   - apiGroups: [nimbus.dev]
-    resources: [zones, machines, firewallpolicies]
+    resources: [zones, firewallpolicies, nodeimages, firmwarebaselines]
     verbs: [get, list, watch]
   - apiGroups: [nimbus.dev]
-    resources: [vpcs, vpcattachments, publicips]
+    resources: [machines, clusters, vpcs, publicips]
     verbs: [get, list, watch, patch]
   - apiGroups: [nimbus.dev]
     resources: [traces]
     verbs: [get, list, watch, delete]
   - apiGroups: [nimbus.dev]
-    resources: [dpus, memberships, rulesets]
+    resources: [dpus, memberships, rulesets, vpcattachments]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [nimbus.dev]
     resources:
       - zones/status
       - machines/status
+      - clusters/status
+      - nodeimages/status
+      - firmwarebaselines/status
       - vpcs/status
       - vpcattachments/status
       - firewallpolicies/status
@@ -59,6 +65,19 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  - apiGroups: [certificates.k8s.io]
+    resources: [certificatesigningrequests]
+    verbs: [get, list, watch, create]
+  - apiGroups: [certificates.k8s.io]
+    resources: [certificatesigningrequests/approval]
+    verbs: [patch]
+  - apiGroups: [certificates.k8s.io]
+    resources: [signers]
+    resourceNames: [kubernetes.io/kube-apiserver-client]
+    verbs: [approve]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -74,6 +93,9 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, patch]
+  - apiGroups: [""]
+    resources: [secrets]  # Those of BMCs and Clusters.
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -92,6 +114,9 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
     verbs: [get, create, patch, delete]
+  - apiGroups: [""]
+    resources: [secrets]  # Each host's cloud-init data.
+    verbs: [get, create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -99,3 +124,34 @@ metadata: {name: "nimbus:controller", namespace: nimbus-dpu-leases}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "nimbus:controller"}
 subjects:
   - {kind: ServiceAccount, name: nimbus-controller, namespace: nimbus-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: "nimbus:controller", namespace: kube-system}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]  # The tokens that DPUs enrol with.
+    verbs: [get, create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: "nimbus:controller", namespace: kube-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "nimbus:controller"}
+subjects:
+  - {kind: ServiceAccount, name: nimbus-controller, namespace: nimbus-system}
+---
+# All that such a token allows is to ask for a certificate.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "nimbus:enrol"}
+rules:
+  - apiGroups: [certificates.k8s.io]
+    resources: [certificatesigningrequests]
+    verbs: [get, create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "nimbus:enrol"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "nimbus:enrol"}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:bootstrappers:nimbus-dpus"}

@@ -1,4 +1,5 @@
-# What a platform team declares for a real site: a Zone, a Machine and a tenant.
+# What a platform team declares for a real site: a Zone with its image, firmware and onboarding
+# cluster; a Machine; and a tenant. The Secrets that they name are made by hand.
 apiVersion: nimbus.dev/v1alpha1
 kind: Zone
 metadata: {name: us-east-04a}
@@ -25,6 +26,61 @@ spec:
             addresses: [{address: 198.51.100.3, subnet: 198.51.100.2/31, gateway: 198.51.100.2}]
   serviceEndpoints:
     - {name: dns, to: [192.168.53.53/32], protocol: UDP, ports: [53]}
+  lifecycle:
+    onboardingCluster: us-east-04a
+    image: ubuntu-24-04
+    tests:
+      - name: gpus
+        job:
+          template:
+            spec:
+              containers:
+                - {name: diagnose, image: "registry.example/dcgm:4", command: [dcgmi, diag, -r, "3"]}
+---
+apiVersion: nimbus.dev/v1alpha1
+kind: NodeImage
+metadata: {name: ubuntu-24-04}
+spec:
+  kernel:
+    url: https://images.example/ubuntu-24.04/vmlinuz
+    sha256: "0000000000000000000000000000000000000000000000000000000000000000"
+  image:
+    url: https://images.example/ubuntu-24.04/initrd
+    sha256: "0000000000000000000000000000000000000000000000000000000000000000"
+---
+apiVersion: nimbus.dev/v1alpha1
+kind: FirmwareBaseline
+metadata: {name: h100}
+spec:
+  maxUnavailable: 10
+  components:
+    - target: DPU
+      id: DPU_OS
+      version: bf-bundle-2.9.0-nimbus
+      image:
+        url: https://images.example/bf-bundle-2.9.0-nimbus.bfb
+        sha256: "0000000000000000000000000000000000000000000000000000000000000000"
+---
+apiVersion: nimbus.dev/v1alpha1
+kind: VPC
+metadata: {name: us-east-04a, namespace: nimbus-system}
+spec:
+  zone: US-EAST-04A
+  vpcPrefixes:
+    - {name: pods, type: POD, value: 10.0.0.0/13}
+    - {name: services, type: SERVICE, value: 10.16.0.0/22}
+    - {name: load-balancers, type: LOAD_BALANCER, value: 10.16.4.0/22}
+---
+apiVersion: nimbus.dev/v1alpha1
+kind: Cluster
+metadata: {name: us-east-04a, namespace: nimbus-system}
+spec:
+  kubeconfigSecret: us-east-04a-onboarding
+  endpoint: 100.127.0.1:6443
+  vpc: us-east-04a
+  podCidrName: pods
+  serviceCidrName: services
+  internalLbCidrNames: [load-balancers]
 ---
 apiVersion: nimbus.dev/v1alpha1
 kind: Machine
@@ -33,8 +89,11 @@ spec:
   zone: US-EAST-04A
   instanceType: gd-8xh100ib-i128
   tenant: initech
+  topology: {rack: "7", flavor: infiniband, fabric: east, superpod: "1", leafgroup: "2"}
+  bmc: {address: 10.255.7.3, secret: rack-7-bmcs}
   dpus:
     - name: rack-7-slot-3-dpu
+      bmc: {address: 10.255.7.103, secret: rack-7-bmcs}
       interfaces:
         - {name: eth0, mac: "02:00:00:07:03:00"}
         - {name: eth1, mac: "02:00:00:07:03:01"}

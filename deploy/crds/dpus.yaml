@@ -78,6 +78,14 @@ spec:
                   description: Its Zone's public VNI, as in the data plane's config.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                network:
+                  description: The Zone's mtu, leaseSeconds and dataplane, as rolled out to its Machine.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                boot:
+                  description: The kernel and image to serve its host, and a digest of the cloud-init data.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 settledKey:
                   description: A public key of its own that all its peers know, so that it may send with it.
                   type: string
@@ -105,6 +113,26 @@ spec:
                   description: The generation that the data plane reports in force.
                   type: integer
                   format: int64
+                run: {type: string, maxLength: 32, description: Changes whenever its data plane starts.}
+                enrolment: {type: string, maxLength: 32, description: The id of the token that its bundle came with.}
+                boot: {type: string, maxLength: 32, description: A digest of what it serves its host.}
+                bootProblem: {type: string, maxLength: 1000, description: Why it serves nothing.}
+                portVpcs:
+                  description: By host port, the VPC that the data plane has it in.
+                  type: object
+                  maxProperties: 24
+                  additionalProperties: {type: string, maxLength: 200}
+                dataplane:
+                  description: Those of the Zone's dataplane settings that it runs with.
+                  type: object
+                  properties:
+                    workers: {type: integer, minimum: 1, maximum: 64, description: Forwarding threads.}
+                    cpus: {type: array, maxItems: 64, items: {type: integer, minimum: 0, maximum: 1023}, description: Their CPUs.}
+                    flows: {type: integer, minimum: 1024, maximum: 16777216, description: The size of the flow table.}
+                    repliesPerSecond: {type: integer, minimum: 10, maximum: 100000, description: The gateway's limit for a port.}
+                  x-kubernetes-validations:
+                    - rule: "!has(self.cpus) || self.cpus.size() == self.?workers.orValue(1)"
+                      message: list one CPU for each worker
                 uplinks:
                   description: Its links to the switches.
                   type: array

@@ -15,14 +15,17 @@ spec:
         - {name: Zone, type: string, jsonPath: '.spec.zone'}
         - {name: Type, type: string, jsonPath: '.spec.instanceType'}
         - {name: Tenant, type: string, jsonPath: '.spec.tenant'}
+        - {name: Cluster, type: string, jsonPath: '.spec.cluster'}
         - {name: State, type: string, jsonPath: '.status.state'}
+        - {name: Step, type: string, jsonPath: '.status.steps[0].action'}
         - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
         - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
       schema:
         openAPIV3Schema:
           description: >-
-            A bare-metal server and its DPUs.
+            A bare-metal server and its DPUs. Given BMCs, Nimbus takes it from first power-on to a
+            tenant and back. Without, someone else boots it, and Nimbus only connects it.
           type: object
           required: [spec]
           properties:
@@ -34,6 +37,16 @@ spec:
               type: object
               description: What the platform team declares.
               required: [zone, dpus]
+              x-kubernetes-validations:
+                - rule: self.dpus.all(dpu, has(dpu.bmc) == has(self.bmc))
+                  fieldPath: .dpus
+                  message: give the host and every DPU a bmc, or none of them
+                - rule: has(self.bmc) == has(oldSelf.bmc)
+                  fieldPath: .bmc
+                  message: cannot be added or removed; delete this Machine and create it anew
+                - rule: self.?cluster.orValue('') == '' || (has(self.bmc) && self.?tenant.orValue('') != '')
+                  fieldPath: .cluster
+                  message: needs a bmc and a tenant; set or clear tenant and cluster together
               properties:
                 zone:
                   description: The Zone that it is in, such as US-EAST-04A. It cannot be changed.
@@ -48,10 +61,32 @@ spec:
                   description: The kind of server, such as gd-8xh100ib-i128.
                   type: string
                   maxLength: 63
+                  pattern: '^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$'
+                bmc:
+                  description: The host's.
+                  type: object
+                  required: [address, secret]
+                  properties:
+                    address: {type: string, maxLength: 300, description: "Its host name or address, with a port if not 443."}
+                    secret:
+                      description: A Secret in nimbus-system with username, password, and ca.crt or pinned.crt.
+                      type: string
+                      maxLength: 253
+                topology:
+                  description: Where it is. Its Node has these as labels.
+                  type: object
+                  properties:
+                    rack: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$', description: Its rack.}
+                    flavor: {type: string, enum: [infiniband, roce, none], description: Its backend network.}
+                    fabric: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$', description: Of the backend network.}
+                    superpod: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$', description: Within the fabric.}
+                    leafgroup: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$', description: Within the superpod.}
+                    nvlinkDomain: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$', description: Shared by one NVL72 rack.}
+                cluster: {type: string, maxLength: 63, description: A Cluster of the tenant to join; bare metal if absent.}
                 tenant:
                   description: >-
                     The namespace that holds it, and alone may attach it to VPCs. Changing this
-                    detaches it from the old tenant's VPCs.
+                    or cluster releases it, which erases its drives.
                   type: string
                   maxLength: 63
                   x-kubernetes-validations:
@@ -75,6 +110,16 @@ spec:
                         x-kubernetes-validations:
                           - rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                             message: not a DPU's name; use lower-case letters, digits and '-'
+                      bmc:
+                        description: This DPU's.
+                        type: object
+                        required: [address, secret]
+                        properties:
+                          address: {type: string, maxLength: 300, description: "Its host name or address, with a port if not 443."}
+                          secret:
+                            description: A Secret in nimbus-system with username, password, and ca.crt or pinned.crt.
+                            type: string
+                            maxLength: 253
                       interfaces:
                         description: The host's interfaces on it, up to 24, in the order of their use.
                         type: array
@@ -107,12 +152,72 @@ spec:
               type: object
               properties:
                 state:
-                  description: Where it is in its life; ready while no tenant holds it, else production.
+                  description: Where it is in its life, such as onboard, ready, production or triage.
                   type: string
-                conditions:
-                  description: Holds the Ready condition, whose message says what is wrong and what to do.
+                since: {type: string, format: date-time, description: When it entered that state.}
+                cause: {type: string, description: Why it did.}
+                failedIn: {type: string, description: The state from which it last went to fail.}
+                steps:
+                  description: What is left to do in this state. The first is under way.
                   type: array
-                  maxItems: 8
+                  items:
+                    type: object
+                    required: [action]
+                    properties:
+                      action: {type: string, description: What is done.}
+                      dpu: {type: string, description: To which DPU; the host if absent.}
+                      component: {type: string, description: To which firmware.}
+                progress:
+                  description: Of the first step.
+                  type: object
+                  properties:
+                    serial: {type: integer, format: int64, description: Counts the steps begun.}
+                    since: {type: string, format: date-time, description: When it began.}
+                    message: {type: string, description: What it waits for.}
+                    memo: {type: string, description: What a new controller must know so as to do nothing twice.}
+                request: {type: string, description: The last nimbus.dev/request that was taken up.}
+                claim:
+                  description: The Namespace that spec.tenant was first seen to name.
+                  type: object
+                  properties:
+                    tenant: {type: string, description: The Namespace.}
+                    tenantUid: {type: string, description: Its UID.}
+                    cluster: {type: string, description: The Cluster; none on bare metal.}
+                holder:
+                  description: Who has its ports.
+                  type: object
+                  properties:
+                    tenant: {type: string, description: The Namespace.}
+                    tenantUid: {type: string, description: Its UID.}
+                    cluster: {type: string, description: The Cluster; none on bare metal.}
+                boot:
+                  description: What its host is being served. It names a token, and holds none.
+                  type: object
+                  additionalProperties: {type: string}
+                dpus:
+                  description: By DPU, its enrolment and since when it has forwarded without a break.
+                  type: object
+                  additionalProperties: {type: object, additionalProperties: {type: string}}
+                certifiedParts:
+                  description: The models and serial numbers that it had in Onboard.
+                  type: object
+                  additionalProperties: {type: string}
+                profile:
+                  description: The firmware and network settings that have been rolled out to it.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                update:
+                  description: What it is taking from a rollout.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                failedUpdates:
+                  description: By rollout, the last revision that failed on it, and why.
+                  type: object
+                  additionalProperties: {type: object, additionalProperties: {type: string}}
+                conditions:
+                  description: Ready, PhaseState, the five checks and HardwareIntegrity.
+                  type: array
+                  maxItems: 32
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
                   items:

@@ -33,7 +33,7 @@ spec:
                 name: {type: string, maxLength: 253}
             spec:
               type: object
-              description: What the tenant asks for. It cannot be changed.
+              description: What the tenant asks for. Its VPC and Machine cannot be changed.
               required: [vpc, machine]
               x-kubernetes-validations:
                 - rule: self.vpc == oldSelf.vpc
@@ -55,6 +55,14 @@ spec:
                   type: string
                   maxLength: 63
                   x-kubernetes-validations: *object-name
+                image:
+                  description: On bare metal, the NodeImage that the host boots by its primary attachment.
+                  type: string
+                  maxLength: 63
+                userData:
+                  description: Likewise, its data for cloud-init, of up to 64 KiB. It takes effect at the next boot.
+                  type: string
+                  maxLength: 65536
             status:
               description: What has been observed.
               type: object

@@ -321,6 +321,10 @@ spec:
                   type: array
                   maxItems: 64
                   items: {type: string}
+                clusters:
+                  description: The Clusters that are in it.
+                  type: array
+                  items: {type: string}
                 vpcPrefixes:
                   description: The state of each of spec.vpcPrefixes.
                   type: array

@@ -125,6 +125,111 @@ spec:
                   minimum: 20
                   maximum: 31536000
                   default: 3600
+                dataplane:
+                  description: Overrides for every data plane's platform config. A change restarts them.
+                  type: object
+                  x-kubernetes-validations:
+                    - rule: "!has(self.cpus) || self.cpus.size() == self.?workers.orValue(1)"
+                      fieldPath: .cpus
+                      message: list one CPU for each worker
+                  properties:
+                    workers: {type: integer, minimum: 1, maximum: 64, description: Forwarding threads.}
+                    cpus:
+                      description: The CPU of each worker.
+                      type: array
+                      maxItems: 64
+                      items: {type: integer, minimum: 0, maximum: 1023}
+                    flows: {type: integer, minimum: 1024, maximum: 16777216, description: The size of the flow table.}
+                    repliesPerSecond: {type: integer, minimum: 10, maximum: 100000, description: The gateway's limit for a port.}
+                rollout:
+                  description: How changes of mtu, leaseSeconds and dataplane reach Machines.
+                  type: object
+                  properties:
+                    maxUnavailable:
+                      description: How many Machines may be taking it at once, after the first has passed.
+                      type: integer
+                      minimum: 1
+                      maximum: 10000
+                      default: 1
+                    paused: {type: boolean, description: No further Machine begins while this is true.}
+                    attempt:
+                      description: Raise it to go on after a failure, as `nimbus rollout resume` does.
+                      type: integer
+                      minimum: 0
+                      maximum: 1000000
+                region: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$', description: "Such as US-EAST-04; by default, its name less the last letter."}
+                instanceTypes:
+                  description: What differs between its kinds of server.
+                  type: array
+                  maxItems: 256
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: {type: string, maxLength: 63, description: As in a Machine's instanceType.}
+                      dpuSettings:
+                        description: BIOS attributes that its DPUs need for their workload.
+                        type: object
+                        maxProperties: 64
+                        additionalProperties: {type: string, maxLength: 200}
+                        default: {}
+                        x-kubernetes-validations:
+                          - rule: self == oldSelf
+                            message: >-
+                              would cordon all its Nodes at once; add another instance type, and
+                              move Machines to it a few at a time
+                lifecycle:
+                  description: How Machines that have BMCs are onboarded and checked.
+                  type: object
+                  required: [onboardingCluster, image]
+                  properties:
+                    onboardingCluster: {type: string, maxLength: 63, description: The Cluster in nimbus-system that spares are Nodes of.}
+                    image: {type: string, maxLength: 63, description: The NodeImage that hosts boot unless another is named.}
+                    technician: {type: boolean, description: Whether Onboard waits for `nimbus machine certify`.}
+                    secureBoot:
+                      description: Whether hosts and DPUs must have it on.
+                      type: boolean
+                      default: true
+                      x-kubernetes-validations:
+                        - rule: "!self || oldSelf"
+                          message: would send every Machine to triage; it can only be turned off
+                    tests:
+                      description: Jobs that must all succeed on a new Node, one after another.
+                      type: array
+                      maxItems: 32
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys: [name]
+                      items:
+                        type: object
+                        required: [name, job]
+                        properties:
+                          name: {type: string, maxLength: 50, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', description: Begins its Jobs' names.}
+                          job:
+                            description: A Job's spec. Nimbus names the Node, and by default allows no retry.
+                            type: object
+                            required: [template]
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              template:
+                                description: Its Pod.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                    timers:
+                      description: The first four are periods, and the rest are deadlines of steps.
+                      type: object
+                      properties:
+                        checkSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 60, description: Between readings of the BMCs.}
+                        proofSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 60, description: For which every DPU must have forwarded without a break.}
+                        seatrialSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 3600, description: Of Seatrial.}
+                        graceSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 300, description: Before a lost Node is rebooted or new settings are taken back.}
+                        bmcSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 600, description: For a change of power or settings.}
+                        flashSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 3600, description: For a flash or an erasure.}
+                        bootSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 1200, description: For a host or DPU to come up.}
+                        testSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 90000, description: For all the tests.}
+                        certifySeconds: {type: integer, minimum: 1, maximum: 31536000, default: 604800, description: For cabling and the technician.}
+                        drainSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 300, description: For Pods to leave.}
                 foreignVteps:
                   description: Up to 256 EVPN routers that Nimbus does not run, each admitted to a VPC.
                   type: array
@@ -322,6 +427,21 @@ spec:
               description: What has been observed.
               type: object
               properties:
+                rollout:
+                  description: How far the newest change has got.
+                  type: object
+                  properties:
+                    machines: {type: integer, description: Those in service that it concerns.}
+                    updated: {type: integer, description: Those that have it.}
+                    updating: {type: integer, description: Those that are taking it.}
+                    proven:
+                      description: The newest that a canary has passed with. New Machines get this.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    previous:
+                      description: What was proven before that.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                 conditions:
                   description: Holds the Ready condition, whose message says what is wrong and what to do.
                   type: array

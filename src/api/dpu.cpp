@@ -42,6 +42,13 @@ Withdrawal read_withdrawal(const Field& field) {
   return {config::read_nat_block(field["block"]), field["since"].as<int64_t>()};
 }
 
+BootOrder read_boot_order(const Field& field) {
+  BootOrder order{.port = field["port"].text()};
+  order.files = Bootable::read(field);
+  order.data = field["data"].text_or_empty();
+  return order;
+}
+
 // Anyone who may annotate the object could have written this, so a flaw must not make it
 // unreadable.
 Dpu::Probes read_probes(const Field& annotation) {
@@ -54,6 +61,16 @@ Dpu::Probes read_probes(const Field& annotation) {
 }
 
 }  // namespace
+
+Json BootOrder::to_json() const {
+  Json json = files.to_json();
+  json.update({{"port", port}, {"data", data}});
+  return json;
+}
+
+std::string BootOrder::id() const {
+  return fmt::format("{:016x}", fingerprint(serialise(to_json())));
+}
 
 Dpu Dpu::read(const Field& object) {
   const Field spec = object["spec"];
@@ -69,6 +86,14 @@ Dpu Dpu::read(const Field& object) {
   if (spec["internet"]) dpu.spec.internet = config::read_internet(spec["internet"]);
   dpu.spec.withdrawals = spec["withdrawals"].each(read_withdrawal);
   dpu.spec.settled_key = spec["settledKey"].maybe<config::PublicKey>();
+  if (spec["network"]) dpu.spec.network = NetworkSettings::read(spec["network"]);
+  if (spec["boot"]) dpu.spec.boot = read_boot_order(spec["boot"]);
+  dpu.status.run = status["run"].text_or_empty();
+  dpu.status.enrolment = status["enrolment"].text_or_empty();
+  dpu.status.port_vpcs = status["portVpcs"].texts();
+  dpu.status.tuning = config::Tuning::read(status["dataplane"]);
+  dpu.status.boot = status["boot"].text_or_empty();
+  dpu.status.boot_problem = status["bootProblem"].text_or_empty();
   dpu.rotation = object["metadata"]["annotations"][rotation_annotation].text_or_empty();
   dpu.status.public_keys = status["publicKeys"].list<config::PublicKey>(2);
   for (const auto& [vpc, digest] : status["keysInForce"].members())
@@ -102,6 +127,8 @@ Json Dpu::Spec::to_json() const {
       {"retired", retired},
       {"bindings", json_list(bindings, [](const Binding& one) { return api::to_json(one); })}};
   if (settled_key) json["settledKey"] = *settled_key;
+  if (network) json["network"] = network->to_json();
+  if (boot) json["boot"] = boot->to_json();
   if (internet) json["internet"] = config::to_json(*internet);
   for (const auto& [block, since] : withdrawals)
     json["withdrawals"].push_back({{"block", config::to_json(block)}, {"since", since}});
@@ -113,6 +140,12 @@ Json Dpu::Status::to_json() const {
     return Json{{"name", item.first}, {"up", item.second}};
   };
   Json json{{"appliedGeneration", applied_generation}, {"uplinks", json_list(uplinks, uplink)}};
+  json.update({{"run", run},
+               {"enrolment", enrolment},
+               {"portVpcs", port_vpcs},
+               {"dataplane", tuning.to_json()},
+               {"boot", boot},
+               {"bootProblem", boot_problem}});
   if (!shortages.empty()) json["shortages"] = shortages;
   if (!public_keys.empty()) json["publicKeys"] = public_keys;
   if (!keys_in_force.empty()) json["keysInForce"] = keys_in_force;

@@ -1,7 +1,8 @@
 // What a DPU is told: its own DPU object, and the Membership of each of its VPCs.
 #pragma once
 
-#include "api/group.h"
+#include "api/cluster.h"
+#include "api/profile.h"
 #include "config/network.h"
 
 namespace nimbus::api {
@@ -28,6 +29,19 @@ struct Withdrawal {
   int64_t since = 0;
 
   bool operator==(const Withdrawal&) const = default;
+};
+
+// What a DPU serves its host. The cloud-init data is in the Secret of the DPU's name, beside its
+// Lease, since it may hold a token.
+struct BootOrder {
+  std::string port;
+  Bootable files;
+  std::string data;  // A digest of that data; empty while there is none.
+
+  // What the DPU reports once it serves just this.
+  std::string id() const;
+  Json to_json() const;
+  bool operator==(const BootOrder&) const = default;
 };
 
 // The reasons in a DPU's Ready condition. It is Ready for the first two.
@@ -60,6 +74,8 @@ struct Dpu {
     std::optional<config::Internet> internet;
     std::vector<Withdrawal> withdrawals;
     std::optional<config::PublicKey> settled_key;
+    std::optional<NetworkSettings> network;  // Those that have been rolled out to it.
+    std::optional<BootOrder> boot;
 
     bool is_edge() const { return machine.empty(); }
     Json to_json() const;
@@ -75,6 +91,12 @@ struct Dpu {
     std::map<std::string, std::string>
         keys_in_force;  // A keys_digest(), by an encrypted VPC's UID.
     Probes answers;
+    std::string run;        // Changes whenever its data plane starts.
+    std::string enrolment;  // The id of the token that its bundle came with.
+    std::map<std::string, std::string> port_vpcs;
+    config::Tuning tuning;
+    std::string boot;
+    std::string boot_problem;
 
     Json to_json() const;
     bool operator==(const Status&) const = default;

@@ -1,18 +1,13 @@
 #include "api/firewall.h"
 
-#include <openssl/sha.h>
-
+#include "base/crypto.h"
 #include "base/json.h"
-#include "net/hex.h"
 
 namespace nimbus::api {
 namespace {
 
 config::Policy with_digest(config::Policy policy, const std::string& salt) {
-  const std::string text = salt + serialise(RuleSet::spec_to_json(policy));
-  Hex digest{Bytes(SHA256_DIGEST_LENGTH)};
-  SHA256(reinterpret_cast<const uint8_t*>(text.data()), text.size(), digest.bytes.data());
-  policy.id = digest.text().substr(0, 40);
+  policy.id = sha256_hex(salt + serialise(RuleSet::spec_to_json(policy))).substr(0, 40);
   return policy;
 }
 

@@ -18,6 +18,10 @@ inline constexpr const char* heartbeat_namespace = "nimbus-dpu-leases";
 // The user that a DPU's operator authenticates as.
 inline std::string operator_user(const std::string& dpu) { return "nimbus:dpu:" + dpu; }
 
+// The group of the tokens that DPUs first come with, and the label on their certificate requests.
+inline constexpr const char* enrolling_group = "system:bootstrappers:nimbus-dpus";
+inline constexpr const char* dpu_label = "nimbus.dev/dpu";
+
 // Reasons for which an object is Ready, but someone should still know.
 namespace shortage {
 inline constexpr const char* uplink_down = "UplinkDown";

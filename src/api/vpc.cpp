@@ -40,6 +40,7 @@ Vpc::Status read_vpc_status(const Field& field) {
   for (const Field& prefix : field["vpcPrefixes"].items())
     status.prefix_states.emplace_back(prefix["name"].text(), prefix["status"].text());
   status.attachments = field["attachments"].value_or(0);
+  status.clusters = field["clusters"].list<std::string>();
   status.encryption = read_mode(field["encryption"]);
   status.public_prefixes = field["publicPrefixes"].list<Prefix>();
   return status;
@@ -77,6 +78,11 @@ std::vector<Prefix> Vpc::address_space() const {
   return space;
 }
 
+const VpcPrefix* Vpc::prefix(const std::string& name) const {
+  const auto found = std::ranges::find(spec.vpc_prefixes, name, &VpcPrefix::name);
+  return found == spec.vpc_prefixes.end() ? nullptr : &*found;
+}
+
 Json Vpc::Status::to_json() const {
   Json json{{"id", id},
             {"state", state},
@@ -85,6 +91,7 @@ Json Vpc::Status::to_json() const {
             {"defaultHostPrefix", default_host_prefix},
             {"encryption", config::name(encryption)},
             {"attachments", attachments}};
+  if (!clusters.empty()) json["clusters"] = clusters;
   if (vni) json["vni"] = number(*vni);
   if (!public_prefixes.empty()) json["publicPrefixes"] = public_prefixes;
   for (const auto& [name, prefix_state] : prefix_states)
@@ -97,6 +104,8 @@ VpcAttachment VpcAttachment::read(const Field& object) {
   VpcAttachment attachment{.meta = Meta::read(object)};
   attachment.spec.vpc = object["spec"]["vpc"].text();
   attachment.spec.machine = object["spec"]["machine"].text();
+  attachment.spec.image = object["spec"]["image"].text_or_empty();
+  attachment.spec.user_data = object["spec"]["userData"].text_or_empty();
   attachment.status.ready = Ready::read(status);
   attachment.status.interface = status["interface"].text_or_empty();
   attachment.status.primary = status["primary"].maybe<bool>();

@@ -46,6 +46,7 @@ struct Vpc {
     std::optional<Prefix> default_host_prefix;  // The Zone's, as it was when the VPC was made.
     std::vector<std::pair<std::string, std::string>> prefix_states;
     int attachments = 0;
+    std::vector<std::string> clusters;
     std::vector<Prefix> public_prefixes;
     config::EncryptionMode encryption{};  // What its DPUs are being told.
 
@@ -62,6 +63,7 @@ struct Vpc {
   // With the Zone's default where the spec gives none.
   std::vector<HostPrefix> host_prefixes() const;
   std::vector<Prefix> address_space() const;
+  const VpcPrefix* prefix(const std::string& name) const;
 };
 
 struct VpcAttachment {
@@ -70,6 +72,9 @@ struct VpcAttachment {
   struct Spec {
     std::string vpc;
     std::string machine;
+    // What a bare-metal host boots, if this is its primary attachment.
+    std::string image;
+    std::string user_data;
   };
 
   struct Status {

@@ -1,8 +1,7 @@
 #include "base/field.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/files.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace nimbus {
@@ -58,6 +57,12 @@ std::map<std::string, Field> Field::members() const {
   if (!value_->is_object()) refuse("must be a map of keys to values");
   for (const auto& member : value_->items()) fields.emplace(member.key(), (*this)[member.key()]);
   return fields;
+}
+
+std::map<std::string, std::string> Field::texts() const {
+  std::map<std::string, std::string> all;
+  for (const auto& [key, value] : members()) all[key] = value.text();
+  return all;
 }
 
 void Field::allow_only(std::initializer_list<std::string_view> keys) const {

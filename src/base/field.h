@@ -45,6 +45,7 @@ class Field {
   // An absent list or map is empty.
   std::vector<Field> items(size_t limit = std::numeric_limits<size_t>::max()) const;
   std::map<std::string, Field> members() const;
+  std::map<std::string, std::string> texts() const;
 
   // Refuses any other key, since a misspelt one would be ignored.
   void allow_only(std::initializer_list<std::string_view> keys) const;

@@ -46,12 +46,22 @@ inline std::string lower_case(std::string text) {
   return text;
 }
 
+inline std::string upper_case(std::string text) {
+  for (char& c : text)
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  return text;
+}
+
 // Blanks control characters, so that users' text cannot forge a line or steer a terminal.
 inline std::string one_line(std::string_view text) {
   std::string line(trim(text));
   std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
   return line;
 }
+
+// The start of someone else's text, as one line of valid UTF-8, so that it reads back from an API
+// server as it was written.
+std::string excerpt(std::string_view text, size_t most_bytes);
 
 // Whether `text` is not empty and holds only ASCII letters, digits and the `extra` characters.
 inline bool is_word(std::string_view text, std::string_view extra) {

@@ -30,8 +30,13 @@ std::string micro_timestamp(WallTime time) {
 
 std::optional<WallTime> parse_timestamp(const std::string& text) {
   std::tm parts{};
-  if (strptime(text.c_str(), date_and_time, &parts) == nullptr) return std::nullopt;
-  return WallClock::from_time_t(timegm(&parts));
+  const char* rest = strptime(text.c_str(), date_and_time, &parts);
+  if (rest == nullptr) return std::nullopt;
+  WallTime time = WallClock::from_time_t(timegm(&parts));
+  if (*rest != '.') return time;
+  for (WallClock::duration place = 100ms; *++rest >= '0' && *rest <= '9'; place /= 10)
+    time += (*rest - '0') * place;
+  return time;
 }
 
 bool eventually(const std::function<bool()>& condition, Duration patience, Duration step) {

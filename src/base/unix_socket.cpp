@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include <array>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -31,6 +32,17 @@ int connect_to(const Fd& socket, const std::string& path) {
   return connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
 }
 
+// One byte, and room for a descriptor beside it.
+struct Parcel {
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{.msg_iov = &data,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+};
+
 }  // namespace
 
 Fd connect_unix(const std::string& path, Duration patience) {
@@ -40,6 +52,42 @@ Fd connect_unix(const std::string& path, Duration patience) {
     setsockopt(socket.get(), SOL_SOCKET, option, &limit, sizeof limit);
   checked(connect_to(socket, path), "connect to {}", path);
   return socket;
+}
+
+Fd listen_unix(const std::string& path) {
+  if (connect_to(stream_socket(SOCK_NONBLOCK), path) == 0)
+    fail("another process is serving {}; stop it or choose another socket", path);
+  struct stat found{};
+  if (lstat(path.c_str(), &found) == 0 && S_ISSOCK(found.st_mode)) unlink(path.c_str());
+  make_directories(directory_of(path));
+  const sockaddr_un address = address_of(path);
+  Fd listener = stream_socket(SOCK_NONBLOCK);
+  fchmod(listener.get(), 0600);
+  checked(bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+          "listen on {}", path);
+  checked(listen(listener.get(), SOMAXCONN), "listen on {}", path);
+  return listener;
+}
+
+void send_descriptor(const Fd& socket, const Fd& descriptor) {
+  Parcel parcel;
+  const int number = descriptor.get();
+  cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
+  header->cmsg_len = CMSG_LEN(sizeof number);
+  header->cmsg_level = SOL_SOCKET;
+  header->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(header), &number, sizeof number);
+  sendmsg(socket.get(), &parcel.message, MSG_NOSIGNAL);  // A caller that has gone calls again.
+}
+
+Fd receive_descriptor(const Fd& socket) {
+  Parcel parcel;
+  checked(recvmsg(socket.get(), &parcel.message, MSG_CMSG_CLOEXEC), "receive a descriptor");
+  const cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
+  if (header == nullptr || header->cmsg_type != SCM_RIGHTS) fail("no descriptor was sent");
+  int number = -1;
+  std::memcpy(&number, CMSG_DATA(header), sizeof number);
+  return Fd(number);
 }
 
 std::string receive_until(const Fd& socket, std::string_view terminator, std::string_view peer) {
@@ -62,19 +110,7 @@ std::string call_unix(const std::string& path, const std::string& request, Durat
   return receive_until(socket, "\n", path);
 }
 
-LineServer::LineServer(std::string path)
-    : path_(std::move(path)), listener_(stream_socket(SOCK_NONBLOCK)) {
-  if (connect_to(stream_socket(SOCK_NONBLOCK), path_) == 0)
-    fail("another process is serving {}; stop it or choose another socket", path_);
-  struct stat found{};
-  if (lstat(path_.c_str(), &found) == 0 && S_ISSOCK(found.st_mode)) unlink(path_.c_str());
-  make_directories(directory_of(path_));
-  const sockaddr_un address = address_of(path_);
-  fchmod(listener_.get(), 0600);
-  checked(bind(listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
-          "listen on {}", path_);
-  checked(listen(listener_.get(), SOMAXCONN), "listen on {}", path_);
-}
+LineServer::LineServer(std::string path) : path_(std::move(path)), listener_(listen_unix(path_)) {}
 
 LineServer::~LineServer() { unlink(path_.c_str()); }
 

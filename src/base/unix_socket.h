@@ -17,6 +17,12 @@ namespace nimbus {
 // Reads and writes on the result give up after `patience`.
 Fd connect_unix(const std::string& path, Duration patience);
 
+// For this user alone. It does not block.
+Fd listen_unix(const std::string& path);
+
+void send_descriptor(const Fd& socket, const Fd& descriptor);
+Fd receive_descriptor(const Fd& socket);
+
 // Reads until what has come ends with `terminator`, which is left out of the result.
 std::string receive_until(const Fd& socket, std::string_view terminator, std::string_view peer);
 

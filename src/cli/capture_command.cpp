@@ -12,7 +12,7 @@
 namespace nimbus::cli {
 namespace {
 
-struct Arguments {
+struct CaptureOptions {
   std::string port;
   std::string drop;
   std::string path;
@@ -58,7 +58,7 @@ class CaptureFile {
 // Ends the data plane's capture however we leave, so that the next need not wait.
 class Session {
  public:
-  Session(const config::DataplaneClient& dataplane, const Arguments& given)
+  Session(const config::DataplaneClient& dataplane, const CaptureOptions& given)
       : dataplane_(dataplane) {
     Json request{{"call", "capture"}};
     if (!given.port.empty()) request["port"] = given.port;
@@ -84,7 +84,7 @@ class Session {
   uint64_t id_;
 };
 
-int capture(const std::string& socket, const Arguments& given) {
+int capture(const std::string& socket, const CaptureOptions& given) {
   const Doorbell& bell = signals::catch_all();
   const config::DataplaneClient dataplane(socket);
   const Session session(dataplane, given);
@@ -114,7 +114,7 @@ int capture(const std::string& socket, const Arguments& given) {
 }  // namespace
 
 void add_capture(CommandLine& dataplane, std::string& socket) {
-  static Arguments given;
+  static CaptureOptions given;
   dataplane.subcommand("capture", "Write frames to a pcapng file, until interrupted")
       .option("--socket", socket, "Its control socket")
       .option("--port", given.port,

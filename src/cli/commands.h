@@ -6,6 +6,8 @@
 namespace nimbus::cli {
 
 void add_status(CommandLine& root);
+void add_machine(CommandLine& root);
+void add_rollout(CommandLine& root);
 void add_trace(CommandLine& root);
 void add_rotate_keys(CommandLine& root);
 void add_dataplane(CommandLine& root);

@@ -104,20 +104,20 @@ std::string describe_drops(const Field& report) {
   return format_table({"PORT", "VPC", "REASON", "PACKETS"}, report["drops"].each(row));
 }
 
-struct Arguments {
+struct DataplaneOptions {
   std::string socket = config::default_control_socket;
   std::string output;
   std::string port;
   int most_flows = 10'000;
 };
 
-Field call(const Arguments& given, const std::string& name, Json request = Json::object()) {
+Field call(const DataplaneOptions& given, const std::string& name, Json request = Json::object()) {
   request["call"] = name;
   if (!given.port.empty()) request["port"] = given.port;
   return config::DataplaneClient(given.socket).call(request);
 }
 
-Field gather_flows(const Arguments& given, const std::string& name) {
+Field gather_flows(const DataplaneOptions& given, const std::string& name) {
   const auto most = static_cast<size_t>(given.most_flows);
   Json flows = Json::array();
   for (std::optional<uint64_t> cursor = 0; cursor && flows.size() <= most;) {
@@ -133,7 +133,7 @@ Field gather_flows(const Arguments& given, const std::string& name) {
   return Field::owning({{"flows", std::move(flows)}, {"truncated", is_cut}});
 }
 
-Field gather_drops(const Arguments& given, const std::string&) {
+Field gather_drops(const DataplaneOptions& given, const std::string&) {
   Json drops = Json::array();
   for (const Field& port : call(given, "status")["ports"].items())
     for (const auto& [reason, count] : port["drops"].members())
@@ -148,7 +148,7 @@ Field gather_drops(const Arguments& given, const std::string&) {
 }  // namespace
 
 void add_dataplane(CommandLine& root) {
-  static Arguments given;
+  static DataplaneOptions given;
   CommandLine dataplane = root.subcommand("dataplane", "Ask the data plane on this DPU");
   const auto add = [&](const char* name, const char* help, auto gather, auto describe) {
     CommandLine command = dataplane.subcommand(name, help);
@@ -161,7 +161,7 @@ void add_dataplane(CommandLine& root) {
     });
     return command;
   };
-  const auto ask = [](const Arguments& arguments, const char* name) {
+  const auto ask = [](const DataplaneOptions& arguments, const char* name) {
     return call(arguments, name);
   };
   add("status", "Show its ports, with their flows and drops", ask, describe_status);

@@ -1,17 +1,21 @@
 // `nimbus lab`.
 #include "base/root.h"
 #include "cli/commands.h"
+#include "lab/control_plane.h"
+#include "lab/emulator/catalogue.h"
 #include "lab/lab.h"
 
 namespace nimbus::cli {
 namespace {
 
-struct Arguments {
+struct LabOptions {
   int machines = 4;
   std::string cluster = "mgmt";
   std::string tenant;
   std::string target;
   std::string state;
+  std::string fault;
+  bool clear = false;
 };
 
 template <class Action>
@@ -23,26 +27,28 @@ CommandLine::Action as_root(Action action) {
   };
 }
 
-void add_life_cycle(CommandLine& lab, Arguments& given) {
+void add_life_cycle(CommandLine& lab, LabOptions& given) {
   lab.subcommand("up", "Start the lab, and wait until its Machines are Ready")
       .number("--machines", given.machines, 1, lab::most_machines, "How many Machines")
       .action(as_root([&] {
         lab::up(given.machines);
-        fmt::print("The lab is up. To use it: export KUBECONFIG={}\n", lab::kubeconfig(""));
+        fmt::print("The lab is up. To use it: export KUBECONFIG={}\n", lab::kubeconfig("mgmt", ""));
       }));
   lab.subcommand("down", "End the lab and remove all of it").action(as_root(lab::down));
   lab.subcommand("kubeconfig", "Print the path of a kubeconfig for the lab")
-      .choice("CLUSTER", given.cluster, {"mgmt"}, "The cluster")
+      .choice("CLUSTER", given.cluster, {lab::cluster_names.begin(), lab::cluster_names.end()},
+              "The cluster")
       .option("--tenant", given.tenant, "With this tenant's rights only")
       .action([&] {
-        fmt::print("{}\n", lab::kubeconfig(given.tenant));
+        fmt::print("{}\n", lab::kubeconfig(given.cluster, given.tenant));
         return 0;
       });
 }
 
-void add_box_commands(CommandLine& lab, Arguments& given) {
+void add_box_commands(CommandLine& lab, LabOptions& given) {
   lab.subcommand("exec", "Run a program in a box: nimbus lab exec host-1 -- ping 10.10.0.3")
-      .option("BOX", given.target, "mgmt, tor-N, dpu-N, host-N, edge or internet")
+      .option("BOX", given.target,
+              "mgmt, tor-N, dpu-N, host-N, edge, internet, bmc or cluster-NAME")
       .required()
       .action_on_command([&](const Command& command) {
         become_root();
@@ -59,6 +65,15 @@ void add_box_commands(CommandLine& lab, Arguments& given) {
       .option("PROCESS", given.target, "BOX/PROCESS, such as mgmt/controller")
       .required()
       .action(as_root([&] { fmt::print("{}", lab::tell_supervisor("log", given.target).text()); }));
+  lab.subcommand("fault", "Make a Machine's emulated hardware fail")
+      .option("MACHINE", given.target, "Such as machine-1")
+      .required()
+      .option("REASON", given.fault, join(lab::fault::all))
+      .required()
+      .flag("--clear", given.clear, "End the fault")
+      .action(as_root([&] {
+        lab::tell_supervisor(given.clear ? "clear" : "fault", given.target + "/" + given.fault);
+      }));
   lab.subcommand("link", "Pull or plug a cable")
       .option("PORT", given.target, "BOX/PORT, such as dpu-1/p0")
       .required()
@@ -70,7 +85,7 @@ void add_box_commands(CommandLine& lab, Arguments& given) {
 }  // namespace
 
 void add_lab(CommandLine& root) {
-  static Arguments given;
+  static LabOptions given;
   CommandLine lab = root.subcommand("lab", "Run a whole cloud on this machine, in namespaces");
   add_life_cycle(lab, given);
   add_box_commands(lab, given);

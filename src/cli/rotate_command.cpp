@@ -1,7 +1,7 @@
 // `nimbus rotate-keys`.
 #include "api/dpu.h"
 #include "cli/commands.h"
-#include "kube/client.h"
+#include "cli/connection.h"
 
 namespace nimbus::cli {
 
@@ -11,9 +11,9 @@ void add_rotate_keys(CommandLine& root) {
   CommandLine command =
       root.subcommand("rotate-keys", "Have DPUs make new key pairs and traffic keys, with no loss");
   command.option("DPU", dpus, "Their names").required();
-  command.option("--kubeconfig", kubeconfig, "Credentials; $KUBECONFIG by default");
+  add_kubeconfig_option(command, kubeconfig);
   command.action([] {
-    const kube::Client client(kube::https_transport(kube::find_credentials(kubeconfig)), "nimbus");
+    const kube::Client client = connect(kubeconfig);
     for (const std::string& dpu : dpus) {
       client.annotate(api::Dpu::kind, {.name = dpu}, api::Dpu::rotation_annotation,
                       micro_timestamp(WallClock::now()));

@@ -3,19 +3,21 @@
 
 #include "api/dpu.h"
 #include "api/firewall.h"
-#include "api/inventory.h"
+#include "api/machine.h"
 #include "api/public_ip.h"
 #include "api/vpc.h"
+#include "api/zone.h"
 #include "base/json.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/connection.h"
 #include "kube/lease.h"
 
 namespace nimbus::cli {
 namespace {
 
-struct Arguments {
+struct StatusOptions {
   std::string machine;
   std::string kubeconfig;
   std::string space;
@@ -50,8 +52,9 @@ struct Section {
 
 class Report {
  public:
-  Report(const kube::Client& client, const Arguments& given) : client_(client), given_(given) {
+  Report(const kube::Client& client, const StatusOptions& given) : client_(client), given_(given) {
     add_machines();
+    add_clusters();
     add_vpcs();
     if (!given.machine.empty()) add_events();
   }
@@ -72,8 +75,8 @@ class Report {
 
  private:
   std::vector<const Section*> sections() const {
-    return {&problems_,    &machines_, &dpus_,       &vpcs_,
-            &attachments_, &policies_, &public_ips_, &events_};
+    return {&problems_, &machines_,    &checks_,   &dpus_,       &rollouts_, &clusters_,
+            &vpcs_,     &attachments_, &policies_, &public_ips_, &events_};
   }
 
   static std::string cell(const Json& value) {
@@ -116,7 +119,7 @@ class Report {
   }
 
   template <class T>
-  void add(Section* section, const T& object, Json item,
+  void add(Section& section, const T& object, Json item,
            const std::optional<kube::Ready>& known = {}) {
     kube::Ready ready = known.value_or(object.status.ready);
     if (!known && ready.observed_generation != object.meta.generation)
@@ -132,7 +135,7 @@ class Report {
                                  {"reason", ready.reason},
                                  {"message", ready.message}});
     shown_.insert(object.meta.uid);
-    if (section != nullptr) section->items.push_back(std::move(item));
+    section.items.push_back(std::move(item));
   }
 
   bool is_asked_for(const std::string& machine) const {
@@ -156,22 +159,51 @@ class Report {
     if (machines.size() == 0) return;
     check_controller();
     std::set<std::string> listed;
-    for (const api::Zone& zone : list_if_allowed<api::Zone>())
-      if (given_.machine.empty()) add(nullptr, zone, Json::object());
+    if (given_.machine.empty()) {
+      add_rollouts<api::Zone>();
+      add_rollouts<api::FirmwareBaseline>();
+    }
     for (const api::Machine& machine : machines) {
       if (!is_asked_for(machine.meta.id.name)) continue;
       if (!given_.space.empty() && machine.spec.tenant != given_.space) continue;
       listed.insert(machine.meta.id.name);
-      add(&machines_, machine,
+      add(machines_, machine,
           {{"zone", machine.spec.zone},
            {"type", machine.spec.instance_type},
            {"tenant", machine.spec.tenant},
-           {"state", machine.status.state}});
+           {"cluster", machine.spec.cluster},
+           {"state", name(machine.status.state)}});
+      if (!given_.machine.empty()) add_checks(machine.status.checks);
     }
     const auto heartbeats = list_if_allowed<kube::Lease>(api::heartbeat_namespace);
     for (const api::Dpu& dpu : list_if_allowed<api::Dpu>())
       if (listed.contains(dpu.spec.machine) || (given_.machine.empty() && given_.space.empty()))
         add_dpu(dpu, heartbeats.find({api::heartbeat_namespace, dpu.meta.id.name}));
+  }
+
+  template <class T>
+  void add_rollouts() {
+    for (const T& object : list_if_allowed<T>())
+      add(rollouts_, object,
+          {{"kind", T::kind.name},
+           {"machines", object.status.machines},
+           {"updated", object.status.updated},
+           {"updating", object.status.updating}});
+  }
+
+  void add_checks(const api::Checks& checks) {
+    for (size_t i = 0; i < checks.size(); ++i)
+      if (const api::Check& check = checks[i]; !check.reason.empty())
+        checks_.items.push_back({{"name", api::Check::names[i]},
+                                 {"passes", check.ok},
+                                 {"reason", check.reason},
+                                 {"message", check.message}});
+  }
+
+  void add_clusters() {
+    if (!given_.machine.empty()) return;
+    for (const api::Cluster& cluster : list_namespaced<api::Cluster>())
+      add(clusters_, cluster, {{"vpc", cluster.spec.vpc}, {"machines", cluster.status.machines}});
   }
 
   void add_dpu(const api::Dpu& dpu, const kube::Lease* heartbeat) {
@@ -181,7 +213,7 @@ class Report {
     std::optional<kube::Ready> silence;
     if (heartbeat == nullptr || !heartbeat->is_live(WallClock::now()))
       silence = {false, "Silent", "its operator sends no heartbeat; it may still be forwarding"};
-    add(&dpus_, dpu,
+    add(dpus_, dpu,
         {{"machine", dpu.spec.machine},
          {"vtep", dpu.spec.vtep},
          {"asn", dpu.spec.asn},
@@ -196,7 +228,7 @@ class Report {
       if (!is_asked_for(attachment.spec.machine)) continue;
       attached.insert(attachment.vpc_id());
       attachments.insert(attachment.meta.id);
-      add(&attachments_, attachment,
+      add(attachments_, attachment,
           {{"vpc", attachment.spec.vpc},
            {"machine", attachment.spec.machine},
            {"interface", attachment.status.interface},
@@ -204,7 +236,7 @@ class Report {
     }
     for (const api::Vpc& vpc : list_namespaced<api::Vpc>())
       if (given_.machine.empty() || attached.contains(vpc.meta.id))
-        add(&vpcs_, vpc,
+        add(vpcs_, vpc,
             {{"zone", vpc.spec.zone},
              {"vni", vpc.status.vni},
              {"machines", vpc.status.attachments},
@@ -212,14 +244,14 @@ class Report {
              {"prefixes", vpc.address_space()}});
     for (const api::FirewallPolicy& policy : list_namespaced<api::FirewallPolicy>())
       if (given_.machine.empty() || attached.contains(policy.vpc_id()))
-        add(&policies_, policy,
+        add(policies_, policy,
             {{"vpc", policy.spec.vpc},
              {"priority", policy.spec.priority},
              {"rules", policy.spec.load.rules},
              {"attachments", policy.status.attachments}});
     for (const api::PublicIp& ip : list_namespaced<api::PublicIp>())
       if (given_.machine.empty() || attachments.contains(ip.attachment_id()))
-        add(&public_ips_, ip, {{"address", ip.status.address}, {"attachment", ip.spec.attachment}});
+        add(public_ips_, ip, {{"address", ip.status.address}, {"attachment", ip.spec.attachment}});
   }
 
   void add_events() {
@@ -233,10 +265,15 @@ class Report {
   }
 
   const kube::Client& client_;
-  const Arguments& given_;
+  const StatusOptions& given_;
   std::set<std::string> shown_;
   Section problems_{"problems", "Problems", {"kind", "name", "reason", "message"}};
-  Section machines_{"machines", "Machines", {"name", "zone", "type", "tenant", "state", "ready"}};
+  Section machines_{
+      "machines", "Machines", {"name", "zone", "type", "tenant", "cluster", "state", "ready"}};
+  Section checks_{"checks", "Checks", {"name", "passes", "reason", "message"}};
+  Section rollouts_{
+      "rollouts", "Rollouts", {"kind", "name", "machines", "updated", "updating", "reason"}};
+  Section clusters_{"clusters", "Clusters", {"namespace", "name", "vpc", "machines", "ready"}};
   Section dpus_{"dpus", "DPUs", {"name", "machine", "vtep", "asn", "uplinks", "ready"}};
   Section vpcs_{
       "vpcs", "VPCs", {"namespace", "name", "vni", "prefixes", "machines", "encryption", "ready"}};
@@ -254,16 +291,16 @@ class Report {
 }  // namespace
 
 void add_status(CommandLine& root) {
-  static Arguments given;
+  static StatusOptions given;
   CommandLine command =
       root.subcommand("status", "Show Machines, DPUs and VPCs, with whatever is wrong first");
-  command.option("MACHINE", given.machine, "Only this Machine, with its recent transitions");
-  command.option("--kubeconfig", given.kubeconfig, "Credentials; $KUBECONFIG by default");
+  command.option("MACHINE", given.machine,
+                 "Only this Machine, with its checks and recent transitions");
+  add_kubeconfig_option(command, given.kubeconfig);
   command.option("-n,--namespace", given.space, "Only this tenant");
   add_output_option(command, given.output);
   command.action([] {
-    const kube::Client client(kube::https_transport(kube::find_credentials(given.kubeconfig)),
-                              "nimbus");
+    const kube::Client client = connect(given.kubeconfig);
     const Report report(client, given);
     fmt::print("{}", given.output == "json" ? serialise(report.json()) + "\n" : report.tables());
     return 0;

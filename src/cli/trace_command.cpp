@@ -6,12 +6,12 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "kube/client.h"
+#include "cli/connection.h"
 
 namespace nimbus::cli {
 namespace {
 
-struct Arguments {
+struct TraceOptions {
   std::string attachment;
   std::string to;
   std::string from;
@@ -24,7 +24,7 @@ struct Arguments {
   std::string output;
 };
 
-api::Trace::Spec packet_of(const Arguments& given) {
+api::Trace::Spec packet_of(const TraceOptions& given) {
   if (given.tcp != 0 && given.udp != 0) fail("give --tcp or --udp, not both");
   if (given.from_internet && given.from.empty())
     fail("--inbound needs --from, an address on the Internet");
@@ -68,7 +68,7 @@ std::string describe(const Field& report) {
 }  // namespace
 
 void add_trace(CommandLine& root) {
-  static Arguments given;
+  static TraceOptions given;
   CommandLine command = root.subcommand(
       "trace", "Show what would become of a packet, and why; an echo request by default");
   command.option("ATTACHMENT", given.attachment, "The VPCAttachment that sends it").required();
@@ -80,7 +80,7 @@ void add_trace(CommandLine& root) {
                  "Its source port; 49152 by default");
   command.flag("--inbound", given.from_internet,
                "It comes from the Internet, to the attachment's public address");
-  command.option("--kubeconfig", given.kubeconfig, "Credentials; $KUBECONFIG by default");
+  add_kubeconfig_option(command, given.kubeconfig);
   command.option("-n,--namespace", given.space,
                  "The attachment's tenant; the kubeconfig's by default");
   add_output_option(command, given.output);

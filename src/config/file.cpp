@@ -1,5 +1,6 @@
 #include "config/file.h"
 
+#include "base/files.h"
 #include "base/yaml.h"
 #include "config/check.h"
 
@@ -13,6 +14,12 @@ File parse_file(const std::string& name, const std::string& text) {
     file.platform = read_platform(root["platform"]);
     if (root["network"]) file.network = read_checked_network(root["network"], file.platform);
   });
+  Platform& platform = file.platform;
+  if (file_exists(platform.tuning_file))
+    read_yaml(platform.tuning_file, read_file(platform.tuning_file), [&](const Field& root) {
+      root.allow_only({"workers", "cpus", "flows", "repliesPerSecond"});
+      platform.tune(platform.tuning = Tuning::read(root));
+    });
   return file;
 }
 

@@ -49,6 +49,7 @@ struct Interface {
   std::vector<HostAddress> addresses;  // At most one of each family.
   std::vector<Prefix> routed;
   std::vector<Segment> attached;
+  bool boots = false;  // Is told of the boot server, and reaches it.
 
   std::string id;  // Opaque. Flows end when it changes.
   bool stateful = true;

@@ -1,6 +1,8 @@
 #include "config/platform.h"
 
+#include "base/json.h"
 #include "base/text.h"
+#include "config/boot.h"
 #include "net/socket.h"
 
 namespace nimbus::config {
@@ -53,6 +55,33 @@ Result<std::string> interface_name(std::string_view text) {
   return std::string(text);
 }
 
+Tuning Tuning::read(const Field& field) {
+  Tuning tuning;
+  if (field["workers"]) tuning.workers = field["workers"].in_range(1U, 64U);
+  tuning.cpus = field["cpus"].each([](const Field& cpu) { return cpu.in_range(0U, 1023U); });
+  if (!tuning.cpus.empty() && tuning.cpus.size() != tuning.workers.value_or(1))
+    field["cpus"].refuse("list one CPU for each of the {} workers", tuning.workers.value_or(1));
+  if (field["flows"]) tuning.flows = field["flows"].in_range(1024U, 1U << 24);
+  if (field["repliesPerSecond"])
+    tuning.replies_per_second = field["repliesPerSecond"].in_range(10U, 100'000U);
+  return tuning;
+}
+
+Json Tuning::to_json() const {
+  Json json{{"workers", workers}, {"flows", flows}, {"repliesPerSecond", replies_per_second}};
+  if (!cpus.empty()) json["cpus"] = cpus;
+  return without_nulls(std::move(json));
+}
+
+void Platform::tune(const Tuning& given) {
+  if (given.workers || !given.cpus.empty()) {
+    workers = given.workers.value_or(1);
+    cpus = given.cpus;
+  }
+  flows = given.flows.value_or(flows);
+  replies_per_second = given.replies_per_second.value_or(replies_per_second);
+}
+
 std::optional<PortId> Platform::host_port(std::string_view name) const {
   for (size_t i = 0; i < ports.size(); ++i)
     if (!ports[i].is_uplink() && ports[i].name == name) return static_cast<PortId>(i);
@@ -68,22 +97,18 @@ PortId Platform::read_port_name(const Field& field) const {
 Platform read_platform(const Field& field) {
   field.allow_only({"uplinks", "hostPorts", "workers", "cpus", "hugepages", "ealArguments",
                     "repliesPerSecond", "controlSocket", "stateDirectory", "flows", "flowFile",
-                    "metrics", "trafficKeySeconds", "keyPairSeconds"});
+                    "metrics", "trafficKeySeconds", "keyPairSeconds", "bootSocket", "tuningFile"});
   Platform platform;
   add_ports(platform, field["uplinks"], Port::Role::uplink, most_uplinks);
   add_ports(platform, field["hostPorts"], Port::Role::host, most_host_ports);
   if (field["hostPorts"].items().empty()) field["hostPorts"].refuse("list at least one port");
-  if (field["workers"]) platform.workers = field["workers"].in_range(1U, 64U);
-  platform.cpus = field["cpus"].each([](const Field& cpu) { return cpu.in_range(0U, 1023U); });
-  if (!platform.cpus.empty() && platform.cpus.size() != platform.workers)
-    field["cpus"].refuse("list one CPU for each of the {} workers", platform.workers);
+  platform.tune(Tuning::read(field));
+  platform.tuning_file = field["tuningFile"].text_or_empty();
+  platform.boot_socket = field["bootSocket"].value_or<std::string>(boot::default_socket);
   platform.hugepages = field["hugepages"].value_or(false);
   platform.eal_arguments = field["ealArguments"].list<std::string>(256);
-  if (field["repliesPerSecond"])
-    platform.replies_per_second = field["repliesPerSecond"].in_range(10U, 100'000U);
   platform.control_socket = field["controlSocket"].value_or(platform.control_socket);
   platform.state_directory = field["stateDirectory"].text_or_empty();
-  if (field["flows"]) platform.flows = field["flows"].in_range(1024U, 1U << 24);
   if (field["trafficKeySeconds"])
     platform.traffic_key_seconds = field["trafficKeySeconds"].in_range(1U, 86'400U);
   if (field["keyPairSeconds"])

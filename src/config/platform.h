@@ -35,6 +35,19 @@ struct Port {
   bool operator==(const Port&) const = default;
 };
 
+// The settings of a Platform that a Zone may give. They take a restart.
+struct Tuning {
+  std::optional<unsigned> workers;
+  std::vector<unsigned> cpus;
+  std::optional<uint32_t> flows;
+  std::optional<unsigned> replies_per_second;
+
+  // Leaves the field's other keys to the caller.
+  static Tuning read(const Field& field);
+  Json to_json() const;
+  bool operator==(const Tuning&) const = default;
+};
+
 struct Platform {
   std::vector<Port> ports;
   unsigned workers = 1;
@@ -43,6 +56,9 @@ struct Platform {
   std::vector<std::string> eal_arguments;
   unsigned replies_per_second = 1000;
   std::string control_socket = default_control_socket;
+  std::string boot_socket;
+  std::string tuning_file;
+  Tuning tuning;                // What was in that file.
   std::string state_directory;  // Empty: nothing is saved.
   uint32_t traffic_key_seconds = 3600;
   uint32_t key_pair_seconds = 30 * 24 * 3600;
@@ -50,6 +66,7 @@ struct Platform {
   std::string flow_file;        // Empty: flows end with the process.
   std::string metrics_address;  // Empty: the usual one.
 
+  void tune(const Tuning& given);
   std::optional<PortId> host_port(std::string_view name) const;
   // Refuses a name that is no port's.
   PortId read_port_name(const Field& field) const;

@@ -60,7 +60,7 @@ Segment read_segment(const Field& field) {
 
 Interface read_interface(const Field& field) {
   field.allow_only({"port", "mac", "primary", "addresses", "routed", "attached", "id", "stateful",
-                    "policies", "nat", "publicAddress", "publicPrefixes"});
+                    "policies", "nat", "publicAddress", "publicPrefixes", "boots"});
   Interface interface;
   interface.port = field["port"].text();
   interface.mac = read_unicast_mac(field["mac"]);
@@ -68,6 +68,7 @@ Interface read_interface(const Field& field) {
   interface.addresses = field["addresses"].each(read_host_address, 2);
   interface.routed = field["routed"].list<Prefix>(most_blocks);
   interface.attached = field["attached"].each(read_segment, most_blocks);
+  interface.boots = field["boots"].value_or(false);
   interface.id = field["id"].text_or_empty();
   interface.stateful = field["stateful"].value_or(true);
   interface.policies = field["policies"].list<std::string>(PolicyLoad::most_rules);

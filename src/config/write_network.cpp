@@ -26,6 +26,7 @@ Json interface_to_json(const Interface& interface) {
                {"stateful", interface.stateful},
                {"policies", interface.policies},
                {"publicPrefixes", interface.public_prefixes}});
+  if (interface.boots) json["boots"] = true;
   if (interface.nat) json["nat"] = to_json(*interface.nat);
   if (interface.public_address) json["publicAddress"] = *interface.public_address;
   return json;

@@ -1,9 +1,21 @@
 add_library(nimbus_planners
+  cluster/clusters.cpp cluster/nodes.cpp
   internet/connect.cpp internet/ledger.cpp internet/public_ips.cpp internet/public_prefixes.cpp
-  machine/dpus.cpp machine/status.cpp traces.cpp
+  machine/boot.cpp machine/checks.cpp machine/dpus.cpp machine/enrolment.cpp machine/lifecycle.cpp
+  machine/programs.cpp machine/remedies.cpp machine/rollouts.cpp machine/situation.cpp
+  machine/status.cpp machine/steps.cpp
   vpc/addresses.cpp vpc/bindings.cpp vpc/encryption.cpp vpc/firewalls.cpp vpc/memberships.cpp
-  vpc/status.cpp)
-target_link_libraries(nimbus_planners PUBLIC nimbus_api)
+  vpc/status.cpp
+  traces.cpp)
+# It brings the name of every Action into scope.
+set_source_files_properties(machine/programs.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(nimbus_planners PUBLIC nimbus_api nimbus_redfish)
 
-add_executable(nimbus-controller access.cpp main.cpp observe.cpp reconciler.cpp)
-target_link_libraries(nimbus-controller PRIVATE nimbus_planners nimbus_metrics)
+add_library(nimbus_errands
+  access.cpp fleet/bmc_errands.cpp fleet/bundles.cpp fleet/cluster_errands.cpp)
+target_link_libraries(nimbus_errands PUBLIC nimbus_planners nimbus_http_server)
+
+add_executable(nimbus-controller
+  caches.cpp fleet/cluster_link.cpp fleet/crew.cpp fleet/fleet.cpp main.cpp observe.cpp
+  reconciler.cpp writer.cpp)
+target_link_libraries(nimbus-controller PRIVATE nimbus_errands nimbus_metrics)

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "kube/lease.h"
+#include "kube/secret.h"
 
 namespace nimbus::controller {
 namespace {
@@ -26,6 +27,8 @@ Json cluster_rules(const std::string& dpu, const api::Dpu::Spec& spec) {
   // By no name, so that a change of rules waits for no change of rights. It cannot list them.
   rules.push_back(rule("nimbus.dev", "rulesets", {}, {"get"}));
   rules.back().erase("resourceNames");
+  rules.push_back(rule("certificates.k8s.io", "certificatesigningrequests", {}, {"create", "get"}));
+  rules.back().erase("resourceNames");
   std::vector<std::string> memberships;
   for (const std::string& group : api::Membership::groups_of(spec, true))
     for (unsigned shard = 0; shard < api::Membership::shard_count; ++shard)
@@ -35,17 +38,19 @@ Json cluster_rules(const std::string& dpu, const api::Dpu::Spec& spec) {
   return rules;
 }
 
-Json binding_to(const kube::Kind& bound, const std::string& user) {
+Json binding_to(const kube::Kind& bound, const std::string& name, const char* subject_kind,
+                const std::string& subject) {
   const char* group = "rbac.authorization.k8s.io";
-  return {{"roleRef", {{"apiGroup", group}, {"kind", bound.name}, {"name", user}}},
-          {"subjects", Json::array({{{"apiGroup", group}, {"kind", "User"}, {"name", user}}})}};
+  return {{"roleRef", {{"apiGroup", group}, {"kind", bound.name}, {"name", name}}},
+          {"subjects",
+           Json::array({{{"apiGroup", group}, {"kind", subject_kind}, {"name", subject}}})}};
 }
 
 }  // namespace
 
 OperatorRole OperatorRole::read(const Field& object) {
   OperatorRole found{.meta = kube::Meta::read(object)};
-  found.dpu = object["metadata"]["labels"][label].text();
+  found.dpu = object["metadata"]["labels"][api::dpu_label].text();
   if (object["rules"]) found.rules = serialise(object["rules"].json());
   return found;
 }
@@ -57,18 +62,26 @@ std::string OperatorRole::rules_for(const std::string& dpu, const api::Dpu::Spec
 Field grant_access(const kube::Client& client, const std::string& dpu, const api::Dpu::Spec& spec,
                    bool only_rules) {
   const std::string user = api::operator_user(dpu);
-  const Json labels{{"labels", {{OperatorRole::label, dpu}}}};
+  const Json labels{{"labels", {{api::dpu_label, dpu}}}};
   if (!only_rules) {
     const Json lease = rule("coordination.k8s.io", "leases", {dpu}, {"create", "patch"});
     const kube::Name in_namespace{api::heartbeat_namespace, user};
-    client.apply(role, in_namespace, {{"rules", Json::array({lease})}});
-    client.apply(role_binding, in_namespace, binding_to(role, user));
+    client.apply(role, in_namespace,
+                 {{"rules", Json::array({lease, rule("", "secrets", {dpu}, {"get"})})}});
+    client.apply(role_binding, in_namespace, binding_to(role, user, "User", user));
     // A binding needs its role to exist. With no rules, that role is not yet up to date.
     client.apply(OperatorRole::kind, {.name = user}, {{"metadata", labels}});
-    client.apply(cluster_role_binding, {.name = user}, binding_to(OperatorRole::kind, user));
+    client.apply(cluster_role_binding, {.name = user},
+                 binding_to(OperatorRole::kind, user, "User", user));
   }
   return client.apply(OperatorRole::kind, {.name = user},
                       {{"metadata", labels}, {"rules", cluster_rules(dpu, spec)}});
+}
+
+void bind_to_group(const kube::Client& client, const std::string& name,
+                   const std::string& cluster_role, const std::string& group) {
+  client.apply(cluster_role_binding, {.name = name},
+               binding_to(OperatorRole::kind, cluster_role, "Group", group));
 }
 
 void revoke_access(const kube::Client& client, const std::string& dpu) {
@@ -76,6 +89,7 @@ void revoke_access(const kube::Client& client, const std::string& dpu) {
   client.remove(role_binding, {.id = {api::heartbeat_namespace, user}});
   client.remove(role, {.id = {api::heartbeat_namespace, user}});
   client.remove(kube::Lease::kind, {.id = {api::heartbeat_namespace, dpu}});
+  client.remove(kube::Secret::kind, {.id = {api::heartbeat_namespace, dpu}});
   client.remove(cluster_role_binding, {.id = {.name = user}});
   client.remove(OperatorRole::kind, {.id = {.name = user}});
 }

@@ -1,5 +1,6 @@
 // Each operator's rights: to read its own DPU and the Memberships and RuleSets that this names,
-// and to write its own status and Lease. One DPU's credentials reveal no other's.
+// to read its host's cloud-init data, to write its own status and Lease, and to ask for a
+// certificate. One DPU's credentials reveal no other's.
 #pragma once
 
 #include <set>
@@ -12,7 +13,6 @@ namespace nimbus::controller {
 // As much of an operator's ClusterRole as is needed to tell whether it is up to date.
 struct OperatorRole {
   static constexpr kube::Kind kind{"rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles"};
-  static constexpr const char* label = "nimbus.dev/dpu";
 
   kube::Meta meta;
   std::string dpu;
@@ -26,5 +26,8 @@ struct OperatorRole {
 Field grant_access(const kube::Client& client, const std::string& dpu, const api::Dpu::Spec& spec,
                    bool only_rules);
 void revoke_access(const kube::Client& client, const std::string& dpu);
+
+void bind_to_group(const kube::Client& client, const std::string& name,
+                   const std::string& cluster_role, const std::string& group);
 
 }  // namespace nimbus::controller

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/internet/connect.h"
+#include "controller/machine/boot.h"
 #include "controller/vpc/encryption.h"
 #include "controller/vpc/firewalls.h"
 
@@ -12,6 +13,7 @@ inline Refusals plan_enforcement(const World& world, DpuPlan& plan) {
   refusals.merge(plan_firewalls(world, plan));
   plan_internet(world, plan);
   plan_key_pairs(world, plan);
+  plan_provisioning(world, plan);
   return refusals;
 }
 

@@ -23,6 +23,11 @@ void observe(const World& world, metrics::Observation& seen) {
   count(world.attachments, seen);
   count(world.policies, seen);
   count(world.public_ips, seen);
+  count(world.clusters, seen);
+  count(world.baselines, seen);
+  for (const api::Machine& machine : world.machines)
+    seen.add("nimbus_controller_machines", "Machines, by their state.",
+             {{"state", std::string(name(machine.status.state))}}, 1);
 }
 
 }  // namespace nimbus::controller

@@ -3,15 +3,18 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "api/dpu.h"
 #include "api/firewall.h"
-#include "api/inventory.h"
+#include "api/machine.h"
 #include "api/public_ip.h"
 #include "api/trace.h"
 #include "api/vpc.h"
+#include "api/zone.h"
 #include "kube/lease.h"
+#include "kube/workloads.h"
 
 namespace nimbus::controller {
 
@@ -36,9 +39,38 @@ struct World {
   Objects<api::RuleSet> rule_sets;
   Objects<api::PublicIp> public_ips;
   Objects<api::Trace> traces;
+  Objects<kube::Namespace> namespaces;
+  Objects<api::Cluster> clusters;
+  Objects<api::NodeImage> images;
+  Objects<api::FirmwareBaseline> baselines;
 
   const api::Zone* zone(const std::string& name) const {
     return zones.find(api::zone_object_name(name));
+  }
+
+  // Whether that very Namespace is still there.
+  bool is_current(const api::Holder& holder) const {
+    const kube::Namespace* space = namespaces.find(holder.tenant);
+    return space != nullptr && !space->meta.deleting && space->meta.uid == holder.tenant_uid;
+  }
+
+  // Whether the tenant may have the Machine's ports.
+  bool holds(const std::string& tenant, const api::Machine& machine) const {
+    const bool is_managed = machine.is_managed();
+    const api::Holder& holder = is_managed ? machine.status.holder : machine.status.claim;
+    const bool is_an_heir =
+        holder.tenant == tenant && !holder.tenant_uid.empty() && !is_current(holder);
+    return tenant == (is_managed ? holder.tenant : machine.spec.tenant) && !is_an_heir;
+  }
+
+  // The oldest that selects it.
+  const api::FirmwareBaseline* baseline_of(const api::Machine& machine) const {
+    const api::FirmwareBaseline* oldest = nullptr;
+    for (const api::FirmwareBaseline& one : baselines)
+      if (one.spec.machines.selects(machine.meta.labels) &&
+          (oldest == nullptr || one.meta.created < oldest->meta.created))
+        oldest = &one;
+    return oldest;
   }
 
   // The write that stores a plan is conditional on the object that we saw.
@@ -72,6 +104,17 @@ inline Ready zone_not_found(const std::string& zone) {
 inline Ready vpc_not_found(const Name& vpc) {
   return not_ready("VpcNotFound", "spec.vpc: namespace {} has no VPC named {}; create it",
                    vpc.space, vpc.name);
+}
+
+inline Ready image_not_found(const std::string& image) {
+  return not_ready("ImageNotFound", "spec.image: there is no NodeImage {}; name one that exists",
+                   image);
+}
+
+// What has been rolled out to it. An update counts once its Node has been found idle.
+inline std::optional<api::NetworkSettings> network_of(const api::Machine& machine) {
+  const api::MachineStatus& status = machine.status;
+  return (status.is_at(api::Action::confirm_idle) ? status.profile : status.target()).network;
 }
 
 // First come, first served, wherever objects compete.

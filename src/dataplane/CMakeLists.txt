@@ -1,7 +1,10 @@
+# One file at a time, so that what is inlined on the fast path does not depend on its neighbours.
+set(CMAKE_UNITY_BUILD OFF)
+
 # Everything that decides a packet's fate. It needs no DPDK, no ports and no root.
 add_library(nimbus_forwarding
-  gateway/dhcp4.cpp gateway/dhcp6.cpp gateway/discovery.cpp gateway/gateway.cpp gateway/icmp.cpp
-  gateway/neighbours.cpp
+  gateway/boot.cpp gateway/dhcp4.cpp gateway/dhcp6.cpp gateway/discovery.cpp gateway/gateway.cpp
+  gateway/icmp.cpp gateway/neighbours.cpp
   esp/associations.cpp esp/crypto.cpp esp/key_file.cpp esp/keyring.cpp
   flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp flows/fragments.cpp flows/tcp_state.cpp
   stages/dissect.cpp stages/esp.cpp stages/pipeline.cpp stages/track.cpp stages/translate.cpp
@@ -12,8 +15,8 @@ target_link_libraries(nimbus_forwarding PUBLIC nimbus_config nimbus_evpn PRIVATE
 
 add_executable(nimbus-dataplane
   main.cpp
-  control/bgp_connection.cpp control/capture.cpp control/dataplane.cpp control/kernel_underlay.cpp
-  control/observe.cpp control/reports.cpp
+  control/bgp_connection.cpp control/boot_link.cpp control/capture.cpp control/dataplane.cpp
+  control/kernel_underlay.cpp control/observe.cpp control/reports.cpp
   ports/af_packet.cpp ports/engine.cpp ports/host_links.cpp ports/kernel_interface.cpp
   ports/tap.cpp ports/worker.cpp)
 target_link_libraries(nimbus-dataplane

@@ -1,3 +1,5 @@
+#include <sysexits.h>
+
 #include "base/command_line.h"
 #include "base/files.h"
 #include "base/signals.h"
@@ -17,8 +19,9 @@ int main(int argc, char** argv) {
       return 0;
     }
     signals::catch_all();
-    dataplane::Dataplane(path, file).run();
-    return 0;
+    // DPDK cannot start twice in one process, so a restart is left to the service manager.
+    const bool restart = dataplane::Dataplane(path, file).run();
+    return restart ? EX_TEMPFAIL : 0;
   });
   return command.run(argc, argv);
 }

@@ -1,5 +1,6 @@
-add_library(nimbus_operator_plans frr_config.cpp plan.cpp)
+add_library(nimbus_operator_plans boot_script.cpp frr_config.cpp plan.cpp)
 target_link_libraries(nimbus_operator_plans PUBLIC nimbus_api)
 
-add_executable(nimbus-operator fabric.cpp main.cpp operator.cpp rule_sets.cpp)
+add_executable(nimbus-operator
+  boot_files.cpp fabric.cpp identity.cpp main.cpp operator.cpp rule_sets.cpp)
 target_link_libraries(nimbus-operator PRIVATE nimbus_operator_plans nimbus_metrics)

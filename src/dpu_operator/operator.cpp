@@ -1,5 +1,6 @@
 #include "dpu_operator/operator.h"
 
+#include "base/files.h"
 #include "kube/lease.h"
 #include "kube/status.h"
 
@@ -34,30 +35,43 @@ std::map<std::string, std::string> shortages_in(const Field& status) {
   return shortages;
 }
 
+std::map<std::string, std::string> port_vpcs_in(const Field& status) {
+  std::map<std::string, std::string> vpcs;
+  for (const Field& port : status["ports"].items())
+    if (const std::string vpc = port["vpc"].text(); !vpc.empty()) vpcs[port["name"].text()] = vpc;
+  return vpcs;
+}
+
 }  // namespace
 
 Operator::Operator(const kube::Client& client, const Settings& settings, const Doorbell& bell)
     : client_(client),
       bell_(bell),
-      name_(settings.dpu),
+      settings_(settings),
       dataplane_(settings.dataplane_socket),
       own_(client, &bell, {.name = settings.dpu}),
       rule_sets_(client),
       fabric_(settings.uplinks, bell),
+      boot_files_(client, settings.dpu, settings.boot, bell),
       heartbeat_(
           [&client, settings](const std::stop_token& stop) { beat(client, settings, stop); }) {}
 
 void Operator::reconcile(Instant now) {
   const auto snapshot = own_.snapshot();
-  const api::Dpu* dpu = snapshot.find(name_);
+  const api::Dpu* dpu = snapshot.find(settings_.dpu);
   if (dpu == nullptr) return;
   fabric_.want(identity_for(*dpu));
+  // First, so that a port never joins a VPC with the files of the one before.
+  boot_files_.want(dpu->spec.boot);
   const DataplaneState dataplane = converge(wanted_network(*dpu), now);
+  tune(*dpu, dataplane);
 
   // Just after a restart, not knowing about FRR is no reason to say that it is down.
   const FabricState fabric = fabric_.state();
   if (!fabric.checked && fabric.problem.empty()) return;
   status_ = status_for(*dpu, dataplane, fabric);
+  status_->enrolment = settings_.enrolment;
+  std::tie(status_->boot, status_->boot_problem) = boot_files_.state();
   status_->answers = answer_probes(*dpu);
   report(*dpu, *status_);
 }
@@ -141,6 +155,9 @@ DataplaneState Operator::converge(const std::optional<config::Network>& wanted, 
     const Field status = dataplane_.status();
     state.version = status["version"].text();
     state.evpn_established = status["evpn"]["established"].value_or(false);
+    state.run = status["run"].text();
+    state.tuning = config::Tuning::read(status["tuning"]);
+    state.port_vpcs = port_vpcs_in(status);
     state.shortages = shortages_in(status);
     state.public_keys = status["encryption"]["publicKeys"].list<config::PublicKey>();
     if (wanted && state.version == wanted->version) state.keys_in_force = keys_digests(*wanted);
@@ -160,6 +177,26 @@ DataplaneState Operator::converge(const std::optional<config::Network>& wanted, 
     state.unreachable = problem.what();
   }
   return state;
+}
+
+// By a file, so that settings with which the data plane cannot start can still be taken back.
+void Operator::tune(const api::Dpu& dpu, const DataplaneState& dataplane) const {
+  if (!dpu.spec.network || settings_.tuning_file.empty()) return;
+  const config::Tuning& wanted = dpu.spec.network->dataplane;
+  const std::string text = serialise(wanted.to_json());
+  try {
+    if (!file_exists(settings_.tuning_file) || read_file(settings_.tuning_file) != text) {
+      make_directories(directory_of(settings_.tuning_file));
+      replace_file(settings_.tuning_file, text);
+    }
+    if (dataplane.run.empty() || dataplane.tuning == wanted) return;
+    if (dataplane_.status()["tuningFile"].text() != settings_.tuning_file)
+      fail("its platform.tuningFile is not {}", settings_.tuning_file);
+    log::info("restarting the data plane with {}", text);
+    dataplane_.call({{"call", "restart"}});
+  } catch (const Failure& problem) {
+    log::warning("cannot give the data plane its settings: {}", problem.what());
+  }
 }
 
 void Operator::report(const api::Dpu& dpu, const api::Dpu::Status& status) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/control.h"
+#include "dpu_operator/boot_files.h"
 #include "dpu_operator/fabric.h"
 #include "dpu_operator/rule_sets.h"
 #include "kube/cache.h"
@@ -15,6 +16,9 @@ struct Settings {
   std::string dataplane_socket;
   std::vector<std::string> uplinks;
   Duration heartbeat_lifetime{};
+  std::string enrolment;
+  std::string tuning_file;
+  BootFiles::Places boot;
 };
 
 class Operator {
@@ -29,16 +33,18 @@ class Operator {
   std::optional<config::Network> wanted_network(const api::Dpu& dpu);
   api::Dpu::Probes answer_probes(const api::Dpu& dpu) const;
   DataplaneState converge(const std::optional<config::Network>& wanted, Instant now);
+  void tune(const api::Dpu& dpu, const DataplaneState& dataplane) const;
   void report(const api::Dpu& dpu, const api::Dpu::Status& status);
 
   const kube::Client& client_;
   const Doorbell& bell_;
-  std::string name_;
+  const Settings& settings_;
   config::DataplaneClient dataplane_;
   kube::Cache<api::Dpu> own_;
   std::map<std::string, kube::Cache<api::Membership>> memberships_;
   RuleSets rule_sets_;
   Fabric fabric_;
+  BootFiles boot_files_;
   std::optional<api::Dpu::Status> status_;
   uint64_t configs_applied_ = 0;
   uint64_t configs_refused_ = 0;

@@ -92,12 +92,16 @@ api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane
   const int64_t applied = dataplane.unreachable.empty() && !still_announcing
                               ? generation_in(dataplane.version, dpu)
                               : dpu.status.applied_generation;
-  return {readiness(dpu, applied, dataplane, fabric),
-          applied,
-          fabric.uplinks,
-          dataplane.shortages,
-          dataplane.unreachable.empty() ? dataplane.public_keys : dpu.status.public_keys,
-          dataplane.keys_in_force.value_or(dpu.status.keys_in_force)};
+  return {
+      .ready = readiness(dpu, applied, dataplane, fabric),
+      .applied_generation = applied,
+      .uplinks = fabric.uplinks,
+      .shortages = dataplane.shortages,
+      .public_keys = dataplane.unreachable.empty() ? dataplane.public_keys : dpu.status.public_keys,
+      .keys_in_force = dataplane.keys_in_force.value_or(dpu.status.keys_in_force),
+      .run = dataplane.run,
+      .port_vpcs = dataplane.port_vpcs,
+      .tuning = dataplane.tuning};
 }
 
 }  // namespace nimbus::dpu_operator

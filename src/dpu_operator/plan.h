@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/dpu.h"
+#include "base/x509.h"
 #include "dpu_operator/frr_config.h"
 
 namespace nimbus::dpu_operator {
@@ -33,9 +34,17 @@ struct DataplaneState {
   std::string refusal;      // Why the newest config is not in force.
   std::map<std::string, std::string> shortages;
   std::vector<config::PublicKey> public_keys;
+  std::string run;
+  std::map<std::string, std::string> port_vpcs;
+  config::Tuning tuning;
   // Only if the newest config is in force.
   std::optional<std::map<std::string, std::string>> keys_in_force;
 };
+
+// A kubelet's rule: once 70% of the certificate's life has gone.
+inline bool is_due_for_renewal(const x509::Validity& validity, WallTime now) {
+  return now >= validity.first + (validity.last - validity.first) / 10 * 7;
+}
 
 api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane,
                             const FabricState& fabric);

@@ -1,2 +1,3 @@
-add_library(nimbus_kube client.cpp credentials.cpp https.cpp lease.cpp object.cpp reflector.cpp)
-target_link_libraries(nimbus_kube PUBLIC nimbus_base PRIVATE CURL::libcurl OpenSSL::Crypto)
+add_library(nimbus_kube
+  client.cpp credentials.cpp https.cpp lease.cpp object.cpp reflector.cpp secret.cpp workloads.cpp)
+target_link_libraries(nimbus_kube PUBLIC nimbus_http_client)

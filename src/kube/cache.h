@@ -23,6 +23,12 @@ class Cache final : Store {
     return synced_;
   }
 
+  // Why what it holds is not being kept up to date; empty if it is.
+  std::string trouble() const {
+    const std::scoped_lock lock(mutex_);
+    return trouble_;
+  }
+
   Objects<T> snapshot() const {
     const std::scoped_lock lock(mutex_);
     return objects_;
@@ -60,6 +66,11 @@ class Cache final : Store {
     written_since_list_.clear();
   }
 
+  void lose_touch(const std::string& why) override {
+    const std::scoped_lock lock(mutex_);
+    if (trouble_.empty()) trouble_ = why;
+  }
+
   void replace(const Listing& listing) override {
     const std::scoped_lock lock(mutex_);
     const Objects<T> before = std::exchange(objects_, {});
@@ -74,6 +85,7 @@ class Cache final : Store {
     }
     watched_version_ = listing.version;
     synced_ = true;
+    trouble_.clear();
     if (bell_ != nullptr) bell_->ring();
   }
 
@@ -114,6 +126,7 @@ class Cache final : Store {
   std::set<Name> written_since_list_;
   uint64_t watched_version_ = 0;
   bool synced_ = false;
+  std::string trouble_;
   std::jthread thread_;
 };
 

@@ -30,6 +30,8 @@ std::string query_for(const Selection& selection) {
   std::string query = path_of(selection.kind, {.space = selection.space}) + "?";
   if (!selection.name.empty())
     query += "fieldSelector=" + escaped("metadata.name=" + selection.name) + "&";
+  else if (!selection.fields.empty())
+    query += "fieldSelector=" + escaped(selection.fields) + "&";
   if (!selection.labels.empty()) query += "labelSelector=" + escaped(selection.labels) + "&";
   return query;
 }
@@ -45,7 +47,7 @@ std::string named(const Kind& kind, const Name& id, Json body) {
 
 Response Client::send(const Request& request) const {
   Response response = transport_(request);
-  if (response.status >= 200 && response.status < 300) return response;
+  if (response.succeeded()) return response;
   const Json status = Json::parse(response.body, nullptr, false);
   const bool explained = status.is_object() && status.value("message", Json()).is_string();
   throw ApiError(response.status,
@@ -142,11 +144,36 @@ Field Client::annotate(const Kind& kind, const Name& id, const std::string& key,
                        const std::string& value) const {
   Json change;
   change["metadata"]["annotations"][key] = value.empty() ? Json() : Json(value);
+  return merge(kind, id, change);
+}
+
+Field Client::merge(const Kind& kind, const Name& id, const Json& change) const {
   return Field::parse_json(send({.method = "PATCH",
                                  .path = path_of(kind, id),
                                  .body = serialise(change),
                                  .content_type = "application/merge-patch+json"})
                                .body);
+}
+
+Field Client::set_condition(const Kind& kind, const Name& id, const Json& condition,
+                            std::string_view subresource) const {
+  Json change;
+  change["status"]["conditions"].push_back(condition);
+  return Field::parse_json(send({.method = "PATCH",
+                                 .path = fmt::format("{}/{}", path_of(kind, id), subresource),
+                                 .body = serialise(change),
+                                 .content_type = "application/strategic-merge-patch+json"})
+                               .body);
+}
+
+void Client::evict(const Name& pod) const {
+  try {
+    send({.method = "POST",
+          .path = path_of({"v1", "Pod", "pods"}, pod) + "/eviction",
+          .body = named({"policy/v1", "Eviction"}, pod, Json::object())});
+  } catch (const ApiError& problem) {
+    if (problem.status != ApiError::not_found) throw;
+  }
 }
 
 void Client::remove(const Kind& kind, const Meta& seen) const {

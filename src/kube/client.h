@@ -15,6 +15,9 @@ struct ApiError : Failure {
 
   ApiError(long http_status, const std::string& message) : Failure(message), status(http_status) {}
 
+  // Someone else changed the object first, and that change is on its way to whoever watches.
+  bool is_a_lost_race() const { return status == conflict || status == not_found; }
+
   long status;
 };
 
@@ -23,6 +26,7 @@ struct Selection {
   std::string space;  // Empty: every namespace.
   std::string name;   // Empty: every name.
   std::string labels;
+  std::string fields;
 };
 
 struct Listing {
@@ -53,6 +57,15 @@ class Client {
   Field set_status(const Kind& kind, const Meta& seen, const Json& status) const;
   Field set_finalizers(const Kind& kind, const Meta& seen,
                        const std::vector<std::string>& finalizers) const;
+
+  // A JSON merge patch, which is conditional if it holds a resourceVersion.
+  Field merge(const Kind& kind, const Name& id, const Json& change) const;
+  // For a built-in kind, whose other conditions stay.
+  Field set_condition(const Kind& kind, const Name& id, const Json& condition,
+                      std::string_view subresource = "status") const;
+
+  // Fails while a disruption budget forbids it.
+  void evict(const Name& pod) const;
 
   // An empty value removes the annotation.
   Field annotate(const Kind& kind, const Name& id, const std::string& key,

@@ -1,8 +1,8 @@
 #include "kube/credentials.h"
 
-#include <openssl/evp.h>
-
+#include "base/crypto.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/yaml.h"
@@ -10,76 +10,84 @@
 namespace nimbus::kube {
 namespace {
 
-// Kubeconfig files merge: the first to define a name wins.
+struct Kubeconfig {
+  std::string name;
+  std::string text;
+  std::string directory;  // Empty if it may name no file.
+
+  std::string path_in(const Field& field) const {
+    if (directory.empty()) field.refuse("may not name a file; embed what that holds");
+    return resolve_path(directory, field.text());
+  }
+
+  std::string pem(const Field& parent, const std::string& key) const {
+    const Field embedded = parent[key + "-data"];
+    if (!embedded) return parent[key] ? read_file(path_in(parent[key])) : std::string();
+    auto decoded = from_base64(embedded.text());
+    if (!decoded) embedded.refuse("is not base64");
+    return std::move(*decoded);
+  }
+};
+
+// Kubeconfigs merge: the first to define a name wins.
 class Kubeconfigs {
  public:
-  explicit Kubeconfigs(std::vector<std::string> paths) : paths_(std::move(paths)) {}
+  explicit Kubeconfigs(Kubeconfig only) : names_{only.name}, all_{std::move(only)} {}
+  explicit Kubeconfigs(const std::vector<std::string>& paths) : names_(paths) {
+    for (const std::string& path : paths)
+      all_.push_back({path, read_file(path), directory_of(path)});
+  }
 
   std::string current_context() const {
     std::string name;
-    for (const std::string& path : paths_)
+    for (const Kubeconfig& one : all_)
       if (name.empty())
-        read_yaml(path, read_file(path),
+        read_yaml(one.name, one.text,
                   [&](const Field& root) { name = root["current-context"].text_or_empty(); });
-    if (name.empty()) fail("{} has no current-context", join(paths_));
+    if (name.empty()) fail("{} has no current-context", join(names_));
     return name;
   }
 
-  // Calls `read` with the cluster, context or user of that name, and its file's directory.
+  // Calls `read` with the cluster, context or user of that name, and where it was found.
   template <class Reader>
   void with(const std::string& kind, const std::string& name, Reader read) const {
     bool found = false;
-    for (const std::string& path : paths_)
-      read_yaml(path, read_file(path), [&](const Field& root) {
+    for (const Kubeconfig& one : all_)
+      read_yaml(one.name, one.text, [&](const Field& root) {
         for (const Field& item : root[kind + "s"].items())
-          if (item["name"].text() == name && !std::exchange(found, true))
-            read(item[kind], directory_of(path));
+          if (item["name"].text() == name && !std::exchange(found, true)) read(item[kind], one);
       });
-    if (!found) fail("{} has no {} named '{}'", join(paths_), kind, name);
+    if (!found) fail("{} has no {} named '{}'", join(names_), kind, name);
   }
 
  private:
-  std::vector<std::string> paths_;
+  std::vector<std::string> names_;
+  std::vector<Kubeconfig> all_;
 };
-
-std::string from_base64(const Field& field) {
-  std::string text = field.text();
-  std::erase_if(text, [](char c) { return c == '\n' || c == '\r' || c == ' '; });
-  std::vector<uint8_t> bytes(text.size());
-  const int size = EVP_DecodeBlock(bytes.data(), reinterpret_cast<const uint8_t*>(text.data()),
-                                   static_cast<int>(text.size()));
-  if (size < 0) field.refuse("is not base64");
-  return {bytes.begin(), bytes.begin() + std::max(0L, size - std::ranges::count(text, '='))};
-}
-
-std::string pem(const Field& parent, const std::string& key, const std::string& directory) {
-  if (parent[key + "-data"]) return from_base64(parent[key + "-data"]);
-  return parent[key] ? read_file(resolve_path(directory, parent[key].text())) : std::string();
-}
 
 Credentials from_kubeconfigs(const Kubeconfigs& files) {
   Credentials found;
   std::string cluster_name;
   std::string user_name;
-  files.with("context", files.current_context(), [&](const Field& context, const std::string&) {
+  files.with("context", files.current_context(), [&](const Field& context, const Kubeconfig&) {
     cluster_name = context["cluster"].text();
     user_name = context["user"].text();
     found.default_namespace = context["namespace"].value_or(found.default_namespace);
   });
-  files.with("cluster", cluster_name, [&](const Field& cluster, const std::string& directory) {
+  files.with("cluster", cluster_name, [&](const Field& cluster, const Kubeconfig& file) {
     found.server = cluster["server"].text();
     if (found.server.ends_with('/')) found.server.pop_back();
-    found.authority_pem = pem(cluster, "certificate-authority", directory);
+    found.authority_pem = file.pem(cluster, "certificate-authority");
     found.skip_verification = cluster["insecure-skip-tls-verify"].value_or(false);
   });
-  files.with("user", user_name, [&](const Field& user, const std::string& directory) {
+  files.with("user", user_name, [&](const Field& user, const Kubeconfig& file) {
     for (const char* plugin : {"exec", "auth-provider"})
       if (user[plugin])
         user[plugin].refuse("is not supported; use a token or a client certificate");
-    found.certificate_pem = pem(user, "client-certificate", directory);
-    found.key_pem = pem(user, "client-key", directory);
+    found.certificate_pem = file.pem(user, "client-certificate");
+    found.key_pem = file.pem(user, "client-key");
     found.token = user["token"].text_or_empty();
-    if (user["tokenFile"]) found.token_file = resolve_path(directory, user["tokenFile"].text());
+    if (user["tokenFile"]) found.token_file = file.path_in(user["tokenFile"]);
   });
   return found;
 }
@@ -96,7 +104,7 @@ Credentials from_service_account(const std::string& host) {
 }  // namespace
 
 Credentials find_credentials(const std::string& kubeconfig) {
-  if (!kubeconfig.empty()) return from_kubeconfigs(Kubeconfigs({kubeconfig}));
+  if (!kubeconfig.empty()) return from_kubeconfigs(Kubeconfigs(std::vector{kubeconfig}));
   const auto listed = environment("KUBECONFIG");
   if (const auto host = environment("KUBERNETES_SERVICE_HOST"); host && !listed)
     return from_service_account(*host);
@@ -107,6 +115,27 @@ Credentials find_credentials(const std::string& kubeconfig) {
   if (paths.empty())
     fail("there is no kubeconfig at {}; set KUBECONFIG or pass --kubeconfig", candidates);
   return from_kubeconfigs(Kubeconfigs(paths));
+}
+
+Credentials parse_kubeconfig(const std::string& name, const std::string& text) {
+  return from_kubeconfigs(Kubeconfigs(Kubeconfig{name, text}));
+}
+
+std::string write_kubeconfig(const Credentials& credentials, const std::string& user) {
+  const auto only = [&](const char* kind, const Json& value) {
+    return Json::array({{{"name", user}, {kind, value}}});
+  };
+  const Json cluster{{"server", credentials.server},
+                     {"certificate-authority-data", to_base64(credentials.authority_pem)}};
+  const Json context{
+      {"cluster", user}, {"user", user}, {"namespace", credentials.default_namespace}};
+  return serialise({{"apiVersion", "v1"},
+                    {"kind", "Config"},
+                    {"current-context", user},
+                    {"clusters", only("cluster", cluster)},
+                    {"users", only("user", {{"token", credentials.token}})},
+                    {"contexts", only("context", context)}}) +
+         "\n";
 }
 
 }  // namespace nimbus::kube

@@ -12,12 +12,20 @@ struct Credentials {
   std::string certificate_pem;
   std::string key_pem;
   std::string token;
-  std::string token_file;  // Read for each request, since such tokens are rotated.
+  // These are read for each request, since what they hold is rotated.
+  std::string token_file;
+  std::string identity_file;  // A certificate and its key.
   std::string default_namespace = "default";
 };
 
 // The current context of the first of: `kubeconfig`, $KUBECONFIG, the Pod's service account and
 // ~/.kube/config.
 Credentials find_credentials(const std::string& kubeconfig);
+
+// From a kubeconfig that came from elsewhere, and so may name no file of ours.
+Credentials parse_kubeconfig(const std::string& name, const std::string& text);
+
+// With the server, its authority and the token.
+std::string write_kubeconfig(const Credentials& credentials, const std::string& user);
 
 }  // namespace nimbus::kube

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/time.h"
+#include "http/message.h"
 #include "kube/credentials.h"
 
 namespace nimbus::kube {
@@ -23,10 +24,7 @@ struct Request {
   std::function<bool(std::string_view)> on_line;
 };
 
-struct Response {
-  long status = 0;
-  std::string body;
-};
+using http::Response;
 
 // Safe to call from any thread. Fails if no response comes.
 using Transport = std::function<Response(const Request&)>;

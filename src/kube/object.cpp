@@ -23,7 +23,7 @@ Meta Meta::read(const Field& object) {
   meta.created = field["creationTimestamp"].text_or_empty();
   meta.deleting = static_cast<bool>(field["deletionTimestamp"]);
   meta.finalizers = field["finalizers"].list<std::string>();
-  for (const auto& [key, value] : field["labels"].members()) meta.labels[key] = value.text();
+  meta.labels = field["labels"].texts();
   return meta;
 }
 

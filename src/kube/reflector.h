@@ -19,6 +19,7 @@ class Store {
   virtual ~Store() = default;
 
   virtual void begin_list() = 0;
+  virtual void lose_touch(const std::string& why) = 0;
   virtual void replace(const Listing& listing) = 0;
   virtual void update(const Field& object, bool deleted) = 0;
 };

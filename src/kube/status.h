@@ -16,7 +16,9 @@ std::optional<Field> update_status(const Client& client, const T& object,
   wanted.ready.since = flipped ? timestamp(WallClock::now()) : before.since;
   if (wanted == object.status) return std::nullopt;
   Json status = wanted.to_json();
-  status["conditions"] = wanted.ready.conditions();
+  Json& conditions = status["conditions"];
+  if (conditions.is_null()) conditions = Json::array();
+  conditions.insert(conditions.begin(), wanted.ready.conditions().front());
   return client.set_status(T::kind, object.meta, without_nulls(std::move(status)));
 }
 

@@ -1,11 +1,12 @@
 #include "lab/boxes.h"
 
 #include <fcntl.h>
+#include <net/if.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
+#include <csignal>
 #include <filesystem>
 #include <functional>
 
@@ -13,15 +14,28 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "lab/emulator/catalogue.h"
+#include "lab/mounts.h"
 #include "lab/place.h"
 
 namespace nimbus::lab {
 namespace {
 
-void mount_at(const std::string& target, const std::string& source, const char* type,
-              unsigned long flags, const std::string& options = {}) {
-  checked(mount(source.c_str(), target.c_str(), type, flags, options.c_str()), "mount {} at {}",
-          source, target);
+// A host may rename a port, but not renumber it.
+int index_of(const std::vector<Cable>& cables, const Cable& cable, const Cable::End& end) {
+  return 1000 + 2 * static_cast<int>(&cable - cables.data()) + (&end == &cable.far ? 1 : 0);
+}
+
+std::string drive_of(const std::string& box) { return box_path("bmc") + drive_path(box); }
+
+Fd open_network(const std::string& box, int flags) {
+  return Fd(checked(open((box_path(box) + "/net").c_str(), O_RDONLY | flags),
+                    "open the network of {}", box));
+}
+
+std::vector<std::string> own_directories(const Box& box) {
+  if (box.kind == Box::Kind::host) return {"etc", "var"};
+  return {"etc"};
 }
 
 void in_child(const std::function<void()>& action) {
@@ -54,12 +68,14 @@ void write_files(const Box& box) {
 
 void create(const Box& box) {
   const std::string root = box_path(box.name);
-  for (const char* part : {"/run/log", "/etc", "/etc-changes", "/etc-work"})
-    make_directories(root + part);
+  make_directories(root + "/run/disk");
   // Relative, since the options' syntax cannot hold every path.
   std::filesystem::current_path(root);
-  mount_at(root + "/etc", "overlay", "overlay", 0,
-           "lowerdir=/etc,upperdir=etc-changes,workdir=etc-work");
+  for (const std::string& name : own_directories(box)) {
+    for (const char* suffix : {"", "-changes", "-work"}) make_directories(name + suffix);
+    mount_at(name, "overlay", "overlay", 0,
+             fmt::format("lowerdir=/{0},upperdir={0}-changes,workdir={0}-work", name));
+  }
   std::filesystem::current_path("/");
   write_files(box);
 
@@ -74,25 +90,54 @@ void create(const Box& box) {
   });
 }
 
+// By a descriptor, which `ip` inherits, since it would split a path with spaces.
+std::string placing(const Cable& cable, const Cable::End& at, const Fd& network) {
+  return fmt::format("name {} mtu {} netns /proc/self/fd/{} {}", at.port, cable.mtu, network.get(),
+                     at.mac.empty() ? "" : "address " + at.mac);
+}
+
 void plug(const std::vector<Cable>& cables) {
-  // By a descriptor, since `ip` would split a path with spaces. Its child inherits them.
   std::map<std::string, Fd> networks;
-  const auto end = [&](const Cable::End& at, int mtu) {
+  const auto end = [&](const Cable& cable, const Cable::End& at) {
     Fd& network = networks[at.box];
-    if (!network)
-      network = Fd(checked(open((box_path(at.box) + "/net").c_str(), O_RDONLY), "open {}", at.box));
-    return fmt::format("name {} mtu {} netns /proc/self/fd/{} {}", at.port, mtu, network.get(),
-                       at.mac.empty() ? "" : "address " + at.mac);
+    if (!network) network = open_network(at.box, 0);
+    return fmt::format("index {} {}", index_of(cables, cable, at), placing(cable, at, network));
   };
   std::string commands;
   for (const Cable& cable : cables)
-    commands += fmt::format("link add {} type veth peer {}\n", end(cable.near, cable.mtu),
-                            end(cable.far, cable.mtu));
+    commands += fmt::format("link add {} type veth peer {}\n", end(cable, cable.near),
+                            end(cable, cable.far));
   in_child([&] {
     enter_network_of(cables.front().near.box);
     run_checked({"ip", "-batch", "-"}, commands);
   });
 }
+
+// This /proc shows the lab's processes alone.
+void end_processes_in(const Fd& network) {
+  struct stat wanted{};
+  fstat(network.get(), &wanted);
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    struct stat found{};
+    const auto pid = parse_number<pid_t>(entry.path().filename().native());
+    if (pid && stat((entry.path() / "ns/net").c_str(), &found) == 0 &&
+        found.st_ino == wanted.st_ino)
+      kill(*pid, SIGKILL);
+  }
+}
+
+// A new /sys shows the box's own interfaces. A kubelet needs the cgroups too, but only to read.
+void mount_sys() {
+  constexpr const char* path = "/sys/fs/cgroup";
+  const Fd cgroups(open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE));
+  mount_at("/sys", "sysfs", "sysfs", MS_RDONLY);
+  mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
+  if (mount_setattr(cgroups.get(), "", AT_EMPTY_PATH | AT_RECURSIVE, &read_only,
+                    sizeof read_only) == 0)
+    move_mount(cgroups.get(), "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH);
+}
+
+}  // namespace
 
 void set_up(const Box& box) {
   in_child([&] {
@@ -102,20 +147,45 @@ void set_up(const Box& box) {
   });
 }
 
-}  // namespace
+void wipe(const Box& box, const std::vector<Cable>& cables) {
+  const std::string root = box_path(box.name);
+  const Fd before = open_network(box.name, O_CLOEXEC);
+  end_processes_in(before);
+  umount2((root + "/net").c_str(), MNT_DETACH);
+  for (const std::string& name : own_directories(box))
+    umount2((root + "/" + name).c_str(), MNT_DETACH);
+  remove_tree(root);
+  create(box);
+  in_child([&] {
+    const Fd after = open_network(box.name, 0);
+    checked(setns(before.get(), CLONE_NEWNET), "enter the old network of {}", box.name);
+    std::string commands;
+    for (const Cable& cable : cables)
+      for (const Cable::End* at : {&cable.near, &cable.far})
+        if (std::array<char, IF_NAMESIZE> name{};
+            at->box == box.name &&
+            if_indextoname(unsigned(index_of(cables, cable, *at)), name.data()))
+          commands += fmt::format("link set dev {} {}\n", name.data(), placing(cable, *at, after));
+    run_checked({"ip", "-batch", "-"}, commands);
+  });
+}
 
 void build(const Blueprint& blueprint) {
   make_directories(boxes_path());
   mount_at(boxes_path(), "nimbus-lab", "tmpfs", MS_NOSUID | MS_NODEV, "mode=755");
   for (const Box& box : blueprint.boxes) create(box);
   plug(blueprint.cables);
-  for (const Box& box : blueprint.boxes) set_up(box);
+  make_directories(logs_path());
+  for (const Box& box : blueprint.boxes) {
+    if (box.kind == Box::Kind::always_on)
+      set_up(box);
+    else
+      make_directories(drive_of(box.name));
+  }
 }
 
 void enter_network_of(const std::string& box) {
-  const Fd network(checked(open((box_path(box) + "/net").c_str(), O_RDONLY | O_CLOEXEC),
-                           "open the network of {}", box));
-  checked(setns(network.get(), CLONE_NEWNET), "enter the network of {}", box);
+  checked(setns(open_network(box, O_CLOEXEC).get(), CLONE_NEWNET), "enter the network of {}", box);
 }
 
 void enter_box(const std::string& box, const std::vector<std::string>& scratch) {
@@ -128,9 +198,23 @@ void enter_box(const std::string& box, const std::vector<std::string>& scratch) 
     chmod(own.c_str(), 01777);
     mount_at(directory, own, nullptr, MS_BIND);
   }
-  mount_at("/sys", "sysfs", "sysfs", MS_RDONLY);  // It shows the interfaces of whoever mounts it.
-  mount_at("/etc", box_path(box) + "/etc", nullptr, MS_BIND);
-  mount_at("/run", box_path(box) + "/run", nullptr, MS_BIND);
+  mount_sys();
+  const std::string root = box_path(box);
+  if (file_exists(drive_of(box))) mount_at(root + "/run/disk", drive_of(box), nullptr, MS_BIND);
+  // By a relative path, since the lab's directory may be under any of these.
+  std::filesystem::current_path(root);
+  for (const std::string name : {"etc", "var", "run"})
+    if (file_exists(name)) mount_at("/" + name, name, nullptr, MS_BIND | MS_REC);
+  std::filesystem::current_path("/");
+}
+
+void enter_host_of(pid_t first_process) {
+  std::vector<Fd> spaces;
+  for (const char* name : {"net", "uts", "ipc", "pid_for_children", "mnt"})
+    spaces.emplace_back(checked(
+        open(fmt::format("/proc/{}/ns/{}", first_process, name).c_str(), O_RDONLY | O_CLOEXEC),
+        "open a host's namespace"));
+  for (const Fd& space : spaces) checked(setns(space.get(), 0), "enter a host");
 }
 
 void run_in_box(const std::string& box, const Command& command) {

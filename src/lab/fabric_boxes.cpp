@@ -54,48 +54,32 @@ exit
                      number, ports);
 }
 
-// A real NIC would finish checksums and split large segments; a veth leaves both undone.
-void finish_packets_in_software(Box& box, const std::string& interface) {
-  box.setup.push_back({program("ethtool"), "--offload", interface, "tx", "off", "tso", "off"});
-}
-
 // A data plane, FRR and an operator.
 Box operated_box(const std::string& name, int oob_host, const std::string& host_ports,
-                 const Secrets& secrets) {
+                 const Command& identity) {
   const std::string platform =
       "platform:\n"
-      "  stateDirectory: /run/nimbus/state\n"
+      "  stateDirectory: /run/disk/var/lib/nimbus\n"
+      "  tuningFile: /run/disk/etc/nimbus/tuning.json\n"
       "  flowFile: /run/nimbus/flows\n"
       "  uplinks: [{name: p0}, {name: p1}]\n"
       "  hostPorts:\n";
   Box box{.name = name};
-  box.files = {{"/etc/nimbus/dataplane.yaml", platform + host_ports},
-               {"/etc/nimbus/kubeconfig", secrets.kubeconfig_in_lab(box.name)}};
+  box.files = {{"/etc/nimbus/dataplane.yaml", platform + host_ports}};
   box.sysctls = {{"ipv4/ip_forward", "0"}};
   skip_duplicate_detection(box);
-  box.ip_commands = {fmt::format("address add 192.168.0.{}/24 dev oob", oob_host),
+  box.ip_commands = {fmt::format("address add {}/24 dev oob", oob_address_of(oob_host)),
                      "link set oob up", "link set p0 up", "link set p1 up"};
   add_frr(box, "");
   box.processes.push_back(
       {"dataplane", {program("nimbus-dataplane"), "--config=/etc/nimbus/dataplane.yaml"}});
-  box.processes.push_back({"operator",
-                           {program("nimbus-operator"), "--dpu=" + box.name,
-                            "--kubeconfig=/etc/nimbus/kubeconfig", "--lease-seconds=12"},
-                           "frr/bgpd.vty",
-                           {"/var/log"}});
+  Command agent{program("nimbus-operator"), "--lease-seconds=12",
+                "--tuning-file=/run/disk/etc/nimbus/tuning.json",
+                "--cache-directory=/run/disk/var/cache/nimbus"};
+  agent.insert(agent.end(), identity.begin(), identity.end());
+  box.processes.push_back({"operator", agent, "frr/bgpd.vty", {"/var/log"}});
   return box;
 }
-
-// The kernel takes the router advertisements, since dhcpcd 9 ignores their routes.
-constexpr const char* dhcpcd_config = R"(allowinterfaces eth*
-nodelay
-noarp
-noipv4ll
-noipv6rs
-nohook hostname, ntp-common.conf, chrony.conf, timesyncd.conf, openntpd.conf
-option domain_name_servers, domain_search, classless_static_routes, interface_mtu
-option dhcp6_name_servers, dhcp6_domain_search
-)";
 
 }  // namespace
 
@@ -110,18 +94,26 @@ Box switch_box(int number, int machines) {
   return box;
 }
 
-Box dpu_box(int number, const Secrets& secrets) {
+Box dpu_box(int number) {
   std::string ports;
   for (int port = 0; port < ports_per_host; ++port)
     ports += fmt::format("    - {{name: eth{0}, interface: pf{0}hpf}}\n", port);
-  return operated_box(fmt::format("dpu-{}", number), 100 + number, ports, secrets);
+  Box box = operated_box(fmt::format("dpu-{}", number), 100 + number, ports,
+                         {"--identity=/run/disk/etc/nimbus/identity"});
+  box.kind = Box::Kind::dpu;
+  box.processes.push_back(
+      {"boot", {program("nimbus-boot"), "--config=/etc/nimbus/dataplane.yaml"}});
+  return box;
 }
 
-Box edge_box(const Secrets& secrets) {
-  return operated_box("edge", 100, "    - {name: wan}\n", secrets);
+Box edge_box(const Supplies& supplies) {
+  Box box = operated_box("edge", 100, "    - {name: wan}\n",
+                         {"--dpu=edge", "--kubeconfig=/etc/nimbus/kubeconfig"});
+  box.files["/etc/nimbus/kubeconfig"] = supplies.management().kubeconfig_in_lab("edge");
+  return box;
 }
 
-Box internet_box() {
+Box internet_box(const Supplies& supplies) {
   Box box{.name = "internet"};
   box.sysctls = {{"ipv4/ip_forward", "1"}, {"ipv6/conf/all/forwarding", "1"}};
   skip_duplicate_detection(box);
@@ -130,22 +122,26 @@ Box internet_box() {
                      "route add 203.0.113.0/24 via 198.51.100.0",
                      "route add 2001:db8::/33 via fe80::1 dev eth0"};
   finish_packets_in_software(box, "eth0");
+  for (const ControlPlane& plane : supplies.planes) {
+    if (plane.is_management()) continue;
+    box.ip_commands.push_back(fmt::format("link set {0} up\naddress add {1}/31 dev {0}", plane.name,
+                                          plane.overlay_gateway()));
+  }
   return box;
 }
 
 Box host_box(int number) {
-  Box box{.name = fmt::format("host-{}", number)};
+  Box box{.name = fmt::format("host-{}", number), .kind = Box::Kind::host};
   box.sysctls = {{"ipv4/ip_forward", "0"}, {"ipv6/conf/default/accept_ra_rt_info_max_plen", "128"}};
   skip_duplicate_detection(box);
-  std::string& dhcp = box.files["/etc/dhcpcd.conf"] = dhcpcd_config;
   for (int port = 0; port < ports_per_host; ++port) {
     const std::string interface = fmt::format("eth{}", port);
-    dhcp += fmt::format("interface {}\nia_na\n", interface);
     box.ip_commands.push_back(fmt::format("link set {} up", interface));
     finish_packets_in_software(box, interface);
   }
-  box.processes = {
-      {"dhcpcd", {program("dhcpcd"), "--nobackground", "--nodev"}, "", {"/var/lib/dhcpcd"}}};
+  box.processes = {{"system", {program("nimbus-emulator"), "host"}}};
+  for (const std::string name : {"dhcpcd", "containerd", "kubelet", "kube-proxy", "tunnel"})
+    box.processes.push_back({name, {"/run/image/services/" + name}, "started/" + name});
   return box;
 }
 

@@ -11,22 +11,18 @@
 #include <csignal>
 #include <filesystem>
 
-#include "api/dpu.h"
-#include "api/inventory.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
-#include "kube/client.h"
 #include "lab/boxes.h"
 #include "lab/place.h"
+#include "lab/start.h"
 #include "lab/supervisor.h"
 
 namespace nimbus::lab {
 namespace {
-
-constexpr Duration patience = 3min;
 
 // The supervisor holds the lock for as long as it lives. Empty if it does now.
 Fd take_lock() {
@@ -56,11 +52,13 @@ void remove_files() {
        {socket_path(), boxes_path(), kubeconfig_path("admin"), lock_path()})
     std::filesystem::remove(path, ignored);
   for (const char* tenant : tenants) std::filesystem::remove(kubeconfig_path(tenant), ignored);
+  for (const char* cluster : cluster_names)
+    std::filesystem::remove(kubeconfig_path(ControlPlane::box_of(cluster)), ignored);
   std::filesystem::remove(directory(), ignored);
 }
 
 void check_memory(int machines) {
-  const long needed = 900 + 200L * machines;
+  const long needed = 1800 + 400L * machines;
   for (const std::string& line : split(read_file("/proc/meminfo"), '\n'))
     if (line.starts_with("MemAvailable:"))
       if (const long available = std::stol(split(line, ':').back()) / 1024; available < needed)
@@ -68,76 +66,17 @@ void check_memory(int machines) {
              machines, needed, available);
 }
 
-void write_kubeconfigs(const Secrets& secrets, uint16_t port) {
+void write_kubeconfigs(const ControlPlane& plane, uint16_t port) {
   const std::string server = fmt::format("https://127.0.0.1:{}", port);
   const uid_t owner = parse_number<uid_t>(environment("SUDO_UID").value_or("0")).value_or(0);
-  const auto write = [&](const std::string& user, const std::string& space) {
-    replace_file(kubeconfig_path(user), secrets.kubeconfig(user, server, space), 0600);
-    checked(chown(kubeconfig_path(user).c_str(), owner, gid_t(-1)), "hand over the kubeconfig");
+  const auto write = [&](const std::string& name, const std::string& user,
+                         const std::string& space) {
+    replace_file(kubeconfig_path(name), plane.kubeconfig(user, server, space), 0600);
+    checked(chown(kubeconfig_path(name).c_str(), owner, gid_t(-1)), "hand over the kubeconfig");
   };
-  write("admin", "default");
-  for (const char* tenant : tenants) write(tenant, tenant);
-}
-
-void kubectl(Command arguments, std::string_view input = {}) {
-  const TemporaryDirectory cache;
-  arguments.insert(arguments.begin(), {program("kubectl"), "--kubeconfig", kubeconfig_path("admin"),
-                                       "--cache-dir", cache.path()});
-  run_checked(arguments, input);
-}
-
-void fail_if_a_process_crashes() {
-  for (const Field& process : tell_supervisor("processes", "").items()) {
-    if (process["exits"].as<int>() < 3) continue;
-    const std::string log = tell_supervisor("log", process["name"].text()).text();
-    fail("{} keeps exiting: {}", process["name"].text(), split(trim(log), '\n').back());
-  }
-}
-
-// `attempt` fails until it is done.
-void step(std::string_view what, const std::function<void()>& attempt) {
-  fmt::print("{:<46}", fmt::format("{} ...", what));
-  std::fflush(stdout);
-  const Instant start = Clock::now();
-  for (bool done = false; !done; std::this_thread::sleep_for(done ? 0ms : 100ms)) {
-    try {
-      attempt();
-      done = true;
-    } catch (const Failure& problem) {
-      if (signals::stop_requested()) fail("interrupted");
-      fail_if_a_process_crashes();
-      if (Clock::now() > start + patience) fail("gave up after 3 minutes: {}", problem.what());
-    }
-  }
-  fmt::print("{:5.1f} s\n", seconds(Clock::now() - start));
-}
-
-void require_ready(const kube::Client& client, int machines) {
-  const auto all = client.list_all<api::Machine>();
-  for (int n = 1; n <= machines; ++n) {
-    const api::Machine* machine = all.find(fmt::format("machine-{}", n));
-    if (machine == nullptr || !machine->status.ready.ok)
-      fail("machine-{} is not Ready: {}", n, machine ? machine->status.ready.message : "missing");
-  }
-  const auto dpus = client.list_all<api::Dpu>();
-  if (dpus.find("edge") == nullptr) fail("the edge has no DPU object");
-  for (const api::Dpu& dpu : dpus)
-    if (dpu.status.ready.reason != api::dpu_reason::in_force)
-      fail("{}: {}", dpu.meta.id.name, dpu.status.ready.message);
-}
-
-void install(int machines) {
-  const auto transport = kube::https_transport(kube::find_credentials(kubeconfig_path("admin")));
-  const kube::Client client(transport, "nimbus-lab");
-  step("Starting etcd and the API server", [&] {
-    if (const auto health = transport({.path = "/readyz"}); health.status != 200)
-      fail("the API server is not ready: {}", health.body);
-  });
-  step("Installing the Nimbus API",
-       [&] { kubectl({"apply", "--server-side", "--recursive", "--filename", manifests_path()}); });
-  step("Declaring the Zone, Machines and tenants",
-       [&] { kubectl({"apply", "--server-side", "--filename", "-"}, inventory(machines)); });
-  step("Waiting for the DPUs to join the fabric", [&] { require_ready(client, machines); });
+  if (!plane.is_management()) return write(ControlPlane::box_of(plane.name), "admin", "default");
+  write("admin", "admin", "default");
+  for (const char* tenant : tenants) write(tenant, tenant, tenant);
 }
 
 }  // namespace
@@ -145,18 +84,21 @@ void install(int machines) {
 void up(int machines) {
   check_memory(machines);
   program("kubectl");
-  const Secrets secrets = Secrets::make(machines);
-  const Blueprint blueprint = Blueprint::make(machines, secrets);
   umask(022);
+  const Supplies supplies = Supplies::make(machines);
+  const Blueprint blueprint = Blueprint::make(machines, supplies);
   make_directories(directory());
   Fd lock = take_lock();
   if (!lock) fail("a lab is already up; `nimbus lab down` ends it");
   try {
-    const Listener listener = listen_on_loopback();
-    write_kubeconfigs(secrets, listener.port);
-    start_supervisor(blueprint, listener, std::exchange(lock, {}));
+    std::map<std::string, Listener> listeners;
+    for (const ControlPlane& plane : supplies.planes) {
+      const Listener& made = listeners[ControlPlane::box_of(plane.name)] = listen_on(loopback, 0);
+      write_kubeconfigs(plane, made.port);
+    }
+    start_supervisor(blueprint, listeners, std::exchange(lock, {}));
     signals::catch_all();
-    install(machines);
+    install(machines, supplies);
   } catch (const Failure&) {
     fmt::print("\n");
     lock.reset();
@@ -185,8 +127,11 @@ void down() {
   remove_files();
 }
 
-std::string kubeconfig(const std::string& tenant) {
+std::string kubeconfig(const std::string& cluster, const std::string& tenant) {
   require_lab();
+  if (cluster != "mgmt" && !tenant.empty())
+    fail("--tenant is for the management cluster; a tenant is admin of its own");
+  if (cluster != "mgmt") return kubeconfig_path(ControlPlane::box_of(cluster));
   if (!tenant.empty() && std::ranges::count(tenants, tenant) == 0)
     fail("there is no tenant '{}'; the lab has {}", tenant, join(tenants));
   return kubeconfig_path(tenant.empty() ? "admin" : tenant);

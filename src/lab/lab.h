@@ -15,12 +15,13 @@ void up(int machines);
 void down();
 
 // The admin's, if `tenant` is empty.
-std::string kubeconfig(const std::string& tenant);
+std::string kubeconfig(const std::string& cluster, const std::string& tenant);
 
 // Returns the command's exit status.
 int execute(const std::string& box, const Command& command);
 
-// `action` is kill, stop, start or log for a process, and down or up for a port.
+// `action` is kill, stop, start or log for a process, down or up for a port, and fault or clear for
+// "MACHINE/FAULT".
 Field tell_supervisor(const std::string& action, const std::string& target);
 
 }  // namespace nimbus::lab

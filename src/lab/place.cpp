@@ -29,9 +29,15 @@ std::string program(const std::string& name) {
   fail("the lab needs the program '{}'; `make` installs and builds everything", name);
 }
 
+std::string node_tool(const std::string& path) {
+  std::string found = prefix() + "/tools/node/" + path;
+  if (!file_exists(found)) fail("the lab needs {}; `make` installs and builds everything", found);
+  return found;
+}
+
 // kubectl does not follow a link to a directory.
-std::string manifests_path() {
-  return std::filesystem::canonical(prefix() + "/share/nimbus/deploy");
+std::string shared_path(const std::string& name) {
+  return std::filesystem::canonical(prefix() + "/share/nimbus/" + name);
 }
 
 }  // namespace nimbus::lab

@@ -10,6 +10,7 @@ std::string directory();
 
 inline std::string lock_path() { return directory() + "/lock"; }
 inline std::string socket_path() { return directory() + "/supervisor.sock"; }
+// Of admin or a tenant in the management cluster, or of a cluster's box.
 inline std::string kubeconfig_path(const std::string& user) {
   return directory() + "/" + user + ".kubeconfig";
 }
@@ -18,8 +19,12 @@ inline std::string kubeconfig_path(const std::string& user) {
 inline std::string boxes_path() { return directory() + "/boxes"; }
 inline std::string box_path(const std::string& box) { return boxes_path() + "/" + box; }
 
+inline std::string logs_path() { return boxes_path() + "/logs"; }
+
 // A program that the lab runs: ours, then one that set-up fetched, then one from PATH.
 std::string program(const std::string& name);
-std::string manifests_path();
+// A file of the packages that set-up has unpacked for Nodes.
+std::string node_tool(const std::string& path);
+std::string shared_path(const std::string& name);
 
 }  // namespace nimbus::lab

@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "base/error.h"
-#include "net/socket.h"
 
 namespace nimbus::lab {
 namespace {
@@ -21,23 +20,47 @@ void copy(const Fd& from, const Fd& to) {
 }
 
 void serve(const Fd& caller, uint16_t port) {
-  const Fd server(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (connect(server.get(), SocketAddress(loopback, port).get(), SocketAddress::size) != 0) return;
-  const std::jthread replies([&] { copy(server, caller); });
-  copy(caller, server);
+  try {
+    splice(caller, connect_tcp(loopback, port));
+  } catch (const Failure&) {
+    return;  // The caller sees that the server is down.
+  }
+}
+
+Fd tcp_socket() {
+  return Fd(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
 }
 
 }  // namespace
 
-Listener listen_on_loopback() {
-  Fd listening(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
-  checked(bind(listening.get(), SocketAddress(loopback, 0).get(), SocketAddress::size),
-          "bind to the loopback address");
-  checked(listen(listening.get(), SOMAXCONN), "listen on the loopback address");
+IpAndPort own_end_of(const Fd& socket) {
   sockaddr_in bound{};
   socklen_t size = sizeof bound;
-  getsockname(listening.get(), reinterpret_cast<sockaddr*>(&bound), &size);
-  return {std::move(listening), ntohs(bound.sin_port)};
+  getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size);
+  return {std::bit_cast<Ip4>(bound.sin_addr), ntohs(bound.sin_port)};
+}
+
+Listener listen_on(Ip4 address, uint16_t port) {
+  Fd listening = tcp_socket();
+  const int on = 1;
+  setsockopt(listening.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  checked(bind(listening.get(), SocketAddress(address, port).get(), SocketAddress::size),
+          "bind to {}", address);
+  checked(listen(listening.get(), SOMAXCONN), "listen on {}", address);
+  const uint16_t chosen = own_end_of(listening).port;
+  return {std::move(listening), chosen};
+}
+
+Fd connect_tcp(Ip4 address, uint16_t port) {
+  Fd connection = tcp_socket();
+  checked(connect(connection.get(), SocketAddress(address, port).get(), SocketAddress::size),
+          "connect to {}:{}", address, port);
+  return connection;
+}
+
+void splice(const Fd& one, const Fd& other) {
+  const std::jthread replies([&] { copy(other, one); });
+  copy(one, other);
 }
 
 void relay(const Listener& listener, uint16_t port) {

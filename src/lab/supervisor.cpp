@@ -8,6 +8,8 @@
 
 #include <csignal>
 #include <filesystem>
+#include <ranges>
+#include <set>
 
 #include "base/files.h"
 #include "base/json.h"
@@ -15,6 +17,7 @@
 #include "base/text.h"
 #include "base/unix_socket.h"
 #include "lab/boxes.h"
+#include "lab/emulator/catalogue.h"
 #include "lab/place.h"
 
 namespace nimbus::lab {
@@ -30,17 +33,21 @@ struct Service {
   int exits = 0;
 
   std::string name() const { return box + "/" + process.name; }
-  std::string log_path() const {
-    return fmt::format("{}/run/log/{}.log", box_path(box), process.name);
-  }
+  std::string log_path() const { return fmt::format("{}/{}.{}", logs_path(), box, process.name); }
 };
 
-[[noreturn]] void become_service(const Service& service) noexcept {
+// `host` is the first process of the host that it runs in, if it does.
+[[noreturn]] void become_service(const Service& service, pid_t host) noexcept {
   const int log = open(service.log_path().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
   dup2(log, STDOUT_FILENO);
   dup2(log, STDERR_FILENO);
   setsid();
-  enter_box(service.box, service.process.scratch);
+  if (host == 0) {
+    enter_box(service.box, service.process.scratch);
+  } else {
+    enter_host_of(host);
+    if (const pid_t inside = fork(); inside != 0) _exit(inside < 0 ? 1 : wait_for_exit(inside));
+  }
   clearenv();  // The user's proxies and kubeconfig mean nothing in a box.
   setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", 1);
   become(service.process.command);
@@ -48,9 +55,13 @@ struct Service {
 
 class Supervisor {
  public:
-  explicit Supervisor(const Blueprint& blueprint) : blueprint_(blueprint), server_(socket_path()) {
-    for (const Box& box : blueprint.boxes)
-      for (const Process& process : box.processes) services_.push_back({box.name, process});
+  explicit Supervisor(const Blueprint& blueprint)
+      : blueprint_(blueprint), server_(socket_path()), for_bmcs_(box_path("bmc") + power_socket) {
+    for (const Box& box : blueprint.boxes) {
+      if (box.kind == Box::Kind::always_on) powered_.insert(box.name);
+      for (const Process& process : box.processes)
+        services_.push_back({box.name, process, !process.starts_stopped});
+    }
   }
 
   void run() {
@@ -58,10 +69,12 @@ class Supervisor {
     while (!signals::stop_requested()) {
       const Instant now = Clock::now();
       reap(now);
-      server_.serve([&](std::string_view request) { return answer(request); }, now);
+      for (LineServer* server : {&server_, &for_bmcs_})
+        server->serve([&](std::string_view request) { return answer(request); }, now);
       const bool some_wait = start_due(now);
       std::vector<pollfd> watched{{.fd = bell.fd(), .events = POLLIN}};
       server_.add_to(watched);
+      for_bmcs_.add_to(watched);
       poll(watched.data(), watched.size(), some_wait ? 50 : 5000);
       bell.clear();
     }
@@ -76,22 +89,73 @@ class Supervisor {
       service->pid = 0;
       service->not_before = std::max(now, service->started + 1s);
       ++service->exits;
+      if (holds_its_box(*service)) reboot(service->box);
     }
+  }
+
+  bool holds_its_box(const Service& service) const {
+    const Box& box = blueprint_.box(service.box);
+    return box.kind == Box::Kind::host && service.process.name == box.processes.front().name;
+  }
+
+  pid_t host_of(const Service& service) const {
+    for (const Service& other : services_)
+      if (other.box == service.box && holds_its_box(other)) return other.pid;
+    return 0;
+  }
+
+  void switch_power(const std::string& name, bool on) {
+    const Box& box = blueprint_.box(name);
+    if (powered_.contains(name) == on) return;
+    if (on) {
+      set_up(box);
+      powered_.insert(name);
+      return;
+    }
+    powered_.erase(name);
+    // From the last, since a host's first process cannot end before those inside it are reaped.
+    for (Service& service : services_ | std::views::reverse)
+      if (service.box == name) end(service);
+    wipe(box, blueprint_.cables);
+  }
+
+  // Someone may have broken the box, and that must not end the lab.
+  void reboot(const std::string& box) {
+    try {
+      for (const bool on : {false, true}) switch_power(box, on);
+    } catch (const Failure& problem) {
+      write_file(find_service(box + "/system").log_path(), problem.what());
+    }
+  }
+
+  // `target` is "MACHINE/FAULT".
+  void set_fault(const std::string& target, bool present) const {
+    const auto parts = split(target, '/');
+    const std::string number = split(parts.front(), '-').back();
+    if (parts.front() != "machine-" + number ||
+        std::ranges::count(blueprint_.boxes, "host-" + number, &Box::name) == 0)
+      fail("the lab has no Machine '{}'", parts.front());
+    if (parts.size() != 2 || std::ranges::count(fault::all, parts.back()) == 0)
+      fail("there is no fault '{}'; there are {}", parts.back(), join(fault::all));
+    const std::string path = box_path("bmc") + fault_path(parts.front(), parts.back());
+    make_directories(directory_of(path));
+    present ? write_file(path, "") : remove_tree(path);
   }
 
   // Returns whether any has still to start.
   bool start_due(Instant now) {
     bool some_wait = false;
     for (Service& service : services_) {
-      if (!service.wanted || service.pid != 0) continue;
+      if (!service.wanted || service.pid != 0 || !powered_.contains(service.box)) continue;
       if (now < service.not_before ||
           !file_exists(box_path(service.box) + "/run/" + service.process.after)) {
         some_wait = true;
         continue;
       }
       service.started = now;
+      const pid_t host = host_of(service);
       service.pid = checked(fork(), "start {}", service.name());
-      if (service.pid == 0) become_service(service);
+      if (service.pid == 0) become_service(service, host);
     }
     return some_wait;
   }
@@ -102,17 +166,8 @@ class Supervisor {
       if (service.name() == name) return service;
       if (service.box == split(name, '/').front()) in_box.push_back(service.name());
     }
-    if (in_box.empty()) require_box(split(name, '/').front());
+    if (in_box.empty()) blueprint_.box(split(name, '/').front());
     fail("there is no process '{}'; that box has {}", name, join(in_box));
-  }
-
-  void require_box(const std::string& name) const {
-    std::vector<std::string> names;
-    for (const Box& box : blueprint_.boxes) {
-      if (box.name == name) return;
-      names.push_back(box.name);
-    }
-    fail("there is no box '{}'; the lab has {}", name, join(names));
   }
 
   static void end(Service& service) {
@@ -124,7 +179,7 @@ class Supervisor {
 
   // Both ends lose their carrier. The end that is lowered is one that no Nimbus program manages.
   void set_link(const std::string& name, bool up) const {
-    require_box(split(name, '/').front());
+    blueprint_.box(split(name, '/').front());
     std::vector<std::string> ports;
     for (const Cable& cable : blueprint_.cables) {
       for (const Cable::End& at : {cable.near, cable.far}) {
@@ -144,13 +199,21 @@ class Supervisor {
         return Json{
             {"name", service.name()}, {"running", service.pid != 0}, {"exits", service.exits}};
       });
-    if (action == "log") return read_file(find_service(target).log_path());
+    if (action == "log") {
+      const std::string path = find_service(target).log_path();
+      return file_exists(path) ? read_file(path) : "";
+    }
     if (action == "box") {
-      require_box(target);
+      blueprint_.box(target);
+    } else if (action == "power-on" || action == "power-off") {
+      switch_power(target, action == "power-on");
+    } else if (action == "fault" || action == "clear") {
+      set_fault(target, action == "fault");
     } else if (action == "down" || action == "up") {
       set_link(target, action == "up");
     } else {
       Service& service = find_service(target);
+      if (action != "start" && holds_its_box(service) && service.pid != 0) reboot(service.box);
       if (action != "start") end(service);
       if (action != "kill") service.wanted = action == "start";
       service.not_before = {};
@@ -170,6 +233,8 @@ class Supervisor {
 
   const Blueprint& blueprint_;
   LineServer server_;
+  LineServer for_bmcs_;
+  std::set<std::string> powered_;
   std::vector<Service> services_;
 };
 
@@ -186,15 +251,16 @@ void detach(const std::vector<int>& keep) {
   umask(022);
 }
 
-[[noreturn]] void be_init(const Blueprint& blueprint, const Listener& listener,
-                          Fd report) noexcept {
+[[noreturn]] void be_init(const Blueprint& blueprint,
+                          const std::map<std::string, Listener>& listeners, Fd report) noexcept {
   try {
     checked(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "make mounts private");
     checked(mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV, nullptr), "mount /proc");
     build(blueprint);
-    if (checked(fork(), "start the relay") == 0) {
+    for (const auto& [box, listener] : listeners) {
+      if (checked(fork(), "start a relay") != 0) continue;
       report.reset();
-      enter_network_of("mgmt");
+      enter_network_of(box);
       relay(listener, api_port);
     }
     Supervisor supervisor(blueprint);
@@ -208,7 +274,8 @@ void detach(const std::vector<int>& keep) {
 
 }  // namespace
 
-void start_supervisor(const Blueprint& blueprint, const Listener& listener, const Fd& lock) {
+void start_supervisor(const Blueprint& blueprint, const std::map<std::string, Listener>& listeners,
+                      const Fd& lock) {
   std::array<int, 2> ends{};
   checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
   const Fd problems(ends[0]);
@@ -216,11 +283,13 @@ void start_supervisor(const Blueprint& blueprint, const Listener& listener, cons
   // A process cannot move into a new PID namespace; only its next child is born there.
   const pid_t midwife = checked(fork(), "fork");
   if (midwife == 0) {
-    detach({report.get(), listener.socket.get(), lock.get()});
+    std::vector<int> keep{report.get(), lock.get()};
+    for (const auto& [box, listener] : listeners) keep.push_back(listener.socket.get());
+    detach(keep);
     if (unshare(CLONE_NEWPID | CLONE_NEWNS) != 0)
       write_all(report.get(), "cannot make namespaces here; a container needs --privileged", "it");
     else if (fork() == 0)
-      be_init(blueprint, listener, std::move(report));
+      be_init(blueprint, listeners, std::move(report));
     _exit(0);
   }
   report.reset();

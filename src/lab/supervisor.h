@@ -8,6 +8,8 @@
 namespace nimbus::lab {
 
 // Returns once the boxes are built and the supervisor answers. It inherits the open `lock`.
-void start_supervisor(const Blueprint& blueprint, const Listener& listener, const Fd& lock);
+// `listeners` are for the API servers, by their boxes.
+void start_supervisor(const Blueprint& blueprint, const std::map<std::string, Listener>& listeners,
+                      const Fd& lock);
 
 }  // namespace nimbus::lab

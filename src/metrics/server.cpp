@@ -1,19 +1,12 @@
 #include "metrics/server.h"
 
-#include <civetweb.h>
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
 #include "base/log.h"
-#include "net/socket.h"
 
 namespace nimbus::metrics {
 namespace {
-
-struct Reply {
-  int status;
-  std::string body;
-};
 
 std::string exposition(const Observation& observation) {
   std::vector<prometheus::MetricFamily> families;
@@ -31,55 +24,35 @@ std::string exposition(const Observation& observation) {
   return prometheus::TextSerializer().Serialize(families);
 }
 
-Reply answer(std::string_view path, const Server::Source& observe) {
+http::Reply answer(std::string_view path, const Server::Source& observe) {
   if (path != "/metrics" && path != "/healthz" && path != "/readyz")
-    return {404, "there are /metrics, /healthz and /readyz\n"};
-  try {
-    const Observation observation = observe();
-    if (path == "/metrics") return {200, exposition(observation)};
-    if (path == "/readyz" && !observation.unready.empty()) return {503, observation.unready + "\n"};
-    return {200, "ok\n"};
-  } catch (const Failure& problem) {
-    return {503, fmt::format("{}\n", problem.what())};
-  }
-}
-
-int serve(mg_connection* connection) {
-  const mg_request_info& request = *mg_get_request_info(connection);
-  const auto [status, body] = answer(request.local_uri != nullptr ? request.local_uri : "",
-                                     *static_cast<const Server::Source*>(request.user_data));
-  mg_response_header_start(connection, status);
-  mg_response_header_add(connection, "Content-Type", "text/plain; version=0.0.4; charset=utf-8",
-                         -1);
-  mg_response_header_add(connection, "Content-Length", std::to_string(body.size()).c_str(), -1);
-  mg_response_header_send(connection);
-  if (std::string_view(request.request_method) != "HEAD")
-    mg_write(connection, body.data(), body.size());
-  return status;
+    return http::text_reply(404, "there are /metrics, /healthz and /readyz\n");
+  const Observation observation = observe();
+  if (path == "/metrics")
+    return {{200,
+             exposition(observation),
+             {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}}};
+  if (path == "/readyz" && !observation.unready.empty())
+    return http::text_reply(503, observation.unready + "\n");
+  return http::text_reply(200, "ok\n");
 }
 
 }  // namespace
 
-Server::Server(const std::string& address, UsualPort usual, Source observe)
-    : observe_(std::move(observe)) {
+Server::Server(const std::string& address, UsualPort usual, Source observe) {
   if (address == "off") return;
-  const std::string place = address.empty()
-                                ? IpAndPort{loopback, static_cast<uint16_t>(usual)}.text()
-                                : must(IpAndPort::parse(address)).text();
-  std::array<const char*, 7> options{"listening_ports",    place.c_str(), "num_threads", "2",
-                                     "request_timeout_ms", "5000",        nullptr};
-  const mg_callbacks callbacks{.begin_request = serve};
-  mg_init_library(0);
-  context_ = mg_start(&callbacks, &observe_, options.data());
-  if (context_ != nullptr) return;
-  const auto problem =
-      fmt::format("cannot serve metrics on {}, which is in use or not this machine's", place);
-  if (!address.empty()) throw Failure(problem);
-  log::warning("{}", problem);
-}
-
-Server::~Server() {
-  if (context_ != nullptr) mg_stop(context_);
+  const IpAndPort place = address.empty() ? IpAndPort{loopback, static_cast<uint16_t>(usual)}
+                                          : must(IpAndPort::parse(address));
+  try {
+    server_.emplace(http::Listening{place}, [observe = std::move(observe)](const http::Call& call) {
+      return answer(call.path, observe);
+    });
+  } catch (const Failure&) {
+    const auto problem = fmt::format(
+        "cannot serve metrics on {}, which is in use or not this machine's", place.text());
+    if (!address.empty()) throw Failure(problem);
+    log::warning("{}", problem);
+  }
 }
 
 }  // namespace nimbus::metrics

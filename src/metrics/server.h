@@ -2,11 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <memory>
+#include <optional>
 
+#include "http/server.h"
 #include "metrics/observation.h"
-
-struct mg_context;
 
 namespace nimbus::metrics {
 
@@ -20,13 +19,9 @@ class Server {
   // `address` is "IP:PORT" or "off". If empty, it is the usual port on loopback, should that be
   // free.
   Server(const std::string& address, UsualPort usual, Source observe);
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
-  ~Server();
 
  private:
-  Source observe_;
-  mg_context* context_ = nullptr;
+  std::optional<http::Server> server_;
 };
 
 }  // namespace nimbus::metrics

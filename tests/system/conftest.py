@@ -25,9 +25,8 @@ def two_tenants(lab):
 
 @pytest.fixture
 def empty_lab(lab):
-    """No VPCs, and all four Machines held by acme."""
-    for number in range(1, 5):
-        lab.patch("machine", f"machine-{number}", {"tenant": "acme"})
+    """No VPCs, and all four Machines held by acme as bare metal."""
+    lab.give("acme", "acme", "acme", "acme")
     yield lab
     lab.clear()
 

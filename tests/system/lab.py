@@ -1,5 +1,6 @@
 """Drives a lab through the commands that users have."""
 
+import base64
 import functools
 import json
 import os
@@ -10,6 +11,7 @@ import yaml
 
 from support import BIN, ROOT, Network, drops, eventually, run
 
+CLUSTERS = 3
 HAND_OVER_NETWORK = """
 import os, socket
 socket.send_fds(socket.socket(fileno=0), [b"."], [os.open("/proc/self/ns/net", os.O_RDONLY)])
@@ -62,24 +64,31 @@ class Lab:
     def exec(self, box, *command, **options):
         return self("exec", box, "--", *command, **options)
 
-    @functools.cache
     def box(self, name):
+        """A host or a DPU has a new network after each loss of power."""
+        return self._network(name, self.exec(name, "readlink", "/proc/self/ns/net").stdout)
+
+    @functools.cache
+    def _network(self, name, identity):
         ours, theirs = socket.socketpair()
         with ours, theirs:
             self.exec(name, sys.executable, "-c", HAND_OVER_NETWORK, stdin=theirs)
             return Network(socket.recv_fds(ours, 1, 1)[1][0])
 
-    def kubectl(self, *words, tenant=None, **options):
+    def kubectl(self, *words, tenant=None, cluster=None, **options):
         if tenant:
             words = (*self.as_tenant(tenant), *words)
+        if cluster:
+            words = ("--kubeconfig", self("kubeconfig", cluster).stdout.strip(), *words)
         return self.run("kubectl", *words, **options)
 
     def apply(self, *manifests, flags=(), **options):
         return self.kubectl("apply", *flags, "-f", "-", input=yaml.dump_all(manifests), **options)
 
-    def get(self, kind, name="", namespace="acme"):
+    def get(self, kind, name="", namespace="acme", **options):
         names = [name] if name else []
-        return json.loads(self.kubectl("get", kind, *names, "-n", namespace, "-o", "json").stdout)
+        done = self.kubectl("get", kind, *names, "-n", namespace, "-o", "json", **options)
+        return json.loads(done.stdout) if done.returncode == 0 else None
 
     def patch(self, kind, name, spec, **options):
         return self.kubectl("patch", kind, name, "-n", "acme", "--type", "merge", "--patch",
@@ -129,23 +138,64 @@ class Lab:
     def drops(self, dpu, port):
         return drops(self.dataplane(dpu), port)
 
+    def machine(self, number):
+        return self.get("machine", f"machine-{number}")["status"]
+
+    def await_state(self, number, state):
+        return eventually(lambda: (status := self.machine(number))["state"] == state
+                          and "steps" not in status and status, f"machine-{number} to be {state}")
+
+    def assign(self, number, holder):
+        """To "tenant" as bare metal, to "tenant/cluster", or to None."""
+        tenant, _, cluster = (holder or "").partition("/")
+        self.patch("machine", f"machine-{number}",
+                   {"tenant": tenant or None, "cluster": cluster or None})
+
+    def give(self, *holders):
+        for number, holder in enumerate(holders, 1):
+            self.assign(number, holder)
+        self.await_health()
+
+    def acts_of(self, box):
+        """What its emulated hardware has done, such as "power on" and "flash BIOS 2.0"."""
+        log = self("logs", f"bmc/{box}").stdout
+        return [line.partition("info: ")[2] for line in log.splitlines()]
+
+    def bmc_login(self, box):
+        kind, number = box.split("-")
+        password = self.get("secret", f"{kind}-bmc", "nimbus-system")["data"]["password"]
+        address = f"192.168.0.{int(number) + (150 if kind == 'host' else 200)}"
+        return address, base64.b64decode(password).decode()
+
+    def redfish(self, box, path, *options, **more):
+        """As someone with the BMC's password might, behind the controller's back."""
+        address, password = self.bmc_login(box)
+        return self.box("mgmt").run(
+            "curl", "--silent", "--fail", "--insecure", "--noproxy", "*", "--user",
+            f"admin:{password}", *options, f"https://{address}/redfish/v1/{path}", **more).stdout
+
     def start_two_tenants(self):
-        for number, tenant in enumerate(["acme", "acme", "globex", "globex"], 1):
-            self.patch("machine", f"machine-{number}", {"tenant": tenant})
+        self.give("acme", "acme", "globex", "globex")
         self.kubectl("apply", "-f", ROOT / "examples" / "two-tenants.yaml")
         self.await_health()
         for host in ["host-1", "host-3"]:
             for address in ["10.10.0.3", "fd00:10::3"]:
                 self.box(host).await_reach(address)
 
-    def clear(self):
-        """Removes all that tenants have made, and checks that nothing of it has leaked."""
-        self.remove_policies_and_public_ips()
-        self.kubectl("delete", "vpcattachments", "--all", "--all-namespaces", "--timeout=90s")
-        eventually(lambda: self.kubectl("delete", "vpcs", "--all", "--all-namespaces",
-                                        "--timeout=90s", check=False).returncode == 0, "VPCs to go")
+    def remove_vpcs(self):
+        """All but those of the lab's clusters."""
+        self.kubectl("delete", "vpcattachments", "--selector=!nimbus.dev/machine",
+                     "--all-namespaces", "--timeout=90s")
+        eventually(lambda: self.kubectl(
+            "delete", "vpcs", "--field-selector=metadata.name!=kubernetes", "--all-namespaces",
+            "--timeout=90s", check=False).returncode == 0, "VPCs to go")
         self.await_health()
-        eventually(lambda: not self.get("memberships")["items"], "Memberships to go")
+
+    def clear(self):
+        """Removes all that tenants have made on bare metal, and checks that none has leaked."""
+        self.remove_policies_and_public_ips()
+        self.remove_vpcs()
+        eventually(lambda: len(self.get("memberships")["items"]) == CLUSTERS, "Memberships to go")
         for dpu in self.get("dpus")["items"]:
             def is_clean():
                 status = self.dataplane(dpu["metadata"]["name"])

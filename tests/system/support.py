@@ -114,8 +114,9 @@ class Network:
 
 def frames_until(tap, marker):
     """The frames that came before the first one that holds `marker`."""
-    frames = []
+    frames, deadline = [], time.monotonic() + PATIENCE
     while marker not in (frame := tap.recv(65536)):
+        assert time.monotonic() < deadline, f"gave up waiting for {marker}"
         frames.append(frame)
     return frames
 

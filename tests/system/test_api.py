@@ -9,6 +9,7 @@ from lab import allow, attachment, manifest, policy, primary, vpc
 from support import ROOT, eventually
 
 NODES = primary("10.0.0.0/24")
+IDENTITY = "/run/disk/etc/nimbus/identity/identity.pem"
 DRY_RUN = ["--dry-run=server"]
 
 
@@ -129,6 +130,8 @@ def test_what_apply_cannot_know_shows_as_not_ready(empty_lab):
     ({"vtepPrefix": "fd00::/64"}, "spec.vtepPrefix"),
     ({"vtepPrefix": "100.64.0.0/24"}, "spec.vtepPrefix"),
     ({"vnis": {"first": 9, "last": 8}}, "spec.vnis"),
+    ({"instanceTypes": [{"name": "gd-8xh100ib-i128"}]}, "spec.instanceTypes[0].dpuSettings"),
+    ({"dataplane": {"workers": 2, "cpus": [1]}}, "spec.dataplane.cpus"),
     ({"routeTargetAsn": 1}, "spec.routeTargetAsn"),
     ({"defaultHostPrefix": "100.64.0.0/18"}, "spec.defaultHostPrefix")])
 def test_a_bad_change_to_a_zone_is_refused(lab, change, field):
@@ -178,7 +181,7 @@ def test_every_field_has_a_description():
                 yield from undescribed(field.get("items", field), f"{path}.{name}")
 
     definitions = list((ROOT / "deploy" / "crds").glob("*.yaml"))
-    assert len(definitions) == 10
+    assert len(definitions) == 13
     for path in definitions:
         version = yaml.safe_load(path.read_text())["spec"]["versions"][0]
         assert not list(undescribed(version["schema"]["openAPIV3Schema"], path.stem))
@@ -189,13 +192,15 @@ def test_a_tenant_has_only_its_own_namespace(empty_lab):
     lab.apply(vpc("ours"), vpc("theirs", namespace="globex"))
     for words in ["get vpcs -n globex", "get vpcs -A", "get events -n default", "get machines",
                   "get dpus", "get memberships", "get zones", "get rulesets",
-                  "get traces -n globex",
+                  "get traces -n globex", "get secrets -n nimbus-system",
+                  "delete cluster acme",
                   "delete vpc theirs -n globex",
                   "label machine machine-1 a=b",
                   'patch vpc ours --subresource status --type merge -p {"status":{"vni":1}}']:
         assert "Forbidden" in lab.kubectl(*words.split(), tenant="acme", check=False).stderr, words
     seen = lab.status("--kubeconfig", lab("kubeconfig", "--tenant", "acme").stdout.strip())
-    assert [item["name"] for item in seen["vpcs"]] == ["ours"] and not seen["machines"]
+    assert [item["name"] for item in seen["vpcs"]] == ["kubernetes", "ours"]
+    assert not seen["machines"]
 
 
 def test_an_operator_has_only_what_it_is_told(empty_lab):
@@ -206,8 +211,9 @@ def test_an_operator_has_only_what_it_is_told(empty_lab):
     ours, other = (f"vpc-{lab.get('vpc', name)['metadata']['uid']}-0" for name in ["ours", "other"])
 
     def as_operator(words):
-        return lab.exec("dpu-1", "kubectl", "--kubeconfig", "/etc/nimbus/kubeconfig",
-                        *words.split(), check=False)
+        return lab.exec("dpu-1", "kubectl", "--kubeconfig=/dev/null", "--insecure-skip-tls-verify",
+                        "--server=https://192.168.0.1:6443", f"--client-certificate={IDENTITY}",
+                        f"--client-key={IDENTITY}", *words.split(), check=False)
 
     patch = "--type merge --patch {}"
     for allowed in ["get dpu dpu-1", f"get membership {ours}"]:
@@ -221,6 +227,8 @@ def test_an_operator_has_only_what_it_is_told(empty_lab):
                           ("patch dpus/dpu-2 --subresource status", "no"),
                           ("patch leases/dpu-1 -n nimbus-dpu-leases", "yes"),
                           ("patch leases/dpu-2 -n nimbus-dpu-leases", "no"),
+                          ("get secrets/dpu-1 -n nimbus-dpu-leases", "yes"),
+                          ("get secrets/dpu-2 -n nimbus-dpu-leases", "no"),
                           ("create leases/dpu-1 -n acme", "no"), ("create events", "no")]:
         assert as_operator(f"auth can-i {words}").stdout.strip() == answer, words
 

@@ -151,4 +151,4 @@ def test_a_removed_machine_leaves_the_fabric_and_can_return(lab):
     eventually(lambda: "100.64.0.4" not in lab.box("tor-1").ip("route show"), "its VTEP to go")
     eventually(lambda: "dpu-4" not in lab.kubectl("get", "clusterroles").stdout, "its role to go")
     lab.apply({**machine, "metadata": {"name": "machine-4"}})
-    lab.await_reason("machine", "machine-4", "DpusReady")
+    lab.await_state(4, "production")

@@ -12,7 +12,10 @@ import pytest
 from lab import Lab
 from support import BIN, ROOT, eventually, run
 
-PROGRAMS = ["nimbus", "nimbus-bench", "nimbus-controller", "nimbus-dataplane", "nimbus-operator"]
+PROGRAMS = ["nimbus", "nimbus-bench", "nimbus-boot", "nimbus-controller", "nimbus-dataplane",
+            "nimbus-emulator", "nimbus-operator"]
+SYSCTLS = ["/proc/sys/vm/overcommit_memory", "/proc/sys/kernel/panic",
+           "/proc/sys/kernel/panic_on_oops"]
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
@@ -31,6 +34,15 @@ def test_every_program_has_help_and_refuses_nonsense_in_one_line(program):
     ("lab kill dpu-1/nothing", "dpu-1/operator"),
     ("lab link dpu-1/p7 down", "no port 'dpu-1/p7'"),
     ("lab kubeconfig --tenant initech", "acme, globex"),
+    ("lab kubeconfig initech", "initech"),
+    ("lab fault machine-9 NeedsTriage", "no Machine 'machine-9'"),
+    ("lab fault machine-1 Gremlins", "no fault 'Gremlins'; there are SensorFailure"),
+    ("machine retry machine-1", "has not failed"),
+    ("machine rma machine-1", "move it to triage first"),
+    ("machine certify machine-1", "is certified in onboard"),
+    ("machine triage machine-9", "no Machine 'machine-9'"),
+    ("rollout pause lab", "neither firmwarebaseline/NAME nor zone/NAME"),
+    ("rollout pause zone/nowhere", "no Zone 'nowhere'"),
     ("trace a --to nowhere", "'nowhere' is not an IP address"),
     ("trace a --to 10.0.0.1 --tcp 1 --udp 1", "not both"),
     ("trace a --to 10.0.0.1 -n acme", "no attachment a"),
@@ -61,13 +73,16 @@ def test_status_shows_machines_and_dpus(lab):
 
 
 def test_no_box_has_a_route_out(lab):
-    for box in ["mgmt", "tor-1", "dpu-1"]:
+    for box in ["mgmt", "tor-1", "dpu-1", "bmc", "cluster-acme"]:
         assert "default" not in lab.box(box).ip("route show")
 
 
 def traces_on_this_machine():
     return (run("ip", "-brief", "link").stdout, Path("/proc/self/mounts").read_text(),
-            [Path(path).read_bytes() for path in ["/etc/resolv.conf", "/etc/hosts"]],
+            [Path(path).read_bytes() for path in ["/etc/resolv.conf", "/etc/hosts", *SYSCTLS]],
+            sorted(Path("/sys/fs/cgroup").glob("**/k8s.io")),
+            [Path(path).exists() for path in ["/var/lib/kubelet", "/var/lib/cni", "/var/log/pods",
+                                              "/etc/kubernetes", "/opt/containerd"]],
             [sorted(os.listdir(path)) for path in ["/etc/frr", "/var/lib/dhcpcd", "/var/log/frr"]])
 
 
@@ -111,8 +126,10 @@ def test_the_lab_leaves_nothing_behind(own_lab, killed):
 
 
 @pytest.mark.slow
-def test_the_tour_shows_both_tenants_and_a_denied_connection(own_lab):
+def test_the_tour_shows_a_machines_life_both_tenants_and_a_denied_connection(own_lab):
     shown = own_lab.run(ROOT / "scripts" / "tour").stdout
+    assert "the Pod on machine-1 was answered by the Pod on machine-2" in shown
+    assert "Nothing of acme is left on machine-1" in shown
     assert shown.count("answered by host-2") == 2 and shown.count("answered by host-4") == 2
     assert "the Internet saw 203.0.113.128" in shown and "port 22: no answer" in shown
     assert "denied by acme/web ingress[1]" in shown and "Verdict: firewall_denied" in shown
@@ -123,8 +140,9 @@ def test_the_benchmarks_run_and_report_every_case():
     results = json.loads(run(BIN / "nimbus-bench", "--rounds", "1", "--seconds", "1",
                              "-o", "json").stdout)
     assert [(item["case"], item["contender"]) for item in results] == [
-        *((case, "nimbus") for case in ["up", "attachment-ready", "uplink-pause", "idle-cpu",
-                                        "rule-enforced", "public-ip-moved"]),
+        *((case, "nimbus") for case in ["up", "node-schedulable", "attachment-ready",
+                                        "uplink-pause", "idle-cpu", "rule-enforced",
+                                        "public-ip-moved"]),
         *((case, contender) for case in ["host-to-fabric", "fabric-to-host"]
           for contender in ["nimbus", "ovs-dpdk", "limit"]),
         *((case, contender) for case in ["1400-bytes", "64-bytes"]

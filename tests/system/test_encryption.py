@@ -14,6 +14,7 @@ from scapy.layers.inet import IP, UDP
 from scapy.layers.ipsec import ESP, SecurityAssociation
 from scapy.layers.l2 import Ether
 
+from lab import attachment
 from support import echoes, eventually, tcp_connection
 
 MARKER = b"the quick brown secret"
@@ -156,7 +157,7 @@ def test_the_documented_key_schedule_is_the_real_one_and_no_secret_leaves_the_dp
     lab = encrypted
     with switch_captures(lab) as captures:
         send_markers(lab)
-    saved = json.loads(lab.exec("dpu-1", "cat", "/run/nimbus/state/keys.json").stdout)
+    saved = json.loads(lab.exec("dpu-1", "cat", "/run/disk/var/lib/nimbus/keys.json").stdout)
     private = saved["pairs"][0]["privateKey"]
     own, peer = (bytes.fromhex(public_keys(lab, dpu)[0]) for dpu in ["dpu-1", "dpu-2"])
     shared = X25519PrivateKey.from_private_bytes(bytes.fromhex(private)).exchange(
@@ -178,7 +179,8 @@ def test_the_documented_key_schedule_is_the_real_one_and_no_secret_leaves_the_dp
     trace = lab.trace("acme", "machine-1", "--to", "10.10.0.3")
     assert [step["at"] for step in trace["steps"] if step.get("encrypted")] == [
         "machine-1", "machine-2"] and trace["verdict"] == "delivered"
-    assert lab.status("-n", "acme")["vpcs"][0]["encryption"] == "Required"
+    assert {item["name"]: item["encryption"] for item in lab.status("-n", "acme")["vpcs"]} == {
+        "kubernetes": "None", "training": "Required"}
     shown = [json.dumps([trace, lab.dataplane("dpu-1")]),
              lab.kubectl("get", "nimbus", "--all-namespaces", "-o", "json").stdout,
              lab.box("dpu-1").curl("127.0.0.1", 9461, path="metrics"),
@@ -221,7 +223,7 @@ def test_no_nonce_repeats_across_crashes_or_a_wiped_disk(encrypted):
         finally:
             lab("start", "mgmt/apiserver")
         lab("stop", "dpu-1/dataplane")
-        lab.exec("dpu-1", "rm", "/run/nimbus/state/keys.json")
+        lab.exec("dpu-1", "rm", "/run/disk/var/lib/nimbus/keys.json")
         lab("start", "dpu-1/dataplane")
         echoes(*ends, os.urandom(60_000))
     lab.await_health()
@@ -235,7 +237,7 @@ def test_a_dpu_that_has_left_cannot_send_even_if_it_does_not_listen(encrypted):
     lab = encrypted
     lab("stop", "dpu-2/operator")
     try:
-        lab.patch("machine", "machine-2", {"tenant": "globex"})
+        lab.kubectl("delete", "vpcattachment", "machine-2", "--wait=false", tenant="acme")
         before = sum(lab.drops("dpu-1", port)["no_key"] for port in ["p0", "p1"])
 
         def is_refused():
@@ -244,6 +246,7 @@ def test_a_dpu_that_has_left_cannot_send_even_if_it_does_not_listen(encrypted):
         eventually(is_refused, "its key to be refused")
     finally:
         lab("start", "dpu-2/operator")
-        lab.patch("machine", "machine-2", {"tenant": "acme"})
+        lab.kubectl("delete", "vpcattachment", "machine-2", "--ignore-not-found", tenant="acme")
+        lab.apply(attachment("machine-2", "training", "machine-2"))
     lab.await_health()
     lab.box("host-2").await_reach("10.10.0.1")

@@ -123,7 +123,7 @@ def test_a_broken_dpu_cannot_take_over_another_tenants_prefix(lab):
 
     lab("stop", "dpu-4/operator")
     try:
-        saved = lab.exec("dpu-4", "cat", "/run/nimbus/state/network.json").stdout
+        saved = lab.exec("dpu-4", "cat", "/run/disk/var/lib/nimbus/network.json").stdout
         network = {**json.loads(saved)["network"], "version": "broken"}
         network["vpcs"][0]["vni"] = vni_of(lab, "acme")
         lab.exec("dpu-4", "socat", "-t", "30", "-", "UNIX-CONNECT:/run/nimbus/dataplane.sock",

@@ -1,12 +1,14 @@
 find_package(GTest REQUIRED)
 
 add_executable(unit-tests EXCLUDE_FROM_ALL
-  config_test.cpp controller_encryption_test.cpp controller_internet_test.cpp controller_test.cpp
-  dhcp_test.cpp encryption_test.cpp evpn_test.cpp firewall_test.cpp forwarding_test.cpp
-  fragment_test.cpp gateway_test.cpp hostile_input_test.cpp kube_test.cpp model_test.cpp
-  nat_test.cpp net_test.cpp operator_test.cpp samples_test.cpp simulated_dpu.cpp simulated_zone.cpp)
+  boot_test.cpp dhcp_test.cpp encryption_test.cpp firewall_test.cpp forwarding_test.cpp
+  fragment_test.cpp gateway_test.cpp hostile_input_test.cpp model_test.cpp nat_test.cpp
+  samples_test.cpp simulated_dpu.cpp simulated_zone.cpp
+  config_test.cpp evpn_test.cpp net_test.cpp
+  controller_encryption_test.cpp controller_internet_test.cpp controller_test.cpp errands_test.cpp
+  kube_test.cpp lifecycle_test.cpp operator_test.cpp redfish_test.cpp simulated_fleet.cpp)
 target_link_libraries(unit-tests PRIVATE
-  nimbus_forwarding nimbus_operator_plans nimbus_planners GTest::gmock GTest::gtest_main)
+  nimbus_errands nimbus_forwarding nimbus_operator_plans nimbus_tftp GTest::gmock GTest::gtest_main)
 target_compile_definitions(unit-tests PRIVATE
   NIMBUS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves would only slow the build.

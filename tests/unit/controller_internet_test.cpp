@@ -235,7 +235,7 @@ TEST_F(Connected, AnEdgeHasADpuObjectForAsLongAsItsZoneListsIt) {
        [](api::Zone::Spec& spec) { spec.internet->borders[0].name = "a"; });
   settle();
   EXPECT_EQ(world.dpus.find("edge"), nullptr);
-  EXPECT_EQ(zone_status(*world.zones.find("z"), plan, world).ready.reason, "BorderInUse");
+  EXPECT_EQ(zone_status(*world.zones.find("z"), {}, plan, world).ready.reason, "BorderInUse");
   edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) { spec.internet.reset(); });
   settle();
   EXPECT_FALSE(interface_of("a").nat || world.dpus.find("a")->spec.internet);

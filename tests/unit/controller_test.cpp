@@ -211,8 +211,8 @@ TEST_F(Cloud, AMachineIsReadyWhileItsOperatorIsHeard) {
   const WallTime heard{};
   world.heartbeats.put({meta({api::heartbeat_namespace, "a"}), "a", heard, 40s});
   const api::Machine& machine = *world.machines.find("a");
-  EXPECT_TRUE(machine_status(machine, plan, world, heard + 39s).ready.ok);
-  EXPECT_EQ(machine_status(machine, plan, world, heard + 40s).ready.reason, "DpuSilent");
+  EXPECT_TRUE(machine_status(machine, plan, world, {}, {}, heard + 39s).ready.ok);
+  EXPECT_EQ(machine_status(machine, plan, world, {}, {}, heard + 40s).ready.reason, "DpuSilent");
 }
 
 TEST_F(Cloud, MembersAreShardedAndTheFirstShardListsTheRest) {

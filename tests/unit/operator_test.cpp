@@ -1,3 +1,4 @@
+#include "dpu_operator/boot_script.h"
 #include "dpu_operator/plan.h"
 #include "literals.h"
 
@@ -60,6 +61,19 @@ TEST_F(Reporting, ARetiredDpuConfirmsOnlyOnceFrrHasLeftTheFabric) {
   EXPECT_EQ(status().applied_generation, 7);
   fabric.identity.reset();
   EXPECT_EQ(status().applied_generation, 8);
+}
+
+TEST(Certificate, IsRenewedWithAThirdOfItsLifeLeft) {
+  const x509::Validity validity{WallTime(), WallTime() + 100h};
+  EXPECT_FALSE(is_due_for_renewal(validity, validity.first + 69h));
+  EXPECT_TRUE(is_due_for_renewal(validity, validity.first + 70h));
+}
+
+TEST(BootScript, ACommandLineStaysText) {
+  for (const char* hostile : {"a\nshell", "a || shell", "${net0/mac}", "a ; shell", "a #"})
+    EXPECT_THROW(boot_script({"eth0", {.command_line = hostile}}, Family::v4), Failure);
+  EXPECT_THAT(boot_script({"eth0", {.command_line = "console=ttyS0,115200"}}, Family::v4),
+              testing::HasSubstr(";s=http://169.254.69.80/ console=ttyS0,115200\n"));
 }
 
 }  // namespace

@@ -173,6 +173,13 @@ Fate SimulatedDpu::advance(Duration time) {
   return fate;
 }
 
+Fate SimulatedDpu::from_boot_server(ByteView packet) {
+  Fate fate;
+  gateway_.handle_from_boot_server(packet, *router.tables());
+  collect(fate);
+  return fate;
+}
+
 void SimulatedDpu::collect(Fate& fate) {
   for (unsigned worker = 0, idle = 0; idle < workers_.size();
        worker = (worker + 1) % router.platform().workers) {
@@ -192,6 +199,7 @@ void SimulatedDpu::collect(Fate& fate) {
     else
       fate.drop = packet.verdict.reason();
   }
+  std::ranges::copy(output.for_boot_server, std::back_inserter(fate.for_boot_server));
   for (const auto& [port, reason] : output.drops) fate.drop = reason;
   if (const auto neighbours = gateway_.take_neighbours()) router.set_neighbours(*neighbours);
 }

@@ -48,6 +48,7 @@ struct Fate {
   std::optional<Drop> drop;  // The last, if there are several.
   size_t drops = 0;
   std::vector<Sent> sent;
+  std::vector<Bytes> for_boot_server;
 
   // Fails unless exactly one frame was sent.
   Sent only() const;
@@ -68,6 +69,7 @@ class SimulatedDpu {
   Fate receive(PortId port, ByteView frame);
   Fate from_host(ByteView packet, PortId port = eth0);
   Fate from_fabric(ByteView packet, Vni vni = blue, Ip4 vtep = peer_vtep);
+  Fate from_boot_server(ByteView packet);
   Fate advance(Duration time);
 
   // As a new process would: with the records that are in the store, and nothing else.

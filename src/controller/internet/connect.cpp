@@ -1,5 +1,6 @@
 #include "controller/internet/connect.h"
 
+#include "controller/cluster/clusters.h"
 #include "controller/internet/ledger.h"
 #include "controller/internet/public_ips.h"
 #include "controller/vpc/bindings.h"
@@ -52,12 +53,17 @@ class Planner {
 
  private:
   void connect(api::Dpu::Spec& dpu, api::Binding& binding) {
-    const api::Vpc* vpc = world_.vpcs.find(world_.attachments.find(binding.attachment)->vpc_id());
+    const api::VpcAttachment& attachment = *world_.attachments.find(binding.attachment);
+    const api::Vpc* vpc = world_.vpcs.find(attachment.vpc_id());
     const api::Zone* zone = world_.zone(dpu.zone);
     const api::ZoneInternet* settings = dpu.internet ? &*zone->spec.internet : nullptr;
     binding.vpc.public_access = vpc->spec.public_access;
     binding.vpc.public_services = vpc->spec.public_services;
-    if (zone != nullptr) binding.vpc.services = zone->spec.service_endpoints;
+    if (zone != nullptr) {
+      binding.vpc.services = zone->spec.service_endpoints;
+      if (const api::Cluster* cluster = cluster_of(attachment, world_))
+        binding.vpc.services.push_back(control_plane_of(*cluster));
+    }
 
     config::Interface& interface = binding.interface();
     interface.public_prefixes = settings != nullptr ? interface.prefixes() : std::vector<Prefix>();

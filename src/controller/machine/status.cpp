@@ -1,48 +1,104 @@
 #include "controller/machine/status.h"
 
+#include "controller/machine/checks.h"
+#include "controller/machine/lifecycle.h"
+
 namespace nimbus::controller {
 namespace {
 
-Ready machine_readiness(const api::Machine& machine, const DpuPlan& plan, const World& world,
-                        WallTime now) {
-  if (plan.machine_problems.contains(machine.meta.id.name))
-    return plan.machine_problems.at(machine.meta.id.name);
-  for (const api::MachineDpu& listed : machine.spec.dpus) {
-    const api::Dpu* dpu = world.dpus.find(listed.name);
-    const kube::Lease* heartbeat = world.heartbeats.find({api::heartbeat_namespace, listed.name});
-    if (dpu == nullptr || dpu->status.ready.reason.empty() || heartbeat == nullptr)
-      return not_ready("DpuSilent", "the operator of {} has not reported yet", listed.name);
-    if (!heartbeat->is_live(now))
-      return not_ready("DpuSilent", "the operator of {} has been silent since {}", listed.name,
-                       timestamp(heartbeat->renewed));
-    const Ready& ready = dpu->status.ready;
-    if (!ready.ok && ready.reason != api::dpu_reason::applying)
-      return not_ready("DpuNotReady", "{}: {}", listed.name, ready.message);
-  }
+using api::Check;
+using api::State;
+
+Ready readiness_of_dpus(const api::Machine& machine, const World& world, WallTime now) {
+  for (const api::MachineDpu& dpu : machine.spec.dpus)
+    if (const auto trouble = trouble_of(dpu.name, world, now)) return *trouble;
   return is_ready("DpusReady", "its DPUs are on the fabric");
+}
+
+std::string obstacle_to_delivery(const Situation& situation) {
+  const api::Machine::Spec& spec = situation.machine.spec;
+  if (situation.status().claim.tenant.empty())
+    return fmt::format("spec.tenant: there is no Namespace {}", spec.tenant);
+  const std::string obstacle = situation.obstacle_to({spec.tenant, "", spec.cluster});
+  return obstacle.empty() ? "it has yet to be proven, and delivered" : "spec.cluster: " + obstacle;
+}
+
+Ready readiness_in_life(const Situation& situation) {
+  const api::MachineStatus& status = situation.status();
+  if (api::is_parked(status.state))
+    return not_ready(status.state == State::fail ? "Failed" : "OutOfService", "it is in {}: {}",
+                     name(status.state), status.cause);
+  if (!api::is_at_rest(status.state))
+    return not_ready("InProgress", "{}: {}{}{}", name(status.state),
+                     status.steps.empty() ? status.cause : status.steps.front().text(),
+                     status.progress.message.empty() ? "" : ": ", status.progress.message);
+  Ready ready = readiness_of_dpus(situation.machine, situation.world, situation.now);
+  if (!ready.ok) return ready;
+  for (size_t i = 0; i < status.checks.size(); ++i)
+    if (const Check& check = status.checks[i]; !check.passes())
+      return not_ready(check.reason.c_str(), "{}: {}", Check::names[i], check.message);
+  if (status.state == State::ready && !situation.machine.spec.tenant.empty())
+    return not_ready("Undelivered", "{}", obstacle_to_delivery(situation));
+  return ready;
+}
+
+api::Machine::Status status_without_bmc(const api::Machine& machine, const World& world,
+                                        WallTime now) {
+  api::Machine::Status status{
+      .ready = readiness_of_dpus(machine, world, now),
+      .state = machine.spec.tenant.empty() ? State::ready : State::production,
+      .claim = claim_on(machine, world)};
+  status.since = status.state == machine.status.state ? machine.status.since : now;
+  return status;
+}
+
+std::optional<Ready> zone_problem(const api::Zone& zone, const DpuPlan& plan, const World& world) {
+  if (plan.zone_problems.contains(zone.meta.id.name))
+    return plan.zone_problems.at(zone.meta.id.name);
+  const auto& foreign = zone.spec.foreign_vteps;
+  for (size_t i = 0; i < foreign.size(); ++i) {
+    const api::Vpc* vpc = world.vpcs.find(foreign[i].vpc);
+    if (vpc == nullptr || world.zone(vpc->spec.zone) != &zone)
+      return not_ready(
+          "VpcNotFound",
+          "spec.foreignVteps[{}]: this Zone has no VPC {}; create it or remove the item", i,
+          foreign[i].vpc.text());
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& plan,
-                                    const World& world, WallTime now) {
-  return {machine_readiness(machine, plan, world, now),
-          machine.spec.tenant.empty() ? "ready" : "production"};
+                                    const World& world, const Observed& observed,
+                                    const std::optional<api::Update>& offered, WallTime now) {
+  now = std::chrono::floor<std::chrono::microseconds>(now);  // As it will be read back.
+  const api::Zone* zone = world.zone(machine.spec.zone);
+  std::optional<Ready> problem;
+  if (const std::string flaw = flaw_in_addresses(machine); !flaw.empty())
+    problem = not_ready("InvalidBmcAddress", "{}", flaw);
+  if (!problem && plan.machine_problems.contains(machine.meta.id.name))
+    problem = plan.machine_problems.at(machine.meta.id.name);
+  if (!problem && zone == nullptr) problem = zone_not_found(machine.spec.zone);
+
+  api::Machine::Status status = machine.status;
+  if (!machine.is_managed()) {
+    status = status_without_bmc(machine, world, now);
+  } else if (zone != nullptr && (!problem || status.state != State::unknown)) {
+    Situation situation{machine, *zone, world, observed, now};
+    status = situation.status() = advance(situation, offered);
+    status.ready = readiness_in_life(situation);
+  }
+  if (problem) status.ready = *problem;
+  return status;
 }
 
-api::Zone::Status zone_status(const api::Zone& zone, const DpuPlan& plan, const World& world) {
-  if (plan.zone_problems.contains(zone.meta.id.name))
-    return {plan.zone_problems.at(zone.meta.id.name)};
-  const auto& foreign = zone.spec.foreign_vteps;
-  for (size_t i = 0; i < foreign.size(); ++i) {
-    const api::Vpc* vpc = world.vpcs.find(foreign[i].vpc);
-    if (vpc == nullptr || world.zone(vpc->spec.zone) != &zone)
-      return {
-          not_ready("VpcNotFound",
-                    "spec.foreignVteps[{}]: this Zone has no VPC {}; create it or remove the item",
-                    i, foreign[i].vpc.text())};
-  }
-  return {is_ready("Accepted", "it can take Machines and VPCs")};
+api::Zone::Status zone_status(const api::Zone& zone, api::RolloutStatus rollout,
+                              const DpuPlan& plan, const World& world) {
+  if (rollout.ready.ok && rollout.ready.reason != api::rollout_reason::rolling)
+    rollout.ready = is_ready("Accepted", "it can take Machines and VPCs");
+  rollout.ready = zone_problem(zone, plan, world).value_or(rollout.ready);
+  return rollout;
 }
 
 }  // namespace nimbus::controller

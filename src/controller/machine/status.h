@@ -2,12 +2,16 @@
 #pragma once
 
 #include "controller/machine/dpus.h"
+#include "controller/machine/observed.h"
 
 namespace nimbus::controller {
 
+// Moves its life cycle on too, if it has one.
 api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& plan,
-                                    const World& world, WallTime now);
+                                    const World& world, const Observed& observed,
+                                    const std::optional<api::Update>& offered, WallTime now);
 
-api::Zone::Status zone_status(const api::Zone& zone, const DpuPlan& plan, const World& world);
+api::Zone::Status zone_status(const api::Zone& zone, api::RolloutStatus rollout,
+                              const DpuPlan& plan, const World& world);
 
 }  // namespace nimbus::controller

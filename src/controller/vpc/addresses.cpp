@@ -56,8 +56,9 @@ std::optional<Prefix> first_free_block(const Prefix& pool, unsigned length,
 }
 
 Result<config::Interface> with_addresses(config::Interface interface, const api::Vpc& vpc,
+                                         const std::vector<HostPrefix>& shares,
                                          const api::Zone& zone, const std::set<Prefix>& taken) {
-  for (const HostPrefix& host : vpc.host_prefixes()) {
+  for (const HostPrefix& host : shares) {
     for (const Family family : {Family::v4, Family::v6}) {
       std::vector<Prefix> pools = host.prefixes;
       std::erase_if(pools, [&](const Prefix& pool) { return pool.family() != family; });

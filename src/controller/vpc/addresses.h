@@ -11,9 +11,10 @@ namespace nimbus::controller {
 std::optional<Prefix> first_free_block(const Prefix& pool, unsigned length,
                                        const std::set<Prefix>& taken);
 
-// Returns `interface` with a share of every host prefix, keeping those that it has. Fails with a
+// Returns `interface` with a share of each of `shares`, keeping those that it has. Fails with a
 // message for the tenant if one is full.
 Result<config::Interface> with_addresses(config::Interface interface, const api::Vpc& vpc,
+                                         const std::vector<api::HostPrefix>& shares,
                                          const api::Zone& zone, const std::set<Prefix>& taken);
 
 }  // namespace nimbus::controller

@@ -1,5 +1,6 @@
 #include "controller/vpc/bindings.h"
 
+#include "controller/cluster/clusters.h"
 #include "controller/vpc/addresses.h"
 #include "controller/vpc/status.h"
 
@@ -22,14 +23,19 @@ struct Claim {
   const api::VpcAttachment& attachment;
   const api::Machine& machine;
   const api::Vpc& vpc;
+  const api::Cluster* cluster;  // If this is what makes the Machine its Node.
 };
 
 Decision<Claim> claim_of(const api::VpcAttachment& attachment, const World& world) {
   const std::string& tenant = attachment.meta.id.space;
   if (attachment.meta.deleting) return refuse("Detaching", "waiting for its DPU to confirm");
   const api::Machine* machine = world.machines.find(attachment.spec.machine);
+  const bool is_held = machine != nullptr && world.holds(tenant, *machine);
+  if (!is_held && machine != nullptr && machine->spec.tenant == tenant)
+    return refuse("MachineNotReady", "spec.machine: {} is yours, but has yet to be delivered",
+                  attachment.spec.machine);
   // One answer for both, so that a tenant cannot learn which Machines exist.
-  if (machine == nullptr || machine->spec.tenant != tenant)
+  if (!is_held)
     return refuse("MachineNotHeld",
                   "spec.machine: tenant {} holds no Machine named {}; name one of yours, or ask "
                   "the platform team for it",
@@ -40,7 +46,7 @@ Decision<Claim> claim_of(const api::VpcAttachment& attachment, const World& worl
   if (api::zone_object_name(vpc->spec.zone) != api::zone_object_name(machine->spec.zone))
     return refuse("ZoneMismatch", "spec.vpc: {} is in Zone {}; use a VPC in {}, where {} is",
                   attachment.spec.vpc, vpc->spec.zone, machine->spec.zone, attachment.spec.machine);
-  return Claim{attachment, *machine, *vpc};
+  return Claim{attachment, *machine, *vpc, cluster_of(attachment, world)};
 }
 
 const api::HostInterface* find_interface(const api::Machine& machine, const std::string& dpu,
@@ -52,14 +58,14 @@ const api::HostInterface* find_interface(const api::Machine& machine, const std:
 }
 
 // The fabric has room for VXLAN around the Zone's MTU. ESP must come out of the hosts' share.
-unsigned host_mtu(const api::Zone& zone, const config::Encryption& encryption) {
+unsigned host_mtu(unsigned mtu, const config::Encryption& encryption) {
   constexpr unsigned room_for_esp = (config::esp_overhead + 3) / 4 * 4;
-  return encryption.is_on() ? std::max(zone.spec.mtu - room_for_esp, 1280U) : zone.spec.mtu;
+  return encryption.is_on() ? std::max(mtu - room_for_esp, 1280U) : mtu;
 }
 
-class Planner {
+class Binder {
  public:
-  Planner(const World& world, DpuPlan& plan) : world_(world), plan_(plan) {
+  Binder(const World& world, DpuPlan& plan) : world_(world), plan_(plan) {
     for (const auto& [dpu, spec] : plan.specs) {
       dpus_of_[spec.machine].push_back(dpu);
       for (const Binding& binding : spec.bindings) hold(binding);
@@ -149,6 +155,8 @@ class Planner {
       if (other->releasing)
         return refuse("MachineBusy", "waiting for the DPU of {} to confirm an earlier detachment",
                       machine);
+    if (is_a_node(claim) && claim.cluster == nullptr && !has_primary(others))
+      return refuse("MachineBusy", "waiting for {} to join the VPC of its cluster", machine);
     for (const api::MachineDpu& dpu : claim.machine.spec.dpus) {
       if (std::ranges::count(dpus_of_[machine], dpu.name) == 0 || plan_.specs.at(dpu.name).retired)
         return refuse("MachineNotReady", "spec.machine: {} is not set up; ask the platform team",
@@ -169,6 +177,14 @@ class Planner {
     return refuse("NoFreeInterface",
                   "spec.machine: every interface of {} is in a VPC; delete another attachment",
                   machine);
+  }
+
+  static bool is_a_node(const Claim& claim) { return !claim.machine.status.holder.cluster.empty(); }
+
+  static bool has_primary(const std::vector<Placed>& others) {
+    return std::ranges::any_of(others, [](const Placed& other) {
+      return !other.binding->releasing && other.binding->interface().primary;
+    });
   }
 
   // A host has one routing table, so it could not tell overlapping VPCs apart.
@@ -202,10 +218,13 @@ class Planner {
                     vpc.meta.id.name);
     if (auto checked = check_neighbours(claim, others); !checked)
       return tl::unexpected(checked.error());
-    interface.primary |= std::ranges::none_of(others, [](const Placed& other) {
-      return !other.binding->releasing && other.binding->interface().primary;
-    });
-    auto addressed = with_addresses(interface, vpc, *zone, taken_[vpc.meta.uid]);
+    interface.primary =
+        is_a_node(claim) ? claim.cluster != nullptr : interface.primary || !has_primary(others);
+    interface.boots = interface.primary && claim.machine.is_managed();
+    std::vector<api::HostPrefix> shares = vpc.host_prefixes();
+    if (claim.cluster != nullptr)
+      std::ranges::move(pod_prefixes(*claim.cluster, vpc), std::back_inserter(shares));
+    auto addressed = with_addresses(interface, vpc, shares, *zone, taken_[vpc.meta.uid]);
     if (!addressed) return refuse("PrefixFull", "{}", addressed.error());
 
     interface = std::move(*addressed);
@@ -217,8 +236,9 @@ class Planner {
     binding.vpc.vni = *vni;
     binding.vpc.encryption = {vpc.status.encryption};
     if (binding.vpc.encryption.is_on()) binding.vpc.encryption.id = vpc.meta.uid;
-    binding.vpc.mtu = host_mtu(*zone, binding.vpc.encryption);
-    binding.vpc.lease_seconds = zone->spec.lease_seconds;
+    const api::NetworkSettings settings = network_of(claim.machine).value_or(zone->spec.network);
+    binding.vpc.mtu = host_mtu(settings.mtu, binding.vpc.encryption);
+    binding.vpc.lease_seconds = settings.lease_seconds;
     binding.vpc.dns = vpc.spec.dns;
     binding.vpc.prefixes = vpc.address_space();
     hold(binding);
@@ -233,7 +253,7 @@ class Planner {
 
 }  // namespace
 
-Refusals plan_bindings(const World& world, DpuPlan& plan) { return Planner(world, plan).run(); }
+Refusals plan_bindings(const World& world, DpuPlan& plan) { return Binder(world, plan).run(); }
 
 void change_live_bindings(const World& world, DpuPlan& plan, const BindingChange& change) {
   for (auto& [dpu, spec] : plan.specs) {

@@ -13,6 +13,8 @@ struct Usage {
   int attachments = 0;
   std::optional<Vni> bound_vni;
   std::optional<Name> lagging;  // An attachment whose DPU does not enforce this generation.
+  std::vector<std::string> clusters;
+  std::vector<std::string> allocated_prefixes;
 };
 
 class Vnis {
@@ -50,6 +52,13 @@ std::map<std::string, Usage> usage_by_uid(const World& world) {
         of_vpc.lagging = binding.attachment;
     }
   }
+  for (const api::Cluster& cluster : world.clusters) {
+    const api::Vpc* vpc = world.vpcs.find(cluster.vpc_id());
+    if (vpc == nullptr) continue;
+    Usage& of_vpc = usage[vpc->meta.uid];
+    of_vpc.clusters.push_back(cluster.meta.id.name);
+    std::ranges::move(cluster.spec.prefix_names(), std::back_inserter(of_vpc.allocated_prefixes));
+  }
   return usage;
 }
 
@@ -76,11 +85,15 @@ std::string state_of(const api::Vpc& vpc, const Ready& ready) {
   return never_ready ? "STATUS_CREATING" : "STATUS_UPDATING";
 }
 
-std::vector<std::pair<std::string, std::string>> prefix_states_of(const api::Vpc& vpc) {
+std::vector<std::pair<std::string, std::string>> prefix_states_of(
+    const api::Vpc& vpc, const std::vector<std::string>& allocated) {
   std::vector<std::pair<std::string, std::string>> states;
   const bool usable = vpc.status.vni && !find_overlap(vpc);
-  for (const api::VpcPrefix& prefix : vpc.spec.vpc_prefixes)
-    states.emplace_back(prefix.name, usable ? "STATUS_AVAILABLE" : "STATUS_PENDING_ALLOCATION");
+  for (const api::VpcPrefix& prefix : vpc.spec.vpc_prefixes) {
+    const char* state =
+        std::ranges::count(allocated, prefix.name) > 0 ? "STATUS_ALLOCATED" : "STATUS_AVAILABLE";
+    states.emplace_back(prefix.name, usable ? state : "STATUS_PENDING_ALLOCATION");
+  }
   return states;
 }
 
@@ -172,7 +185,8 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
     if (const auto refusal = public_prefixes.grant(vpc, zone); refusal && status.ready.ok)
       status.ready = *refusal;
     status.state = state_of(vpc, status.ready);
-    status.prefix_states = prefix_states_of(vpc);
+    status.prefix_states = prefix_states_of(vpc, used.allocated_prefixes);
+    status.clusters = used.clusters;
     statuses[vpc.meta.id] = status;
   }
   return statuses;
@@ -190,6 +204,8 @@ std::map<Name, api::VpcAttachment::Status> plan_attachment_statuses(const World&
     api::VpcAttachment::Status& status = statuses[attachment.meta.id] = bound[attachment.meta.uid];
     if (refusals.contains(attachment.meta.id))
       status.ready = refusals.at(attachment.meta.id);
+    else if (!attachment.spec.image.empty() && world.images.find(attachment.spec.image) == nullptr)
+      status.ready = image_not_found(attachment.spec.image);
     else if (status.interface.empty())
       status.ready = not_ready("Applying", "waiting for the DPU of {}", attachment.spec.machine);
   }

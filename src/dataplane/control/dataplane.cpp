@@ -88,6 +88,7 @@ Dataplane::Dataplane(std::string config_path, const config::File& file)
       host_links_(file.platform, *router_.tables()),
       underlay_(uplinks_of(file.platform, engine_)),
       bgp_(router_.rib()),
+      boot_link_(file.platform.boot_socket),
       capture_(engine_.tap(), router_.platform()),
       metrics_(file.platform.metrics_address, metrics::UsualPort::dataplane,
                [self = config::DataplaneClient(file.platform.control_socket)] {
@@ -96,14 +97,15 @@ Dataplane::Dataplane(std::string config_path, const config::File& file)
   follow_network();
 }
 
-void Dataplane::run() {
+bool Dataplane::run() {
   const Doorbell& signal_bell = signals::catch_all();
-  while (!signals::stop_requested()) {
+  while (!signals::stop_requested() && !restart_asked_) {
     if (signals::take_reload_request()) attempt([&] { reload(); });
     step(Clock::now());
     wait(signal_bell);
   }
   attempt([&] { save_routes(); });
+  return restart_asked_;
 }
 
 void Dataplane::wait(const Doorbell& signal_bell) const {
@@ -112,6 +114,7 @@ void Dataplane::wait(const Doorbell& signal_bell) const {
     watched.push_back({.fd = fd, .events = POLLIN});
   server_.add_to(watched);
   bgp_.add_to(watched);
+  boot_link_.add_to(watched);
   poll(watched.data(), watched.size(), tick / 1ms);
   signal_bell.clear();
 }
@@ -134,7 +137,10 @@ void Dataplane::step(Instant now) {
   engine_.take_requests(
       [&](const Request& request) { return gateway_.handle(request, tables, now); });
   gateway_.tick(tables, now);
-  engine_.send(gateway_.take_output());
+  boot_link_.receive([&](ByteView packet) { gateway_.handle_from_boot_server(packet, tables); });
+  const GatewayOutput output = gateway_.take_output();
+  engine_.send(output);
+  boot_link_.send(output.for_boot_server, now);
   capture_.advance(now);
   publish();
 
@@ -204,9 +210,9 @@ void Dataplane::reload() {
 }
 
 Json Dataplane::answer(const Field& request, Instant now) {
-  constexpr std::array<std::string_view, 7> names{"status", "routes",  "flows", "rules",
-                                                  "trace",  "capture", "apply"};
-  enum class Call : uint8_t { status, routes, flows, rules, trace, capture, apply };
+  constexpr std::array<std::string_view, 8> names{"status", "routes",  "flows",   "rules",
+                                                  "trace",  "capture", "restart", "apply"};
+  enum class Call : uint8_t { status, routes, flows, rules, trace, capture, restart, apply };
   const config::Platform& platform = router_.platform();
   const auto call = request["call"].one_of<Call>(names);
   if (call == Call::status) return status_report(router_, engine_, bgp_, keyring_);
@@ -215,6 +221,7 @@ Json Dataplane::answer(const Field& request, Instant now) {
   if (call == Call::rules) return rules_report(request, platform, *router_.tables());
   if (call == Call::trace) return trace(request, platform, *router_.tables(), engine_.on_worker());
   if (call == Call::capture) return capture_.answer(request, now);
+  if (call == Call::restart) return {{"restarting", restart_asked_ = true}};
   if (file_sets_network_)
     fail("{} sets the network; change it there and send SIGHUP", config_path_);
   apply(config::read_checked_network(request["network"], platform));

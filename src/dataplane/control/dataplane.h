@@ -5,6 +5,7 @@
 #include "base/unix_socket.h"
 #include "config/file.h"
 #include "dataplane/control/bgp_connection.h"
+#include "dataplane/control/boot_link.h"
 #include "dataplane/control/capture.h"
 #include "dataplane/control/kernel_underlay.h"
 #include "dataplane/control/saved_state.h"
@@ -21,7 +22,8 @@ class Dataplane {
   Dataplane(std::string config_path, const config::File& file);
 
   // Until SIGINT or SIGTERM.
-  void run();
+  // Returns whether it ended because it was asked to restart.
+  bool run();
 
  private:
   void wait(const Doorbell& signal_bell) const;
@@ -45,12 +47,14 @@ class Dataplane {
   HostLinks host_links_;
   KernelUnderlay underlay_;
   BgpConnection bgp_;
+  BootLink boot_link_;
   Gateway gateway_;
   Capture capture_;
   metrics::Server metrics_;
 
   bool keys_outdated_ = true;
   Instant next_key_check_;
+  bool restart_asked_ = false;
   bool underlay_outdated_ = true;
   std::vector<evpn::Route> saved_routes_;
   std::shared_ptr<const Tables> tables_at_last_save_;

@@ -1,5 +1,6 @@
 #include "dataplane/control/reports.h"
 
+#include "base/crypto.h"
 #include "base/json.h"
 #include "dataplane/control/flow_reports.h"
 
@@ -94,7 +95,11 @@ Json vpc_report(const VpcTable& vpc, const Tables& tables, const config::Platfor
 Json status_report(const Router& router, Engine& engine, const BgpConnection& bgp,
                    const Keyring& keyring) {
   const config::Platform& platform = router.platform();
-  Json status{{"version", router.network().version},
+  static const std::string run = random_word(12);
+  Json status{{"run", run},
+              {"tuningFile", platform.tuning_file},
+              {"tuning", platform.tuning.to_json()},
+              {"version", router.network().version},
               {"configured", router.network().vtep != Ip4()},
               {"buffersInUse", engine.buffers_in_use()},
               {"flowCapacity", platform.flows}};

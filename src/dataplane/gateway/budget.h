@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "base/time.h"
+#include "config/boot.h"
 #include "dataplane/packet.h"
 
 namespace nimbus::dataplane {
@@ -18,20 +19,35 @@ class ReplyBudgets {
 
   // A token bucket in one word, which holds the time at which it will be full again.
   bool admit(const Packet& packet, const Tables& tables, Instant now) {
-    std::atomic<Instant>& full_at = bucket_for(packet, tables);
+    const bool boots = is_booting(packet, tables);
+    std::atomic<Instant>& full_at =
+        boots ? ports_[index(packet.in_port)].boot : bucket_for(packet, tables);
+    const Duration cost = boots ? cost_ / boot_share : cost_;
     for (Instant seen = full_at.load(std::memory_order_relaxed);;) {
-      const Instant next = std::max(seen, now) + cost_;
+      const Instant next = std::max(seen, now) + cost;
       if (next > now + burst_) return false;
       if (full_at.compare_exchange_weak(seen, next, std::memory_order_relaxed)) return true;
     }
   }
 
  private:
+  static constexpr int boot_share = 20;  // An image is fetched no faster than it is acknowledged.
+
+  static bool is_booting(const Packet& packet, const Tables& tables) {
+    const Attachment& attachment = tables.attachment(packet.in_port);
+    if (!attachment || !attachment.interface->boots || packet.ethernet().type == ether_type::arp)
+      return false;
+    if (packet.is_v4()) return packet.ip4().destination == config::boot::server;
+    return packet.ip6().destination == config::gateway_link_local &&
+           packet.transport.protocol != Protocol::icmp6;
+  }
+
   // Apart, so that neither a host's pings nor anyone else's can starve its ARP and DHCP.
   struct alignas(64) Buckets {
     std::atomic<Instant> link;
     std::atomic<Instant> routed;
     std::atomic<Instant> from_fabric;
+    std::atomic<Instant> boot;
   };
 
   std::atomic<Instant>& bucket_for(const Packet& packet, const Tables& tables) {

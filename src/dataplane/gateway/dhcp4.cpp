@@ -1,5 +1,7 @@
 #include "dataplane/gateway/dhcp4.h"
 
+#include "dataplane/gateway/boot.h"
+
 namespace nimbus::dataplane::dhcp4 {
 namespace {
 
@@ -58,6 +60,18 @@ void add_lease(Message& reply, uint32_t seconds, Ip4 address) {
   reply.options[rebinding_time] = Writer().u32(seconds - seconds / 8).take();
 }
 
+// Naming itself a PXEClient would send the firmware on to port 4011, but UEFI's HTTP boot takes
+// only an offer that says HTTPClient.
+void add_boot_file(Message& reply, Options asked) {
+  constexpr std::string_view http_client = "HTTPClient";
+  const BootFirmware firmware{asked[architecture], asked[user_class], asked[vendor_class]};
+  const std::string file = firmware.boot_file(Family::v4);
+  if (file.empty()) return;
+  std::ranges::copy(file, reply.header.boot_file.begin());
+  reply.header.next_server = config::boot::server;
+  if (firmware.uses_http()) reply.options[vendor_class] = {http_client.begin(), http_client.end()};
+}
+
 // RFC 2131 §4.3.1 to §4.3.5.
 Message reply_to(const Message& request, const Link& link, const config::HostAddress& host) {
   const Header& asked = request.header;
@@ -78,6 +92,7 @@ Message reply_to(const Message& request, const Link& link, const config::HostAdd
   if (reply.type == Type::ack) reply.header.client_address = asked.client_address;
   if (request.type != Type::inform) add_lease(reply, link.vpc.lease_seconds, host.address.v4());
   add_settings(reply.options, link, host);
+  if (link.interface.boots) add_boot_file(reply, request.options);
   return reply;
 }
 

@@ -23,7 +23,10 @@ enum Option : uint8_t {
   server_id = 54,
   renewal_time = 58,
   rebinding_time = 59,
+  vendor_class = 60,
   client_id = 61,
+  user_class = 77,
+  architecture = 93,       // RFC 4578
   domain_search = 119,     // RFC 3397
   classless_routes = 121,  // RFC 3442
   end = 255,

@@ -1,5 +1,7 @@
 #include "dataplane/gateway/dhcp6.h"
 
+#include "dataplane/gateway/boot.h"
+
 namespace nimbus::dataplane::dhcp6 {
 namespace {
 
@@ -62,6 +64,21 @@ void add_settings(Message& reply, const Link& link) {
   for (Option option :
        {Option{dns_servers, link.dns_servers(Family::v6)}, Option{domain_list, link.search_list()}})
     if (!option.value.empty()) reply.options.push_back(std::move(option));
+}
+
+void add_boot_file(Message& reply, const Message& request) {
+  constexpr uint32_t intel = 343;  // The enterprise number that UEFI uses.
+  constexpr std::string_view http_client = "HTTPClient";
+  const auto asked = [&](Code code) {
+    return request.find(code) != nullptr ? ByteView(*request.find(code)) : ByteView();
+  };
+  const BootFirmware firmware{asked(architecture), asked(user_class), asked(vendor_class)};
+  const std::string url = firmware.boot_file(Family::v6);
+  if (url.empty()) return;
+  reply.options.push_back({boot_file_url, {url.begin(), url.end()}});
+  if (!firmware.uses_http()) return;
+  const Bytes name(http_client.begin(), http_client.end());
+  reply.options.push_back({vendor_class, Writer().u32(intel).u16(name.size()).bytes(name).take()});
 }
 
 // §18.3.3: with no address to judge, there is no reply.
@@ -168,6 +185,7 @@ Answer answer(const Link& link, ByteView request_bytes) {
       [[fallthrough]];
     case Type::information_request:
       add_settings(reply, link);
+      if (link.interface.boots) add_boot_file(reply, *request);
       break;
     case Type::confirm:
       if (const auto verdict = confirmation(link, *associations))

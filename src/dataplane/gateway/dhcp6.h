@@ -27,9 +27,13 @@ enum Code : uint16_t {
   preference = 7,
   status_code = 13,
   rapid_commit = 14,
+  user_class = 15,
+  vendor_class = 16,
   dns_servers = 23,  // RFC 3646
   domain_list = 24,
   ia_pd = 25,
+  boot_file_url = 59,  // RFC 5970
+  architecture = 61,
 };
 
 enum Status : uint16_t { success = 0, no_addresses = 2, not_on_link = 4, no_prefixes = 6 };

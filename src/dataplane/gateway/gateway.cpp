@@ -86,6 +86,8 @@ Verdict Gateway::serve_link(const Exchange& exchange, const Link& link) {
 }
 
 Verdict Gateway::serve(const Exchange& exchange, const Datagram& datagram) {
+  if (exchange.link && BootRelay::is_for_server(*exchange.link, datagram))
+    return serve_boot(exchange, *exchange.link, datagram);
   const bool is_udp = datagram.protocol == Protocol::udp;
   if (datagram.is_fragment || !(is_udp || datagram.is_icmp())) return Drop::not_for_gateway;
   if (!datagram.is_intact()) return Drop::bad_checksum;
@@ -96,6 +98,26 @@ Verdict Gateway::serve(const Exchange& exchange, const Datagram& datagram) {
   if (is_neighbour_discovery(datagram))
     return discover(exchange, link, answer_neighbour_discovery(link, exchange.sender, datagram));
   return reply(exchange, answer_echo(datagram));
+}
+
+Verdict Gateway::serve_boot(const Exchange& exchange, const Link& link, const Datagram& datagram) {
+  if (exchange.sender != link.interface.mac) return Drop::wrong_source_mac;
+  Answer packet = boot_.to_server(exchange.port, link, datagram);
+  if (!packet) return packet.error();
+  output_.for_boot_server.push_back(std::move(*packet));
+  return pass;
+}
+
+void Gateway::handle_from_boot_server(ByteView packet, const Tables& tables) {
+  const auto datagram = Datagram::parse(packet);
+  const auto client =
+      datagram ? config::boot::Client::at(datagram->addressing.destination) : std::nullopt;
+  if (!client || index(client->port) >= tables.attachments.size()) return;
+  const Attachment& attachment = tables.attachment(client->port);
+  if (!attachment) return;
+  if (const Answer reply = boot_.to_host(*client, link_of(attachment), *datagram))
+    output_.frames.push_back(
+        {client->port, ip_frame(attachment.interface->mac, config::gateway_mac, *reply)});
 }
 
 Verdict Gateway::serve_udp(const Exchange& exchange, const Link& link, const Datagram& datagram) {

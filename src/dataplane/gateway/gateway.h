@@ -2,6 +2,7 @@
 // that workers cannot finish, and gives back frames to send. It does no I/O.
 #pragma once
 
+#include "dataplane/gateway/boot.h"
 #include "dataplane/gateway/discovery.h"
 #include "dataplane/gateway/neighbours.h"
 
@@ -24,11 +25,14 @@ struct Outgoing {
 struct GatewayOutput {
   std::vector<Outgoing> frames;
   std::vector<std::pair<PortId, Drop>> drops;
+  std::vector<Bytes> for_boot_server;
 };
 
 class Gateway {
  public:
   Verdict handle(const Request& request, const Tables& tables, Instant now);
+
+  void handle_from_boot_server(ByteView packet, const Tables& tables);
 
   // Follows the config, advertises, and probes neighbours.
   void tick(const Tables& tables, Instant now);
@@ -60,6 +64,7 @@ class Gateway {
   Verdict dispatch(const Exchange& exchange, Verdict why);
   Verdict serve_link(const Exchange& exchange, const Link& link);
   Verdict serve(const Exchange& exchange, const Datagram& datagram);
+  Verdict serve_boot(const Exchange& exchange, const Link& link, const Datagram& datagram);
   Verdict serve_udp(const Exchange& exchange, const Link& link, const Datagram& datagram);
   Verdict discover(const Exchange& exchange, const Link& link, const Discovered& discovered);
   void report(const Exchange& exchange, Drop reason);
@@ -68,6 +73,7 @@ class Gateway {
   void follow_config(PortId port, const Attachment& attachment, Instant now);
 
   Neighbours neighbours_;
+  BootRelay boot_;
   std::map<PortId, PortState> ports_;
   GatewayOutput output_;
 };

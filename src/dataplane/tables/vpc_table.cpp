@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "config/boot.h"
+
 namespace nimbus::dataplane {
 namespace {
 
@@ -102,6 +104,7 @@ void add_interface(std::map<Prefix, NextHop>& hops, const config::Interface& int
     hops[segment.subnet] = {Kind::segment, port};
     hops[Prefix::host(segment.gateway)] = {Kind::gateway, port};
   }
+  if (interface.boots) hops[Prefix::host(config::boot::server)] = {Kind::gateway, port};
   if (interface.public_address)
     hops.try_emplace(Prefix::host(*interface.public_address), NextHop{Kind::one_to_one, port});
 }

@@ -1,7 +1,8 @@
-// What the platform team declares: Zones, and the Machines in them.
+// An availability zone, as the platform team declares it.
 #pragma once
 
-#include "api/group.h"
+#include "api/profile.h"
+#include "base/time.h"
 #include "config/network.h"
 
 namespace nimbus::api {
@@ -42,22 +43,58 @@ struct ZoneInternet {
   std::vector<Prefix> pools() const;
 };
 
+struct InstanceType {
+  std::map<std::string, std::string> dpu_settings;
+};
+
+struct Timers {
+  Duration check = 1min;
+  Duration proof = 1min;
+  Duration seatrial = 1h;
+  Duration grace = 5min;
+
+  // Deadlines.
+  Duration bmc = 10min;
+  Duration flash = 1h;
+  Duration boot = 20min;
+  Duration test = 25h;
+  Duration certify = 168h;
+  Duration drain = 5min;
+};
+
+struct NodeTest {
+  std::string name;
+  std::string job_spec;  // JSON.
+};
+
+struct Lifecycle {
+  std::string onboarding_cluster;  // In the system's namespace.
+  std::string image;
+  bool needs_technician = false;
+  bool secure_boot = true;
+  std::vector<NodeTest> tests;
+  Timers timers;
+};
+
 struct Zone {
   static constexpr Kind kind{version, "Zone", "zones"};
-  using Status = ReadyStatus;
+  using Status = RolloutStatus;
 
   struct Spec {
     Range dpu_asns;
     uint16_t route_target_asn = 0;
     Range vnis;
     Prefix vtep_prefix;
-    unsigned mtu = 1500;
     Prefix default_host_prefix;
     unsigned primary_prefix_length = 31;
-    uint32_t lease_seconds = 3600;
     std::vector<ForeignVtep> foreign_vteps;
     std::optional<ZoneInternet> internet;
     std::vector<config::Service> service_endpoints;
+    NetworkSettings network;
+    RolloutPolicy rollout;
+    std::string region;
+    std::map<std::string, InstanceType> instance_types;
+    Lifecycle lifecycle;
   };
 
   Meta meta;
@@ -72,40 +109,5 @@ struct Zone {
 
 // People write "LAB-01A"; an object's name must be lower case.
 std::string zone_object_name(const std::string& zone);
-
-struct HostInterface {
-  std::string name;
-  Mac mac;
-};
-
-struct MachineDpu {
-  std::string name;
-  std::vector<HostInterface> interfaces;
-};
-
-struct Machine {
-  static constexpr Kind kind{version, "Machine", "machines"};
-
-  struct Spec {
-    std::string zone;
-    std::string instance_type;
-    std::string tenant;
-    std::vector<MachineDpu> dpus;
-  };
-
-  struct Status {
-    Ready ready;
-    std::string state;
-
-    Json to_json() const;
-    bool operator==(const Status&) const = default;
-  };
-
-  Meta meta;
-  Spec spec;
-  Status status;
-
-  static Machine read(const Field& object);
-};
 
 }  // namespace nimbus::api

@@ -1,4 +1,4 @@
-#include "api/inventory.h"
+#include "api/zone.h"
 
 #include "base/json.h"
 #include "base/text.h"
@@ -38,11 +38,33 @@ ZoneInternet read_internet(const Field& field) {
   return internet;
 }
 
-MachineDpu read_machine_dpu(const Field& field) {
-  MachineDpu dpu{.name = field["name"].text()};
-  for (const Field& interface : field["interfaces"].items())
-    dpu.interfaces.push_back({interface["name"].text(), interface["mac"].as<Mac>()});
-  return dpu;
+Timers read_timers(const Field& field) {
+  Timers timers;
+  for (const auto& [key, timer] : {std::pair("checkSeconds", &timers.check),
+                                   {"proofSeconds", &timers.proof},
+                                   {"seatrialSeconds", &timers.seatrial},
+                                   {"graceSeconds", &timers.grace},
+                                   {"bmcSeconds", &timers.bmc},
+                                   {"flashSeconds", &timers.flash},
+                                   {"bootSeconds", &timers.boot},
+                                   {"testSeconds", &timers.test},
+                                   {"certifySeconds", &timers.certify},
+                                   {"drainSeconds", &timers.drain}})
+    if (field[key]) *timer = std::chrono::seconds(field[key].as<uint32_t>());
+  return timers;
+}
+
+Lifecycle read_lifecycle(const Field& field) {
+  Lifecycle lifecycle{.onboarding_cluster = field["onboardingCluster"].text_or_empty()};
+  lifecycle.image = field["image"].text_or_empty();
+  lifecycle.needs_technician = field["technician"].value_or(false);
+  lifecycle.secure_boot = field["secureBoot"].value_or(true);
+  for (const Field& test : field["tests"].items()) {
+    NodeTest& added = lifecycle.tests.emplace_back(NodeTest{test["name"].text()});
+    added.job_spec = serialise(test["job"].json());
+  }
+  lifecycle.timers = read_timers(field["timers"]);
+  return lifecycle;
 }
 
 }  // namespace
@@ -66,29 +88,19 @@ Zone Zone::read(const Field& object) {
   spec.route_target_asn = field["routeTargetAsn"].as<uint16_t>();
   spec.vnis = read_range(field["vnis"]);
   spec.vtep_prefix = field["vtepPrefix"].as<Prefix>();
-  spec.mtu = field["mtu"].as<unsigned>();
   spec.default_host_prefix = field["defaultHostPrefix"].as<Prefix>();
   spec.primary_prefix_length = field["primaryPrefixLength"].in_range(30U, 31U);
-  spec.lease_seconds = field["leaseSeconds"].as<uint32_t>();
   spec.foreign_vteps = field["foreignVteps"].each(read_foreign_vtep);
   if (field["internet"]) spec.internet = read_internet(field["internet"]);
   spec.service_endpoints = config::read_services(field["serviceEndpoints"]);
-  zone.status.ready = Ready::read(object["status"]);
+  spec.network = NetworkSettings::read(field);
+  spec.rollout = RolloutPolicy::read(field["rollout"]);
+  spec.region = field["region"].text_or_empty();
+  for (const Field& type : field["instanceTypes"].items())
+    spec.instance_types[type["name"].text()] = {type["dpuSettings"].texts()};
+  spec.lifecycle = read_lifecycle(field["lifecycle"]);
+  zone.status = RolloutStatus::read(object["status"]);
   return zone;
 }
-
-Machine Machine::read(const Field& object) {
-  const Field spec = object["spec"];
-  Machine machine{.meta = Meta::read(object)};
-  machine.spec.zone = spec["zone"].text();
-  machine.spec.instance_type = spec["instanceType"].text_or_empty();
-  machine.spec.tenant = spec["tenant"].text_or_empty();
-  machine.spec.dpus = spec["dpus"].each(read_machine_dpu);
-  machine.status.ready = Ready::read(object["status"]);
-  machine.status.state = object["status"]["state"].text_or_empty();
-  return machine;
-}
-
-Json Machine::Status::to_json() const { return {{"state", state}}; }
 
 }  // namespace nimbus::api

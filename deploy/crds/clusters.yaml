@@ -1,0 +1,140 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clusters.nimbus.dev
+spec:
+  group: nimbus.dev
+  scope: Namespaced
+  names: {kind: Cluster, plural: clusters, singular: cluster, categories: [nimbus]}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: VPC, type: string, jsonPath: '.spec.vpc'}
+        - {name: Endpoint, type: string, jsonPath: '.spec.endpoint'}
+        - {name: Machines, type: integer, jsonPath: '.status.machines'}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            A Kubernetes cluster that Machines can join. The platform team brings its control plane
+            and writes this; the tenant reads it. Deleting it releases its Machines.
+          type: object
+          required: [spec]
+          properties:
+            metadata:
+              type: object
+              properties:
+                name: {type: string, maxLength: 63}
+            spec:
+              type: object
+              description: What the platform team declares.
+              required: [kubeconfigSecret, endpoint, vpc, podCidrName, serviceCidrName, internalLbCidrNames]
+              x-kubernetes-validations:
+                - rule: >-
+                    has(self.podCidrNameV6) == has(self.serviceCidrNameV6)
+                    && has(self.podCidrNameV6) == has(self.internalLbCidrNamesV6)
+                  message: set all three of podCidrNameV6, serviceCidrNameV6 and internalLbCidrNamesV6, or none
+                - rule: has(self.podCidrNameV6) == has(oldSelf.podCidrNameV6)
+                  fieldPath: .podCidrNameV6
+                  message: cannot be changed; create another Cluster
+                - rule: >-
+                    self.podCidrName != self.serviceCidrName && !(self.podCidrName in self.internalLbCidrNames)
+                    && !(self.serviceCidrName in self.internalLbCidrNames)
+                  message: Pods, Services and load balancers need a prefix each; name different ones
+              properties:
+                kubeconfigSecret:
+                  description: A Secret in nimbus-system whose key `kubeconfig` makes the controller its admin.
+                  type: string
+                  maxLength: 253
+                  pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'
+                endpoint:
+                  description: The IP:PORT at which Nodes reach its API server, whatever their policies say.
+                  type: string
+                  maxLength: 53
+                  x-kubernetes-validations:
+                    - rule: >-
+                        self.matches(':[1-9][0-9]{0,4}$') && int(self.find('[0-9]+$')) <= 65535
+                        && (self.matches('^[0-9.]+:[0-9]+$') ? isIP(self.find('^[0-9.]+'))
+                        : self.matches('^[[][0-9a-fA-F]*:[0-9a-fA-F:]+[]]:[0-9]+$') && isIP(self.find('[0-9a-fA-F:]+')))
+                      message: not an address and port; write one such as 192.0.2.10:6443
+                tunnelPort:
+                  description: Another port of that address that Nodes may reach, such as Konnectivity's.
+                  type: integer
+                  minimum: 1
+                  maximum: 65535
+                image: {type: string, maxLength: 63, description: The NodeImage that its Nodes next boot; the Zone's if absent.}
+                vpc:
+                  description: A VPC in the same namespace.
+                  type: string
+                  maxLength: 30
+                  x-kubernetes-validations: &fixed
+                    - rule: self == oldSelf
+                      message: cannot be changed; create another Cluster
+                podCidrName:
+                  description: The IPv4 prefix of that VPC from which each Node gets 128 addresses for Pods.
+                  type: string
+                  minLength: 1
+                  maxLength: 30
+                  x-kubernetes-validations: *fixed
+                serviceCidrName:
+                  description: The prefix that its API server gives Services addresses from.
+                  type: string
+                  minLength: 1
+                  maxLength: 30
+                  x-kubernetes-validations: *fixed
+                internalLbCidrNames:
+                  description: The prefixes for its private load balancers; the first is the default.
+                  type: array
+                  minItems: 1
+                  maxItems: 16
+                  items: {type: string, maxLength: 30}
+                  x-kubernetes-validations:
+                    - rule: self.size() >= oldSelf.size() && oldSelf.all(i, name, self[i] == name)
+                      message: Services may hold these addresses; only add to the end
+                podCidrNameV6:
+                  description: The same for IPv6, from which each Node gets a /64.
+                  type: string
+                  minLength: 1
+                  maxLength: 30
+                  x-kubernetes-validations: *fixed
+                serviceCidrNameV6:
+                  description: The same for IPv6.
+                  type: string
+                  minLength: 1
+                  maxLength: 30
+                  x-kubernetes-validations: *fixed
+                internalLbCidrNamesV6:
+                  description: The same for IPv6.
+                  type: array
+                  minItems: 1
+                  maxItems: 16
+                  items: {type: string, maxLength: 30}
+                  x-kubernetes-validations:
+                    - rule: self.size() >= oldSelf.size() && oldSelf.all(i, name, self[i] == name)
+                      message: Services may hold these addresses; only add to the end
+            status:
+              description: What has been observed.
+              type: object
+              properties:
+                machines: {type: integer, description: How many Machines it holds.}
+                conditions:
+                  description: Holds the Ready condition, whose message says what is wrong and what to do.
+                  type: array
+                  maxItems: 8
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string, description: The kind of condition.}
+                      status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
+                      reason: {type: string, description: "Why, in one word."}
+                      message: {type: string, description: "Why, for people."}
+                      observedGeneration: {type: integer, format: int64, description: The generation it is about.}
+                      lastTransitionTime: {type: string, format: date-time, description: When status last changed.}

@@ -1,0 +1,205 @@
+// Where a Machine is in its life. All of it is in the Machine's status, so that a controller which
+// has just started carries on from the very step. docs/machines.md says what the names mean.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "api/profile.h"
+#include "base/time.h"
+
+namespace nimbus::api {
+
+#define NIMBUS_STATES(STATE)                     \
+  STATE(unknown, "")                             \
+  STATE(power_on, "power-on")                    \
+  STATE(onboard, "onboard")                      \
+  STATE(zap, "zap")                              \
+  STATE(seatrial, "seatrial")                    \
+  STATE(test, "test")                            \
+  STATE(ready, "ready")                          \
+  STATE(maintenance, "maintenance")              \
+  STATE(delivery, "delivery")                    \
+  STATE(production, "production")                \
+  STATE(power_reset, "production-powerreset")    \
+  STATE(power_cycle, "production-powercycle")    \
+  STATE(reboot_failed, "production-reboot-fail") \
+  STATE(release, "release")                      \
+  STATE(fail, "fail")                            \
+  STATE(triage, "triage")                        \
+  STATE(debug, "debug")                          \
+  STATE(rma, "rma")
+
+#define NIMBUS_ACTIONS(ACTION)               \
+  ACTION(inspect, "Inspect")                 \
+  ACTION(certify, "Certify")                 \
+  ACTION(power_off, "PowerOff")              \
+  ACTION(power_on, "PowerOn")                \
+  ACTION(configure, "Configure")             \
+  ACTION(apply_settings, "ApplySettings")    \
+  ACTION(await_settings, "AwaitSettings")    \
+  ACTION(install, "InstallBundle")           \
+  ACTION(await_dpu, "AwaitDpu")              \
+  ACTION(end_enrolment, "EndEnrolment")      \
+  ACTION(update_firmware, "UpdateFirmware")  \
+  ACTION(flash, "Flash")                     \
+  ACTION(restart_bmc, "RestartBmc")          \
+  ACTION(check_versions, "CheckVersions")    \
+  ACTION(await_network, "AwaitNetwork")      \
+  ACTION(attach, "Attach")                   \
+  ACTION(offer_boot, "OfferBoot")            \
+  ACTION(await_boot_files, "AwaitBootFiles") \
+  ACTION(join, "Join")                       \
+  ACTION(withdraw_token, "WithdrawToken")    \
+  ACTION(watch, "Watch")                     \
+  ACTION(run_tests, "RunTests")              \
+  ACTION(verify, "Verify")                   \
+  ACTION(confirm_idle, "ConfirmIdle")        \
+  ACTION(drain, "Drain")                     \
+  ACTION(leave, "Leave")                     \
+  ACTION(detach, "Detach")                   \
+  ACTION(erase, "Erase")                     \
+  ACTION(wipe_dpu, "WipeDpu")
+
+#define NIMBUS_ENUMERATOR(name, text) name,
+#define NIMBUS_TEXT(name, text) std::string_view(text),
+enum class State : uint8_t { NIMBUS_STATES(NIMBUS_ENUMERATOR) };
+enum class Action : uint8_t { NIMBUS_ACTIONS(NIMBUS_ENUMERATOR) };
+inline constexpr std::array state_names{NIMBUS_STATES(NIMBUS_TEXT)};
+inline constexpr std::array action_names{NIMBUS_ACTIONS(NIMBUS_TEXT)};
+#undef NIMBUS_TEXT
+#undef NIMBUS_ENUMERATOR
+
+constexpr std::string_view name(State state) { return state_names[size_t(state)]; }
+constexpr std::string_view name(Action action) { return action_names[size_t(action)]; }
+
+constexpr std::optional<State> state_named(std::string_view text) {
+  const auto* found = std::ranges::find(state_names, text);
+  if (found == state_names.end()) return std::nullopt;
+  return State(found - state_names.begin());
+}
+
+constexpr bool is_day_one(State state) { return state >= State::power_on && state <= State::test; }
+constexpr bool is_at_rest(State state) {
+  return state == State::ready || state == State::production;
+}
+// Only a command takes a Machine out of these.
+constexpr bool is_parked(State state) { return state >= State::fail; }
+
+// Why a command may not move a Machine so; empty if it may.
+std::string refusal_of_move(State from, State to);
+
+// Of a Machine's parts that have a BMC: a DPU's name, or this.
+inline const std::string the_host;
+
+struct Step {
+  Action action{};
+  std::string part;
+  std::string component;
+
+  std::string text() const;
+  bool operator==(const Step&) const = default;
+};
+
+// Of the first step in the list.
+struct Progress {
+  int64_t serial = 0;  // Of all the steps that this Machine has begun.
+  WallTime since;
+  std::string memo;  // What must be known, after a crash, to do nothing twice.
+  std::string message;
+
+  bool operator==(const Progress&) const = default;
+};
+
+// The UID tells a Namespace from a later one of the same name.
+struct Holder {
+  std::string tenant;
+  std::string tenant_uid;
+  std::string cluster;
+
+  Name cluster_id() const { return {tenant, cluster}; }
+  bool is_a_tenant() const { return !tenant.empty() && tenant != system_namespace; }
+  bool operator==(const Holder&) const = default;
+};
+
+// What the host is being served.
+struct BootOffer {
+  std::string image;
+  std::string data;    // A digest of its cloud-init data; empty while there is none to serve.
+  std::string source;  // On bare metal, a digest of the attachment that both came from.
+  std::string token;   // The id of its join token.
+  std::string stale_boot_id;
+
+  bool operator==(const BootOffer&) const = default;
+};
+
+struct DpuRecord {
+  std::string enrolment;  // The id of the token that its bundle was given.
+  std::string run;        // Of its data plane; empty while that is not forwarding.
+  WallTime steady_since;
+  std::string stale_run;  // That from before it was last reflashed or switched off.
+
+  bool operator==(const DpuRecord&) const = default;
+};
+
+struct Update {
+  std::string rollout;
+  std::string revision;
+  Profile profile;
+
+  bool operator==(const Update&) const = default;
+};
+
+struct FailedUpdate {
+  std::string revision;
+  std::string cause;
+
+  bool operator==(const FailedUpdate&) const = default;
+};
+
+struct Check {
+  enum Kind : uint8_t { network, cluster, vpcs, dpu_firmware, dpu_config, hardware };
+  static constexpr std::array<std::string_view, 6> names{"NetworkConfig", "ClusterMembership",
+                                                         "VPCMembership", "DPUFirmware",
+                                                         "DPUConfig",     "HardwareIntegrity"};
+
+  std::optional<bool> ok;
+  std::string reason;
+  std::string message;
+  WallTime since;
+
+  bool passes() const { return ok.value_or(false); }
+  bool fails() const { return !ok.value_or(true); }
+  bool operator==(const Check&) const = default;
+};
+using Checks = std::array<Check, Check::names.size()>;
+
+struct MachineStatus {
+  Ready ready;
+  State state{};
+  WallTime since;
+  std::string cause;
+  State failed_in{};
+  std::vector<Step> steps;
+  Progress progress;
+  std::string request;  // The last that was taken up.
+
+  Holder claim;  // The Namespace that spec.tenant was first seen to name.
+  Holder holder;
+  BootOffer boot;
+  std::map<std::string, DpuRecord> dpus;
+  std::map<std::string, std::string> certified_parts;
+  Profile profile;
+  std::optional<Update> update;
+  std::map<std::string, FailedUpdate> failed_updates;  // By rollout.
+  Checks checks;
+
+  const Profile& target() const { return update ? update->profile : profile; }
+  bool is_at(Action action) const { return !steps.empty() && steps.front().action == action; }
+
+  static MachineStatus read(const Field& field);
+  Json to_json() const;
+  bool operator==(const MachineStatus&) const = default;
+};
+
+}  // namespace nimbus::api

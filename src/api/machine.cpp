@@ -1,0 +1,45 @@
+#include "api/machine.h"
+
+namespace nimbus::api {
+namespace {
+
+BmcAccess read_bmc(const Field& field) {
+  auto texts = field.texts();
+  return {texts["address"], texts["secret"]};
+}
+
+MachineDpu read_dpu(const Field& field) {
+  MachineDpu dpu{.name = field["name"].text()};
+  for (const Field& interface : field["interfaces"].items())
+    dpu.interfaces.push_back({interface["name"].text(), interface["mac"].as<Mac>()});
+  dpu.bmc = read_bmc(field["bmc"]);
+  return dpu;
+}
+
+}  // namespace
+
+Machine Machine::read(const Field& object) {
+  const Field spec = object["spec"];
+  const Field annotations = object["metadata"]["annotations"];
+  Machine machine{.meta = Meta::read(object)};
+  machine.spec.zone = spec["zone"].text();
+  machine.spec.instance_type = spec["instanceType"].text_or_empty();
+  machine.spec.tenant = spec["tenant"].text_or_empty();
+  machine.spec.cluster = spec["cluster"].text_or_empty();
+  if (spec["bmc"]) machine.spec.bmc = read_bmc(spec["bmc"]);
+  machine.spec.dpus = spec["dpus"].each(read_dpu);
+  machine.spec.topology = spec["topology"].texts();
+  machine.status = Status::read(object["status"]);
+  machine.request = annotations[request_annotation].text_or_empty();
+  machine.certified = annotations[certified_annotation].text_or_empty();
+  return machine;
+}
+
+std::map<std::string, BmcAccess> Machine::bmcs() const {
+  if (!spec.bmc) return {};
+  std::map<std::string, BmcAccess> all{{the_host, *spec.bmc}};
+  for (const MachineDpu& dpu : spec.dpus) all[dpu.name] = dpu.bmc;
+  return all;
+}
+
+}  // namespace nimbus::api

@@ -1,0 +1,59 @@
+// A server, as the platform team declares it.
+#pragma once
+
+#include "api/lifecycle.h"
+
+namespace nimbus::api {
+
+struct BmcAccess {
+  std::string address;
+  std::string secret;  // In the system's namespace.
+
+  bool operator==(const BmcAccess&) const = default;
+};
+
+struct HostInterface {
+  std::string name;
+  Mac mac;
+};
+
+struct MachineDpu {
+  std::string name;
+  std::vector<HostInterface> interfaces;
+  BmcAccess bmc;
+};
+
+struct Machine {
+  static constexpr Kind kind{version, "Machine", "machines"};
+  using Status = MachineStatus;
+
+  // A state, or "retry"; then a space and anything that makes it new.
+  static constexpr const char* request_annotation = "nimbus.dev/request";
+  // The status's `since`, once a technician has certified it in that stay in Onboard.
+  static constexpr const char* certified_annotation = "nimbus.dev/certified";
+
+  struct Spec {
+    std::string zone;
+    std::string instance_type;
+    std::string tenant;
+    std::string cluster;
+    std::optional<BmcAccess> bmc;
+    std::vector<MachineDpu> dpus;
+    kube::Labels topology;
+  };
+
+  Meta meta;
+  Spec spec;
+  Status status;
+  std::string request;
+  std::string certified;
+
+  static Machine read(const Field& object);
+
+  // Without a BMC, someone else boots it and Nimbus only connects it.
+  bool is_managed() const { return spec.bmc.has_value(); }
+  // By part.
+  std::map<std::string, BmcAccess> bmcs() const;
+};
+
+}  // namespace nimbus::api

@@ -1,0 +1,99 @@
+#include "base/x509.h"
+
+#include <openssl/ec.h>
+#include <openssl/pem.h>
+
+#include "base/error.h"
+#include "base/owned.h"
+
+namespace nimbus::x509 {
+namespace {
+
+using Buffer = Owned<BIO, BIO_free>;
+using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
+using Request = Owned<X509_REQ, X509_REQ_free>;
+using Certificate = Owned<X509, X509_free>;
+using Subject = Owned<X509_NAME, X509_NAME_free>;
+
+template <class Handle, class Reader>
+Handle read_pem(const std::string& pem, Reader read) {
+  const Buffer text(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));
+  return Handle(read(text.get(), nullptr, nullptr, nullptr));
+}
+
+template <class Writer>
+std::string write_pem(const char* what, Writer write) {
+  const Buffer text(BIO_new(BIO_s_mem()));
+  if (write(text.get()) != 1) fail("cannot make {}", what);
+  char* start = nullptr;
+  const long size = BIO_get_mem_data(text.get(), &start);
+  return {start, static_cast<size_t>(size)};
+}
+
+Certificate read_certificate(const std::string& pem) {
+  auto certificate = read_pem<Certificate>(pem, PEM_read_bio_X509);
+  if (!certificate) fail("that is not a certificate in PEM");
+  return certificate;
+}
+
+Subject subject_of(const std::string& common_name) {
+  Subject subject(X509_NAME_new());
+  // As it is, since the checked forms stop at 64 characters and Kubernetes does not.
+  X509_NAME_add_entry_by_NID(subject.get(), NID_commonName, V_ASN1_UTF8STRING,
+                             reinterpret_cast<const uint8_t*>(common_name.c_str()), -1, -1, 0);
+  return subject;
+}
+
+WallTime wall_time(const ASN1_TIME* time) {
+  std::tm parts{};
+  ASN1_TIME_to_tm(time, &parts);
+  return WallClock::from_time_t(timegm(&parts));
+}
+
+}  // namespace
+
+std::string new_key() {
+  const Key key(EVP_EC_gen("P-256"));
+  return write_pem("a key", [&](BIO* out) {
+    return PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+  });
+}
+
+std::string request_for(const std::string& key, const std::string& common_name) {
+  const auto own = read_pem<Key>(key, PEM_read_bio_PrivateKey);
+  const Request request(X509_REQ_new());
+  return write_pem("a certificate request", [&](BIO* out) {
+    const bool made = own &&
+                      X509_REQ_set_subject_name(request.get(), subject_of(common_name).get()) > 0 &&
+                      X509_REQ_set_pubkey(request.get(), own.get()) > 0 &&
+                      X509_REQ_sign(request.get(), own.get(), EVP_sha256()) > 0;
+    return made ? PEM_write_bio_X509_REQ(out, request.get()) : 0;
+  });
+}
+
+bool asks_only_for(const std::string& request, const std::string& common_name) {
+  const auto asked = read_pem<Request>(request, PEM_read_bio_X509_REQ);
+  if (!asked || X509_REQ_verify(asked.get(), X509_REQ_get0_pubkey(asked.get())) != 1) return false;
+  const X509_NAME* subject = X509_REQ_get_subject_name(asked.get());
+  if (X509_REQ_get_attr_count(asked.get()) > 0 || X509_NAME_entry_count(subject) != 1) return false;
+  // X509_NAME_cmp would pass over case and spaces.
+  const X509_NAME_ENTRY* entry = X509_NAME_get_entry(subject, 0);
+  const ASN1_STRING* value = X509_NAME_ENTRY_get_data(entry);
+  return OBJ_obj2nid(X509_NAME_ENTRY_get_object(entry)) == NID_commonName &&
+         std::string_view(reinterpret_cast<const char*>(ASN1_STRING_get0_data(value)),
+                          static_cast<size_t>(ASN1_STRING_length(value))) == common_name;
+}
+
+Validity validity_of(const std::string& certificate) {
+  const Certificate read = read_certificate(certificate);
+  return {wall_time(X509_get0_notBefore(read.get())), wall_time(X509_get0_notAfter(read.get()))};
+}
+
+std::string public_key_of(const std::string& certificate) {
+  const Certificate read = read_certificate(certificate);
+  return write_pem("a public key", [&](BIO* out) {
+    return PEM_write_bio_PUBKEY(out, X509_get0_pubkey(read.get()));
+  });
+}
+
+}  // namespace nimbus::x509

@@ -1,0 +1,78 @@
+// `nimbus machine`: what a person decides in a Machine's life.
+#include "api/machine.h"
+#include "cli/commands.h"
+#include "cli/connection.h"
+
+namespace nimbus::cli {
+namespace {
+
+using api::Machine;
+using api::State;
+
+struct MachineOptions {
+  std::string machine;
+  std::string from;
+  std::string kubeconfig;
+};
+
+Machine fetch(const kube::Client& client, const std::string& name) {
+  const auto found = client.get(Machine::kind, {.name = name});
+  if (!found) fail("there is no Machine '{}'", name);
+  Machine machine = Machine::read(*found);
+  if (!machine.is_managed()) fail("{} has no spec.bmc, so Nimbus does not run its life", name);
+  return machine;
+}
+
+int ask(const MachineOptions& given, bool retries, const std::string& state) {
+  const kube::Client client = connect(given.kubeconfig);
+  const Machine machine = fetch(client, given.machine);
+  const State now = machine.status.state;
+  if (retries && now != State::fail)
+    fail("{} has not failed; it is in {}", given.machine, name(now));
+  if (const auto wanted = api::state_named(state))
+    if (const std::string refusal = api::refusal_of_move(now, *wanted); !refusal.empty())
+      fail("{} cannot go to {}: {}", given.machine, state, refusal);
+  client.annotate(Machine::kind, machine.meta.id, Machine::request_annotation,
+                  fmt::format("{} {}", state, micro_timestamp(WallClock::now())));
+  fmt::print("{} has been asked to {}{}\n", given.machine, state == "retry" ? "" : "go to ", state);
+  return 0;
+}
+
+int certify(const MachineOptions& given) {
+  const kube::Client client = connect(given.kubeconfig);
+  const Machine machine = fetch(client, given.machine);
+  if (machine.status.state != State::onboard)
+    fail("{} is in {}, and is certified in onboard", given.machine, name(machine.status.state));
+  client.annotate(Machine::kind, machine.meta.id, Machine::certified_annotation,
+                  micro_timestamp(machine.status.since));
+  fmt::print("{} has been certified\n", given.machine);
+  return 0;
+}
+
+}  // namespace
+
+void add_machine(CommandLine& root) {
+  static MachineOptions given;
+  CommandLine group = root.subcommand("machine", "Retry a Machine, or take it out of service");
+  const auto add = [&](const std::string& verb, const std::string& help) {
+    CommandLine command = group.subcommand(verb, help);
+    command.option("MACHINE", given.machine, "Its name").required();
+    add_kubeconfig_option(command, given.kubeconfig);
+    return command;
+  };
+  add("retry", "Take a failed Machine through Day 1 again, from where it failed")
+      .choice("--from", given.from, {"onboard", "zap", "seatrial", "test"},
+              "From this state instead")
+      .action([] { return ask(given, true, given.from.empty() ? "retry" : given.from); });
+  for (const auto& [state, help] :
+       {std::pair("triage", "Drain it, take it from its tenant, and switch it off"),
+        {"debug", "Hold it, out of service, for diagnosis"},
+        {"rma", "Erase its drives and its DPUs, for return to the vendor"},
+        {"onboard", "Bring it back into service, from the start"}})
+    add(state, help).action([state = std::string(state)] { return ask(given, false, state); });
+  add("certify", "Say that its cabling, power and parts have been checked").action([] {
+    return certify(given);
+  });
+}
+
+}  // namespace nimbus::cli

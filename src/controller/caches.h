@@ -1,0 +1,42 @@
+// The controller's live copy of the management cluster.
+#pragma once
+
+#include "controller/access.h"
+#include "controller/world.h"
+#include "kube/cache.h"
+#include "kube/certificate_request.h"
+#include "kube/secret.h"
+
+namespace nimbus::controller {
+
+struct Caches {
+  const kube::Client& client;
+  const Doorbell* bell;
+
+  kube::Cache<api::Zone> zones{client, bell};
+  kube::Cache<api::Machine> machines{client, bell};
+  kube::Cache<api::Dpu> dpus{client, bell};
+  kube::Cache<api::Vpc> vpcs{client, bell};
+  kube::Cache<api::VpcAttachment> attachments{client, bell};
+  // A fleet's heartbeats are too many to act on singly; the periodic pass judges them.
+  kube::Cache<kube::Lease> heartbeats{client, nullptr, {.space = api::heartbeat_namespace}};
+  kube::Cache<api::FirewallPolicy> policies{client, bell};
+  kube::Cache<api::RuleSet> rule_sets{client, bell};
+  kube::Cache<api::PublicIp> public_ips{client, bell};
+  kube::Cache<api::Trace> traces{client, bell};
+  kube::Cache<kube::Namespace> namespaces{client, bell};
+  kube::Cache<api::Cluster> clusters{client, bell};
+  kube::Cache<api::NodeImage> images{client, bell};
+  kube::Cache<api::FirmwareBaseline> baselines{client, bell};
+
+  kube::Cache<api::Membership> memberships{client, bell};
+  kube::Cache<OperatorRole> roles{client, bell, {.labels = api::dpu_label}};
+  kube::Cache<kube::CertificateRequest> certificate_requests{
+      client, bell, {.labels = api::dpu_label}};
+  kube::Cache<kube::Secret> secrets{client, bell, {.space = api::system_namespace}};
+
+  bool synced() const;
+  World world() const;
+};
+
+}  // namespace nimbus::controller

@@ -1,0 +1,119 @@
+#include "controller/cluster/clusters.h"
+
+namespace nimbus::controller {
+namespace {
+
+std::optional<Ready> check_prefixes(const api::Cluster::PrefixNames& names, Family family,
+                                    const api::Vpc& vpc) {
+  const char* suffix = family == Family::v4 ? "" : "V6";
+  std::vector<std::pair<const char*, std::string>> named{{"podCidrName", names.pods},
+                                                         {"serviceCidrName", names.services}};
+  for (const std::string& name : names.load_balancers)
+    named.emplace_back("internalLbCidrNames", name);
+  const char* version = family == Family::v4 ? "IPv4" : "IPv6";
+  for (const auto& [field, name] : named) {
+    const api::VpcPrefix* prefix = vpc.prefix(name);
+    if (prefix == nullptr || prefix->value.family() != family)
+      return not_ready("PrefixNotFound", "spec.{}{}: VPC {} has no {} prefix named '{}'; add one",
+                       field, suffix, vpc.meta.id.name, version, name);
+    if (!prefix->is_routed && name != names.services)
+      return not_ready("PrefixNotRouted", "spec.{}{}: '{}' is a SERVICE prefix; name another",
+                       field, suffix, name);
+  }
+  for (const api::HostPrefix& host : vpc.host_prefixes())
+    if (host.type == api::HostPrefix::Type::primary &&
+        std::ranges::count(host.prefixes, family, &Prefix::family) == 0)
+      return not_ready("NoNodeAddresses", "spec.vpc: {} gives its hosts no {} address; use another",
+                       vpc.meta.id.name, version);
+  return std::nullopt;
+}
+
+Ready cluster_readiness(const api::Cluster& cluster, const World& world, const Observed& observed) {
+  if (cluster.meta.deleting) return not_ready("Deleting", "waiting for its Machines to leave");
+  const api::Vpc* vpc = world.vpcs.find(cluster.vpc_id());
+  if (vpc == nullptr || vpc->meta.deleting) return vpc_not_found(cluster.vpc_id());
+  if (const auto problem = check_prefixes(cluster.spec.v4, Family::v4, *vpc)) return *problem;
+  if (cluster.spec.v6)
+    if (const auto problem = check_prefixes(*cluster.spec.v6, Family::v6, *vpc)) return *problem;
+  if (!cluster.spec.image.empty() && world.images.find(cluster.spec.image) == nullptr)
+    return image_not_found(cluster.spec.image);
+  const auto view = observed.clusters.find(cluster.meta.id);
+  if (view == observed.clusters.end())
+    return cluster.status.ready.ok ? cluster.status.ready : not_ready("Applying", "calling it");
+  if (!view->second.problem.empty()) return not_ready("Unreachable", "{}", view->second.problem);
+  return is_ready("Reachable", "Machines can join it");
+}
+
+}  // namespace
+
+int machines_in(const api::Cluster& cluster, const World& world) {
+  int count = 0;
+  for (const api::Machine& machine : world.machines)
+    if (machine.status.holder.cluster_id() == cluster.meta.id) ++count;
+  return count;
+}
+
+api::Cluster::Status cluster_status(const api::Cluster& cluster, const World& world,
+                                    const Observed& observed) {
+  return {cluster_readiness(cluster, world, observed), machines_in(cluster, world)};
+}
+
+const api::Cluster* cluster_of(const api::VpcAttachment& attachment, const World& world) {
+  const api::Machine* machine = world.machines.find(attachment.spec.machine);
+  const api::Cluster* cluster =
+      machine != nullptr ? world.clusters.find(machine->status.holder.cluster_id()) : nullptr;
+  const bool is_its =
+      cluster != nullptr && cluster->vpc_id() == attachment.vpc_id() &&
+      attachment.meta.id.name == api::Cluster::attachment_of(attachment.spec.machine);
+  return is_its ? cluster : nullptr;
+}
+
+AttachmentPlan plan_node_attachments(const World& world) {
+  AttachmentPlan plan;
+  for (const api::Machine& machine : world.machines) {
+    const api::Holder& holder = machine.status.holder;
+    const api::Cluster* cluster = world.clusters.find(holder.cluster_id());
+    if (cluster != nullptr && world.holds(holder.tenant, machine))
+      plan.missing[{holder.tenant, api::Cluster::attachment_of(machine.meta.id.name)}] = {
+          cluster->spec.vpc, machine.meta.id.name};
+  }
+  for (const api::VpcAttachment& attachment : world.attachments) {
+    const bool has_our_name = plan.missing.erase(attachment.meta.id) > 0;
+    const bool is_ours =
+        has_our_name || attachment.meta.labels.contains(api::Cluster::machine_label);
+    if (is_ours && !attachment.meta.deleting && cluster_of(attachment, world) == nullptr)
+      plan.unwanted.push_back(attachment.meta);
+  }
+  return plan;
+}
+
+std::vector<api::HostPrefix> pod_prefixes(const api::Cluster& cluster, const api::Vpc& vpc) {
+  std::vector<api::HostPrefix> all;
+  const auto add = [&](const std::string& name, unsigned block_length) {
+    if (const api::VpcPrefix* pods = vpc.prefix(name))
+      all.push_back({name, api::HostPrefix::Type::routed, {pods->value}, block_length});
+  };
+  add(cluster.spec.v4.pods, 25);
+  if (cluster.spec.v6) add(cluster.spec.v6->pods, 64);
+  return all;
+}
+
+std::vector<Prefix> pod_blocks(const api::Cluster& cluster, const config::Interface& interface,
+                               const World& world) {
+  std::vector<Prefix> blocks;
+  if (const api::Vpc* vpc = world.vpcs.find(cluster.vpc_id()))
+    for (const api::HostPrefix& pods : pod_prefixes(cluster, *vpc))
+      for (const Prefix& block : interface.routed)
+        if (any_contains(pods.prefixes, block)) blocks.push_back(block);
+  return blocks;
+}
+
+config::Service control_plane_of(const api::Cluster& cluster) {
+  const auto& [address, port] = cluster.spec.endpoint;
+  config::Rule rule{
+      .peers = {Prefix::host(address)}, .protocol = Protocol::tcp, .ports = {{port, port}}};
+  if (const auto tunnel = cluster.spec.tunnel_port) rule.ports.push_back({*tunnel, *tunnel});
+  return {"api-server", rule};
+}
+
+}  // namespace nimbus::controller

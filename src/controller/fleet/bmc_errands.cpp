@@ -1,0 +1,144 @@
+#include "base/json.h"
+#include "controller/fleet/errands.h"
+#include "controller/machine/boot.h"
+#include "kube/secret.h"
+
+namespace nimbus::controller {
+namespace {
+
+using api::Action;
+using redfish::Task;
+
+Outcome remember(const Json& memo, std::string message) {
+  return {Outcome::Kind::pending, std::move(message), memo.is_null() ? "" : serialise(memo)};
+}
+
+class BmcErrand {
+ public:
+  BmcErrand(const Situation& situation, redfish::Bmc& bmc, const Workshop& workshop,
+            std::stop_token stop)
+      : situation_(situation),
+        step_(situation.status().steps.front()),
+        memo_(Json::parse(situation.status().progress.memo, nullptr, false)),
+        bmc_(bmc),
+        workshop_(workshop),
+        stop_(std::move(stop)) {
+    if (!memo_.is_object()) memo_ = Json::object();
+  }
+
+  Outcome run() {
+    switch (step_.action) {
+      case Action::power_off:
+        return power(false);
+      case Action::power_on:
+        if (step_.part == api::the_host) bmc_.boot_from_network();
+        return power(true);
+      case Action::configure:
+        bmc_.configure(situation_.wanted_settings(step_.part));
+        return step_done();
+      case Action::wipe_dpu:
+        bmc_.stage_dpu_wipe();
+        return step_done();
+      case Action::restart_bmc:
+        return restart_bmc();
+      case Action::erase:
+        return erase();
+      default:
+        return flash();
+    }
+  }
+
+ private:
+  Outcome power(bool on) {
+    if (bmc_.ensure_power(on)) return step_done();
+    return step_pending("{} is not {} yet", describe_part(step_.part), on ? "on" : "off");
+  }
+
+  api::Component component() const {
+    for (const api::Component& one : situation_.components_of(step_.part))
+      if (one.id == step_.component) return one;
+    throw redfish::Refused(fmt::format("its FirmwareBaseline has no component {} for {}; add one",
+                                       step_.component, describe_part(step_.part)));
+  }
+
+  std::string begin_install(const std::string& bundle) {
+    const api::Timers& timers = situation_.timers();
+    kube::Credentials bootstrap = workshop_.for_operators;
+    bootstrap.token = kube::BootstrapToken{situation_.status().dpus.at(step_.part).enrolment,
+                                           api::enrolling_group, timers.flash + timers.boot}
+                          .issue(workshop_.management);
+    return bmc_.pull_bundle(
+        workshop_.bundles.offer(step_.part, bundle, bundle_config(step_.part, bootstrap)));
+  }
+
+  // The tasks that the BMC had are noted first. Any other is then ours, even if we were killed
+  // before we heard of it.
+  Outcome begin_flash() {
+    const bool installs = step_.action == Action::install;
+    const std::string file = http::download(component().image, workshop_.cache_directory, stop_);
+    if (!memo_.contains("earlierTasks")) {
+      if (!installs && !bmc_.firmware().contains(step_.component))
+        return step_failed("the BMC lists no component {}", step_.component);
+      return remember({{"earlierTasks", bmc_.task_paths()}}, "its image has the right digest");
+    }
+    const auto earlier = memo_["earlierTasks"].get<std::set<std::string>>();
+    for (const std::string& path : bmc_.task_paths())
+      if (!earlier.contains(path)) return remember({{"task", path}, {"servedBy", ""}}, "flashing");
+    Json memo{{"task", installs ? begin_install(file) : bmc_.push_firmware(file)}};
+    if (installs) memo["servedBy"] = workshop_.run;
+    return memo["task"] == "" ? step_done() : remember(memo, "flashing");
+  }
+
+  // A task that the BMC has forgotten is not begun again: the version will tell how it went.
+  Outcome flash() {
+    if (!memo_.contains("task")) return begin_flash();
+    const Task task = bmc_.task(memo_["task"].get<std::string>());
+    if (task.state == Task::State::running) return step_pending("flashing");
+    if (task.state != Task::State::failed) return step_done();
+    if (memo_.value("servedBy", workshop_.run) != workshop_.run)
+      return remember({}, "its image was cut short when the controller ended");
+    return step_failed("{}", task.message);
+  }
+
+  Outcome restart_bmc() {
+    if (bmc_.firmware()[step_.component] == component().version) return step_done();
+    const std::string last = bmc_.last_restart();
+    if (!memo_.contains("lastRestart")) return remember({{"lastRestart", last}}, "");
+    if (memo_["lastRestart"] != last) return step_done();
+    if (!memo_.contains("asked")) bmc_.restart();
+    return remember({{"lastRestart", last}, {"asked", true}}, "the BMC has not restarted yet");
+  }
+
+  // The memo has each drive's task, or nothing once that is done.
+  Outcome erase() {
+    size_t left = 0;
+    for (const redfish::Drive& drive : bmc_.drives()) {
+      if (!memo_.contains(drive.path)) memo_[drive.path] = bmc_.erase(drive);
+      if (memo_[drive.path] == "") continue;
+      const Task task = bmc_.task(memo_[drive.path].get<std::string>());
+      if (task.state == Task::State::failed) return step_failed("{}: {}", drive.path, task.message);
+      if (task.state == Task::State::unknown) memo_.erase(drive.path);
+      if (task.state == Task::State::completed)
+        memo_[drive.path] = "";
+      else
+        ++left;
+    }
+    return left == 0 ? step_done() : remember(memo_, fmt::format("{} drives to go", left));
+  }
+
+  const Situation& situation_;
+  const api::Step& step_;
+  Json memo_;
+  redfish::Bmc& bmc_;
+  const Workshop& workshop_;
+  std::stop_token stop_;
+};
+
+}  // namespace
+
+Outcome run_bmc_errand(const Situation& situation, redfish::Bmc& bmc, const Workshop& workshop,
+                       const std::stop_token& stop) {
+  return BmcErrand(situation, bmc, workshop, stop).run();
+}
+
+}  // namespace nimbus::controller

@@ -1,0 +1,34 @@
+// Serves BMCs the bundles that they are told to install, each followed by its DPU's own config.
+#pragma once
+
+#include <mutex>
+
+#include "http/server.h"
+
+namespace nimbus::controller {
+
+class Bundles {
+ public:
+  // With no address it serves nothing.
+  explicit Bundles(const std::string& address);
+
+  // Returns a URL that cannot be guessed. It replaces that DPU's last one.
+  std::string offer(const std::string& dpu, const std::string& file, const std::string& config);
+  void withdraw(const std::string& dpu);
+
+ private:
+  struct Offer {
+    std::string path;
+    std::string file;
+    std::string config;
+  };
+
+  http::Reply answer(const http::Call& call) const;
+
+  std::string url_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Offer> offers_;
+  std::optional<http::Server> server_;
+};
+
+}  // namespace nimbus::controller

@@ -1,0 +1,40 @@
+// The shell around the planners of Machines, Clusters and rollouts.
+#pragma once
+
+#include "controller/caches.h"
+#include "controller/fleet/cluster_link.h"
+#include "controller/fleet/crew.h"
+#include "controller/machine/dpus.h"
+#include "controller/writer.h"
+
+namespace nimbus::controller {
+
+class Fleet {
+ public:
+  Fleet(Caches& caches, Writer& writer, const Workshop& workshop);
+
+  // `plan` tells which Machines and Zones have a DPU that cannot be set up.
+  void reconcile(const DpuPlan& plan, WallTime now);
+
+ private:
+  struct Link {
+    std::string kubeconfig;
+    std::unique_ptr<ClusterLink> live;
+  };
+
+  void observe_clusters(const World& world, WallTime now);
+  void store_clusters(const World& world);
+  std::map<std::string, api::Update> store_rollouts(const DpuPlan& plan, const World& world,
+                                                    WallTime now);
+  void store_machine(const api::Machine& machine, const api::Machine::Status& status);
+  void store_holdings(const World& world);
+  void store_approvals(const World& world);
+
+  Caches& caches_;
+  Writer& writer_;
+  Observed observed_;
+  std::map<Name, Link> links_;
+  Crew crew_;
+};
+
+}  // namespace nimbus::controller

@@ -1,0 +1,26 @@
+// What a host is given to boot, and what a DPU's bundle is given to enrol with.
+#pragma once
+
+#include "controller/machine/dpus.h"
+#include "controller/machine/situation.h"
+#include "kube/credentials.h"
+
+namespace nimbus::controller {
+
+// What the DPU with its primary interface is to serve.
+std::optional<api::BootOrder> boot_order(const api::Machine& machine, const World& world);
+
+// Gives each DPU that, and the network settings that have been rolled out to its Machine.
+void plan_provisioning(const World& world, DpuPlan& plan);
+
+// Changes with what a bare-metal tenant asks for; empty while there is nothing to boot.
+std::string boot_source(const Situation& situation);
+
+// For cloud-init. The image starts its kubelet once the bootstrap kubeconfig is there.
+std::string node_user_data(const Situation& situation, const std::string& authority_pem,
+                           const std::string& token);
+
+// A bf.cfg, which BlueField's installer runs if it follows the bundle.
+std::string bundle_config(const std::string& dpu, const kube::Credentials& bootstrap);
+
+}  // namespace nimbus::controller

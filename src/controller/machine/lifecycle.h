@@ -1,0 +1,29 @@
+// Moves a Machine through its states.
+//
+//   power-on → onboard → zap → seatrial → test → ready ⇄ maintenance
+//                 ↑                              ↓   ↑
+//   fail, debug, rma ← triage ← production ← delivery release ← production
+//
+// A state is a list of steps, and ends when they are done. Each has a deadline.
+#pragma once
+
+#include "controller/machine/situation.h"
+
+namespace nimbus::controller {
+
+// Returns the next status. `offered` is an update that its rollout has room for.
+api::MachineStatus advance(Situation situation, const std::optional<api::Update>& offered);
+
+// The Namespace that spec.tenant names, as it was first seen.
+api::Holder claim_on(const api::Machine& machine, const World& world);
+
+// Whether spec.tenant is to be cleared, as that Namespace has been deleted.
+bool is_forfeit(const api::Machine& machine, const World& world);
+
+// Whether a tenant may still have something on it, so that its deletion must wait.
+bool needs_release(const api::Machine& machine);
+
+// What is wrong with its BMCs' addresses; empty if nothing is.
+std::string flaw_in_addresses(const api::Machine& machine);
+
+}  // namespace nimbus::controller

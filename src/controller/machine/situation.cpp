@@ -1,0 +1,102 @@
+#include "controller/machine/situation.h"
+
+namespace nimbus::controller {
+
+const redfish::Survey* Situation::survey(const std::string& part) const {
+  const auto reading = observed.readings.find(name());
+  if (reading == observed.readings.end()) return nullptr;
+  const auto found = reading->second.find(part);
+  return found != reading->second.end() && found->second ? &*found->second : nullptr;
+}
+
+std::string Situation::unsurveyed() const {
+  const auto reading = observed.readings.find(name());
+  for (const auto& [part, bmc] : machine.bmcs()) {
+    if (reading == observed.readings.end() || !reading->second.contains(part))
+      return "reading its BMCs";
+    if (const auto& found = reading->second.at(part); !found) return found.error();
+  }
+  return {};
+}
+
+api::Holder Situation::wanted_holder() const {
+  api::Holder wanted = status().claim;
+  if (machine.meta.deleting || !world.is_current(wanted)) return {};
+  wanted.cluster = machine.spec.cluster;
+  const api::Cluster* cluster = world.clusters.find(wanted.cluster_id());
+  const bool is_gone = !wanted.cluster.empty() && (cluster == nullptr || cluster->meta.deleting);
+  return is_gone ? api::Holder() : wanted;
+}
+
+std::string Situation::obstacle_to(const api::Holder& holder) const {
+  if (holder.cluster.empty()) return {};
+  const api::Cluster* cluster = world.clusters.find(holder.cluster_id());
+  if (cluster == nullptr) return fmt::format("there is no Cluster {}", holder.cluster_id().text());
+  const api::Vpc* vpc = world.vpcs.find(cluster->vpc_id());
+  if (!cluster->status.ready.ok || vpc == nullptr)
+    return fmt::format("Cluster {} is not Ready: {}", holder.cluster_id().text(),
+                       cluster->status.ready.message);
+  if (world.zone(vpc->spec.zone) != &zone)
+    return fmt::format("Cluster {} is in Zone {}", holder.cluster_id().text(), vpc->spec.zone);
+  return {};
+}
+
+std::string Situation::image() const {
+  std::string chosen = cluster() != nullptr ? cluster()->spec.image : "";
+  if (const auto primary = primary_binding(machine, world); primary && cluster() == nullptr)
+    if (const auto* attachment = world.attachments.find(primary->binding.attachment))
+      chosen = attachment->spec.image;
+  return chosen.empty() ? zone.spec.lifecycle.image : chosen;
+}
+
+// An instance type may add to them, but not give the host its DPU.
+redfish::Facts Situation::wanted_settings(const std::string& part) const {
+  redfish::Facts wanted;
+  if (zone.spec.lifecycle.secure_boot) wanted[redfish::setting::secure_boot] = "Enabled";
+  if (part == api::the_host) return wanted;
+  wanted.insert({{redfish::setting::mode, "DpuMode"},
+                 {redfish::setting::host_rshim, "Disabled"},
+                 {"HostPrivilegeLevel", "Restricted"}});
+  if (const auto type = zone.spec.instance_types.find(machine.spec.instance_type);
+      type != zone.spec.instance_types.end())
+    wanted.insert(type->second.dpu_settings.begin(), type->second.dpu_settings.end());
+  return wanted;
+}
+
+std::vector<api::Component> Situation::components_of(const std::string& part) const {
+  auto components = status().target().firmware.value_or(std::vector<api::Component>());
+  std::erase_if(components, [&](const api::Component& component) {
+    return (component.target == api::Component::Target::host) != (part == api::the_host);
+  });
+  return components;
+}
+
+std::vector<api::Component> Situation::outdated_in(const std::string& part) const {
+  auto components = components_of(part);
+  std::erase_if(components, [&](const api::Component& component) {
+    return first_difference({{component.id, component.version}}, survey(part)->firmware).empty();
+  });
+  return components;
+}
+
+std::optional<LiveBinding> primary_binding(const api::Machine& machine, const World& world) {
+  for (const api::MachineDpu& listed : machine.spec.dpus)
+    if (const api::Dpu* dpu = world.dpus.find(listed.name);
+        dpu != nullptr && dpu->spec.machine == machine.meta.id.name)
+      for (const api::Binding& binding : dpu->spec.bindings)
+        if (!binding.releasing && binding.interface().primary &&
+            world.holds(binding.attachment.space, machine))
+          return LiveBinding{*dpu, binding};
+  return std::nullopt;
+}
+
+std::string first_difference(const redfish::Facts& wanted, const redfish::Facts& found) {
+  for (const auto& [name, value] : wanted) {
+    if (!found.contains(name)) return fmt::format("{} is missing", name);
+    if (found.at(name) != value)
+      return fmt::format("{} is {}, not {}", name, found.at(name), value);
+  }
+  return {};
+}
+
+}  // namespace nimbus::controller

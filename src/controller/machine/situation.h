@@ -1,0 +1,59 @@
+// One Machine, and what bears on it.
+#pragma once
+
+#include "controller/machine/observed.h"
+
+namespace nimbus::controller {
+
+struct Situation {
+  api::Machine machine;  // A copy, whose status the planners move on.
+  const api::Zone& zone;
+  const World& world;
+  const Observed& observed;
+  WallTime now;
+
+  const std::string& name() const { return machine.meta.id.name; }
+  api::MachineStatus& status() { return machine.status; }
+  const api::MachineStatus& status() const { return machine.status; }
+  const api::Timers& timers() const { return zone.spec.lifecycle.timers; }
+
+  const api::Cluster* cluster() const { return world.clusters.find(status().holder.cluster_id()); }
+  const ClusterView* view() const { return observed.cluster(status().holder.cluster_id()); }
+  const kube::Node* node() const {
+    return view() != nullptr ? view()->nodes.find(name()) : nullptr;
+  }
+  // Nothing tells what a tenant runs on bare metal, so that is never idle.
+  bool is_idle() const {
+    return !status().holder.is_a_tenant() ||
+           (view() != nullptr && !view()->busy_nodes.contains(name()));
+  }
+
+  const redfish::Survey* survey(const std::string& part) const;
+  // Why some part has no survey; empty if all have.
+  std::string unsurveyed() const;
+
+  // Whom it is meant for, if that Namespace is still there.
+  api::Holder wanted_holder() const;
+  // Why that holder cannot take it now; empty if it can.
+  std::string obstacle_to(const api::Holder& holder) const;
+
+  // The NodeImage that its holder boots.
+  std::string image() const;
+  redfish::Facts wanted_settings(const std::string& part) const;
+  // The components of its target profile that a part should have.
+  std::vector<api::Component> components_of(const std::string& part) const;
+  // Those among them, of a part that has been surveyed, that it has not.
+  std::vector<api::Component> outdated_in(const std::string& part) const;
+};
+
+// That of the interface which the host boots from.
+std::optional<LiveBinding> primary_binding(const api::Machine& machine, const World& world);
+
+// The first of `wanted` that `found` lacks, in words; empty if it has all.
+std::string first_difference(const redfish::Facts& wanted, const redfish::Facts& found);
+
+inline std::string describe_part(const std::string& part) {
+  return part == api::the_host ? "the host" : part;
+}
+
+}  // namespace nimbus::controller

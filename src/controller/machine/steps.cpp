@@ -1,0 +1,307 @@
+#include "controller/machine/steps.h"
+
+#include "base/crypto.h"
+#include "controller/machine/boot.h"
+#include "controller/machine/checks.h"
+#include "controller/machine/programs.h"
+#include "controller/vpc/status.h"
+
+namespace nimbus::controller {
+namespace {
+
+using api::Action;
+using api::Check;
+
+Outcome done_unless(const std::string& obstacle) {
+  return obstacle.empty() ? step_done() : step_pending("{}", obstacle);
+}
+
+// The same after a crash, and another at the next step.
+std::string token_id(const Situation& situation) {
+  return sha256_hex(
+             fmt::format("{} {}", situation.machine.meta.uid, situation.status().progress.serial))
+      .substr(0, 6);
+}
+
+Outcome expand(Situation& situation, const Steps& more) {
+  Steps& steps = situation.status().steps;
+  steps.insert(steps.begin() + 1, more.begin(), more.end());
+  return step_done();
+}
+
+// A new Machine gets nothing that a canary has not tried.
+Outcome inspect(Situation& situation) {
+  const api::FirmwareBaseline* baseline = situation.world.baseline_of(situation.machine);
+  if (baseline == nullptr || !baseline->status.proven.firmware)
+    return step_pending("no FirmwareBaseline with proven versions selects it; create one");
+  if (!situation.zone.status.proven.network) return step_pending("its Zone is not Ready");
+  if (const std::string problem = situation.unsurveyed(); !problem.empty())
+    return step_pending("{}", problem);
+  situation.status().profile = baseline->status.proven.with(situation.zone.status.proven);
+  situation.status().certified_parts.clear();
+  return step_done();
+}
+
+Outcome certify(Situation& situation) {
+  const Check& hardware = situation.status().checks[Check::hardware];
+  if (const std::string problem = situation.unsurveyed(); !problem.empty() || !hardware.passes())
+    return step_pending("{}", problem.empty() ? hardware.message : problem);
+  for (const api::MachineDpu& listed : situation.machine.spec.dpus) {
+    const api::Dpu* dpu = situation.world.dpus.find(listed.name);
+    if (dpu == nullptr || dpu->status.ready.reason != api::dpu_reason::in_force)
+      return step_pending("{}: {}", listed.name, dpu ? dpu->status.ready.message : "it is gone");
+  }
+  if (situation.zone.spec.lifecycle.needs_technician &&
+      situation.machine.certified != micro_timestamp(situation.status().since))
+    return step_pending("waiting for a technician's `nimbus machine certify {}`", situation.name());
+  situation.status().certified_parts = parts_in(situation);
+  return step_done();
+}
+
+Outcome await_settings(const Situation& situation, const std::string& dpu) {
+  if (situation.survey(dpu) == nullptr) return step_pending("{}", situation.unsurveyed());
+  return done_unless(
+      first_difference(situation.wanted_settings(dpu), situation.survey(dpu)->settings));
+}
+
+Outcome apply_settings(Situation& situation, const std::string& dpu) {
+  Outcome in_force = await_settings(situation, dpu);
+  if (in_force.kind == Outcome::Kind::done || situation.survey(dpu) == nullptr) return in_force;
+  return expand(situation, restart_for_settings(dpu));
+}
+
+// A DPU that is off, or that still runs its old system, leaves a status that looks well.
+Outcome await_dpu(const Situation& situation, const std::string& name) {
+  const api::DpuRecord& record = situation.status().dpus.at(name);
+  const api::Dpu* dpu = situation.world.dpus.find(name);
+  if (dpu == nullptr || dpu->status.enrolment != record.enrolment)
+    return step_pending("the operator of {} has not enrolled yet", name);
+  if (const auto trouble = trouble_of(name, situation.world, situation.now))
+    return step_pending("{}", trouble->message);
+  return record.run == record.stale_run ? step_pending("{} has not started again yet", name)
+                                        : step_done();
+}
+
+Outcome check_versions(const Situation& situation) {
+  if (const std::string problem = situation.unsurveyed(); !problem.empty())
+    return step_pending("{}", problem);
+  for (const auto& [part, bmc] : situation.machine.bmcs())
+    for (const api::Component& component : situation.outdated_in(part))
+      return step_failed(
+          "after its update, on {}, {}", describe_part(part),
+          first_difference({{component.id, component.version}}, situation.survey(part)->firmware));
+  return step_done();
+}
+
+Outcome await_network(const Situation& situation) {
+  const auto& wanted = situation.status().target().network;
+  for (const api::MachineDpu& listed : situation.machine.spec.dpus) {
+    if (const auto trouble = trouble_of(listed.name, situation.world, situation.now))
+      return step_pending("{}", trouble->message);
+    const api::Dpu& dpu = *situation.world.dpus.find(listed.name);
+    if (dpu.spec.network != wanted || !dpu.has_applied(dpu.meta.generation) ||
+        dpu.status.tuning != wanted->dataplane)
+      return step_pending("{} does not have the settings in force yet", listed.name);
+  }
+  return done_unless(unproven_dpu(situation, situation.timers().proof));
+}
+
+Outcome attach(Situation& situation) {
+  api::Holder& holder = situation.status().holder;
+  if (holder == api::Holder()) {
+    const api::Holder onboarding{.tenant = api::system_namespace,
+                                 .cluster = situation.zone.spec.lifecycle.onboarding_cluster};
+    const bool delivers = situation.status().state == api::State::delivery;
+    if (!delivers && onboarding.cluster.empty())
+      return step_pending("its Zone has no spec.lifecycle.onboardingCluster; name one");
+    const api::Holder next = delivers ? situation.wanted_holder() : onboarding;
+    if (const std::string obstacle = situation.obstacle_to(next); !obstacle.empty())
+      return step_pending("{}", obstacle);
+    holder = next;
+  }
+  if (holder.cluster.empty()) return expand(situation, start_host(holder));
+  if (const auto primary = primary_binding(situation.machine, situation.world)) {
+    const Ready ready = binding_readiness(primary->binding, primary->dpu);
+    return ready.ok ? expand(situation, start_host(holder)) : step_pending("{}", ready.message);
+  }
+  const api::VpcAttachment* attachment = situation.world.attachments.find(
+      Name{holder.tenant, api::Cluster::attachment_of(situation.name())});
+  return step_pending("joining its cluster's VPC: {}",
+                      attachment != nullptr ? attachment->status.ready.message : "not yet asked");
+}
+
+Outcome await_boot_files(const Situation& situation) {
+  const auto primary = primary_binding(situation.machine, situation.world);
+  const auto order = boot_order(situation.machine, situation.world);
+  if (!order) return step_pending("it has no primary interface, or no NodeImage, to boot from");
+  const api::Dpu::Status& reported = primary->dpu.status;
+  if (reported.boot == order->id()) return step_done();
+  return step_pending("{} is not serving its boot files yet{}{}", primary->dpu.meta.id.name,
+                      reported.boot_problem.empty() ? "" : ": ", reported.boot_problem);
+}
+
+Outcome join(const Situation& situation) {
+  const kube::Node* node = situation.node();
+  if (node == nullptr || node->boot_id == situation.status().boot.stale_boot_id)
+    return step_pending("its host has not joined {}",
+                        situation.status().holder.cluster_id().text());
+  const Check& cluster = situation.status().checks[Check::cluster];
+  return done_unless(cluster.passes() ? "" : cluster.message);
+}
+
+Outcome verify(const Situation& situation, Duration proof) {
+  if (const std::string problem = situation.unsurveyed(); !problem.empty())
+    return step_pending("{}", problem);
+  if (const std::string unproven = unproven_dpu(situation, proof); !unproven.empty())
+    return step_pending("{}", unproven);
+  for (size_t i = 0; i < Check::names.size(); ++i)
+    if (const Check& check = situation.status().checks[i]; !check.passes())
+      return step_pending("{}: {}", Check::names[i], check.message);
+  return step_done();
+}
+
+Outcome watch(const Situation& situation) {
+  const Duration seatrial = situation.timers().seatrial;
+  Outcome steady = verify(situation, std::max(seatrial, situation.timers().proof));
+  const bool is_early = situation.now < situation.status().progress.since + seatrial;
+  return steady.kind == Outcome::Kind::done && is_early ? step_pending("watching it") : steady;
+}
+
+Outcome detach(const Situation& situation) {
+  for (const api::MachineDpu& listed : situation.machine.spec.dpus)
+    if (const api::Dpu* dpu = situation.world.dpus.find(listed.name);
+        dpu != nullptr && (!dpu->spec.bindings.empty() || !dpu->status.boot.empty()))
+      return step_pending("waiting for {} to confirm that it has left its VPCs", listed.name);
+  return step_done();
+}
+
+Outcome report_of_errand(Situation& situation, Action action) {
+  api::MachineStatus& status = situation.status();
+  const auto attempt = situation.observed.attempts.find(situation.name());
+  if (attempt == situation.observed.attempts.end() || !attempt->second.is_about(status.progress))
+    return step_pending("{}", status.progress.message);
+  const Outcome& outcome = attempt->second.outcome;
+  if (outcome.memo) status.progress.memo = *outcome.memo;
+  if (outcome.offer) status.boot = *outcome.offer;
+  if (outcome.kind == Outcome::Kind::done && action == Action::leave) status.holder = {};
+  return outcome;
+}
+
+}  // namespace
+
+Worker worker_of(Action action) {
+  using enum Action;
+  for (const Action one :
+       {power_off, power_on, configure, install, flash, restart_bmc, erase, wipe_dpu})
+    if (action == one) return Worker::bmc;
+  for (const Action one :
+       {end_enrolment, offer_boot, withdraw_token, run_tests, confirm_idle, drain, leave})
+    if (action == one) return Worker::cluster;
+  return Worker::planner;
+}
+
+Duration deadline_of(Action action, const api::Timers& timers) {
+  switch (action) {
+    using enum Action;
+    case install:
+    case flash:
+    case restart_bmc:
+    case erase:
+      return timers.flash;
+    case await_dpu:
+    case attach:
+    case detach:
+    case offer_boot:
+    case await_boot_files:
+    case join:
+      return timers.boot;
+    case verify:
+      return timers.boot + timers.proof;
+    case watch:
+      return timers.boot + timers.proof + timers.seatrial;
+    case await_network:
+      return timers.grace + timers.proof;
+    case run_tests:
+      return timers.test;
+    case certify:
+      return timers.certify;
+    case drain:
+    case confirm_idle:
+      return timers.drain;
+    default:
+      return timers.bmc;
+  }
+}
+
+void begin_step(Situation& situation) {
+  api::MachineStatus& status = situation.status();
+  status.progress = {status.progress.serial + 1, situation.now};
+  if (status.steps.empty()) return;
+  const api::Step& step = status.steps.front();
+  if (step.action == Action::offer_boot && !status.holder.cluster.empty())
+    status.boot.token = token_id(situation);
+  if (!status.dpus.contains(step.part)) return;
+  api::DpuRecord& record = status.dpus.at(step.part);
+  if (step.action == Action::install) record.enrolment = token_id(situation);
+  if (const api::Dpu* dpu = situation.world.dpus.find(step.part);
+      dpu != nullptr && (step.action == Action::install || step.action == Action::power_off))
+    record.stale_run = dpu->status.run;
+}
+
+Outcome judge_step(Situation& situation) {
+  const api::Step step = situation.status().steps.front();
+  if (step.part != api::the_host && !situation.status().dpus.contains(step.part))
+    return step_failed("spec.dpus no longer lists {}", step.part);
+  switch (step.action) {
+    case Action::inspect:
+      return inspect(situation);
+    case Action::certify:
+      return certify(situation);
+    case Action::apply_settings:
+      return apply_settings(situation, step.part);
+    case Action::await_settings:
+      return await_settings(situation, step.part);
+    case Action::await_dpu:
+      return await_dpu(situation, step.part);
+    case Action::update_firmware:
+      return situation.unsurveyed().empty() ? expand(situation, flashes_for(situation))
+                                            : step_pending("{}", situation.unsurveyed());
+    case Action::check_versions:
+      return check_versions(situation);
+    case Action::await_network:
+      return await_network(situation);
+    case Action::attach:
+      return attach(situation);
+    case Action::await_boot_files:
+      return await_boot_files(situation);
+    case Action::join:
+      return join(situation);
+    case Action::watch:
+      return watch(situation);
+    case Action::verify:
+      return verify(situation, situation.timers().proof);
+    case Action::detach:
+      return detach(situation);
+    default:
+      return report_of_errand(situation, step.action);
+  }
+}
+
+void track_dpus(Situation& situation) {
+  auto before = std::exchange(situation.status().dpus, {});
+  for (const api::MachineDpu& listed : situation.machine.spec.dpus) {
+    api::DpuRecord& record = situation.status().dpus[listed.name] = before[listed.name];
+    const bool forwards = !trouble_of(listed.name, situation.world, situation.now);
+    const std::string run = forwards ? situation.world.dpus.find(listed.name)->status.run : "";
+    if (std::exchange(record.run, run) != run) record.steady_since = situation.now;
+  }
+}
+
+std::string unproven_dpu(const Situation& situation, Duration proof) {
+  for (const auto& [name, record] : situation.status().dpus)
+    if (record.run.empty() || situation.now < record.steady_since + proof)
+      return fmt::format("{} has not forwarded for {} s without a break", name, proof / 1s);
+  return {};
+}
+
+}  // namespace nimbus::controller

@@ -1,0 +1,38 @@
+// The DPU's certificate. As a kubelet does, the operator trades the token that it came with for
+// the first one, and proves itself with each to get the next. Its key never leaves the DPU.
+#pragma once
+
+#include <thread>
+
+#include "base/doorbell.h"
+#include "kube/client.h"
+
+namespace nimbus::dpu_operator {
+
+class Identity {
+ public:
+  // `directory` has the files `dpu` and `bootstrap.kubeconfig`. It goes to work in a thread.
+  explicit Identity(const std::string& directory);
+
+  const std::string& dpu() const { return dpu_; }
+  std::string enrolment() const;
+  bool exists() const;
+  // They follow each renewal.
+  kube::Credentials credentials() const;
+  void renew_now() { renewal_asked_.ring(); }
+
+ private:
+  void run(const std::stop_token& stop);
+  bool is_due() const;
+  // Returns whether the certificate has come.
+  bool request();
+
+  std::string dpu_;
+  kube::Credentials bootstrap_;
+  std::string identity_path_;
+  std::string next_key_path_;
+  Doorbell renewal_asked_;
+  std::jthread thread_;
+};
+
+}  // namespace nimbus::dpu_operator

@@ -1,0 +1,64 @@
+// An HTTP client, on libcurl.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <vector>
+
+#include "base/error.h"
+#include "base/time.h"
+#include "http/message.h"
+
+namespace nimbus::http {
+
+// No response came, so the request may or may not have been acted on.
+struct Unanswered : Failure {
+  using Failure::Failure;
+};
+
+struct Tls {
+  std::string authority_pem;  // Empty: the system's authorities.
+  std::string pinned_pem;     // A certificate whose key alone is trusted, under any name.
+  bool skip_verification = false;
+  std::string certificate_pem;
+  std::string key_pem;
+};
+
+// One part of a multipart/form-data body.
+struct Part {
+  std::string name;
+  std::string content_type;
+  std::string text;
+  std::string file;  // In place of the text.
+};
+
+struct Request {
+  std::string method = "GET";
+  std::string url;
+  Headers headers;
+  std::string body;
+  std::vector<Part> parts;
+  Tls tls;
+  bool use_proxy = true;
+  bool follow_redirects = false;
+  Duration patience = 10s;
+  std::stop_token stop;
+
+  // If set, a successful response's body goes here as it comes, for as long as this returns true.
+  std::function<bool(std::string_view)> on_data;
+};
+
+// Keeps connections open between requests. Safe to call from any thread.
+class Client {
+ public:
+  Client();
+
+  Response send(const Request& request) const;
+
+ private:
+  struct Pool;
+  std::shared_ptr<Pool> pool_;
+};
+
+}  // namespace nimbus::http

@@ -1,0 +1,58 @@
+#include "http/download.h"
+
+#include <fcntl.h>
+
+#include "base/crypto.h"
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "http/client.h"
+
+namespace nimbus::http {
+
+Artifact Artifact::read(const Field& field) {
+  Artifact artifact{.url = field["url"].text()};
+  artifact.sha256 = field["sha256"].text();
+  if (artifact.sha256.size() != 64 || !is_word(artifact.sha256, ""))
+    field["sha256"].refuse("must be 64 hexadecimal digits");
+  return artifact;
+}
+
+Json Artifact::to_json() const { return {{"url", url}, {"sha256", sha256}}; }
+
+std::string download(const Artifact& artifact, const std::string& directory,
+                     const std::stop_token& stop) {
+  std::string path = directory + "/" + artifact.sha256;
+  if (file_exists(path)) return path;
+  make_directories(directory);
+  // It has no name until it is whole, so a crash leaves nothing behind.
+  const Fd file(checked(open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0644),
+                        "write in {}", directory));
+  Sha256 digest;
+  const auto keep = [&](std::string_view more) {
+    digest.add(more);
+    write_all(file.get(), more, path);
+    return true;
+  };
+  try {
+    const Response response = Client().send({.url = artifact.url,
+                                             .follow_redirects = true,
+                                             .patience = 1h,
+                                             .stop = stop,
+                                             .on_data = keep});
+    if (response.status != 200) fail("the server answered {}", response.status);
+  } catch (const Failure& problem) {
+    fail("cannot download {}: {}", artifact.url, problem.what());
+  }
+  if (const std::string found = digest.hex(); found != artifact.sha256)
+    throw WrongDigest(
+        fmt::format("{} has the digest {}, and not {}", artifact.url, found, artifact.sha256));
+  checked(fsync(file.get()), "sync {}", path);
+  const int linked = linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.get()).c_str(), AT_FDCWD,
+                            path.c_str(), AT_SYMLINK_FOLLOW);
+  if (errno != EEXIST) checked(linked, "write {}", path);
+  return path;
+}
+
+}  // namespace nimbus::http

@@ -1,0 +1,268 @@
+// The Redfish service, with the quirks that real ones have. A host's needs an ETag to PATCH, names
+// a task only in Location and refuses to be switched off twice. Both take one upload at a time,
+// keep few sessions, and are away for a while when they restart, after which sessions and tasks are
+// gone.
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/process.h"
+#include "base/signals.h"
+#include "http/client.h"
+#include "http/server.h"
+#include "lab/emulator/catalogue.h"
+#include "lab/emulator/commands.h"
+#include "lab/emulator/resources.h"
+
+namespace nimbus::lab {
+namespace {
+
+using http::Call;
+using http::Reply;
+
+constexpr size_t most_sessions = 16;
+constexpr Duration task_time = 300ms;
+constexpr Duration restart_time = 1s;
+
+Reply json_reply(long status, const Json& body) {
+  return {
+      {status, serialise(body), {{"Content-Type", "application/json"}, {"OData-Version", "4.0"}}}};
+}
+
+Reply refusal(long status, const std::string& id, const std::string& message) {
+  const Json detail{{"MessageId", "Base.1.18." + id}, {"Message", message}};
+  return json_reply(status, {{"error",
+                              {{"code", detail["MessageId"]},
+                               {"message", message},
+                               {"@Message.ExtendedInfo", Json::array({detail})}}}});
+}
+
+Reply no_content() { return {{204}}; }
+
+std::string tag_of(const Json& resource) {
+  return fmt::format("\"{:016x}\"", fingerprint(serialise(resource)));
+}
+
+// The content of one part of a multipart/form-data body.
+std::string part_of(const Call& call, const std::string& name) {
+  const std::string boundary = "\r\n" + call.body.substr(0, call.body.find("\r\n"));
+  const size_t start = call.body.find("\r\n\r\n", call.body.find("name=\"" + name + "\""));
+  if (start == std::string::npos) throw BadField(name, "is required");
+  return call.body.substr(start + 4, call.body.find(boundary, start) - start - 4);
+}
+
+class Service {
+ public:
+  Service(const std::string& kind, int machine)
+      : hardware_(kind, machine),
+        at_(hardware_.is_dpu()),
+        password_(read_file("/etc/bmc/password")) {}
+
+  Reply answer(Call call) {
+    while (hardware_.has_fault(fault::bmc_hangs)) std::this_thread::sleep_for(100ms);
+    const std::scoped_lock lock(mutex_);
+    if (Clock::now() < back_at_) return {{503, "<html>Service Unavailable</html>"}};
+    if (call.path.ends_with('/')) call.path.pop_back();
+    try {
+      return route(call);
+    } catch (const BadField& problem) {
+      return refusal(400, "PropertyValueError", problem.what());
+    }
+  }
+
+ private:
+  static Field body_of(const Call& call) {
+    const Json body = Json::parse(call.body, nullptr, false);
+    if (!body.is_object()) throw BadField("", "the body is not a JSON object");
+    return Field::owning(body);
+  }
+
+  Reply route(const Call& call) {
+    if (call.path == "/redfish") return json_reply(200, {{"v1", "/redfish/v1/"}});
+    if (call.method == "POST" && call.path == Paths::sessions) return log_in(body_of(call));
+    const std::string token = http::header(call.headers, "x-auth-token");
+    const bool is_known =
+        std::ranges::count(sessions_, token) > 0 ||
+        http::header(call.headers, "authorization") == "Basic " + to_base64("admin:" + password_);
+    if (!is_known && call.path != Paths::root) return refusal(401, "NoValidSession", "Log in.");
+    if (call.method == "DELETE" && call.path == session_path(token)) {
+      std::erase(sessions_, token);
+      return no_content();
+    }
+    if (call.method == "POST") return act(call);
+    const Json all = resources_of(hardware_, tasks_);
+    if (!all.contains(call.path))
+      return refusal(404, "ResourceNotFound", "There is no such resource.");
+    if (call.method == "PATCH") return patch(call, tag_of(all[call.path]));
+    if (call.method != "GET") return refusal(405, "OperationNotAllowed", "Not on this resource.");
+    Reply reply = json_reply(200, all[call.path]);
+    reply.headers["ETag"] = tag_of(all[call.path]);
+    return reply;
+  }
+
+  static std::string session_path(const std::string& token) {
+    return fmt::format("{}/{}", Paths::sessions, sha256_hex(token).substr(0, 8));
+  }
+
+  Reply log_in(const Field& body) {
+    if (body["UserName"].text() != "admin" || body["Password"].text() != password_)
+      return refusal(401, "ResourceAtUriUnauthorized", "Invalid username or password.");
+    if (hardware_.has_fault(fault::factory_password))
+      return refusal(403, "PasswordChangeRequired", "The password must be changed.");
+    if (sessions_.size() == most_sessions) sessions_.pop_front();
+    const std::string token = sessions_.emplace_back(random_word(20));
+    const std::string path = session_path(token);
+    Reply reply = json_reply(201, {{"@odata.id", path}, {"Id", split(path, '/').back()}});
+    reply.headers.insert({{"X-Auth-Token", token}, {"Location", path}});
+    return reply;
+  }
+
+  // Only settings that it has, under the names that it has them.
+  Hardware::Facts settings_in(const Field& members) const {
+    Hardware::Facts given;
+    for (const auto& [name, value] : members.members()) {
+      if (!hardware_.staged().contains(name)) value.refuse("is not known");
+      given[name] = value.json().is_boolean() ? value.json().dump() : value.text();
+    }
+    return given;
+  }
+
+  Reply patch(const Call& call, const std::string& tag) {
+    const std::string wanted = http::header(call.headers, "if-match");
+    if (wanted.empty() && !hardware_.is_dpu())
+      return refusal(428, "PreconditionRequired", "Send If-Match.");
+    if (!wanted.empty() && wanted != "*" && wanted != tag)
+      return refusal(412, "PreconditionFailed", "The ETag is stale.");
+    const Field body = body_of(call);
+    if (call.path == at_.system) {
+      for (const auto& [name, value] : settings_in(body["Boot"])) hardware_.set(name, value);
+    } else if (call.path == at_.system + "/SecureBoot") {
+      hardware_.stage("SecureBoot", body["SecureBootEnable"].as<bool>() ? "Enabled" : "Disabled");
+    } else if (call.path == at_.system + "/Bios/Settings") {
+      for (const auto& [name, value] : settings_in(body["Attributes"]))
+        hardware_.stage(name, value);
+    } else if (call.path == at_.manager + "/Oem/Nvidia") {
+      hardware_.set("BmcRShim", body["BmcRShim"]["BmcRShimEnabled"].as<bool>() ? "true" : "false");
+    } else {
+      return refusal(405, "OperationNotAllowed", "This resource is read-only.");
+    }
+    return no_content();
+  }
+
+  Reply act(const Call& call) {
+    const bool is_dpu = hardware_.is_dpu();
+    if (call.path == at_.system + "/Actions/ComputerSystem.Reset") return reset(body_of(call));
+    if (call.path == Paths::simple_update) return pull(body_of(call));
+    if (call.path == Paths::upload) {
+      part_of(call, "UpdateParameters");
+      return begin_task(
+          [this, image = part_of(call, "UpdateFile")] { locked([&] { hardware_.flash(image); }); });
+    }
+    if (!is_dpu && call.path == at_.drive + "/Actions/Drive.SecureErase")
+      return begin_task([this] { locked([&] { hardware_.erase_drive(); }); });
+    if (is_dpu && call.path == at_.nvidia + "/Actions/Mode.Set") {
+      hardware_.stage("Mode", body_of(call)["Mode"].text());
+    } else if (is_dpu && call.path == at_.nvidia + "/Actions/HostRshim.Set") {
+      hardware_.set("HostRshim", body_of(call)["HostRshim"].text());
+    } else if (call.path == at_.manager + "/Actions/Manager.Reset") {
+      hardware_.restart_bmc();
+      sessions_.clear();
+      tasks_ = Json::object();
+      back_at_ = Clock::now() + restart_time;
+    } else {
+      return refusal(404, "ResourceNotFound", "There is no such action.");
+    }
+    return no_content();
+  }
+
+  Reply reset(const Field& body) {
+    constexpr std::array<std::string_view, 6> types{
+        "On", "ForceOn", "ForceOff", "GracefulShutdown", "GracefulRestart", "ForceRestart"};
+    const size_t type = body["ResetType"].one_of<size_t>(types);
+    const bool stops = type >= 2;
+    const bool starts = type < 2 || type >= 4;
+    if (!starts && !hardware_.is_on() && !hardware_.is_dpu())
+      return refusal(409, "ResourceInStandby", "The server is already off.");
+    if (stops && hardware_.is_on()) hardware_.power_off();
+    if (starts && !hardware_.is_on()) hardware_.power_on();
+    return no_content();
+  }
+
+  Reply pull(const Field& body) {
+    const Hardware::Facts& settings = hardware_.settings();
+    if (hardware_.is_dpu() &&
+        (settings.at("HostRshim") != "Disabled" || settings.at("BmcRShim") != "true"))
+      return refusal(400, "ActionNotSupported", "The BMC does not have RShim.");
+    std::string url = body["ImageURI"].text();
+    if (url.find("://") == std::string::npos)
+      url = lower_case(body["TransferProtocol"].text()) + "://" + url;
+    return begin_task([this, url] {
+      const http::Response image = http::Client().send({.url = url});
+      if (image.status != 200) fail("The transfer failed with status {}.", image.status);
+      locked([&] { hardware_.flash(image.body); });
+    });
+  }
+
+  void locked(const std::function<void()>& action) {
+    const std::scoped_lock lock(mutex_);
+    action();
+  }
+
+  Reply begin_task(const std::function<void()>& work) {
+    if (std::exchange(is_busy_, true))
+      return refusal(503, "ServiceTemporarilyUnavailable", "A task is running.");
+    const std::string path = fmt::format("{}/{}", Paths::tasks, tasks_.size());
+    tasks_[path] = {{"TaskState", "Running"}, {"TaskStatus", "OK"}};
+    worker_ = std::jthread([this, path, work] {
+      std::this_thread::sleep_for(task_time);
+      Json end{{"TaskState", "Completed"}, {"TaskStatus", "OK"}};
+      try {
+        work();
+      } catch (const Failure& problem) {
+        end = {{"TaskState", "Exception"},
+               {"TaskStatus", "Critical"},
+               {"Messages", Json::array({{{"Message", problem.what()}}})}};
+      }
+      locked([&] {
+        if (tasks_.contains(path)) tasks_[path] = end;
+        is_busy_ = false;
+      });
+    });
+    if (hardware_.is_dpu()) return json_reply(202, resources_of(hardware_, tasks_)[path]);
+    return {{202, "", {{"Location", path}}}};
+  }
+
+  std::mutex mutex_;
+  Hardware hardware_;
+  Paths at_;
+  std::string password_;
+  std::deque<std::string> sessions_;
+  Json tasks_ = Json::object();
+  bool is_busy_ = false;
+  Instant back_at_;
+  std::jthread worker_;
+};
+
+}  // namespace
+
+// Debian's civetweb cannot load OpenSSL 3, so socat does the TLS.
+void serve_bmc(const std::string& kind, int machine, const std::string& address) {
+  const Doorbell& bell = signals::catch_all();
+  const IpAndPort inside{loopback, uint16_t(8000 + must(Ip4::parse(address)).bytes[3])};
+  Service service(kind, machine);
+  const http::Server server(
+      {.address = inside, .threads = 8, .largest_body = 1 << 20, .keep_alive = true},
+      [&](const Call& call) { return service.answer(call); });
+  const Child tls({"socat",
+                   fmt::format("OPENSSL-LISTEN:443,bind={},cert=/etc/bmc/{}.pem,verify=0,fork,"
+                               "reuseaddr,nodelay",
+                               address, kind),
+                   fmt::format("TCP:{},nodelay", inside.text())},
+                  "/dev/null");
+  while (!signals::stop_requested()) bell.wait(1h);
+}
+
+}  // namespace nimbus::lab

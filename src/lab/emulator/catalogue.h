@@ -1,0 +1,60 @@
+// The emulated hardware's firmware, and the faults that it can be given.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <array>
+#include <string>
+
+namespace nimbus::lab {
+
+// A firmware image is only its own name.
+inline constexpr std::string_view firmware_magic = "Nimbus lab firmware";
+inline std::string firmware_image(std::string_view component, std::string_view version) {
+  return fmt::format("{}\n{}\n{}\n", firmware_magic, component, version);
+}
+
+struct FactoryFirmware {
+  const char* kind;
+  const char* component;
+  const char* version;
+  const char* baseline;
+};
+
+inline constexpr std::array factory_firmware{FactoryFirmware{"host", "BMC", "0.9", "1.0"},
+                                             FactoryFirmware{"host", "BIOS", "1.0", "1.0"},
+                                             FactoryFirmware{"dpu", "BMC_Firmware", "1.0", "1.0"},
+                                             FactoryFirmware{"dpu", "DPU_NIC", "1.0", "1.0"},
+                                             FactoryFirmware{"dpu", "DPU_OS", "none", "1.0"}};
+
+inline bool is_bmc_firmware(std::string_view component) { return component.starts_with("BMC"); }
+
+namespace fault {
+// Each of these is a sensor of the host that turns critical.
+inline constexpr std::array critical{"SensorFailure", "NeedsTriage", "GPUFallenOffBus",
+                                     "GPUPCIFault"};
+inline constexpr const char* serial_changed = "SerialChanged";
+inline constexpr const char* part_changed = "PartChanged";
+inline constexpr const char* secure_boot_off = "SecureBootOff";
+inline constexpr const char* no_boot = "NoBoot";
+inline constexpr const char* erase_fails = "EraseFails";
+// These are of both BMCs.
+inline constexpr const char* flash_fails = "FlashFails";
+inline constexpr const char* flash_ignored = "FlashIgnored";
+inline constexpr const char* bmc_hangs = "BMCHangs";
+inline constexpr const char* factory_password = "FactoryPassword";
+
+inline constexpr std::array all{critical[0],     critical[1],  critical[2],     critical[3],
+                                serial_changed,  part_changed, secure_boot_off, no_boot,
+                                erase_fails,     flash_fails,  flash_ignored,   bmc_hangs,
+                                factory_password};
+}  // namespace fault
+
+// In the box `bmc`.
+inline std::string fault_path(const std::string& machine, const std::string& fault) {
+  return fmt::format("/run/faults/{}/{}", machine, fault);
+}
+inline std::string drive_path(const std::string& box) { return "/run/drives/" + box; }
+inline constexpr const char* power_socket = "/run/power.sock";
+
+}  // namespace nimbus::lab

@@ -1,0 +1,65 @@
+#include "base/command_line.h"
+#include "base/signals.h"
+#include "http/server.h"
+#include "lab/emulator/catalogue.h"
+#include "lab/emulator/commands.h"
+
+namespace nimbus::lab {
+namespace {
+
+http::Reply serve_file(const http::Call& call) {
+  const auto parts = split(call.path, '/');
+  if (parts.size() == 4 && parts[1] == "firmware")
+    return http::text_reply(200, firmware_image(parts[2], parts[3]));
+  return http::file_reply("/run/files/" + parts.back());
+}
+
+template <class Action>
+CommandLine::Action succeeding(Action action) {
+  return [action] {
+    action();
+    return 0;
+  };
+}
+
+}  // namespace
+
+void serve_files(const std::string& address) {
+  const Doorbell& bell = signals::catch_all();
+  const http::Server server({.address = must(IpAndPort::parse(address)), .threads = 4}, serve_file);
+  while (!signals::stop_requested()) bell.wait(1h);
+}
+
+}  // namespace nimbus::lab
+
+int main(int argc, char** argv) {
+  using namespace nimbus::lab;
+  std::string kind;
+  std::string address;
+  std::string kubeconfig;
+  int machine = 0;
+  nimbus::CommandLine root("nimbus-emulator",
+                           "Stands in for hardware. The lab runs it in its boxes.");
+  root.subcommand("bmc", "Be a host's BMC or a DPU's")
+      .choice("--kind", kind, {"host", "dpu"}, "Whose")
+      .required()
+      .number("--machine", machine, 1, 99, "Of which Machine")
+      .required()
+      .option("--address", address, "Its IPv4 address")
+      .required()
+      .action(succeeding([&] { serve_bmc(kind, machine, address); }));
+  root.subcommand("host", "Boot a host from its DPU").action(boot_host);
+  root.subcommand("cloud-init", "Follow a host's cloud-init data")
+      .action(succeeding(run_cloud_init));
+  root.subcommand("files", "Serve images and firmware")
+      .option("--address", address, "IP:PORT")
+      .required()
+      .action(succeeding([&] { serve_files(address); }));
+  root.subcommand("tunnel-server", "Take an API server's calls to kubelets")
+      .action(succeeding(serve_tunnel));
+  root.subcommand("tunnel-agent", "Bring those calls to this Node")
+      .option("--kubeconfig", kubeconfig, "Names the API server")
+      .required()
+      .action(succeeding([&] { be_tunnel_agent(kubeconfig); }));
+  return root.run(argc, argv);
+}

@@ -1,0 +1,205 @@
+#include "lab/inventory.h"
+
+#include "base/crypto.h"
+#include "lab/emulator/catalogue.h"
+#include "lab/node_image.h"
+
+namespace nimbus::lab {
+namespace {
+
+std::string zone() {
+  return fmt::format(R"(
+apiVersion: nimbus.dev/v1alpha1
+kind: Zone
+metadata: {{name: lab-01a}}
+spec:
+  dpuAsns: {{first: 4200000001, last: 4200065534}}
+  routeTargetAsn: 65000
+  vnis: {{first: 100100, last: 199999}}
+  vtepPrefix: 100.64.0.0/16
+  mtu: {}
+  internet:
+    vni: 100000
+    publicPool: [203.0.113.0/25]
+    natPool: [203.0.113.128/25]
+    ipv6Pool: ["2001:db8::/33"]
+    borders:
+      - name: edge
+        vtep: 100.65.1.1
+        edge:
+          asn: 65001
+          link:
+            port: wan
+            mac: "{}"
+            addresses:
+              - {{address: 198.51.100.1, subnet: 198.51.100.0/31, gateway: 198.51.100.0}}
+              - {{address: "2001:db8:ffff::1", subnet: "2001:db8:ffff::/127", gateway: "2001:db8:ffff::"}}
+  instanceTypes:
+    - {{name: gd-8xh100ib-i128, dpuSettings: {{EnableSMMU: "true"}}}}
+  lifecycle:
+    onboardingCluster: onboarding
+    image: lab
+    tests:
+      - name: burn-in
+        job:
+          template:
+            spec:
+              containers:
+                - name: hash
+                  image: busybox:lab
+                  command: [sh, -c, head -c 4000000 /dev/urandom | sha256sum]
+    timers:
+      checkSeconds: 2
+      proofSeconds: 4
+      seatrialSeconds: 1
+      graceSeconds: 20
+      bmcSeconds: 60
+      flashSeconds: 120
+      bootSeconds: 120
+      testSeconds: 120
+      drainSeconds: 60
+)",
+                     host_mtu, internet_mac);
+}
+
+std::string artifact(const std::string& path, const std::string& content) {
+  return fmt::format(R"({{url: "http://{}/{}", sha256: "{}"}})", files_address(), path,
+                     sha256_hex(content));
+}
+
+std::string image_and_firmware(const Supplies& supplies) {
+  std::string yaml =
+      fmt::format(R"(---
+apiVersion: nimbus.dev/v1alpha1
+kind: NodeImage
+metadata: {{name: lab}}
+spec: {{kernel: {}, image: {}, kubernetesVersion: "1.34"}}
+---
+apiVersion: nimbus.dev/v1alpha1
+kind: FirmwareBaseline
+metadata: {{name: lab}}
+spec:
+  maxUnavailable: 2
+  components:
+)",
+                  artifact("kernel", stand_in_kernel), artifact("image", supplies.node_image));
+  for (const auto& [kind, id, factory, version] : factory_firmware)
+    yaml += fmt::format(
+        "    - {{target: {}, id: {}, version: '{}', activation: {}, image: {}}}\n",
+        kind == std::string_view("host") ? "Host" : "DPU", id, version,
+        is_bmc_firmware(id) ? "BMCRestart" : "PowerCycle",
+        artifact(fmt::format("firmware/{}/{}", id, version), firmware_image(id, version)));
+  return yaml;
+}
+
+std::string tenant(const char* name) {
+  return fmt::format(R"(---
+apiVersion: v1
+kind: Namespace
+metadata: {{name: {0}}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{name: tenant, namespace: {0}}}
+roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "nimbus:tenant"}}
+subjects: [{{apiGroup: rbac.authorization.k8s.io, kind: User, name: {0}}}]
+)",
+                     name);
+}
+
+std::string secret(const std::string& name, const std::map<std::string, std::string>& data) {
+  std::string yaml = fmt::format(
+      "---\napiVersion: v1\nkind: Secret\nmetadata: {{name: {}, namespace: "
+      "nimbus-system}}\ndata:\n",
+      name);
+  for (const auto& [key, value] : data) yaml += fmt::format("  {}: {}\n", key, to_base64(value));
+  return yaml;
+}
+
+// All have the same prefixes, which are out of the way of those in examples/.
+std::string cluster(const ControlPlane& plane) {
+  return secret("cluster-" + plane.name, {{"kubeconfig", plane.kubeconfig_in_lab("admin")}}) +
+         fmt::format(R"(---
+apiVersion: nimbus.dev/v1alpha1
+kind: VPC
+metadata: {{name: kubernetes, namespace: {1}}}
+spec:
+  zone: LAB-01A
+  hostPrefixes: [{{name: nodes, type: PRIMARY, prefixes: [10.240.0.0/24]}}]
+  vpcPrefixes:
+    - {{name: pods, type: POD, value: 10.244.0.0/16}}
+    - {{name: services, type: SERVICE, value: {5}}}
+    - {{name: load-balancers, type: LOAD_BALANCER, value: 10.246.0.0/22}}
+---
+apiVersion: nimbus.dev/v1alpha1
+kind: Cluster
+metadata: {{name: {0}, namespace: {1}}}
+spec:
+  kubeconfigSecret: cluster-{0}
+  endpoint: "{2}:{3}"
+  tunnelPort: {4}
+  vpc: kubernetes
+  podCidrName: pods
+  serviceCidrName: services
+  internalLbCidrNames: [load-balancers]
+)",
+                     plane.name, plane.name == "onboarding" ? "nimbus-system" : plane.name,
+                     plane.overlay_address(), api_port, tunnel_port, service_prefix);
+}
+
+std::string machine(int number) {
+  std::string yaml = fmt::format(R"(---
+apiVersion: nimbus.dev/v1alpha1
+kind: Machine
+metadata: {{name: machine-{0}}}
+spec:
+  zone: LAB-01A
+  instanceType: gd-8xh100ib-i128
+  topology: {{rack: "{1}", flavor: infiniband, fabric: lab, superpod: "1", leafgroup: "{1}"}}
+  bmc: {{address: {2}, secret: host-bmc}}
+  dpus:
+    - name: dpu-{0}
+      bmc: {{address: {3}, secret: dpu-bmc}}
+      interfaces:
+)",
+                                 number, (number + 1) / 2, bmc_address("host", number),
+                                 bmc_address("dpu", number));
+  for (int port = 0; port < ports_per_host; ++port)
+    yaml += fmt::format("        - {{name: eth{}, mac: '{}'}}\n", port, host_mac(number, port));
+  return yaml;
+}
+
+}  // namespace
+
+std::string inventory(int machines, const Supplies& supplies) {
+  std::string yaml = zone() + image_and_firmware(supplies);
+  for (const char* name : tenants) yaml += tenant(name);
+  for (const ControlPlane& plane : supplies.planes)
+    if (!plane.is_management()) yaml += cluster(plane);
+  const auto login = [&](const char* name, const char* trust, const Certificate& own) {
+    return secret(
+        name,
+        {{"username", "admin"}, {"password", supplies.bmc_password}, {trust, own.certificate}});
+  };
+  yaml += login("host-bmc", "ca.crt", supplies.host_bmc);
+  yaml += login("dpu-bmc", "pinned.crt", supplies.dpu_bmc);
+  for (int number = 1; number <= machines; ++number) yaml += machine(number);
+  return yaml;
+}
+
+// A host's kube-proxy has its kubelet's certificate.
+const char* const cluster_rights = R"(
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "lab:kube-proxy"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:node-proxier"}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:nodes"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "lab:kubelet-api"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kubelet-api-admin"}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: kube-apiserver}]
+)";
+
+}  // namespace nimbus::lab

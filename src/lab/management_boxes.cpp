@@ -1,0 +1,79 @@
+// What is on the out-of-band network beside the DPUs: the clusters' control planes, and the BMCs.
+#include <fmt/core.h>
+
+#include "base/crypto.h"
+#include "lab/blueprint.h"
+#include "lab/node_image.h"
+#include "lab/place.h"
+
+namespace nimbus::lab {
+namespace {
+
+void add_bmc(Box& box, int machine, const std::string& kind) {
+  const std::string name = fmt::format("{}-{}", kind, machine);
+  const std::string address = bmc_address(kind, machine);
+  box.ip_commands.push_back(fmt::format("address add {}/24 dev oob", address));
+  box.processes.push_back({name,
+                           {program("nimbus-emulator"), "bmc", "--kind=" + kind,
+                            fmt::format("--machine={}", machine), "--address=" + address}});
+}
+
+}  // namespace
+
+Supplies Supplies::make(int machines) {
+  Supplies made;
+  for (int number = 0; number < std::ssize(cluster_names); ++number)
+    made.planes.push_back(ControlPlane::make(number));
+  std::string names = "DNS:bmc";
+  for (int n = 1; n <= machines; ++n) names += ",IP:" + bmc_address("host", n);
+  made.host_bmc = Certificate::make("bmc", names);
+  made.dpu_bmc = Certificate::make("bluefield", "DNS:bluefield");  // As from the factory.
+  made.bmc_password = random_word(20);
+  made.node_image = build_node_image();
+  return made;
+}
+
+Box management_box(const Supplies& supplies) {
+  const ControlPlane& plane = supplies.management();
+  Box box{.name = "mgmt"};
+  box.files = {{"/etc/nimbus/kubeconfig", plane.kubeconfig_in_lab("controller")},
+               {"/run/files/kernel", stand_in_kernel},
+               {"/run/files/image", supplies.node_image}};
+  box.ip_commands = {"link add oob up type bridge",
+                     fmt::format("address add {}/24 dev oob", plane.oob_address())};
+  plane.install_in(box);
+  box.processes.push_back(
+      {.name = "controller",
+       .command = {program("nimbus-controller"), "--kubeconfig=/etc/nimbus/kubeconfig",
+                   "--lease-seconds=5", "--cache-directory=/run/nimbus/cache",
+                   fmt::format("--bundle-address={}:8081", plane.oob_address())},
+       .starts_stopped = true});
+  box.processes.push_back(
+      {"files", {program("nimbus-emulator"), "files", "--address=" + files_address()}});
+  return box;
+}
+
+Box cluster_box(const ControlPlane& plane) {
+  Box box{.name = ControlPlane::box_of(plane.name)};
+  box.sysctls = {{"ipv4/ip_forward", "0"}};
+  box.ip_commands = {
+      "link set oob up", fmt::format("address add {}/24 dev oob", plane.oob_address()),
+      "link set eth0 up", fmt::format("address add {}/31 dev eth0", plane.overlay_address()),
+      fmt::format("route add 203.0.113.0/24 via {}", plane.overlay_gateway())};
+  finish_packets_in_software(box, "eth0");
+  plane.install_in(box);
+  return box;
+}
+
+Box bmc_box(int machines, const Supplies& supplies) {
+  Box box{.name = "bmc"};
+  box.files = {{"/etc/bmc/host.pem", supplies.host_bmc.certificate + supplies.host_bmc.key},
+               {"/etc/bmc/dpu.pem", supplies.dpu_bmc.certificate + supplies.dpu_bmc.key},
+               {"/etc/bmc/password", supplies.bmc_password}};
+  box.ip_commands = {"link set oob up"};
+  for (int n = 1; n <= machines; ++n)
+    for (const char* kind : {"host", "dpu"}) add_bmc(box, n, kind);
+  return box;
+}
+
+}  // namespace nimbus::lab

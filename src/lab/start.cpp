@@ -1,0 +1,117 @@
+#include "lab/start.h"
+
+#include <thread>
+
+#include "api/dpu.h"
+#include "api/machine.h"
+#include "base/files.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "kube/client.h"
+#include "lab/inventory.h"
+#include "lab/lab.h"
+#include "lab/place.h"
+
+namespace nimbus::lab {
+namespace {
+
+constexpr Duration patience = 5min;
+
+// Waiting longer will not help.
+struct Hopeless : Failure {
+  using Failure::Failure;
+};
+
+// The schemas are left to the server, since fetching them is most of kubectl's work.
+void declare(const std::string& cluster, const std::string& path, std::string_view input = {}) {
+  const TemporaryDirectory cache;
+  run_checked(
+      {program("kubectl"), "--kubeconfig", kubeconfig(cluster, ""), "--cache-dir", cache.path(),
+       "apply", "--server-side", "--validate=false", "--recursive", "--filename", path},
+      input);
+}
+
+void fail_if_a_process_crashes() {
+  for (const Field& process : tell_supervisor("processes", "").items()) {
+    if (process["exits"].as<int>() < 3) continue;
+    const std::string log = tell_supervisor("log", process["name"].text()).text();
+    fail("{} keeps exiting: {}", process["name"].text(), split(trim(log), '\n').back());
+  }
+}
+
+// `attempt` fails until it is done.
+void step(std::string_view what, const std::function<void()>& attempt) {
+  fmt::print("{:<46}", fmt::format("{} ...", what));
+  std::fflush(stdout);
+  const Instant start = Clock::now();
+  for (bool done = false; !done; std::this_thread::sleep_for(done ? 0ms : 200ms)) {
+    try {
+      attempt();
+      done = true;
+    } catch (const Hopeless&) {
+      throw;
+    } catch (const Failure& problem) {
+      if (signals::stop_requested()) fail("interrupted");
+      fail_if_a_process_crashes();
+      if (Clock::now() > start + patience) fail("gave up after 5 minutes: {}", problem.what());
+    }
+  }
+  fmt::print("{:5.1f} s\n", seconds(Clock::now() - start));
+}
+
+kube::Transport transport_to(const std::string& cluster) {
+  return kube::https_transport(kube::find_credentials(kubeconfig(cluster, "")));
+}
+
+void start_when_ready(const std::string& cluster) {
+  if (const auto health = transport_to(cluster)({.path = "/readyz"}); health.status != 200)
+    fail("the API server of {} is not ready: {}", cluster, health.body);
+  const std::string box = ControlPlane::box_of(cluster);
+  tell_supervisor("start", box + "/controller-manager");
+  if (cluster == "mgmt") return;
+  tell_supervisor("start", box + "/scheduler");
+  declare(cluster, "-", cluster_rights);
+}
+
+void require_machines(const kube::Client& client, int count, api::State least) {
+  const auto machines = client.list_all<api::Machine>();
+  if (std::ssize(machines) != count) fail("there are not {} Machines", count);
+  for (const api::Machine& machine : machines)
+    if (api::is_parked(machine.status.state))
+      throw Hopeless(fmt::format("{} has failed: {}", machine.meta.id.name, machine.status.cause));
+  for (const api::Machine& machine : machines)
+    if (machine.status.state < least || (least == api::State::ready && !machine.status.ready.ok))
+      fail("{}: {}", machine.meta.id.name, machine.status.ready.message);
+}
+
+template <class T>
+void require_reason(const kube::Client& client, const std::string& reason) {
+  for (const T& object : client.list_all<T>())
+    if (object.status.ready.reason != reason)
+      fail("{} {}: {}", T::kind.name, object.meta.id.text(), object.status.ready.message);
+}
+
+}  // namespace
+
+void install(int machines, const Supplies& supplies) {
+  const kube::Client client(transport_to("mgmt"), "nimbus-lab");
+  step("Starting the management cluster", [&] { start_when_ready("mgmt"); });
+  step("Installing the Nimbus API", [&] { declare("mgmt", shared_path("deploy")); });
+  step("Declaring the Zone, tenants and Machines", [&] {
+    declare("mgmt", "-", inventory(machines, supplies));
+    tell_supervisor("start", "mgmt/controller");
+  });
+  step("Starting the other clusters", [&] {
+    for (const ControlPlane& plane : supplies.planes)
+      if (!plane.is_management()) start_when_ready(plane.name);
+  });
+  step("Installing the DPUs and booting the hosts",
+       [&] { require_machines(client, machines, api::State::onboard); });
+  step("Updating firmware, watching and testing", [&] {
+    require_machines(client, machines, api::State::ready);
+    require_reason<api::Dpu>(client, api::dpu_reason::in_force);
+    require_reason<api::Cluster>(client, "Reachable");
+  });
+}
+
+}  // namespace nimbus::lab

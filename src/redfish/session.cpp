@@ -1,0 +1,239 @@
+#include "redfish/session.h"
+
+#include "base/crypto.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "net/address.h"
+
+namespace nimbus::redfish {
+namespace {
+
+constexpr size_t most_members = 4096;
+constexpr size_t most_pages = 256;
+constexpr size_t largest_reply = size_t{8} << 20;
+constexpr int deepest_reply = 64;
+
+bool is_host(std::string_view host) {
+  if (host.starts_with('[') && host.ends_with(']')) {
+    const auto address = Ip::parse(host.substr(1, host.size() - 2));
+    return address && !address->is_v4();
+  }
+  if (host.find_first_not_of("0123456789.") == std::string_view::npos)
+    return Ip4::parse(host).has_value();
+  return host.size() <= 253 && std::ranges::all_of(split(host, '.'), [](const std::string& label) {
+           return is_word(label, "-_");
+         });
+}
+
+// Whatever host a link names, the credentials go only to the BMC that they are for.
+std::string local_path(std::string link) {
+  if (const size_t start = link.find("/redfish/"); start != std::string::npos) link.erase(0, start);
+  link = split(link, '#').front();
+  if (!link.starts_with('/') || link != one_line(link))
+    fail("the BMC gave '{}' as a link", excerpt(link, 100));
+  return link;
+}
+
+// Null unless it is a JSON object.
+Json object_in(const std::string& body) {
+  if (body.size() > largest_reply) return {};
+  bool too_deep = false;
+  Json parsed = Json::parse(
+      body,
+      [&](int depth, Json::parse_event_t, Json&) { return !(too_deep |= depth > deepest_reply); },
+      false);
+  return parsed.is_object() && !too_deep ? parsed : Json();
+}
+
+std::string cause_in(const std::string& body) {
+  const Json reply = object_in(body).flatten();
+  for (const char* place : {"/error/@Message.ExtendedInfo/0/Message", "/error/message"})
+    if (reply.contains(place) && reply[place].is_string())
+      return excerpt(reply[place].get<std::string>(), 300);
+  return excerpt(body, 100);
+}
+
+}  // namespace
+
+Result<Address> Address::parse(std::string_view text) {
+  std::string_view place = trim(text);
+  if (place.starts_with("https://")) place.remove_prefix(std::string_view("https://").size());
+  if (place.ends_with('/')) place.remove_suffix(1);
+  if (const auto bare = Ip::parse(place); bare && !bare->is_v4())
+    return Address{fmt::format("https://[{}]", *bare)};
+  const size_t colon = place.ends_with(']') ? std::string_view::npos : place.rfind(':');
+  const bool port_fits = colon == std::string_view::npos ||
+                         parse_number<uint16_t>(place.substr(colon + 1)).value_or(0) != 0;
+  if (!port_fits || !is_host(place.substr(0, colon)))
+    return error("'{}' is not a BMC's address; write one such as 10.0.0.5 or https://bmc-7:8443",
+                 one_line(text));
+  return Address{fmt::format("https://{}", place)};
+}
+
+Session::Session(Address address, Login login, Transport transport)
+    : address_(std::move(address)), login_(std::move(login)), transport_(std::move(transport)) {
+  if (!transport_)
+    transport_ = [client = http::Client()](const http::Request& out) { return client.send(out); };
+}
+
+// A BMC has room for only a few sessions.
+Session::~Session() {
+  if (session_path_.empty()) return;
+  try {
+    stop_ = {};
+    exchange({.method = "DELETE", .url = session_path_, .headers = proof_, .patience = 1s});
+  } catch (const std::exception&) {
+    return;  // It will lapse.
+  }
+}
+
+http::Response Session::exchange(http::Request request) {
+  request.url = address_.url + local_path(request.url);
+  request.headers["Accept"] = "application/json";
+  request.headers["OData-Version"] = "4.0";
+  if (!request.body.empty()) request.headers["Content-Type"] = "application/json";
+  request.tls = {login_.authority_pem, login_.pinned_pem};
+  request.use_proxy = false;
+  request.stop = stop_;
+  last_status_ = 0;
+  try {
+    http::Response response = transport_(request);
+    last_status_ = response.status;
+    return response;
+  } catch (const http::Unanswered& problem) {
+    throw http::Unanswered(
+        fmt::format("cannot reach the BMC at {}: {}", address_.url, problem.what()));
+  }
+}
+
+http::Response Session::accepted(const http::Request& request, http::Response response) const {
+  if (response.succeeded()) return response;
+  if (response.body.find("PasswordChangeRequired") != std::string::npos)
+    throw Refused(
+        fmt::format("the BMC at {} has its factory password; set a new one, and put "
+                    "that in its Secret",
+                    address_.url));
+  const std::string message =
+      fmt::format("the BMC at {} answered {} to {} {}: {}", address_.url, response.status,
+                  request.method, request.url, cause_in(response.body));
+  constexpr std::array passing{404, 408, 409, 412, 429};  // A BMC that is starting has few paths.
+  if (response.status >= 500 || std::ranges::count(passing, response.status) > 0)
+    throw Failure(message);
+  throw Refused(message);
+}
+
+void Session::log_in() {
+  const http::Request ask{.url = root_path, .patience = 30s};
+  const Field root = Field::owning(object_in(accepted(ask, exchange(ask)).body));
+  const http::Request request{
+      .method = "POST",
+      .url = path_of(root["Links"]["Sessions"]),
+      .body = serialise({{"UserName", login_.username}, {"Password", login_.password}}),
+      .patience = 30s};
+  session_path_.clear();
+  const http::Response response = request.url.empty() ? http::Response{405} : exchange(request);
+  if (response.status == 405 || response.status == 501) {
+    proof_ = {{"Authorization", "Basic " + to_base64(login_.username + ":" + login_.password)}};
+    return;
+  }
+  proof_ = {{"X-Auth-Token", http::header(accepted(request, response).headers, "x-auth-token")}};
+  session_path_ = http::header(response.headers, "location");
+}
+
+http::Response Session::authorised(http::Request request) {
+  request.patience = request.parts.empty() ? Duration(60s) : Duration(30min);
+  const auto send = [&] {
+    http::Request proven = request;
+    proven.headers.insert(proof_.begin(), proof_.end());
+    return exchange(std::move(proven));
+  };
+  if (proof_.empty()) log_in();
+  http::Response response;
+  try {
+    response = send();
+  } catch (const http::Unanswered&) {
+    if (request.method == "POST" || stop_.stop_requested()) throw;
+    response = send();  // On a new connection.
+  }
+  if (response.status != 401) return response;
+  proof_.clear();
+  log_in();
+  return send();
+}
+
+Field Session::find(const std::string& path) {
+  const http::Request request{.url = path};
+  http::Response response = authorised(request);
+  if (response.status == 404) return Field::owning({});
+  Json body = object_in(accepted(request, std::move(response)).body);
+  if (body.is_null()) fail("the BMC at {} gave no JSON object for {}", address_.url, path);
+  return Field::owning(std::move(body));
+}
+
+Field Session::get(const std::string& path) {
+  Field found = find(path);
+  if (!found) fail("the BMC at {} has no {}", address_.url, path);
+  return found;
+}
+
+Field Session::follow(const Field& link) {
+  return path_of(link).empty() ? Field::owning({}) : find(path_of(link));
+}
+
+std::vector<std::string> Session::member_paths(const Field& link) {
+  std::vector<std::string> paths;
+  Field page = follow(link);
+  for (size_t pages = 1; page; ++pages) {
+    for (const Field& member : page["Members"].items()) paths.push_back(path_of(member));
+    if (paths.size() > most_members || pages > most_pages)
+      fail("the BMC at {} lists more than {} members in {}", address_.url, most_members,
+           path_of(link));
+    const std::string next = page["Members@odata.nextLink"].text_or_empty();
+    if (next.empty()) break;
+    page = get(next);
+  }
+  return paths;
+}
+
+std::vector<Field> Session::members(const Field& link) {
+  std::vector<Field> found;
+  for (const std::string& path : member_paths(link))
+    if (Field member = find(path)) found.push_back(std::move(member));
+  return found;
+}
+
+void Session::patch(const std::string& path, const Json& change) {
+  http::Request request{.method = "PATCH", .url = path, .body = serialise(change)};
+  http::Response response = authorised(request);
+  if (response.status == 428 || response.status == 412) {
+    const std::string tag = http::header(authorised({.url = path}).headers, "etag");
+    request.headers["If-Match"] = tag.empty() ? "*" : tag;
+    response = authorised(request);
+  }
+  if (response.status == 412) {
+    request.headers["If-Match"] = "*";
+    response = authorised(request);
+  }
+  accepted(request, std::move(response));
+}
+
+// Location may name the task's monitor, which does not last, so the body comes first.
+std::string Session::task_begun_by(const http::Request& request) {
+  const http::Response response = accepted(request, authorised(request));
+  const Field body = Field::owning(object_in(response.body));
+  if (body["TaskState"] && !path_of(body).empty()) return path_of(body);
+  const std::string location = http::header(response.headers, "location");
+  if (response.status != 202 || location.empty()) return {};
+  const std::string path = local_path(location);
+  return path.ends_with("/Monitor") ? path.substr(0, path.rfind('/')) : path;
+}
+
+std::string Session::post(const std::string& path, const Json& body) {
+  return task_begun_by({.method = "POST", .url = path, .body = serialise(body)});
+}
+
+std::string Session::upload(const std::string& path, std::vector<http::Part> parts) {
+  return task_begun_by({.method = "POST", .url = path, .parts = std::move(parts)});
+}
+
+}  // namespace nimbus::redfish

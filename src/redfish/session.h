@@ -1,0 +1,82 @@
+// A login to one Redfish service (DSP0266), which hides the ways in which real ones are unsteady:
+// logins that lapse, connections that are reset, errors that are not JSON and PATCHes that need an
+// ETag. It is for one thread at a time.
+#pragma once
+
+#include "base/field.h"
+#include "http/client.h"
+
+namespace nimbus::redfish {
+
+// Asking again will not help. After any other Failure it may.
+struct Refused : Failure {
+  using Failure::Failure;
+};
+
+struct Address {
+  std::string url;
+
+  // A host name or an address, with a port or "https://" if wanted.
+  static Result<Address> parse(std::string_view text);
+};
+
+struct Login {
+  std::string username;
+  std::string password;
+  std::string authority_pem;
+  std::string pinned_pem;
+
+  bool operator==(const Login&) const = default;
+};
+
+inline constexpr const char* root_path = "/redfish/v1";
+
+class Session {
+ public:
+  using Transport = std::function<http::Response(const http::Request&)>;
+
+  Session(Address address, Login login, Transport transport = {});
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  // Requests end early once this is stopped.
+  void heed(std::stop_token stop) { stop_ = std::move(stop); }
+
+  Field get(const std::string& path);
+  // Absent if the link is, or if it leads nowhere.
+  Field follow(const Field& link);
+  Field find(const std::string& path);
+  // Of a linked collection, over all its pages.
+  std::vector<std::string> member_paths(const Field& link);
+  std::vector<Field> members(const Field& link);
+
+  void patch(const std::string& path, const Json& change);
+
+  // These are sent once, since the service may have acted on a request that it did not answer.
+  // They return the path of the task that was begun, if any.
+  std::string post(const std::string& path, const Json& body);
+  std::string upload(const std::string& path, std::vector<http::Part> parts);
+
+  // Tells what the service last answered, for callers to whom some refusals are no error.
+  long last_status() const { return last_status_; }
+
+ private:
+  http::Response exchange(http::Request request);
+  http::Response authorised(http::Request request);
+  http::Response accepted(const http::Request& request, http::Response response) const;
+  std::string task_begun_by(const http::Request& request);
+  void log_in();
+
+  Address address_;
+  Login login_;
+  Transport transport_;
+  std::stop_token stop_;
+  http::Headers proof_;
+  std::string session_path_;
+  long last_status_ = 0;
+};
+
+inline std::string path_of(const Field& link) { return link["@odata.id"].text_or_empty(); }
+
+}  // namespace nimbus::redfish

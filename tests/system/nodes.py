@@ -1,0 +1,80 @@
+"""What the tests of Machines share: looking at Nodes, keeping them busy, and firmware."""
+
+import hashlib
+
+from support import eventually
+
+CORDON_REASON = "node.coreweave.cloud/cordonReason"
+
+
+def node(lab, number, cluster="acme"):
+    return lab.get("node", f"machine-{number}", cluster=cluster, check=False)
+
+
+def boot_id(lab, number, cluster="acme"):
+    return node(lab, number, cluster)["status"]["nodeInfo"]["bootID"]
+
+
+def await_cordon(lab, number, reason):
+    def has_it():
+        found = node(lab, number)
+        return (found and found["spec"].get("unschedulable", False) == bool(reason)
+                and found["metadata"]["annotations"].get(CORDON_REASON) == reason)
+    eventually(has_it, f"machine-{number} to have the cordon {reason}")
+
+
+def check_of(lab, number, name):
+    return next(item for item in lab.machine(number)["conditions"] if item["type"] == name)
+
+
+def await_check(lab, number, name, status):
+    return eventually(lambda: (found := check_of(lab, number, name))["status"] == status and found,
+                      f"{name} of machine-{number} to be {status}")
+
+
+def transitions(lab, number):
+    return [event["reason"] for event in lab.status(f"machine-{number}")["events"]
+            if event["kind"] == "Machine"]
+
+
+def start_job(lab, number):
+    """A Pod that keeps the Node busy."""
+    lab.kubectl("delete", "pod", f"job-{number}", "--force", "--ignore-not-found", cluster="acme")
+    lab.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": f"job-{number}"},
+               "spec": {"nodeName": f"machine-{number}", "terminationGracePeriodSeconds": 1,
+                        "containers": [{"name": "job", "image": "busybox:lab"}]}}, cluster="acme")
+    lab.kubectl("wait", f"pod/job-{number}", "--for=condition=Ready", "--timeout=90s",
+                cluster="acme")
+
+
+def end_job(lab, number):
+    """It must have been left to run until now."""
+    status = lab.get("pod", f"job-{number}", "default", cluster="acme")["status"]
+    assert status["phase"] == "Running" and status["containerStatuses"][0]["restartCount"] == 0
+    lab.kubectl("delete", "pod", f"job-{number}", cluster="acme")
+
+
+def job_was_drained(lab, number):
+    """Its kubelet saw it end. A Pod that only lost its power would still show as Running."""
+    pod = lab.get("pod", f"job-{number}", "default", cluster="acme", check=False)
+    return pod is None or pod["status"]["phase"] == "Failed"
+
+
+def firmware_image(component, version):
+    return f"Nimbus lab firmware\n{component}\n{version}\n"
+
+
+def flash_by_hand(lab, box, component, version):
+    """It is in force after the next restart."""
+    lab.redfish(box, "UpdateService/update-multipart", "--form", "UpdateParameters={}", "--form",
+                "UpdateFile=@-", input=firmware_image(component, version))
+    eventually(lambda: lab.acts_of(box)[-1] == f"flash {component} {version}", "the flash")
+
+
+def want_firmware(lab, component, version, digest=None):
+    components = lab.get("firmwarebaseline", "lab")["spec"]["components"]
+    digest = digest or hashlib.sha256(firmware_image(component, version).encode()).hexdigest()
+    next(item for item in components if item["id"] == component).update(
+        version=version,
+        image={"url": f"http://192.168.0.1:8080/firmware/{component}/{version}", "sha256": digest})
+    lab.patch("firmwarebaseline", "lab", {"components": components})

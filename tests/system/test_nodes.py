@@ -1,0 +1,225 @@
+"""Machines as Nodes of a tenant's cluster: delivery, the five checks, and release.
+
+    cluster-acme ─ internet ─ edge ─ tor-1, tor-2 ─ dpu-N ═ host-N     1 and 2 are acme's Nodes
+    mgmt ─ out of band ─ BMCs, DPUs, cluster-acme                      3 and 4 are spares
+"""
+
+import json
+
+import pytest
+
+from lab import attachment, policy, vpc
+from nodes import (await_check, await_cordon, boot_id, end_job, flash_by_hand, job_was_drained,
+                   node, start_job, transitions)
+from support import ROOT, eventually, frames_until
+
+BOOT_SERVER = "169.254.69.80"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def two_nodes(lab):
+    lab.give("acme/acme", "acme/acme", None, None)
+
+
+def address_of(lab, number):
+    return lab.get("vpcattachment", f"node-machine-{number}")["status"]["addresses"][0]
+
+
+def test_a_spare_is_a_node_of_the_onboarding_cluster_that_has_run_its_tests(lab):
+    assert node(lab, 3, "onboarding")["metadata"]["labels"]["node.coreweave.cloud/state"] == "ready"
+    assert node(lab, 1, "onboarding") is None
+    jobs = lab.get("jobs", namespace="default", cluster="onboarding")["items"]
+    assert {job["spec"]["template"]["spec"]["nodeName"] for job in jobs
+            if job["status"].get("succeeded")} == {f"machine-{number}" for number in range(1, 5)}
+    assert lab.acts_of("host-3").count("flash BMC 1.0") == 1
+    settings = json.loads(lab.redfish("dpu-3", "Systems/Bluefield/Bios"))["Attributes"]
+    assert settings["HostPrivilegeLevel"] == "Restricted" and settings["EnableSMMU"] is True
+
+
+def test_a_node_has_its_topology_its_pod_block_and_no_token(lab):
+    found = node(lab, 2)
+    assert found["metadata"]["labels"].items() >= {
+        "topology.kubernetes.io/region": "LAB-01", "topology.kubernetes.io/zone": "LAB-01A",
+        "node.kubernetes.io/instance-type": "gd-8xh100ib-i128", "node.coreweave.cloud/rack": "1",
+        "backend.coreweave.cloud/flavor": "infiniband", "ib.coreweave.cloud/fabric": "lab"}.items()
+    eventually(lambda: "taints" not in node(lab, 2)["spec"], "its taint to go")
+    block = found["spec"]["podCIDR"]
+    assert [block] == lab.get("vpcattachment", "node-machine-2")["status"]["routed"]
+    assert block.endswith("/25")
+
+    host = lab.box("host-2")
+    assert host.curl(BOOT_SERVER, 80, path="boot.ipxe").startswith("#!ipxe")
+    assert host.curl(BOOT_SERVER, 80, path="user-data") == "not found\n"
+    for cluster in ["mgmt", "onboarding", "acme"]:
+        assert not lab.get("secrets", namespace="kube-system", cluster=cluster)["items"]
+
+
+def test_pods_talk_through_their_dpus_and_by_a_service(lab):
+    lab.kubectl("apply", "-f", ROOT / "examples" / "pods.yaml", cluster="acme")
+    try:
+        lab.kubectl("rollout", "status", "deployment/web", "--timeout=90s", cluster="acme")
+        pods = {pod["spec"]["nodeName"]: pod
+                for pod in lab.get("pods", namespace="default", cluster="acme")["items"]}
+
+        def fetch(url):
+            return lab.kubectl("exec", pods["machine-1"]["metadata"]["name"], "--", "wget", "-qO-",
+                               url, cluster="acme", check=False).stdout
+
+        with lab.box("dpu-1").tap("pf0hpf") as port:
+            assert fetch(f"{pods['machine-2']['status']['podIP']}:8080/?by-pod") == "machine-2\n"
+            frames_until(port, b"by-pod")
+        service = lab.get("service", "web", "default", cluster="acme")["spec"]["clusterIP"]
+        for name in pods:
+            eventually(lambda: fetch(service) == f"{name}\n", f"the Service to pick {name}")
+    finally:
+        lab.kubectl("delete", "-f", ROOT / "examples" / "pods.yaml", "--cascade=foreground",
+                    cluster="acme")
+
+
+def test_a_node_reaches_its_own_api_server_whatever_its_policy_and_no_other(lab):
+    def answers(address):
+        return lab.box("host-1").run("curl", "--silent", "--insecure", "--noproxy", "*",
+                                     f"https://{address}:6443/livez", check=False).stdout == "ok"
+
+    assert [answers(f"100.127.0.{last}") for last in (5, 3, 7)] == [True, False, False]
+    assert not answers("192.168.0.3")
+    lab.enforce(policy("closed", "kubernetes", ingress=[], egress=[]))
+    try:
+        assert not lab.box("host-1").reaches("198.51.100.1")
+        assert answers("100.127.0.5")
+    finally:
+        lab.remove_policies_and_public_ips()
+
+
+def test_a_second_vpc_comes_and_goes_with_no_reboot(lab):
+    before = boot_id(lab, 1)
+    lab.enforce(vpc("storage", "10.20.0.0/24"), attachment("a", "storage", "machine-1"),
+                attachment("b", "storage", "machine-2"))
+    lab.box("host-1").await_reach("10.20.0.3")
+    lab.remove_vpcs()
+    assert boot_id(lab, 1) == before
+
+
+def test_what_a_cluster_uses_cannot_be_taken_from_it(lab):
+    refusal = lab.patch("vpc", "kubernetes", {"vpcPrefixes": []}, check=False)
+    assert "a Cluster uses 'pods'" in refusal.stderr
+    refusal = lab.kubectl("delete", "vpc", "kubernetes", tenant="globex", check=False)
+    assert "Cluster globex is in this VPC" in refusal.stderr
+    assert "cannot be changed" in lab.patch("cluster", "acme", {"vpc": "x"}, check=False).stderr
+
+
+def test_network_config_a_dead_data_plane_cordons_the_node_until_it_is_back(lab):
+    lab("stop", "dpu-1/dataplane")
+    try:
+        assert "data plane is down" in await_check(lab, 1, "NetworkConfig", "False")["message"]
+        await_cordon(lab, 1, "NetworkConfig")
+    finally:
+        lab("start", "dpu-1/dataplane")
+    await_cordon(lab, 1, None)
+
+
+def test_a_users_own_cordon_is_left_alone(lab):
+    lab.kubectl("cordon", "machine-1", cluster="acme")
+    lab.kubectl("label", "node", "machine-1", "node.coreweave.cloud/rack-", cluster="acme")
+    eventually(lambda: "node.coreweave.cloud/rack" in node(lab, 1)["metadata"]["labels"], "a label")
+    assert node(lab, 1)["spec"]["unschedulable"]
+    lab.kubectl("uncordon", "machine-1", cluster="acme")
+
+
+def test_cluster_membership_a_deleted_node_is_rebooted_into_its_cluster(lab):
+    before = boot_id(lab, 1)
+    lab.kubectl("delete", "node", "machine-1", cluster="acme")
+    assert await_check(lab, 1, "ClusterMembership", "False")["reason"] == "NodeMissing"
+    lab.await_state(1, "production")
+    assert boot_id(lab, 1) != before and "production-powerreset" in transitions(lab, 1)
+    await_cordon(lab, 1, None)
+
+
+def test_vpc_membership_a_deleted_attachment_is_made_again(lab):
+    lab("stop", "dpu-2/operator")  # So that the repair waits for us to see the drift.
+    try:
+        lab.kubectl("delete", "vpcattachment", "node-machine-2", "--wait=false", tenant="acme")
+        assert await_check(lab, 2, "VPCMembership", "False")["reason"] == "NotAttached"
+        await_cordon(lab, 2, "VPCMembership")
+    finally:
+        lab("start", "dpu-2/operator")
+    await_cordon(lab, 2, None)
+    lab.await_health()
+    lab.box("host-1").await_reach(address_of(lab, 2))
+
+
+def test_dpu_config_is_mended_at_once_where_that_needs_no_restart(lab):
+    before = boot_id(lab, 2)
+    lab.redfish("dpu-2", "Systems/Bluefield/Oem/Nvidia/Actions/HostRshim.Set", "--json",
+                '{"HostRshim": "Enabled"}')
+    eventually(lambda: "DPUConfigFailed" in transitions(lab, 2), "the drift to be seen")
+    await_check(lab, 2, "DPUConfig", "True")
+    assert '"HostRshim":"Disabled"' in lab.redfish("dpu-2", "Systems/Bluefield/Oem/Nvidia")
+    assert boot_id(lab, 2) == before
+
+
+def test_dpu_firmware_and_config_that_need_a_restart_wait_for_the_job(lab):
+    def restart(dpu):
+        lab.redfish(dpu, "Systems/Bluefield/Actions/ComputerSystem.Reset", "--json",
+                    '{"ResetType": "ForceRestart"}')
+
+    for number in [1, 2]:
+        start_job(lab, number)
+    flash_by_hand(lab, "dpu-1", "DPU_NIC", "0.5")
+    restart("dpu-1")
+    lab("stop", "mgmt/controller")  # It would put the setting back before the restart.
+    try:
+        lab.redfish("dpu-2", "Systems/Bluefield/Bios/Settings", "--request", "PATCH", "--json",
+                    '{"Attributes": {"HostPrivilegeLevel": "Privileged"}}')
+        restart("dpu-2")
+    finally:
+        lab("start", "mgmt/controller")
+    assert "DPU_NIC is 0.5, not 1.0" in await_check(lab, 1, "DPUFirmware", "False")["message"]
+    assert "HostPrivilegeLevel" in await_check(lab, 2, "DPUConfig", "False")["message"]
+    await_cordon(lab, 1, "DPUFirmware")
+    await_cordon(lab, 2, "DPUConfig")
+    for number in [1, 2]:
+        assert lab.machine(number)["state"] == "production"
+        end_job(lab, number)
+    for number in [1, 2]:
+        await_cordon(lab, number, None)
+    assert '"Version":"1.0"' in lab.redfish("dpu-1", "UpdateService/FirmwareInventory/DPU_NIC")
+    assert '"HostPrivilegeLevel":"Restricted"' in lab.redfish("dpu-2", "Systems/Bluefield/Bios")
+
+
+def test_a_released_machine_has_nothing_of_its_last_tenant(lab):
+    lab.await_health()
+    vpc_uid = lab.get("vpc", "kubernetes")["metadata"]["uid"]
+    authority = lab.exec("host-1", "cat", "/etc/kubernetes/pki/ca.crt").stdout.splitlines()[-3]
+    lab.patch("vpc", "kubernetes", {"encryption": "Required"})
+    lab.await_reason("vpc", "kubernetes")
+    start_job(lab, 1)
+    lab.exec("host-1", "sh", "-ec", """
+        for place in /run/disk /run /etc /var/tmp; do echo weights-of-acme >$place/secret; done
+        ip route add blackhole 203.0.113.77; nft add table inet weights-of-acme""")
+    lab.box("host-1").await_reach(address_of(lab, 2))
+
+    def leftovers():
+        files = lab.exec("host-1", "sh", "-c", f"""
+            grep -slF -e weights-of-acme -e '{authority}' -r /run/disk /run/secret /etc/secret \\
+                /var/tmp/secret /etc/kubernetes
+            ip route | grep 203.0.113.77; nft list tables | grep acme; true""").stdout
+        on_dpu = lab.exec("dpu-1", "grep", "-slF", "-e", "acme/", "-e", vpc_uid, "-r", "/run/disk",
+                          "/run/nimbus/boot", check=False).stdout
+        flows = json.dumps(lab.dataplane("dpu-1", "flows"))
+        return [*files.splitlines(), *on_dpu.splitlines(),
+                *(["flows"] if "100.127.0.5" in flows else []),
+                *(item["name"] for item in lab.dataplane("dpu-1", "routes")["vpcs"]
+                  if item["name"].startswith("acme/")),
+                *(item["name"] for item in lab.dataplane("dpu-1")["encryption"]["vpcs"])]
+
+    assert len(leftovers()) >= 11
+    acts = len(lab.acts_of("host-1"))
+    lab.give("globex/globex")
+    assert leftovers() == []
+    assert lab.acts_of("host-1")[acts:] == ["power off", "erase", "power on",
+                                            "power off", "power on"]
+    assert node(lab, 1) is None and node(lab, 1, "globex")
+    assert job_was_drained(lab, 1)
+    lab.patch("vpc", "kubernetes", {"encryption": "None"})
+    lab.await_health()

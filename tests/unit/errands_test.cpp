@@ -1,0 +1,87 @@
+// Errands on a scripted BMC, with the controller killed between an act and the storing of its memo.
+#include "controller/fleet/errands.h"
+#include "base/files.h"
+#include "scripted_bmc.h"
+
+namespace nimbus::controller {
+namespace {
+
+using api::Action;
+using Kind = Outcome::Kind;
+
+struct Errands : testing::Test, redfish::ScriptedBmc {
+  const TemporaryDirectory cache;
+  const kube::Client nowhere{{}, ""};
+  Bundles bundles{""};
+  const Workshop workshop{nowhere, {}, bundles, cache.path(), "run"};
+  const api::Zone zone{};
+  const World world{};
+  const Observed observed{};
+  Situation situation{{}, zone, world, observed};
+  int uploads = 0;
+
+  Errands() {
+    write_file(cache / "digest", "");
+    situation.status().profile.firmware = {
+        {{.id = "BMC", .version = "2", .image = {"", "digest"}}}};
+    add_task("/tasks/old", "Exception");
+    quirk = [this](const http::Request& request) {
+      const bool uploads_now = request.url.ends_with("/upload");
+      if (uploads_now) add_task(fmt::format("/tasks/{}", ++uploads), "Running");
+      if (request.url.ends_with("/restart")) resources["/manager"]["LastResetTime"] = "2";
+      return answer_if(uploads_now, {202, "", {{"location", fmt::format("/tasks/{}", uploads)}}});
+    };
+  }
+
+  void add_task(const std::string& path, const char* state) {
+    resources["/tasks"]["Members"].push_back({{"@odata.id", path}});
+    resources[path]["TaskState"] = state;
+  }
+
+  // The first attempt's outcome is lost.
+  Kind attempt_twice(Action action) {
+    situation.status().steps = {{action, "", "BMC"}};
+    run_bmc_errand(situation, bmc, workshop, {});
+    const Outcome outcome = run_bmc_errand(situation, bmc, workshop, {});
+    if (outcome.memo) situation.status().progress.memo = *outcome.memo;
+    return outcome.kind;
+  }
+};
+
+TEST_F(Errands, AFlashIsBegunOnce) {
+  for (int round = 0; round < 4; ++round) EXPECT_EQ(attempt_twice(Action::flash), Kind::pending);
+  resources["/tasks/1"]["TaskState"] = "Completed";
+  EXPECT_EQ(attempt_twice(Action::flash), Kind::done);
+  EXPECT_EQ(uploads, 1);
+}
+
+TEST_F(Errands, AFlashThatTheBmcForgetsIsNotRepeated) {
+  for (int round = 0; round < 2; ++round) attempt_twice(Action::flash);
+  resources.erase("/tasks/1");
+  EXPECT_EQ(attempt_twice(Action::flash), Kind::done);
+  EXPECT_EQ(uploads, 1);
+}
+
+TEST_F(Errands, AnUploadThatWasCutShortIsBegunAgain) {
+  for (int round = 0; round < 2; ++round) attempt_twice(Action::flash);
+  resources["/tasks/1"]["TaskState"] = "Exception";
+  for (int round = 0; round < 3; ++round) EXPECT_EQ(attempt_twice(Action::flash), Kind::pending);
+  EXPECT_EQ(uploads, 2);
+}
+
+TEST_F(Errands, ABmcIsRestartedOnceEvenIfItsVersionStaysOld) {
+  EXPECT_EQ(attempt_twice(Action::restart_bmc), Kind::pending);
+  EXPECT_EQ(attempt_twice(Action::restart_bmc), Kind::done);
+  EXPECT_THAT(changes, testing::ElementsAre(R"(POST /restart {"ResetType":"GracefulRestart"})"));
+}
+
+TEST_F(Errands, AHostThatIsOnItsWayIsLeftAlone) {
+  resources["/system"]["PowerState"] = "PoweringOff";
+  EXPECT_EQ(attempt_twice(Action::power_off), Kind::pending);
+  resources["/system"]["PowerState"] = "Off";
+  EXPECT_EQ(attempt_twice(Action::power_off), Kind::done);
+  EXPECT_THAT(changes, testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace nimbus::controller

@@ -1,0 +1,248 @@
+// A Machine's life and the fleet's rollouts, at a speed and a size that the lab cannot show.
+#include "base/x509.h"
+#include "controller/cluster/nodes.h"
+#include "controller/machine/enrolment.h"
+#include "controller/machine/steps.h"
+#include "simulated_fleet.h"
+
+namespace nimbus::controller {
+namespace {
+
+using api::Action;
+using api::State;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+struct Lifecycle : SimulatedFleet {
+  void deliver(const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      register_machine(name);
+      give(name, "acme", "acme");
+    }
+    for (const std::string& name : names) run_until(name, State::production);
+  }
+
+  std::set<std::string> updating() const {
+    std::set<std::string> names;
+    for (const api::Machine& machine : world.machines)
+      if (machine.status.update) names.insert(machine.meta.id.name);
+    return names;
+  }
+
+  template <class Change>
+  void change_zone(Change change) {
+    edit(world.zones, {.name = "z"}, change);
+  }
+  const api::RolloutStatus& rollout() const { return world.zone("z")->status; }
+};
+
+TEST_F(Lifecycle, GoesFromRegistrationToATenantAndBack) {
+  deliver({"m"});
+  give("m", "");
+  run_until("m", State::ready);
+  EXPECT_THAT(histories["m"],
+              ElementsAre(State::power_on, State::seatrial, State::test, State::ready,
+                          State::delivery, State::production, State::release, State::ready));
+  EXPECT_EQ(status_of("m").holder.cluster, "onboarding");
+}
+
+TEST_F(Lifecycle, EveryErrandOfDayOneHasADeadlineAndCanBeRetried) {
+  for (const Action action :
+       {Action::power_on, Action::power_off, Action::configure, Action::install,
+        Action::end_enrolment, Action::erase, Action::offer_boot, Action::run_tests}) {
+    const std::string machine = lower_case(std::string(name(action)));
+    world.machines = {};
+    world.dpus = {};
+    stuck = action;
+    register_machine(machine);
+    run_until(machine, State::fail);
+    EXPECT_THAT(status_of(machine).cause,
+                testing::AllOf(testing::StartsWith(std::string(name(action))),
+                               HasSubstr("more than 30 s")));
+    stuck.reset();
+    ask(machine, "retry");
+    run_until(machine, State::ready);
+  }
+}
+
+TEST_F(Lifecycle, NoDeadlineRunsWhileThereIsNoController) {
+  stuck = Action::erase;
+  register_machine("m");
+  tick(20);
+  ASSERT_TRUE(status_of("m").is_at(Action::erase));
+  observed.since = now += 24h;
+  tick(5);
+  EXPECT_TRUE(status_of("m").is_at(Action::erase));
+}
+
+TEST_F(Lifecycle, FieldCaseL1OneOfTwoDpusKeepsExiting) {
+  crashing = {"m-dpu1"};
+  register_machine("m", 2);
+  give("m", "acme", "acme");
+  run_until("m", State::fail);
+  EXPECT_THAT(histories["m"], ElementsAre(State::power_on, State::seatrial, State::fail));
+  EXPECT_THAT(status_of("m").ready.message, HasSubstr("m-dpu1 has not forwarded"));
+
+  crashing.clear();
+  ask("m", "retry");
+  run_until("m", State::production);
+}
+
+TEST_F(Lifecycle, ASpareWhoseDpuBeginsToCrashIsNotDelivered) {
+  register_machine("m");
+  run_until("m", State::ready);
+  crashing = {"m-dpu0"};
+  tick(2);
+  give("m", "acme");
+  tick(60);
+  EXPECT_EQ(status_of("m").ready.reason, "Undelivered");
+}
+
+TEST_F(Lifecycle, TriageNeverLeadsStraightToReady) {
+  deliver({"m"});
+  ask("m", "triage");
+  run_until("m", State::triage);
+  for (const char* request : {"ready", "test", "production", "nonsense"}) {
+    ask("m", request);
+    tick();
+    EXPECT_EQ(status_of("m").state, State::triage) << request;
+  }
+  ask("m", "onboard");
+  run_until("m", State::production);
+}
+
+TEST_F(Lifecycle, ANewNamespaceOfTheSameNameHoldsNothing) {
+  deliver({"m"});
+  world.namespaces.put({meta({.name = "acme"})});
+  const Name heir = attach("m");
+  tick();
+  EXPECT_FALSE(world.holds("acme", *world.machines.find("m")));
+  run_until("m", State::ready);
+  tick(30);
+  EXPECT_EQ(status_of("m").state, State::ready);
+  EXPECT_FALSE(status(heir).ready.ok);
+}
+
+TEST_F(Lifecycle, ALostNodeIsRebootedAndThenTriaged) {
+  deliver({"a", "b", "c"});
+  set_node_ready("a", false);
+  tick(19);
+  EXPECT_EQ(status_of("a").state, State::production);
+  EXPECT_EQ(cordon_reason(status_of("a")), "ClusterMembership");
+  histories.clear();
+  stuck = Action::power_on;
+  run_until("a", State::triage);
+  EXPECT_THAT(histories["a"], ElementsAre(State::power_reset, State::reboot_failed, State::triage));
+}
+
+TEST_F(Lifecycle, WhatATenantWritesOnItsNodeIsKeptShortAndValid) {
+  deliver({"m"});
+  auto& nodes = observed.clusters.at({"acme", "acme"}).nodes;
+  for (const char* start : {"", "a", "\xff\n"}) {
+    kube::Node node = *nodes.find("m");
+    node.ready = {false, "", start + join(std::vector<std::string>(10000, "é"), "")};
+    nodes.put(node);
+    tick();
+    EXPECT_LT(status_of("m").ready.message.size(), 1100);
+  }
+}
+
+TEST_F(Lifecycle, NodesAreNotRebootedWhenMostAreLostOrTheirClusterIs) {
+  deliver({"a", "b", "c"});
+  histories.clear();
+  for (const char* name : {"a", "b", "c"}) set_node_ready(name, false);
+  tick(40);
+  observed.clusters[{"acme", "acme"}] = {"it is down"};
+  tick(40);
+  EXPECT_THAT(histories, testing::IsEmpty());
+}
+
+TEST_F(Lifecycle, FieldCaseL4TenDpus) {
+  std::vector<std::string> names;
+  names.reserve(10);
+  for (int n = 0; n < 10; ++n) names.push_back(fmt::format("m{}", n));
+  deliver(names);
+  observed.clusters[{"acme", "acme"}].busy_nodes = {"m0"};
+  const auto before = runs;
+  const auto batches = [&](int seconds) {
+    std::vector<size_t> sizes;
+    for (std::set<std::string> last; seconds-- > 0; tick())
+      if (std::exchange(last, updating()) != last && !last.empty()) sizes.push_back(last.size());
+    return sizes;
+  };
+
+  change_zone([](api::Zone::Spec& spec) {
+    spec.network.mtu = 1400;
+    spec.rollout.max_unavailable = 3;
+  });
+  EXPECT_THAT(batches(12), ElementsAre(1, 3, 3, 3));
+  EXPECT_EQ(runs, before);
+  for (const LiveBinding& live : world.live_bindings()) EXPECT_EQ(live.binding.vpc.mtu, 1400);
+
+  change_zone([](api::Zone::Spec& spec) { spec.network.dataplane.flows = 2048; });
+  EXPECT_THAT(batches(10), ElementsAre(1, 3));
+  crashing = {"m5-dpu0"};
+  EXPECT_THAT(batches(70), testing::Each(testing::Le(3)));
+  EXPECT_THAT(rollout().ready.message, HasSubstr("failed on m5"));
+  EXPECT_EQ(runs["m0-dpu0"], before.at("m0-dpu0"));
+
+  crashing.clear();
+  change_zone([](api::Zone::Spec& spec) { spec.network.dataplane = {.cpus = {9}}; });
+  EXPECT_THAT(batches(60), ElementsAre(1));
+  EXPECT_EQ(rollout().ready.reason, "Halted");
+  for (const std::string& name : names) EXPECT_TRUE(status_of(name).ready.ok) << name;
+}
+
+TEST_F(Lifecycle, ANewMachineGetsNothingThatNoCanaryHasPassed) {
+  deliver({"old"});
+  change_zone([](api::Zone::Spec& spec) { spec.network.dataplane.cpus = {9}; });
+  register_machine("new");
+  run_until("new", State::ready);
+  tick(30);
+  EXPECT_EQ(rollout().ready.reason, "Halted");
+  EXPECT_EQ(status_of("new").profile.network, api::NetworkSettings());
+}
+
+TEST_F(Lifecycle, ABundlesTokenBuysOneCertificate) {
+  stuck = Action::install;
+  register_machine("m");
+  tick(12);
+  api::Dpu dpu = *world.dpus.find("m-dpu0");
+  const std::string bearer = "system:bootstrap:" + std::exchange(dpu.status.enrolment, "");
+  world.dpus.put(dpu);
+  Objects<kube::CertificateRequest> requests;
+  for (const auto& [name, requester] :
+       {std::pair("a", std::string("system:bootstrap:abcdef")), {"b", bearer}, {"c", bearer}}) {
+    kube::CertificateRequest request{meta({.name = name}),
+                                     requester,
+                                     kube::CertificateRequest::client_signer,
+                                     x509::request_for(x509::new_key(), "nimbus:dpu:m-dpu0"),
+                                     {"client auth", "digital signature"}};
+    request.meta.labels[api::dpu_label] = "m-dpu0";
+    requests.put(request);
+  }
+  auto verdicts = plan_approvals(requests, world);
+  EXPECT_THAT(verdicts[{.name = "a"}], HasSubstr("neither that DPU nor"));
+  EXPECT_EQ(verdicts.at({.name = "b"}), "");
+  EXPECT_EQ(verdicts[{.name = "c"}], "its token has been used");
+}
+
+TEST(Idleness, OnlyATenantsOwnLivePodsCount) {
+  const WallTime now = WallTime() + 1h;
+  Objects<kube::Namespace> spaces;
+  spaces.put({{.id = {.name = "cw"}, .labels = {{"ns.coreweave.cloud/org", "control-plane"}}}});
+  const auto counts = [&](const kube::Pod& pod) { return counts_as_work(pod, spaces, now); };
+  const kube::Labels interruptable{{"qos.coreweave.cloud/interruptable", "true"}};
+  EXPECT_TRUE(counts({}));
+  EXPECT_TRUE(counts({.grace_ends = now + 1s}));
+  EXPECT_TRUE(
+      counts({{.id = {"cw"}, .labels = {{"qos.coreweave.com/graceful-interruptible", "true"}}}}));
+  EXPECT_FALSE(counts({.grace_ends = now}));
+  EXPECT_FALSE(counts({.finished = true}));
+  EXPECT_FALSE(counts({.of_daemon_set = true}));
+  EXPECT_FALSE(counts({{.labels = interruptable}}));
+  EXPECT_FALSE(counts({{.id = {"cw"}}}));
+}
+
+}  // namespace
+}  // namespace nimbus::controller

@@ -1,0 +1,40 @@
+// The planners of Machines and rollouts, over hardware, DPUs and clusters that are only values.
+// Each tick is a second, and stores every status as JSON, as if the controller had been restarted.
+#pragma once
+
+#include "cloud.h"
+#include "controller/machine/observed.h"
+
+namespace nimbus::controller {
+
+struct SimulatedFleet : Cloud {
+  Observed observed;
+  WallTime now = WallTime() + 24h;
+
+  std::map<std::string, int> runs;   // By DPU: how often its data plane has started.
+  std::set<std::string> crashing;    // DPUs whose data plane exits 2 s after each start.
+  std::optional<api::Action> stuck;  // An errand that never ends.
+  std::map<std::string, std::vector<api::State>> histories;
+
+  void SetUp() override;
+  void add_cluster(const std::string& tenant, const std::string& name);
+  void register_machine(const std::string& name, int dpus = 1);
+  void give(const std::string& machine, const std::string& tenant, const std::string& cluster = "");
+  void ask(const std::string& machine, const std::string& request);
+
+  void tick(int seconds = 1);
+  // Fails the test if five minutes pass first.
+  void run_until(const std::string& machine, api::State state);
+
+  const api::MachineStatus& status_of(const std::string& machine) const {
+    return world.machines.find(machine)->status;
+  }
+  void set_node_ready(const std::string& machine, bool ready);
+
+ private:
+  void store_plans();
+  void play_dpus();
+  void play_errand(const api::Machine& machine);
+};
+
+}  // namespace nimbus::controller
