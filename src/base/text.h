@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,6 +39,12 @@ std::string join(const Range& items, std::string_view separator = ", ") {
     before = separator;
   }
   return joined;
+}
+
+// Empty if the key is absent.
+inline std::string value_in(const std::map<std::string, std::string>& map, const std::string& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? std::string() : found->second;
 }
 
 inline std::string lower_case(std::string text) {

@@ -69,7 +69,9 @@ class Checker {
     if (addresses.empty()) field["addresses"].refuse("give an IPv4 address, an IPv6 one or both");
     if (addresses.size() == 2 && addresses[0].address.family() == addresses[1].address.family())
       field["addresses"].refuse("give at most one address of each family");
-    for (const Prefix& prefix : interface.prefixes()) {
+    std::vector<Prefix> prefixes = interface.prefixes();
+    for (const SharedAddress& one : interface.shared) prefixes.push_back(Prefix::host(one.address));
+    for (const Prefix& prefix : prefixes) {
       for (const Prefix& other : local)
         if (prefix.overlaps(other))
           field.refuse("{} overlaps {} in the same VPC; choose a range outside it", prefix, other);
@@ -102,6 +104,11 @@ class Checker {
   }
 
   void check_public_addresses(const Interface& interface, const Field& field) {
+    for (const auto& [address, is_public] : interface.shared) {
+      if (is_public && (!interface.stateful || !network_.internet))
+        field["shared"].refuse("a public one needs `stateful: true` and `internet`");
+      if (is_public) claim(Prefix::host(address), field["shared"]);
+    }
     if (!interface.nat && !interface.public_address && interface.public_prefixes.empty()) return;
     if (!interface.stateful || !network_.internet)
       field.refuse("nat, publicAddress and publicPrefixes need `stateful: true` and `internet`");

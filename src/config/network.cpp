@@ -14,7 +14,7 @@ bool Interface::owns(const Ip& ip) const {
     return segment.subnet.contains(ip) && ip != segment.gateway;
   };
   return is_own_address(ip) || std::ranges::any_of(routed, in_block) ||
-         std::ranges::any_of(attached, on_segment);
+         std::ranges::any_of(attached, on_segment) || find_shared(ip) != nullptr;
 }
 
 std::vector<Prefix> Interface::prefixes() const {
@@ -29,6 +29,7 @@ std::vector<Prefix> Interface::prefixes() const {
 std::vector<Prefix> Interface::announced() const {
   std::vector<Prefix> all = prefixes();
   if (public_address) all.push_back(Prefix::host(*public_address));
+  for (const SharedAddress& one : shared) all.push_back(Prefix::host(one.address));
   return all;
 }
 
@@ -37,6 +38,8 @@ std::vector<Prefix> Vpc::exposed(const Interface& interface) const {
   if (public_services) all = interface.public_prefixes;
   if (public_services && interface.public_address)
     all.push_back(Prefix::host(*interface.public_address));
+  for (const SharedAddress& one : interface.shared)
+    if (public_services && one.is_public) all.push_back(Prefix::host(one.address));
   if (interface.nat) all.push_back(Prefix::host(interface.nat->address));
   return all;
 }

@@ -12,6 +12,7 @@
 namespace nimbus::config {
 
 inline constexpr unsigned largest_mtu = 9000;
+inline constexpr size_t most_shared_addresses = 512;
 
 // An address that DHCP hands to the host, in a subnet that it shares with its gateway alone.
 struct HostAddress {
@@ -42,6 +43,14 @@ struct NatBlock {
   auto operator<=>(const NatBlock&) const = default;
 };
 
+// An address that several hosts may have at once, as a load balancer's is. It is not translated.
+struct SharedAddress {
+  Ip address;
+  bool is_public = false;
+
+  bool operator==(const SharedAddress&) const = default;
+};
+
 struct Interface {
   std::string port;
   Mac mac;
@@ -57,15 +66,20 @@ struct Interface {
   std::optional<NatBlock> nat;
   std::optional<Ip4> public_address;    // Stands, one to one, for its own IPv4 address.
   std::vector<Prefix> public_prefixes;  // Those of its own that need no translation.
+  std::vector<SharedAddress> shared;
 
   const HostAddress* address(Family family) const;
   bool has_ipv4() const { return std::ranges::any_of(prefixes(), &Prefix::is_v4); }
   bool is_own_address(const Ip& ip) const {
     return std::ranges::find(addresses, ip, &HostAddress::address) != addresses.end();
   }
+  const SharedAddress* find_shared(const Ip& ip) const {
+    const auto found = std::ranges::find(shared, ip, &SharedAddress::address);
+    return found == shared.end() ? nullptr : &*found;
+  }
   // Whether the host, or anything on it, may use this address.
   bool owns(const Ip& ip) const;
-  // Everything that lives behind this interface.
+  // Everything that lives behind this interface alone.
   std::vector<Prefix> prefixes() const;
   // What is announced for it in its VPC.
   std::vector<Prefix> announced() const;

@@ -58,9 +58,16 @@ Segment read_segment(const Field& field) {
   return {subnet, read_address_in(field["gateway"], subnet)};
 }
 
+SharedAddress read_shared_address(const Field& field) {
+  field.allow_only({"address", "public"});
+  const auto address = field["address"].as<Ip>();
+  if (address.is_v4()) read_unicast(field["address"]);
+  return {address, field["public"].value_or(false)};
+}
+
 Interface read_interface(const Field& field) {
   field.allow_only({"port", "mac", "primary", "addresses", "routed", "attached", "id", "stateful",
-                    "policies", "nat", "publicAddress", "publicPrefixes", "boots"});
+                    "policies", "nat", "publicAddress", "publicPrefixes", "shared", "boots"});
   Interface interface;
   interface.port = field["port"].text();
   interface.mac = read_unicast_mac(field["mac"]);
@@ -75,6 +82,7 @@ Interface read_interface(const Field& field) {
   if (field["nat"]) interface.nat = read_nat_block(field["nat"]);
   if (field["publicAddress"]) interface.public_address = read_unicast(field["publicAddress"]);
   interface.public_prefixes = field["publicPrefixes"].list<Prefix>(most_blocks);
+  interface.shared = field["shared"].each(read_shared_address, most_shared_addresses);
   return interface;
 }
 

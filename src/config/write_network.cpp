@@ -29,6 +29,8 @@ Json interface_to_json(const Interface& interface) {
   if (interface.boots) json["boots"] = true;
   if (interface.nat) json["nat"] = to_json(*interface.nat);
   if (interface.public_address) json["publicAddress"] = *interface.public_address;
+  for (const auto& [address, is_public] : interface.shared)
+    json["shared"].push_back({{"address", address}, {"public", is_public}});
   return json;
 }
 

@@ -33,6 +33,32 @@ TEST_F(Nat, AnEndpointHasOnePortOfItsBlockForAllItsPeers) {
   EXPECT_TRUE(call_in(outer, {far4, 54}).reached(Host::a));
 }
 
+TEST_F(Nat, ASharedAddressIsServedByEachHostThatHasItAndIsNotTranslated) {
+  const Ip shared = "203.0.113.9"_ip;
+  const auto share = [&](Host host, bool is_public) {
+    zone.change(host, [&](config::Vpc&, config::Interface& interface) {
+      interface.shared = {{shared, is_public}};
+    });
+  };
+  EXPECT_EQ(zone.send(Host::a, udp_between({shared, 80}, {far4, 53})).drop,
+            Drop::wrong_source_address);
+  share(Host::a, false);
+  EXPECT_TRUE(zone.send(Host::b, udp_between({b4, 9}, {shared, 80})).reached(Host::a));
+  EXPECT_EQ(call_in({shared, 80}).drop, Drop::no_route);
+
+  share(Host::a, true);
+  share(Host::b, true);
+  std::set<Host> servers;
+  for (uint16_t port = 1; port < 20; ++port) {
+    const Arrival call = call_in({shared, 80}, {far4, port}).only();
+    servers.insert(call.host);
+    EXPECT_EQ(mapping_of(call.host, call.destination(), call.source()), (IpAndPort{shared, 80}));
+  }
+  EXPECT_EQ(servers, (std::set{Host::a, Host::b}));
+  for (const Host host : servers) zone.set_policies(host, {"ingress: []"});
+  EXPECT_EQ(call_in({shared, 80}).drop, Drop::firewall_denied);
+}
+
 TEST_F(Nat, AMappingLastsAsLongAsItsFlows) {
   const IpAndPort outer = mapping_of(Host::a, {a4, 40000});
   zone.advance(179s);

@@ -23,6 +23,8 @@ std::string explanation(const Ruling& ruling, const Packet& packet) {
   switch (ruling.basis) {
     case Ruling::Basis::service:
       return fmt::format("allowed, as {} is a service endpoint", *ruling.rule->origin);
+    case Ruling::Basis::shared_address:
+      return "allowed, as it is for a public load balancer and no policy lists ingress";
     case Ruling::Basis::vpc_setting:
       return packet.leg == Direction::egress ? "denied by the VPC's egress.disablePublicAccess"
                                              : "denied by the VPC's ingress.disablePublicServices";

@@ -50,7 +50,9 @@ Arrival from_border(const Field& request, const Attachment& attachment, const Ta
                     PortId uplink) {
   const config::Interface& interface = *attachment.interface;
   const Addressing addressing{request["from"].as<Ip>(), request["to"].as<Ip>()};
+  const config::SharedAddress* shared = interface.find_shared(addressing.destination);
   if (addressing.destination != interface.public_address &&
+      (shared == nullptr || !shared->is_public) &&
       !any_contains(interface.public_prefixes, Prefix::host(addressing.destination)))
     fail("{} is not a public address of the attachment", addressing.destination);
   const auto* borders = tables.internet->owners.find(addressing.source);

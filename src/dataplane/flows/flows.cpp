@@ -37,6 +37,8 @@ std::optional<Translation> public_face(const Attachment& attachment, const Ip& l
       return Translation::one_to_one;
     for (const Prefix& prefix : interface.public_prefixes)
       if (prefix.contains(local)) return Translation::none;
+    if (const auto* shared = interface.find_shared(local); shared != nullptr && shared->is_public)
+      return Translation::none;
   }
   if (local.is_v4() && interface.nat) return Translation::shared;
   return std::nullopt;
@@ -45,7 +47,8 @@ std::optional<Translation> public_face(const Attachment& attachment, const Ip& l
 Opening opening_of(const Flow& flow) {
   const FlowKey& key = flow.key;
   const Be16 port = flow.opened == Direction::egress ? key.remote_port : key.local_port;
-  return {flow.opened, flow.via_internet, unmapped(key.remote), key.protocol, port.value()};
+  return {flow.opened,  flow.via_internet, unmapped(key.remote),
+          key.protocol, port.value(),      unmapped(key.local)};
 }
 
 void review(Flow& flow, const Firewall& firewall, Seconds now) {

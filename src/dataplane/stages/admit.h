@@ -44,7 +44,7 @@ inline Verdict check_source(const config::Interface& interface, Mac mac, const I
   for (const config::Segment& segment : interface.attached)
     if (segment.subnet.contains(address) && address != segment.gateway)
       return mac.is_unicast() ? pass : Drop::wrong_source_mac;
-  return Drop::wrong_source_address;
+  return interface.find_shared(address) != nullptr ? if_from_host : Drop::wrong_source_address;
 }
 
 struct CheckSource {

@@ -14,7 +14,7 @@ auto content_of(const CountedRule& counted) {
 
 Firewall::Source Firewall::Source::of(const config::Network& network, const config::Vpc& vpc,
                                       const config::Interface& interface) {
-  Source source{{}, vpc.services, vpc.public_access, vpc.public_services};
+  Source source{{}, vpc.services, vpc.public_access, vpc.public_services, interface.shared};
   for (const std::string& id : interface.policies) source.policies.push_back(*network.policy(id));
   return source;
 }
@@ -71,7 +71,10 @@ Ruling Firewall::judge(const Opening& opening) const {
   if (const CountedRule* counted = list.find(opening))
     return {counted->rule->allows ? pass : Drop::firewall_denied, Basis::rule, counted};
   if (list.is_closed) return {Drop::firewall_denied, Basis::no_rule_allows};
-  return {opening.via_internet && !is_egress ? Drop::firewall_denied : pass, Basis::no_policy};
+  if (!opening.via_internet || is_egress) return {pass, Basis::no_policy};
+  if (std::ranges::count(source_.shared, config::SharedAddress{opening.local, true}) > 0)
+    return {pass, Basis::shared_address};
+  return {Drop::firewall_denied, Basis::no_policy};
 }
 
 }  // namespace nimbus::dataplane

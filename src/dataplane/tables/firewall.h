@@ -17,6 +17,7 @@ struct Opening {
   Ip peer;
   Protocol protocol{};
   uint16_t port = 0;
+  Ip local;
 };
 
 struct CountedRule {
@@ -29,7 +30,14 @@ struct CountedRule {
 };
 
 struct Ruling {
-  enum class Basis : uint8_t { service, vpc_setting, rule, no_rule_allows, no_policy };
+  enum class Basis : uint8_t {
+    service,
+    vpc_setting,
+    rule,
+    no_rule_allows,
+    shared_address,
+    no_policy
+  };
 
   Verdict verdict;
   Basis basis{};
@@ -43,6 +51,7 @@ class Firewall {
     std::vector<config::Service> services;
     bool public_access = true;
     bool public_services = true;
+    std::vector<config::SharedAddress> shared;
 
     static Source of(const config::Network& network, const config::Vpc& vpc,
                      const config::Interface& interface);

@@ -104,6 +104,8 @@ void add_interface(std::map<Prefix, NextHop>& hops, const config::Interface& int
     hops[segment.subnet] = {Kind::segment, port};
     hops[Prefix::host(segment.gateway)] = {Kind::gateway, port};
   }
+  for (const config::SharedAddress& one : interface.shared)
+    hops[Prefix::host(one.address)] = {Kind::host, port};
   if (interface.boots) hops[Prefix::host(config::boot::server)] = {Kind::gateway, port};
   if (interface.public_address)
     hops.try_emplace(Prefix::host(*interface.public_address), NextHop{Kind::one_to_one, port});
