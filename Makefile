@@ -26,8 +26,9 @@ test: all build/sanitize/build.ninja
 	@cmake --build --preset unit
 	@cmake --build --preset sanitize
 	build/bin/unit-tests --gtest_brief=1
-	@# The system tests mostly wait, which leaves a core for the sanitizers.
-	build/sanitize/bin/unit-tests --gtest_brief=1 >build/sanitize/tests.log 2>&1 & \
+	@# The system tests mostly wait, which leaves a core for the rest.
+	(build/bin/pool-histories && build/sanitize/bin/pool-histories 20 1 && \
+	  build/sanitize/bin/unit-tests --gtest_brief=1) >build/sanitize/tests.log 2>&1 & \
 	  $(PYTEST) -m 'not slow'; system=$$?; \
 	  wait $$!; sanitized=$$?; cat build/sanitize/tests.log; [ $$system$$sanitized = 00 ]
 

@@ -26,6 +26,8 @@ spec:
             addresses: [{address: 198.51.100.3, subnet: 198.51.100.2/31, gateway: 198.51.100.2}]
   serviceEndpoints:
     - {name: dns, to: [192.168.53.53/32], protocol: UDP, ports: [53]}
+  instanceTypes:
+    - {name: gd-8xh100ib-i128, resources: {cpu: 127, memory: 2000Gi, nvidia.com/gpu: 8, pods: 110}}
   lifecycle:
     onboardingCluster: us-east-04a
     image: ubuntu-24-04
@@ -41,6 +43,8 @@ apiVersion: nimbus.dev/v1alpha1
 kind: NodeImage
 metadata: {name: ubuntu-24-04}
 spec:
+  kubernetesVersion: "1.34"
+  gpuDriver: "580.65.06"
   kernel:
     url: https://images.example/ubuntu-24.04/vmlinuz
     sha256: "0000000000000000000000000000000000000000000000000000000000000000"

@@ -67,7 +67,46 @@ spec:
                   type: integer
                   minimum: 1
                   maximum: 65535
-                image: {type: string, maxLength: 63, description: The NodeImage that its Nodes next boot; the Zone's if absent.}
+                image: {type: string, maxLength: 63, description: "The NodeImage that its Nodes next boot, unless their pool asks for another."}
+                kubernetesVersion: {type: string, maxLength: 63, description: "Such as 1.34. Pools then choose only among images that have it."}
+                quota:
+                  description: The most Machines that pools may take the tenant to. Its Clusters in a Zone share the sum of theirs.
+                  type: array
+                  maxItems: 512
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [instanceType, computeClass]
+                  items:
+                    type: object
+                    required: [instanceType, nodes]
+                    properties:
+                      instanceType: {type: string, maxLength: 63, description: Of which type.}
+                      computeClass: {type: string, enum: [default, spot], default: default, description: In which class.}
+                      nodes: {type: integer, minimum: 0, maximum: 100000, description: How many.}
+                reservation:
+                  description: Machines that no other tenant's pool may take. These add up likewise.
+                  type: array
+                  maxItems: 256
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [instanceType]
+                  items:
+                    type: object
+                    required: [instanceType, nodes]
+                    properties:
+                      instanceType: {type: string, maxLength: 63, description: Of which type.}
+                      nodes: {type: integer, minimum: 0, maximum: 100000, description: How many.}
+                maxCordonedPercent:
+                  description: How much of a pool faults may take out at once. One Node always may.
+                  type: integer
+                  minimum: 1
+                  maximum: 100
+                  default: 25
+                maxPublicLoadBalancers: {type: integer, minimum: 0, maximum: 512, default: 16, description: How many public addresses its Services may have.}
+                autoscaler:
+                  description: The built-in autoscaler.
+                  type: object
+                  properties:
+                    enabled: {type: boolean, default: true, description: Turn it off to run the upstream one.}
+                    idleSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 600, description: How long a Node is idle before it is given up.}
                 vpc:
                   description: A VPC in the same namespace.
                   type: string
@@ -122,6 +161,35 @@ spec:
               type: object
               properties:
                 machines: {type: integer, description: How many Machines it holds.}
+                pools:
+                  description: Its NodePools, as they were last seen.
+                  type: array
+                  items:
+                    type: object
+                    required: [name, uid]
+                    properties:
+                      name: {type: string, description: The NodePool.}
+                      uid: {type: string, description: Its UID.}
+                      instanceType: {type: string, description: Its type.}
+                      target: {type: integer, description: The Nodes that it wants.}
+                      current: {type: integer, description: Those that it has.}
+                      queued: {type: integer, description: Those that await capacity.}
+                      queuedSince: {type: string, format: date-time, description: Its place in the queue.}
+                      ready: {type: boolean, description: Whether all is well with it.}
+                      reason: {type: string, description: "Why, in one word."}
+                      message: {type: string, description: "Why, for people."}
+                loadBalancers:
+                  description: The addresses that its Services have been given.
+                  type: array
+                  items:
+                    type: object
+                    required: [service, uid, address]
+                    properties:
+                      service: {type: string, description: Its namespace and name.}
+                      uid: {type: string, description: Its UID.}
+                      address: {type: string, description: The address.}
+                      public: {type: boolean, description: Whether the Internet reaches it.}
+                      nodes: {type: array, items: {type: string}, description: "With a Local traffic policy, the Nodes that have its Pods."}
                 conditions:
                   description: Holds the Ready condition, whose message says what is wrong and what to do.
                   type: array

@@ -143,6 +143,7 @@ spec:
                     properties:
                       name: {type: string, maxLength: 15, description: The interface.}
                       up: {type: boolean, description: Whether its BGP session is established.}
+                      flapping: {type: boolean, description: Whether it keeps losing its carrier.}
                 shortages:
                   description: By host port, why it is refusing new flows.
                   type: object

@@ -16,6 +16,7 @@ spec:
         - {name: Type, type: string, jsonPath: '.spec.instanceType'}
         - {name: Tenant, type: string, jsonPath: '.spec.tenant'}
         - {name: Cluster, type: string, jsonPath: '.spec.cluster'}
+        - {name: Pool, type: string, jsonPath: '.spec.pool.name'}
         - {name: State, type: string, jsonPath: '.status.state'}
         - {name: Step, type: string, jsonPath: '.status.steps[0].action'}
         - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
@@ -83,6 +84,18 @@ spec:
                     leafgroup: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$', description: Within the superpod.}
                     nvlinkDomain: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$', description: Shared by one NVL72 rack.}
                 cluster: {type: string, maxLength: 63, description: A Cluster of the tenant to join; bare metal if absent.}
+                pool:
+                  description: Its seat in a NodePool. The controller writes this, with tenant and cluster.
+                  type: object
+                  required: [tenant, cluster, name, uid, since]
+                  properties:
+                    tenant: {type: string, description: The Namespace.}
+                    cluster: {type: string, description: The Cluster.}
+                    name: {type: string, description: The NodePool.}
+                    uid: {type: string, description: Its UID.}
+                    generation: {type: integer, format: int64, description: Its generation when this was ordered.}
+                    spot: {type: boolean, description: Whether its class is spot.}
+                    since: {type: string, format: date-time, description: When this was ordered.}
                 tenant:
                   description: >-
                     The namespace that holds it, and alone may attach it to VPCs. Changing this
@@ -190,6 +203,32 @@ spec:
                     tenant: {type: string, description: The Namespace.}
                     tenantUid: {type: string, description: Its UID.}
                     cluster: {type: string, description: The Cluster; none on bare metal.}
+                duty:
+                  description: What is to become of its Node.
+                  type: object
+                  properties:
+                    marks: {type: array, items: {type: string}, description: An admin's reasons for a cordon.}
+                    faults: {type: array, items: {type: string}, description: The faults that are acted on.}
+                    held: {type: array, items: {type: string}, description: Those that its pool's limit holds back.}
+                    pending: {type: string, description: The state that it enters once it is idle.}
+                    urgent: {type: string, description: The state that it enters now.}
+                    removal: {type: string, enum: [WhenIdle, Now], description: When its pool gives it up.}
+                    prefill: {type: string, description: How far its replacement has come.}
+                    prefillSince: {type: string, format: date-time, description: When that last changed.}
+                    sparesFaulty: {type: boolean, description: Whether faults only cordon it.}
+                    profile: {type: string, description: The NodeImage that its pool has staged.}
+                    flaps: {type: array, items: {type: string, format: date-time}, description: When its links have lately begun to flap.}
+                    reboots: {type: array, items: {type: string, format: date-time}, description: When faults have lately rebooted it.}
+                loss:
+                  description: The pool that lost it, while it is out of service.
+                  type: object
+                  properties:
+                    tenant: {type: string, description: The Namespace.}
+                    cluster: {type: string, description: The Cluster.}
+                    poolUid: {type: string, description: The NodePool's UID.}
+                    faulty: {type: boolean, description: Whether that was for a fault.}
+                    profile: {type: string, description: The NodeImage that it failed to boot.}
+                vacated: {type: string, format: date-time, description: The `since` of the last seat that it has left.}
                 boot:
                   description: What its host is being served. It names a token, and holds none.
                   type: object

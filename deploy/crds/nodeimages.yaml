@@ -87,7 +87,8 @@ spec:
                     - rule: self.matches('^[-A-Za-z0-9 _.,:=/+@]*$')
                       message: iPXE would act on some of this; use letters, digits, spaces and -_.,:=/+@
                 releaseTrain: {type: string, enum: [stable, latest], default: stable, description: The train that it is on.}
-                kubernetesVersion: {type: string, maxLength: 63, description: That of its kubelet.}
+                kubernetesVersion: {type: string, maxLength: 63, description: That of its kubelet. Pools choose only among images that have one.}
+                kernelVersion: {type: string, maxLength: 63, description: That of its kernel.}
                 gpuDriver: {type: string, maxLength: 63, description: The version of its GPU driver.}
             status:
               description: What has been observed.

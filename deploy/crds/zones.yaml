@@ -169,6 +169,16 @@ spec:
                     required: [name]
                     properties:
                       name: {type: string, maxLength: 63, description: As in a Machine's instanceType.}
+                      architecture: {type: string, enum: [amd64, arm64], default: amd64, description: Its CPUs'.}
+                      resources:
+                        description: What Pods can have of one, such as cpu and nvidia.com/gpu. The autoscaler grows from zero by this.
+                        type: object
+                        maxProperties: 64
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          minimum: 0
+                          maxLength: 32
+                          pattern: '^[0-9]+([.][0-9]+)?([mkMGTPE]|[KMGTPE]i)?$'
                       dpuSettings:
                         description: BIOS attributes that its DPUs need for their workload.
                         type: object
@@ -217,7 +227,7 @@ spec:
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
                     timers:
-                      description: The first four are periods, and the rest are deadlines of steps.
+                      description: Periods, and the deadlines of steps.
                       type: object
                       properties:
                         checkSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 60, description: Between readings of the BMCs.}
@@ -230,6 +240,29 @@ spec:
                         testSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 90000, description: For all the tests.}
                         certifySeconds: {type: integer, minimum: 1, maximum: 31536000, default: 604800, description: For cabling and the technician.}
                         drainSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 300, description: For Pods to leave.}
+                        rebootDrainSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 180, description: For Pods to leave before a reboot.}
+                        triageSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 3600, description: For which a Node that a fault sent to triage counts against its pool's limit.}
+                        repeatSeconds: {type: integer, minimum: 1, maximum: 31536000, default: 86400, description: Within which a third flap or fault means triage.}
+                healthRules:
+                  description: What is done about Node conditions. The first that matches goes before the usual response.
+                  type: array
+                  maxItems: 256
+                  items:
+                    type: object
+                    properties:
+                      condition: {type: string, maxLength: 316, description: The type of a True condition. A rule with none matches nothing.}
+                      response:
+                        description: Reboot and Triage wait for the Node to be idle.
+                        type: string
+                        enum: [Ignore, Cordon, Reboot, RebootNow, Triage, TriageNow]
+                        default: Cordon
+                registryMirror:
+                  description: Nodes pull images through this, from their next boot. List it among serviceEndpoints too.
+                  type: string
+                  maxLength: 2048
+                  x-kubernetes-validations:
+                    - rule: self.matches('^https?://[!-~]+$')
+                      message: not a URL; write one that starts with http:// or https://
                 foreignVteps:
                   description: Up to 256 EVPN routers that Nimbus does not run, each admitted to a VPC.
                   type: array

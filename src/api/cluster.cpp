@@ -1,6 +1,6 @@
 #include "api/cluster.h"
 
-#include "base/json.h"
+#include "api/fields.h"
 
 namespace nimbus::api {
 namespace {
@@ -10,6 +10,52 @@ Cluster::PrefixNames read_names(const Field& spec, const std::string& suffix) {
   names.services = spec["serviceCidrName" + suffix].text();
   names.load_balancers = spec["internalLbCidrNames" + suffix].list<std::string>();
   return names;
+}
+
+Allowance read_allowance(const Field& field) {
+  return {field["instanceType"].text(), field["nodes"].as<int>(),
+          field["computeClass"].text_or_empty() == "spot"};
+}
+
+PoolSummary read_summary(const Field& field) {
+  return {field["name"].text(),
+          field["uid"].text(),
+          field["instanceType"].text_or_empty(),
+          field["target"].value_or(0),
+          field["current"].value_or(0),
+          field["queued"].value_or(0),
+          read_time(field["queuedSince"]),
+          {field["ready"].value_or(false), field["reason"].text_or_empty(),
+           field["message"].text_or_empty()}};
+}
+
+Json summary_json(const PoolSummary& pool) {
+  return sparse({{"name", pool.name},
+                 {"uid", pool.uid},
+                 {"instanceType", pool.instance_type},
+                 {"target", pool.target},
+                 {"current", pool.current},
+                 {"queued", pool.queued},
+                 {"queuedSince", time_json(pool.queued_since)},
+                 {"ready", pool.ready.ok},
+                 {"reason", pool.ready.reason},
+                 {"message", pool.ready.message}});
+}
+
+LoadBalancer read_load_balancer(const Field& field) {
+  LoadBalancer balancer{field["service"].text(),
+                        field["uid"].text(),
+                        {field["address"].as<Ip>(), field["public"].value_or(false)}};
+  if (field["nodes"]) balancer.nodes = field["nodes"].list<std::string>();
+  return balancer;
+}
+
+Json load_balancer_json(const LoadBalancer& balancer) {
+  return {{"service", balancer.service},
+          {"uid", balancer.uid},
+          {"address", balancer.shared.address},
+          {"public", balancer.shared.is_public},
+          {"nodes", balancer.nodes}};
 }
 
 }  // namespace
@@ -27,7 +73,11 @@ Json Bootable::to_json() const {
 
 NodeImage NodeImage::read(const Field& object) {
   NodeImage image{.meta = Meta::read(object)};
-  image.spec = Bootable::read(object["spec"]);
+  const Field spec = object["spec"];
+  image.spec = Bootable::read(spec);
+  image.release = {spec["releaseTrain"].value_or<std::string>("stable"),
+                   spec["kernelVersion"].text_or_empty(), spec["gpuDriver"].text_or_empty(),
+                   spec["kubernetesVersion"].text_or_empty()};
   image.status.ready = Ready::read(object["status"]);
   return image;
 }
@@ -52,11 +102,24 @@ Cluster Cluster::read(const Field& object) {
   cluster.spec.image = spec["image"].text_or_empty();
   cluster.spec.v4 = read_names(spec, "");
   if (spec["podCidrNameV6"]) cluster.spec.v6 = read_names(spec, "V6");
+  cluster.spec.kubernetes_version = spec["kubernetesVersion"].text_or_empty();
+  cluster.spec.quota = spec["quota"].each(read_allowance);
+  cluster.spec.reservation = spec["reservation"].each(read_allowance);
+  cluster.spec.most_cordoned_percent = spec["maxCordonedPercent"].value_or(25);
+  cluster.spec.autoscales = spec["autoscaler"]["enabled"].value_or(true);
+  cluster.spec.idle_period = std::chrono::seconds(spec["autoscaler"]["idleSeconds"].value_or(600));
+  cluster.spec.most_public_addresses = spec["maxPublicLoadBalancers"].value_or(16);
+  cluster.status.pools = object["status"]["pools"].each(read_summary);
+  cluster.status.load_balancers = object["status"]["loadBalancers"].each(read_load_balancer);
   cluster.status.ready = Ready::read(object["status"]);
   cluster.status.machines = object["status"]["machines"].value_or(0);
   return cluster;
 }
 
-Json Cluster::Status::to_json() const { return {{"machines", machines}}; }
+Json Cluster::Status::to_json() const {
+  return sparse({{"machines", machines},
+                 {"pools", json_list(pools, summary_json)},
+                 {"loadBalancers", json_list(load_balancers, load_balancer_json)}});
+}
 
 }  // namespace nimbus::api

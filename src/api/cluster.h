@@ -2,6 +2,8 @@
 #pragma once
 
 #include "api/group.h"
+#include "base/time.h"
+#include "config/network.h"
 #include "http/download.h"
 #include "net/socket.h"
 
@@ -21,11 +23,51 @@ struct NodeImage {
   static constexpr Kind kind{version, "NodeImage", "nodeimages"};
   using Status = ReadyStatus;
 
+  // What pools choose it by.
+  struct Release {
+    std::string train = "stable";
+    std::string kernel;
+    std::string gpu_driver;
+    std::string kubernetes;
+  };
+
   Meta meta;
   Bootable spec;
+  Release release;
   Status status;
 
   static NodeImage read(const Field& object);
+};
+
+// A number of Machines of one type.
+struct Allowance {
+  std::string instance_type;
+  int nodes = 0;
+  bool is_spot = false;
+};
+
+// A NodePool, as the controller last saw it in its cluster.
+struct PoolSummary {
+  std::string name;
+  std::string uid;
+  std::string instance_type;
+  int target = 0;
+  int current = 0;
+  int queued = 0;
+  WallTime queued_since;  // Its place in the queue for capacity.
+  Ready ready;            // Without a time or generation.
+
+  bool operator==(const PoolSummary&) const = default;
+};
+
+// The record of one address of a Service.
+struct LoadBalancer {
+  std::string service;
+  std::string uid;
+  config::SharedAddress shared;
+  std::optional<std::vector<std::string>> nodes;  // If only these have its Pods to send to.
+
+  bool operator==(const LoadBalancer&) const = default;
 };
 
 struct Cluster {
@@ -49,6 +91,13 @@ struct Cluster {
     std::string image;
     PrefixNames v4;
     std::optional<PrefixNames> v6;
+    std::string kubernetes_version;
+    std::vector<Allowance> quota;
+    std::vector<Allowance> reservation;
+    int most_cordoned_percent = 25;
+    bool autoscales = true;
+    Duration idle_period = 10min;
+    int most_public_addresses = 16;
 
     std::vector<std::string> prefix_names() const;
   };
@@ -56,6 +105,8 @@ struct Cluster {
   struct Status {
     Ready ready;
     int machines = 0;
+    std::vector<PoolSummary> pools;
+    std::vector<LoadBalancer> load_balancers;
 
     Json to_json() const;
     bool operator==(const Status&) const = default;

@@ -101,8 +101,10 @@ Dpu Dpu::read(const Field& object) {
   dpu.probes = read_probes(object["metadata"]["annotations"][probes_annotation]);
   dpu.status.ready = Ready::read(status);
   dpu.status.applied_generation = status["appliedGeneration"].value_or<int64_t>(0);
-  for (const Field& uplink : status["uplinks"].items())
+  for (const Field& uplink : status["uplinks"].items()) {
     dpu.status.uplinks[uplink["name"].text()] = uplink["up"].as<bool>();
+    if (uplink["flapping"].value_or(false)) dpu.status.flapping.insert(uplink["name"].text());
+  }
   for (const auto& [port, reason] : status["shortages"].members())
     dpu.status.shortages[port] = reason.text();
   for (const auto& [id, answer] : status["answers"].members())
@@ -136,8 +138,9 @@ Json Dpu::Spec::to_json() const {
 }
 
 Json Dpu::Status::to_json() const {
-  const auto uplink = [](const auto& item) {
-    return Json{{"name", item.first}, {"up", item.second}};
+  const auto uplink = [this](const auto& item) {
+    return Json{
+        {"name", item.first}, {"up", item.second}, {"flapping", flapping.contains(item.first)}};
   };
   Json json{{"appliedGeneration", applied_generation}, {"uplinks", json_list(uplinks, uplink)}};
   json.update({{"run", run},

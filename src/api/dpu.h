@@ -1,6 +1,8 @@
 // What a DPU is told: its own DPU object, and the Membership of each of its VPCs.
 #pragma once
 
+#include <set>
+
 #include "api/cluster.h"
 #include "api/profile.h"
 #include "config/network.h"
@@ -97,6 +99,7 @@ struct Dpu {
     config::Tuning tuning;
     std::string boot;
     std::string boot_problem;
+    std::set<std::string> flapping;  // Uplinks.
 
     Json to_json() const;
     bool operator==(const Status&) const = default;

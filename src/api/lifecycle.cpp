@@ -1,30 +1,12 @@
 #include "api/lifecycle.h"
 
-#include "base/json.h"
+#include "api/fields.h"
 #include "base/text.h"
 
 namespace nimbus::api {
 namespace {
 
 constexpr const char* phase_condition = "PhaseState";
-
-WallTime read_time(const Field& field) {
-  return parse_timestamp(field.text_or_empty()).value_or(WallTime());
-}
-
-Json time_json(WallTime time) { return time == WallTime() ? Json() : Json(micro_timestamp(time)); }
-
-// Leaves out what is empty, and is null if all is.
-Json sparse(std::initializer_list<std::pair<const char*, Json>> members) {
-  Json json;
-  for (const auto& [key, value] : members)
-    if (!value.empty() && value != "") json[key] = value;
-  return json;
-}
-
-State read_state(const Field& field) {
-  return field ? field.one_of<State>(state_names) : State::unknown;
-}
 
 Step read_step(const Field& field) {
   Step step{.action = field["action"].one_of<Action>(action_names)};
@@ -146,6 +128,9 @@ MachineStatus MachineStatus::read(const Field& field) {
   status.claim = read_holder(field["claim"]);
   status.holder = read_holder(field["holder"]);
   status.checks = read_checks(field["conditions"]);
+  status.duty = Duty::read(field["duty"]);
+  status.loss = Loss::read(field["loss"]);
+  status.vacated = read_time(field["vacated"]);
   read_records(field, status);
   return status;
 }
@@ -164,7 +149,10 @@ Json MachineStatus::to_json() const {
                       {"claim", holder_json(claim)},
                       {"holder", holder_json(holder)},
                       {"certifiedParts", certified_parts},
-                      {"profile", profile.to_json()}});
+                      {"profile", profile.to_json()},
+                      {"duty", duty.to_json()},
+                      {"loss", loss.to_json()},
+                      {"vacated", time_json(vacated)}});
   write_records(*this, json);
   json["conditions"].push_back(
       condition_json(phase_condition, {true, std::string(name(state)), cause, since}));

@@ -1,93 +1,11 @@
 // Where a Machine is in its life. All of it is in the Machine's status, so that a controller which
-// has just started carries on from the very step. docs/machines.md says what the names mean.
+// has just started carries on from the very step.
 #pragma once
 
-#include <algorithm>
-#include <array>
-
+#include "api/duty.h"
 #include "api/profile.h"
-#include "base/time.h"
 
 namespace nimbus::api {
-
-#define NIMBUS_STATES(STATE)                     \
-  STATE(unknown, "")                             \
-  STATE(power_on, "power-on")                    \
-  STATE(onboard, "onboard")                      \
-  STATE(zap, "zap")                              \
-  STATE(seatrial, "seatrial")                    \
-  STATE(test, "test")                            \
-  STATE(ready, "ready")                          \
-  STATE(maintenance, "maintenance")              \
-  STATE(delivery, "delivery")                    \
-  STATE(production, "production")                \
-  STATE(power_reset, "production-powerreset")    \
-  STATE(power_cycle, "production-powercycle")    \
-  STATE(reboot_failed, "production-reboot-fail") \
-  STATE(release, "release")                      \
-  STATE(fail, "fail")                            \
-  STATE(triage, "triage")                        \
-  STATE(debug, "debug")                          \
-  STATE(rma, "rma")
-
-#define NIMBUS_ACTIONS(ACTION)               \
-  ACTION(inspect, "Inspect")                 \
-  ACTION(certify, "Certify")                 \
-  ACTION(power_off, "PowerOff")              \
-  ACTION(power_on, "PowerOn")                \
-  ACTION(configure, "Configure")             \
-  ACTION(apply_settings, "ApplySettings")    \
-  ACTION(await_settings, "AwaitSettings")    \
-  ACTION(install, "InstallBundle")           \
-  ACTION(await_dpu, "AwaitDpu")              \
-  ACTION(end_enrolment, "EndEnrolment")      \
-  ACTION(update_firmware, "UpdateFirmware")  \
-  ACTION(flash, "Flash")                     \
-  ACTION(restart_bmc, "RestartBmc")          \
-  ACTION(check_versions, "CheckVersions")    \
-  ACTION(await_network, "AwaitNetwork")      \
-  ACTION(attach, "Attach")                   \
-  ACTION(offer_boot, "OfferBoot")            \
-  ACTION(await_boot_files, "AwaitBootFiles") \
-  ACTION(join, "Join")                       \
-  ACTION(withdraw_token, "WithdrawToken")    \
-  ACTION(watch, "Watch")                     \
-  ACTION(run_tests, "RunTests")              \
-  ACTION(verify, "Verify")                   \
-  ACTION(confirm_idle, "ConfirmIdle")        \
-  ACTION(drain, "Drain")                     \
-  ACTION(leave, "Leave")                     \
-  ACTION(detach, "Detach")                   \
-  ACTION(erase, "Erase")                     \
-  ACTION(wipe_dpu, "WipeDpu")
-
-#define NIMBUS_ENUMERATOR(name, text) name,
-#define NIMBUS_TEXT(name, text) std::string_view(text),
-enum class State : uint8_t { NIMBUS_STATES(NIMBUS_ENUMERATOR) };
-enum class Action : uint8_t { NIMBUS_ACTIONS(NIMBUS_ENUMERATOR) };
-inline constexpr std::array state_names{NIMBUS_STATES(NIMBUS_TEXT)};
-inline constexpr std::array action_names{NIMBUS_ACTIONS(NIMBUS_TEXT)};
-#undef NIMBUS_TEXT
-#undef NIMBUS_ENUMERATOR
-
-constexpr std::string_view name(State state) { return state_names[size_t(state)]; }
-constexpr std::string_view name(Action action) { return action_names[size_t(action)]; }
-
-constexpr std::optional<State> state_named(std::string_view text) {
-  const auto* found = std::ranges::find(state_names, text);
-  if (found == state_names.end()) return std::nullopt;
-  return State(found - state_names.begin());
-}
-
-constexpr bool is_day_one(State state) { return state >= State::power_on && state <= State::test; }
-constexpr bool is_at_rest(State state) {
-  return state == State::ready || state == State::production;
-}
-// Only a command takes a Machine out of these.
-constexpr bool is_parked(State state) { return state >= State::fail; }
-
-// Why a command may not move a Machine so; empty if it may.
-std::string refusal_of_move(State from, State to);
 
 // Of a Machine's parts that have a BMC: a DPU's name, or this.
 inline const std::string the_host;
@@ -193,6 +111,9 @@ struct MachineStatus {
   std::optional<Update> update;
   std::map<std::string, FailedUpdate> failed_updates;  // By rollout.
   Checks checks;
+  Duty duty;
+  Loss loss;
+  WallTime vacated;  // The `since` of the last Seat that it has left.
 
   const Profile& target() const { return update ? update->profile : profile; }
   bool is_at(Action action) const { return !steps.empty() && steps.front().action == action; }

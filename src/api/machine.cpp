@@ -29,6 +29,7 @@ Machine Machine::read(const Field& object) {
   if (spec["bmc"]) machine.spec.bmc = read_bmc(spec["bmc"]);
   machine.spec.dpus = spec["dpus"].each(read_dpu);
   machine.spec.topology = spec["topology"].texts();
+  if (spec["pool"]) machine.spec.pool = Seat::read(spec["pool"]);
   machine.status = Status::read(object["status"]);
   machine.request = annotations[request_annotation].text_or_empty();
   machine.certified = annotations[certified_annotation].text_or_empty();

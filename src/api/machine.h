@@ -40,6 +40,7 @@ struct Machine {
     std::optional<BmcAccess> bmc;
     std::vector<MachineDpu> dpus;
     kube::Labels topology;
+    std::optional<Seat> pool;
   };
 
   Meta meta;
@@ -52,6 +53,14 @@ struct Machine {
 
   // Without a BMC, someone else boots it and Nimbus only connects it.
   bool is_managed() const { return spec.bmc.has_value(); }
+  // The Cluster that it has been given to.
+  Name cluster_id() const { return {spec.tenant, spec.cluster}; }
+  bool has_vacated() const { return spec.pool && spec.pool->since == status.vacated; }
+  // Nothing once it has left the pool, or has been given to someone else by hand.
+  const Seat* seat() const {
+    return spec.pool && spec.pool->cluster == cluster_id() && !has_vacated() ? &*spec.pool
+                                                                             : nullptr;
+  }
   // By part.
   std::map<std::string, BmcAccess> bmcs() const;
 };

@@ -49,7 +49,10 @@ Timers read_timers(const Field& field) {
                                    {"bootSeconds", &timers.boot},
                                    {"testSeconds", &timers.test},
                                    {"certifySeconds", &timers.certify},
-                                   {"drainSeconds", &timers.drain}})
+                                   {"drainSeconds", &timers.drain},
+                                   {"rebootDrainSeconds", &timers.reboot_drain},
+                                   {"triageSeconds", &timers.triage},
+                                   {"repeatSeconds", &timers.repeat}})
     if (field[key]) *timer = std::chrono::seconds(field[key].as<uint32_t>());
   return timers;
 }
@@ -65,6 +68,19 @@ Lifecycle read_lifecycle(const Field& field) {
   }
   lifecycle.timers = read_timers(field["timers"]);
   return lifecycle;
+}
+
+InstanceType read_instance_type(const Field& field) {
+  return {field["dpuSettings"].texts(), kube::read_resources(field["resources"]),
+          field["architecture"].value_or<std::string>("amd64")};
+}
+
+HealthRule read_health_rule(const Field& field) {
+  constexpr std::array<std::string_view, 6> responses{"Ignore",    "Cordon", "Reboot",
+                                                      "RebootNow", "Triage", "TriageNow"};
+  return {field["condition"].text_or_empty(),
+          field["response"] ? field["response"].one_of<HealthRule::Response>(responses)
+                            : HealthRule::Response::cordon};
 }
 
 }  // namespace
@@ -97,8 +113,10 @@ Zone Zone::read(const Field& object) {
   spec.rollout = RolloutPolicy::read(field["rollout"]);
   spec.region = field["region"].text_or_empty();
   for (const Field& type : field["instanceTypes"].items())
-    spec.instance_types[type["name"].text()] = {type["dpuSettings"].texts()};
+    spec.instance_types[type["name"].text()] = read_instance_type(type);
   spec.lifecycle = read_lifecycle(field["lifecycle"]);
+  spec.health_rules = field["healthRules"].each(read_health_rule);
+  spec.registry_mirror = field["registryMirror"].text_or_empty();
   zone.status = RolloutStatus::read(object["status"]);
   return zone;
 }

@@ -4,6 +4,7 @@
 #include "api/profile.h"
 #include "base/time.h"
 #include "config/network.h"
+#include "kube/scheduling.h"
 
 namespace nimbus::api {
 
@@ -45,6 +46,17 @@ struct ZoneInternet {
 
 struct InstanceType {
   std::map<std::string, std::string> dpu_settings;
+  kube::Resources resources;  // What Pods can have of one.
+  std::string architecture = "amd64";
+};
+
+// What is done about a Node that has a True condition.
+struct HealthRule {
+  // From the least to the most.
+  enum class Response : uint8_t { ignore, cordon, reboot, reboot_now, triage, triage_now };
+
+  std::string condition;
+  Response response{};
 };
 
 struct Timers {
@@ -60,6 +72,11 @@ struct Timers {
   Duration test = 25h;
   Duration certify = 168h;
   Duration drain = 5min;
+  Duration reboot_drain = 3min;
+
+  // For how long things are remembered.
+  Duration triage = 1h;
+  Duration repeat = 24h;
 };
 
 struct NodeTest {
@@ -95,6 +112,8 @@ struct Zone {
     std::string region;
     std::map<std::string, InstanceType> instance_types;
     Lifecycle lifecycle;
+    std::vector<HealthRule> health_rules;
+    std::string registry_mirror;
   };
 
   Meta meta;

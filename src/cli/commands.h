@@ -7,6 +7,7 @@ namespace nimbus::cli {
 
 void add_status(CommandLine& root);
 void add_machine(CommandLine& root);
+void add_reboot(CommandLine& root);
 void add_rollout(CommandLine& root);
 void add_trace(CommandLine& root);
 void add_rotate_keys(CommandLine& root);

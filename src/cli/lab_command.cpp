@@ -68,7 +68,7 @@ void add_box_commands(CommandLine& lab, LabOptions& given) {
   lab.subcommand("fault", "Make a Machine's emulated hardware fail")
       .option("MACHINE", given.target, "Such as machine-1")
       .required()
-      .option("REASON", given.fault, join(lab::fault::all))
+      .option("REASON", given.fault, join(lab::fault::all()))
       .required()
       .flag("--clear", given.clear, "End the fault")
       .action(as_root([&] {

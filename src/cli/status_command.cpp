@@ -75,8 +75,8 @@ class Report {
 
  private:
   std::vector<const Section*> sections() const {
-    return {&problems_, &machines_,    &checks_,   &dpus_,       &rollouts_, &clusters_,
-            &vpcs_,     &attachments_, &policies_, &public_ips_, &events_};
+    return {&problems_,  &machines_, &checks_,      &dpus_,     &rollouts_,   &clusters_, &pools_,
+            &balancers_, &vpcs_,     &attachments_, &policies_, &public_ips_, &events_};
   }
 
   static std::string cell(const Json& value) {
@@ -172,6 +172,7 @@ class Report {
            {"type", machine.spec.instance_type},
            {"tenant", machine.spec.tenant},
            {"cluster", machine.spec.cluster},
+           {"pool", machine.seat() != nullptr ? machine.seat()->pool : ""},
            {"state", name(machine.status.state)}});
       if (!given_.machine.empty()) add_checks(machine.status.checks);
     }
@@ -202,8 +203,34 @@ class Report {
 
   void add_clusters() {
     if (!given_.machine.empty()) return;
-    for (const api::Cluster& cluster : list_namespaced<api::Cluster>())
+    for (const api::Cluster& cluster : list_namespaced<api::Cluster>()) {
       add(clusters_, cluster, {{"vpc", cluster.spec.vpc}, {"machines", cluster.status.machines}});
+      for (const api::PoolSummary& pool : cluster.status.pools) add_pool(cluster.meta.id, pool);
+      for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
+        balancers_.items.push_back({{"namespace", cluster.meta.id.space},
+                                    {"cluster", cluster.meta.id.name},
+                                    {"service", balancer.service},
+                                    {"address", balancer.shared.address},
+                                    {"scope", balancer.shared.is_public ? "public" : "private"}});
+    }
+  }
+
+  void add_pool(const kube::Name& cluster, const api::PoolSummary& pool) {
+    pools_.items.push_back({{"namespace", cluster.space},
+                            {"cluster", cluster.name},
+                            {"name", pool.name},
+                            {"type", pool.instance_type},
+                            {"target", pool.target},
+                            {"current", pool.current},
+                            {"queued", pool.queued},
+                            {"ready", pool.ready.ok},
+                            {"reason", pool.ready.reason},
+                            {"message", pool.ready.message}});
+    if (!pool.ready.ok)
+      problems_.items.push_back({{"kind", "NodePool"},
+                                 {"name", cluster.text() + "/" + pool.name},
+                                 {"reason", pool.ready.reason},
+                                 {"message", pool.ready.message}});
   }
 
   void add_dpu(const api::Dpu& dpu, const kube::Lease* heartbeat) {
@@ -268,12 +295,18 @@ class Report {
   const StatusOptions& given_;
   std::set<std::string> shown_;
   Section problems_{"problems", "Problems", {"kind", "name", "reason", "message"}};
-  Section machines_{
-      "machines", "Machines", {"name", "zone", "type", "tenant", "cluster", "state", "ready"}};
+  Section machines_{"machines",
+                    "Machines",
+                    {"name", "zone", "type", "tenant", "cluster", "pool", "state", "ready"}};
   Section checks_{"checks", "Checks", {"name", "passes", "reason", "message"}};
   Section rollouts_{
       "rollouts", "Rollouts", {"kind", "name", "machines", "updated", "updating", "reason"}};
   Section clusters_{"clusters", "Clusters", {"namespace", "name", "vpc", "machines", "ready"}};
+  Section pools_{"pools",
+                 "Node Pools",
+                 {"namespace", "cluster", "name", "type", "target", "current", "queued", "ready"}};
+  Section balancers_{
+      "loadBalancers", "Load balancers", {"namespace", "cluster", "service", "address", "scope"}};
   Section dpus_{"dpus", "DPUs", {"name", "machine", "vtep", "asn", "uplinks", "ready"}};
   Section vpcs_{
       "vpcs", "VPCs", {"namespace", "name", "vni", "prefixes", "machines", "encryption", "ready"}};
@@ -292,8 +325,8 @@ class Report {
 
 void add_status(CommandLine& root) {
   static StatusOptions given;
-  CommandLine command =
-      root.subcommand("status", "Show Machines, DPUs and VPCs, with whatever is wrong first");
+  CommandLine command = root.subcommand(
+      "status", "Show Machines, DPUs, pools and VPCs, with whatever is wrong first");
   command.option("MACHINE", given.machine,
                  "Only this Machine, with its checks and recent transitions");
   add_kubeconfig_option(command, given.kubeconfig);

@@ -1,9 +1,13 @@
 add_library(nimbus_planners
-  cluster/clusters.cpp cluster/nodes.cpp
+  cluster/clusters.cpp cluster/load_balancers.cpp cluster/node_conditions.cpp cluster/nodes.cpp
+  cluster/pods.cpp cluster/pool_metadata.cpp cluster/signals.cpp
   internet/connect.cpp internet/ledger.cpp internet/public_ips.cpp internet/public_prefixes.cpp
   machine/boot.cpp machine/checks.cpp machine/dpus.cpp machine/enrolment.cpp machine/lifecycle.cpp
   machine/programs.cpp machine/remedies.cpp machine/rollouts.cpp machine/situation.cpp
   machine/status.cpp machine/steps.cpp
+  pool/autoscaler.cpp pool/capacity.cpp pool/grow.cpp pool/health.cpp pool/placement.cpp
+  pool/pools.cpp pool/prefill.cpp pool/profiles.cpp pool/progress.cpp pool/shrink.cpp pool/usage.cpp
+  pool/validation.cpp
   vpc/addresses.cpp vpc/bindings.cpp vpc/encryption.cpp vpc/firewalls.cpp vpc/memberships.cpp
   vpc/status.cpp
   traces.cpp)
@@ -15,7 +19,13 @@ add_library(nimbus_errands
   access.cpp fleet/bmc_errands.cpp fleet/bundles.cpp fleet/cluster_errands.cpp)
 target_link_libraries(nimbus_errands PUBLIC nimbus_planners nimbus_http_server)
 
+# The controller carries what it installs in clusters.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cluster/components.yaml)
+file(READ cluster/components.yaml components)
+file(CONFIGURE OUTPUT components.inc CONTENT "R\"yaml(@components@)yaml\"" @ONLY)
+
 add_executable(nimbus-controller
   caches.cpp fleet/cluster_link.cpp fleet/crew.cpp fleet/fleet.cpp main.cpp observe.cpp
-  reconciler.cpp writer.cpp)
+  reconciler.cpp writer.cpp fleet/components.cpp)
+target_include_directories(nimbus-controller PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(nimbus-controller PRIVATE nimbus_errands nimbus_metrics)

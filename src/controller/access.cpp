@@ -78,12 +78,6 @@ Field grant_access(const kube::Client& client, const std::string& dpu, const api
                       {{"metadata", labels}, {"rules", cluster_rules(dpu, spec)}});
 }
 
-void bind_to_group(const kube::Client& client, const std::string& name,
-                   const std::string& cluster_role, const std::string& group) {
-  client.apply(cluster_role_binding, {.name = name},
-               binding_to(OperatorRole::kind, cluster_role, "Group", group));
-}
-
 void revoke_access(const kube::Client& client, const std::string& dpu) {
   const std::string user = api::operator_user(dpu);
   client.remove(role_binding, {.id = {api::heartbeat_namespace, user}});

@@ -27,7 +27,4 @@ Field grant_access(const kube::Client& client, const std::string& dpu, const api
                    bool only_rules);
 void revoke_access(const kube::Client& client, const std::string& dpu);
 
-void bind_to_group(const kube::Client& client, const std::string& name,
-                   const std::string& cluster_role, const std::string& group);
-
 }  // namespace nimbus::controller

@@ -25,6 +25,16 @@ void observe(const World& world, metrics::Observation& seen) {
   count(world.public_ips, seen);
   count(world.clusters, seen);
   count(world.baselines, seen);
+  for (const api::Cluster& cluster : world.clusters)
+    for (const api::PoolSummary& pool : cluster.status.pools)
+      for (const auto& [kind, nodes] :
+           {std::pair("target", pool.target), {"current", pool.current}, {"queued", pool.queued}})
+        seen.add("nimbus_controller_pool_nodes", "The Nodes of NodePools.",
+                 {{"tenant", cluster.meta.id.space},
+                  {"cluster", cluster.meta.id.name},
+                  {"pool", pool.name},
+                  {"count", kind}},
+                 nodes);
   for (const api::Machine& machine : world.machines)
     seen.add("nimbus_controller_machines", "Machines, by their state.",
              {{"state", std::string(name(machine.status.state))}}, 1);

@@ -48,6 +48,11 @@ struct World {
     return zones.find(api::zone_object_name(name));
   }
 
+  const api::Zone* zone_of(const api::Cluster& cluster) const {
+    const api::Vpc* vpc = vpcs.find(cluster.vpc_id());
+    return vpc != nullptr ? zone(vpc->spec.zone) : nullptr;
+  }
+
   // Whether that very Namespace is still there.
   bool is_current(const api::Holder& holder) const {
     const kube::Namespace* space = namespaces.find(holder.tenant);

@@ -18,6 +18,7 @@ class Writer {
   const kube::Client& client() const { return client_; }
   bool may_write() const { return may_write_(); }
   const metrics::Observation& counters() const { return counters_; }
+  metrics::Observation& counters() { return counters_; }
 
   // Fails if the write's fate is unknown.
   void write(const kube::Kind& kind, const Name& id, const std::function<void()>& action) const;

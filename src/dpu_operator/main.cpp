@@ -15,6 +15,7 @@ struct Arguments {
   std::string identity_directory;
   std::string metrics_address;
   int lease_seconds = 40;
+  int flap_seconds = 600;
 };
 
 int run(Arguments& given) {
@@ -22,6 +23,7 @@ int run(Arguments& given) {
   if (settings.uplinks.empty()) settings.uplinks = {"p0", "p1"};
   for (const std::string& uplink : settings.uplinks) must(config::interface_name(uplink));
   settings.heartbeat_lifetime = std::chrono::seconds(given.lease_seconds);
+  settings.flap_window = std::chrono::seconds(given.flap_seconds);
   if (settings.dpu.empty() == given.identity_directory.empty())
     fail("give either --identity, or --dpu with credentials of its own");
   const Doorbell& bell = signals::catch_all();
@@ -68,6 +70,8 @@ int main(int argc, char** argv) {
   command.option("--cache-directory", settings.boot.cache, "Where kernels and images are kept");
   command.number("--lease-seconds", given.lease_seconds, 4, 3600,
                  "How long after its last heartbeat the DPU counts as silent");
+  command.number("--flap-seconds", given.flap_seconds, 1, 86400,
+                 "An uplink flaps once it loses its carrier three times in this time");
   command.option("--metrics", given.metrics_address,
                  "IP:PORT for metrics and health, or off; 127.0.0.1:9462 by default");
   command.action([&] { return dpu_operator::run(given); });

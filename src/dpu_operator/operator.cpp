@@ -1,6 +1,7 @@
 #include "dpu_operator/operator.h"
 
 #include "base/files.h"
+#include "base/text.h"
 #include "kube/lease.h"
 #include "kube/status.h"
 
@@ -72,6 +73,7 @@ void Operator::reconcile(Instant now) {
   status_ = status_for(*dpu, dataplane, fabric);
   status_->enrolment = settings_.enrolment;
   std::tie(status_->boot, status_->boot_problem) = boot_files_.state();
+  status_->flapping = flapping_uplinks(*dpu, now);
   status_->answers = answer_probes(*dpu);
   report(*dpu, *status_);
 }
@@ -177,6 +179,19 @@ DataplaneState Operator::converge(const std::optional<config::Network>& wanted, 
     state.unreachable = problem.what();
   }
   return state;
+}
+
+std::set<std::string> Operator::flapping_uplinks(const api::Dpu& dpu, Instant now) {
+  std::set<std::string> flapping;
+  for (const auto& [uplink, is_up] : status_->uplinks) {
+    const std::string path = fmt::format("/sys/class/net/{}/carrier_down_count", uplink);
+    const auto losses = file_exists(path) ? parse_number<uint64_t>(trim(read_file(path))) : 0;
+    FlapDetector& detector =
+        flaps_.try_emplace(uplink, settings_.flap_window, dpu.status.flapping.contains(uplink), now)
+            .first->second;
+    if (detector.is_flapping(losses.value_or(0), now)) flapping.insert(uplink);
+  }
+  return flapping;
 }
 
 // By a file, so that settings with which the data plane cannot start can still be taken back.

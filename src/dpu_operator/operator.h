@@ -5,6 +5,7 @@
 #include "config/control.h"
 #include "dpu_operator/boot_files.h"
 #include "dpu_operator/fabric.h"
+#include "dpu_operator/flaps.h"
 #include "dpu_operator/rule_sets.h"
 #include "kube/cache.h"
 #include "metrics/observation.h"
@@ -19,6 +20,7 @@ struct Settings {
   std::string enrolment;
   std::string tuning_file;
   BootFiles::Places boot;
+  Duration flap_window{};
 };
 
 class Operator {
@@ -33,6 +35,7 @@ class Operator {
   std::optional<config::Network> wanted_network(const api::Dpu& dpu);
   api::Dpu::Probes answer_probes(const api::Dpu& dpu) const;
   DataplaneState converge(const std::optional<config::Network>& wanted, Instant now);
+  std::set<std::string> flapping_uplinks(const api::Dpu& dpu, Instant now);
   void tune(const api::Dpu& dpu, const DataplaneState& dataplane) const;
   void report(const api::Dpu& dpu, const api::Dpu::Status& status);
 
@@ -45,6 +48,7 @@ class Operator {
   RuleSets rule_sets_;
   Fabric fabric_;
   BootFiles boot_files_;
+  std::map<std::string, FlapDetector> flaps_;
   std::optional<api::Dpu::Status> status_;
   uint64_t configs_applied_ = 0;
   uint64_t configs_refused_ = 0;

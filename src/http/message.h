@@ -17,8 +17,4 @@ struct Response {
   bool succeeded() const { return status >= 200 && status < 300; }
 };
 
-inline std::string header(const Headers& headers, const std::string& name) {
-  return headers.contains(name) ? headers.at(name) : std::string();
-}
-
 }  // namespace nimbus::http

@@ -1,3 +1,4 @@
 add_library(nimbus_kube
-  client.cpp credentials.cpp https.cpp lease.cpp object.cpp reflector.cpp secret.cpp workloads.cpp)
+  client.cpp condition.cpp credentials.cpp https.cpp lease.cpp object.cpp reflector.cpp
+  scheduling.cpp secret.cpp service.cpp workloads.cpp)
 target_link_libraries(nimbus_kube PUBLIC nimbus_http_client)

@@ -8,6 +8,7 @@ namespace nimbus::kube {
 namespace {
 
 constexpr Kind event_kind{"v1", "Event", "events"};
+constexpr Kind pod_kind{"v1", "Pod", "pods"};
 constexpr int page_size = 500;
 constexpr Duration longest_watch = 5min;  // Rights are checked only when a watch starts.
 
@@ -43,17 +44,29 @@ std::string named(const Kind& kind, const Name& id, Json body) {
   return serialise(body);
 }
 
+// A refused eviction names its budget only among the causes.
+std::string explanation_in(const std::string& body) try {
+  const Field status = Field::parse_json(body);
+  std::string text = status["message"].text_or_empty();
+  for (const Field& cause : status["details"]["causes"].items())
+    if (cause["reason"].text_or_empty() == "DisruptionBudget")
+      text += " " + cause["message"].text_or_empty();
+  return text;
+} catch (const Failure&) {
+  return {};
+}
+
 }  // namespace
 
 Response Client::send(const Request& request) const {
   Response response = transport_(request);
   if (response.succeeded()) return response;
-  const Json status = Json::parse(response.body, nullptr, false);
-  const bool explained = status.is_object() && status.value("message", Json()).is_string();
+  const std::string explanation = explanation_in(response.body);
   throw ApiError(response.status,
-                 explained ? status["message"].get<std::string>()
-                           : fmt::format("the API server answered {} to {} {}", response.status,
-                                         request.method, split(request.path, '?').front()));
+                 !explanation.empty()
+                     ? explanation
+                     : fmt::format("the API server answered {} to {} {}", response.status,
+                                   request.method, split(request.path, '?').front()));
 }
 
 std::optional<Field> Client::get(const Kind& kind, const Name& id) const {
@@ -159,6 +172,11 @@ Field Client::set_condition(const Kind& kind, const Name& id, const Json& condit
                             std::string_view subresource) const {
   Json change;
   change["status"]["conditions"].push_back(condition);
+  return merge_status(kind, id, change, subresource);
+}
+
+Field Client::merge_status(const Kind& kind, const Name& id, const Json& change,
+                           std::string_view subresource) const {
   return Field::parse_json(send({.method = "PATCH",
                                  .path = fmt::format("{}/{}", path_of(kind, id), subresource),
                                  .body = serialise(change),
@@ -169,7 +187,7 @@ Field Client::set_condition(const Kind& kind, const Name& id, const Json& condit
 void Client::evict(const Name& pod) const {
   try {
     send({.method = "POST",
-          .path = path_of({"v1", "Pod", "pods"}, pod) + "/eviction",
+          .path = path_of(pod_kind, pod) + "/eviction",
           .body = named({"policy/v1", "Eviction"}, pod, Json::object())});
   } catch (const ApiError& problem) {
     if (problem.status != ApiError::not_found) throw;
@@ -179,8 +197,16 @@ void Client::evict(const Name& pod) const {
 void Client::remove(const Kind& kind, const Meta& seen) const {
   Json options = Json::object();
   if (seen.version != 0) options["preconditions"]["resourceVersion"] = std::to_string(seen.version);
+  remove(kind, seen.id, options);
+}
+
+void Client::force_out(const Meta& pod) const {
+  remove(pod_kind, pod.id, {{"gracePeriodSeconds", 0}, {"preconditions", {{"uid", pod.uid}}}});
+}
+
+void Client::remove(const Kind& kind, const Name& id, const Json& options) const {
   try {
-    send({.method = "DELETE", .path = path_of(kind, seen.id), .body = serialise(options)});
+    send({.method = "DELETE", .path = path_of(kind, id), .body = serialise(options)});
   } catch (const ApiError& problem) {
     if (problem.status != ApiError::not_found) throw;
   }
@@ -188,7 +214,9 @@ void Client::remove(const Kind& kind, const Meta& seen) const {
 
 void Client::record_event(const Kind& kind, const Meta& subject, const Ready& ready) const {
   const std::string now = timestamp(WallClock::now());
-  const Json event{{"metadata", {{"generateName", subject.id.name.substr(0, 50) + "-"}}},
+  std::string stem = subject.id.name.substr(0, 50);
+  stem.erase(stem.find_last_not_of('.') + 1);
+  const Json event{{"metadata", {{"generateName", stem + "-"}}},
                    {"involvedObject",
                     {{"apiVersion", kind.api_version},
                      {"kind", kind.name},

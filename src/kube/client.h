@@ -12,6 +12,7 @@ struct ApiError : Failure {
   static constexpr long not_found = 404;
   static constexpr long conflict = 409;
   static constexpr long gone = 410;
+  static constexpr long invalid = 422;
 
   ApiError(long http_status, const std::string& message) : Failure(message), status(http_status) {}
 
@@ -60,7 +61,9 @@ class Client {
 
   // A JSON merge patch, which is conditional if it holds a resourceVersion.
   Field merge(const Kind& kind, const Name& id, const Json& change) const;
-  // For a built-in kind, whose other conditions stay.
+  // For a built-in kind, whose conditions are merged by their type.
+  Field merge_status(const Kind& kind, const Name& id, const Json& change,
+                     std::string_view subresource = "status") const;
   Field set_condition(const Kind& kind, const Name& id, const Json& condition,
                       std::string_view subresource = "status") const;
 
@@ -73,6 +76,8 @@ class Client {
 
   // Succeeds if it is already gone. With a version of zero, removes whatever has the name.
   void remove(const Kind& kind, const Meta& seen) const;
+  // Without waiting for its kubelet to say that it has ended.
+  void force_out(const Meta& pod) const;
 
   // Events are a courtesy, so a failure is only logged.
   void record_event(const Kind& kind, const Meta& subject, const Ready& ready) const;
@@ -86,6 +91,7 @@ class Client {
   }
 
  private:
+  void remove(const Kind& kind, const Name& id, const Json& options) const;
   Response send(const Request& request) const;
   Field patch(const std::string& path, const Meta& seen, const char* member,
               const Json& value) const;

@@ -38,6 +38,7 @@ struct Meta {
   Labels labels;
 
   static Meta read(const Field& object);
+  bool operator==(const Meta&) const = default;
 };
 
 uint64_t resource_version(const Field& object_or_list);

@@ -1,6 +1,7 @@
 // Secrets, and the bootstrap tokens that are kept in them.
 #pragma once
 
+#include "base/text.h"
 #include "kube/client.h"
 
 namespace nimbus::kube {
@@ -14,7 +15,7 @@ struct Secret {
   SecretData data;
 
   static Secret read(const Field& object);
-  std::string value(const std::string& key) const { return data.contains(key) ? data.at(key) : ""; }
+  std::string value(const std::string& key) const { return value_in(data, key); }
 };
 
 void write_secret(const Client& client, const Name& id, const SecretData& data);

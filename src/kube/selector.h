@@ -3,12 +3,13 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "kube/object.h"
 
 namespace nimbus::kube {
 
 struct Selector {
-  enum class Operator : uint8_t { in, not_in, exists, does_not_exist };
+  enum class Operator : uint8_t { in, not_in, exists, does_not_exist, greater, less };
 
   struct Term {
     std::string key;
@@ -19,6 +20,11 @@ struct Selector {
       const auto found = labels.find(key);
       if (test == Operator::exists || test == Operator::does_not_exist)
         return (found != labels.end()) == (test == Operator::exists);
+      if (test == Operator::greater || test == Operator::less) {
+        const auto own = parse_number<int64_t>(value_in(labels, key));
+        const auto bound = values.empty() ? std::nullopt : parse_number<int64_t>(values.front());
+        return own && bound && (test == Operator::greater ? *own > *bound : *own < *bound);
+      }
       const bool is_listed = found != labels.end() && std::ranges::count(values, found->second) > 0;
       return is_listed == (test == Operator::in);
     }
@@ -27,7 +33,8 @@ struct Selector {
   std::vector<Term> terms;
 
   static Selector read(const Field& field) {
-    constexpr std::array<std::string_view, 4> operators{"In", "NotIn", "Exists", "DoesNotExist"};
+    constexpr std::array<std::string_view, 6> operators{"In",           "NotIn", "Exists",
+                                                        "DoesNotExist", "Gt",    "Lt"};
     Selector selector;
     for (const auto& [key, value] : field["matchLabels"].members())
       selector.terms.push_back({key, Operator::in, {value.text()}});

@@ -1,18 +1,8 @@
 #include "kube/workloads.h"
 
-#include "base/json.h"
 #include "base/text.h"
 
 namespace nimbus::kube {
-
-Taint Taint::read(const Field& field) {
-  Taint taint{.key = field["key"].text()};
-  taint.value = field["value"].text_or_empty();
-  taint.effect = field["effect"].text();
-  return taint;
-}
-
-Json Taint::to_json() const { return {{"key", key}, {"value", value}, {"effect", effect}}; }
 
 Node Node::read(const Field& object) {
   const Field spec = object["spec"];
@@ -27,9 +17,8 @@ Node Node::read(const Field& object) {
       node.addresses.push_back(address["address"].text_or_empty());
   node.boot_id = excerpt(status["nodeInfo"]["bootID"].text_or_empty(), 64);
   node.ready = Ready::read(status);
-  for (const Field& condition : status["conditions"].items())
-    if (condition["status"].text() == "True")
-      node.true_conditions[condition["type"].text()] = condition["reason"].text_or_empty();
+  node.conditions = read_conditions(status);
+  node.allocatable = read_resources(status["allocatable"]);
   return node;
 }
 
@@ -41,6 +30,14 @@ Pod Pod::read(const Field& object) {
   for (const Field& owner : object["metadata"]["ownerReferences"].items())
     pod.of_daemon_set |= owner["kind"].text() == "DaemonSet";
   pod.grace_ends = parse_timestamp(object["metadata"]["deletionTimestamp"].text_or_empty());
+  for (const Field& condition : object["status"]["conditions"].items()) {
+    const std::string type = condition["type"].text_or_empty();
+    pod.is_ready |= type == "Ready" && condition["status"].text_or_empty() == "True";
+    // One that has been nominated for a Node is only waiting for others to be preempted.
+    if (type == "PodScheduled" && condition["reason"].text_or_empty() == "Unschedulable" &&
+        pod.node.empty() && !object["status"]["nominatedNodeName"])
+      pod.unmet = Demands::read(object["spec"]);
+  }
   return pod;
 }
 

@@ -1,8 +1,8 @@
 // As much of Namespaces, Nodes and Pods as Nimbus decides from.
 #pragma once
 
-#include "base/time.h"
-#include "kube/object.h"
+#include "kube/condition.h"
+#include "kube/scheduling.h"
 
 namespace nimbus::kube {
 
@@ -12,16 +12,6 @@ struct Namespace {
   Meta meta;
 
   static Namespace read(const Field& object) { return {Meta::read(object)}; }
-};
-
-struct Taint {
-  std::string key;
-  std::string value;
-  std::string effect;
-
-  static Taint read(const Field& field);
-  Json to_json() const;
-  bool operator==(const Taint&) const = default;
 };
 
 struct Node {
@@ -35,9 +25,20 @@ struct Node {
   std::vector<std::string> addresses;  // The internal ones.
   std::string boot_id;
   Ready ready;
-  Labels true_conditions;  // Their reasons, by type.
+  Conditions conditions;
+  Resources allocatable;
 
   static Node read(const Field& object);
+
+  // Nothing unless it is True.
+  const Condition* condition(const std::string& type) const {
+    const auto found = conditions.find(type);
+    return found != conditions.end() && found->second.holds ? &found->second : nullptr;
+  }
+  bool has_taint(std::string_view key) const {
+    return std::ranges::count(taints, key, &Taint::key) > 0;
+  }
+  bool operator==(const Node&) const = default;
 };
 
 struct Pod {
@@ -46,8 +47,10 @@ struct Pod {
   Meta meta;
   std::string node;
   bool finished = false;
+  bool is_ready = false;
   bool of_daemon_set = false;
   std::optional<WallTime> grace_ends;  // Once it is being deleted.
+  std::optional<Demands> unmet;        // While the scheduler can find it no Node.
 
   static Pod read(const Field& object);
 };

@@ -5,7 +5,8 @@ target_link_libraries(nimbus_lab PUBLIC nimbus_api)
 
 add_executable(nimbus-emulator
   emulator/bmc.cpp emulator/cloud_init.cpp emulator/firmware.cpp emulator/hardware.cpp
-  emulator/host.cpp emulator/main.cpp emulator/resources.cpp emulator/tunnel.cpp)
+  emulator/host.cpp emulator/main.cpp emulator/resources.cpp emulator/tunnel.cpp
+  emulator/problem_detector.cpp)
 target_link_libraries(nimbus-emulator PRIVATE nimbus_forwarding nimbus_http_server nimbus_lab)
 
 # The lab finds these relative to its program, as an installed one would.

@@ -28,6 +28,10 @@ int index_of(const std::vector<Cable>& cables, const Cable& cable, const Cable::
 
 std::string drive_of(const std::string& box) { return box_path("bmc") + drive_path(box); }
 
+std::string faults_of(const std::string& host) {
+  return box_path("bmc") + fault_path("machine-" + split(host, '-').back(), "");
+}
+
 Fd open_network(const std::string& box, int flags) {
   return Fd(checked(open((box_path(box) + "/net").c_str(), O_RDONLY | flags),
                     "open the network of {}", box));
@@ -69,6 +73,7 @@ void write_files(const Box& box) {
 void create(const Box& box) {
   const std::string root = box_path(box.name);
   make_directories(root + "/run/disk");
+  if (box.kind == Box::Kind::host) make_directories(root + faults_in_host);
   // Relative, since the options' syntax cannot hold every path.
   std::filesystem::current_path(root);
   for (const std::string& name : own_directories(box)) {
@@ -181,6 +186,7 @@ void build(const Blueprint& blueprint) {
       set_up(box);
     else
       make_directories(drive_of(box.name));
+    if (box.kind == Box::Kind::host) make_directories(faults_of(box.name));
   }
 }
 
@@ -201,6 +207,7 @@ void enter_box(const std::string& box, const std::vector<std::string>& scratch) 
   mount_sys();
   const std::string root = box_path(box);
   if (file_exists(drive_of(box))) mount_at(root + "/run/disk", drive_of(box), nullptr, MS_BIND);
+  if (box.starts_with("host-")) mount_at(root + faults_in_host, faults_of(box), nullptr, MS_BIND);
   // By a relative path, since the lab's directory may be under any of these.
   std::filesystem::current_path(root);
   for (const std::string name : {"etc", "var", "run"})

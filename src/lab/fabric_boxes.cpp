@@ -73,7 +73,7 @@ Box operated_box(const std::string& name, int oob_host, const std::string& host_
   add_frr(box, "");
   box.processes.push_back(
       {"dataplane", {program("nimbus-dataplane"), "--config=/etc/nimbus/dataplane.yaml"}});
-  Command agent{program("nimbus-operator"), "--lease-seconds=12",
+  Command agent{program("nimbus-operator"), "--lease-seconds=12", "--flap-seconds=8",
                 "--tuning-file=/run/disk/etc/nimbus/tuning.json",
                 "--cache-directory=/run/disk/var/cache/nimbus"};
   agent.insert(agent.end(), identity.begin(), identity.end());
@@ -140,7 +140,8 @@ Box host_box(int number) {
     finish_packets_in_software(box, interface);
   }
   box.processes = {{"system", {program("nimbus-emulator"), "host"}}};
-  for (const std::string name : {"dhcpcd", "containerd", "kubelet", "kube-proxy", "tunnel"})
+  for (const std::string name :
+       {"dhcpcd", "containerd", "kubelet", "kube-proxy", "tunnel", "problem-detector"})
     box.processes.push_back({name, {"/run/image/services/" + name}, "started/" + name});
   return box;
 }

@@ -35,7 +35,9 @@ spec:
               - {{address: 198.51.100.1, subnet: 198.51.100.0/31, gateway: 198.51.100.0}}
               - {{address: "2001:db8:ffff::1", subnet: "2001:db8:ffff::/127", gateway: "2001:db8:ffff::"}}
   instanceTypes:
-    - {{name: gd-8xh100ib-i128, dpuSettings: {{EnableSMMU: "true"}}}}
+    - name: gd-8xh100ib-i128
+      dpuSettings: {{EnableSMMU: "true"}}
+      resources: {{cpu: 1, memory: 1Gi, pods: 110}}
   lifecycle:
     onboardingCluster: onboarding
     image: lab
@@ -58,6 +60,8 @@ spec:
       bootSeconds: 120
       testSeconds: 120
       drainSeconds: 60
+      rebootDrainSeconds: 30
+      triageSeconds: 10
 )",
                      host_mtu, internet_mac);
 }
@@ -142,6 +146,8 @@ spec:
   podCidrName: pods
   serviceCidrName: services
   internalLbCidrNames: [load-balancers]
+  quota: [{{instanceType: gd-8xh100ib-i128, nodes: 16}}]
+  autoscaler: {{idleSeconds: 60}}
 )",
                      plane.name, plane.name == "onboarding" ? "nimbus-system" : plane.name,
                      plane.overlay_address(), api_port, tunnel_port, service_prefix);

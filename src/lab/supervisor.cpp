@@ -135,8 +135,8 @@ class Supervisor {
     if (parts.front() != "machine-" + number ||
         std::ranges::count(blueprint_.boxes, "host-" + number, &Box::name) == 0)
       fail("the lab has no Machine '{}'", parts.front());
-    if (parts.size() != 2 || std::ranges::count(fault::all, parts.back()) == 0)
-      fail("there is no fault '{}'; there are {}", parts.back(), join(fault::all));
+    if (parts.size() != 2 || std::ranges::count(fault::all(), parts.back()) == 0)
+      fail("there is no fault '{}'; there are {}", parts.back(), join(fault::all()));
     const std::string path = box_path("bmc") + fault_path(parts.front(), parts.back());
     make_directories(directory_of(path));
     present ? write_file(path, "") : remove_tree(path);

@@ -136,8 +136,8 @@ void Session::log_in() {
     proof_ = {{"Authorization", "Basic " + to_base64(login_.username + ":" + login_.password)}};
     return;
   }
-  proof_ = {{"X-Auth-Token", http::header(accepted(request, response).headers, "x-auth-token")}};
-  session_path_ = http::header(response.headers, "location");
+  proof_ = {{"X-Auth-Token", value_in(accepted(request, response).headers, "x-auth-token")}};
+  session_path_ = value_in(response.headers, "location");
 }
 
 http::Response Session::authorised(http::Request request) {
@@ -206,7 +206,7 @@ void Session::patch(const std::string& path, const Json& change) {
   http::Request request{.method = "PATCH", .url = path, .body = serialise(change)};
   http::Response response = authorised(request);
   if (response.status == 428 || response.status == 412) {
-    const std::string tag = http::header(authorised({.url = path}).headers, "etag");
+    const std::string tag = value_in(authorised({.url = path}).headers, "etag");
     request.headers["If-Match"] = tag.empty() ? "*" : tag;
     response = authorised(request);
   }
@@ -222,7 +222,7 @@ std::string Session::task_begun_by(const http::Request& request) {
   const http::Response response = accepted(request, authorised(request));
   const Field body = Field::owning(object_in(response.body));
   if (body["TaskState"] && !path_of(body).empty()) return path_of(body);
-  const std::string location = http::header(response.headers, "location");
+  const std::string location = value_in(response.headers, "location");
   if (response.status != 202 || location.empty()) return {};
   const std::string path = local_path(location);
   return path.ends_with("/Monitor") ? path.substr(0, path.rfind('/')) : path;

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from lab import Lab
+from pools import Acme
 from rig import Rig
 from support import PATIENCE, eventually
 
@@ -52,3 +53,12 @@ def rig(tmp_path_factory):
             made.process.kill()
         for network in [made.host, made.dpu, made.peer]:
             os.close(network.fd)
+
+
+@pytest.fixture
+def acme(lab):
+    """acme's own cluster, with no Nodes, and four spares in the Zone."""
+    lab.give(None, None, None, None)
+    cluster = Acme(lab)
+    yield cluster
+    cluster.clear()

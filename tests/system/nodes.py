@@ -1,5 +1,6 @@
 """What the tests of Machines share: looking at Nodes, keeping them busy, and firmware."""
 
+import contextlib
 import hashlib
 
 from support import eventually
@@ -58,6 +59,15 @@ def job_was_drained(lab, number):
     """Its kubelet saw it end. A Pod that only lost its power would still show as Running."""
     pod = lab.get("pod", f"job-{number}", "default", cluster="acme", check=False)
     return pod is None or pod["status"]["phase"] == "Failed"
+
+
+@contextlib.contextmanager
+def fault(lab, number, reason):
+    lab("fault", f"machine-{number}", reason)
+    try:
+        yield
+    finally:
+        lab("fault", f"machine-{number}", reason, "--clear")
 
 
 def firmware_image(component, version):

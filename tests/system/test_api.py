@@ -182,9 +182,11 @@ def test_every_field_has_a_description():
 
     definitions = list((ROOT / "deploy" / "crds").glob("*.yaml"))
     assert len(definitions) == 13
-    for path in definitions:
-        version = yaml.safe_load(path.read_text())["spec"]["versions"][0]
-        assert not list(undescribed(version["schema"]["openAPIV3Schema"], path.stem))
+    components = yaml.safe_load((ROOT / "src/controller/cluster/components.yaml").read_text())
+    for definition in [*(yaml.safe_load(path.read_text()) for path in definitions),
+                       components["forPools"][-1]]:
+        schema = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+        assert not list(undescribed(schema, definition["metadata"]["name"]))
 
 
 def test_a_tenant_has_only_its_own_namespace(empty_lab):

@@ -126,8 +126,9 @@ def test_the_lab_leaves_nothing_behind(own_lab, killed):
 
 
 @pytest.mark.slow
-def test_the_tour_shows_a_machines_life_both_tenants_and_a_denied_connection(own_lab):
+def test_the_tour_shows_prefill_a_machines_life_both_tenants_and_a_denied_connection(own_lab):
     shown = own_lab.run(ROOT / "scripts" / "tour").stdout
+    assert "condition met" in shown and shown.count(": answered by the Pod on machine-") == 3
     assert "the Pod on machine-1 was answered by the Pod on machine-2" in shown
     assert "Nothing of acme is left on machine-1" in shown
     assert shown.count("answered by host-2") == 2 and shown.count("answered by host-4") == 2

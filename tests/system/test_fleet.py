@@ -12,7 +12,7 @@ import time
 import pytest
 
 from lab import attachment, manifest, vpc
-from nodes import (await_check, await_cordon, boot_id, check_of, end_job, flash_by_hand,
+from nodes import (await_check, await_cordon, boot_id, check_of, end_job, fault, flash_by_hand,
                    job_was_drained, node, start_job, transitions, want_firmware)
 from support import PATIENCE, echoes, eventually, tcp_connection
 
@@ -50,15 +50,6 @@ def updates_under_way(lab):
 
     with watching(lab, note):
         yield history
-
-
-@contextlib.contextmanager
-def fault(lab, number, reason):
-    lab("fault", f"machine-{number}", reason)
-    try:
-        yield
-    finally:
-        lab("fault", f"machine-{number}", reason, "--clear")
 
 
 def await_rollout(lab, kind, name, updated):

@@ -176,8 +176,8 @@ def test_dpu_firmware_and_config_that_need_a_restart_wait_for_the_job(lab):
         lab("start", "mgmt/controller")
     assert "DPU_NIC is 0.5, not 1.0" in await_check(lab, 1, "DPUFirmware", "False")["message"]
     assert "HostPrivilegeLevel" in await_check(lab, 2, "DPUConfig", "False")["message"]
-    await_cordon(lab, 1, "DPUFirmware")
-    await_cordon(lab, 2, "DPUConfig")
+    await_cordon(lab, 1, "DPUFirmware,NLCCPendingExitProduction")
+    await_cordon(lab, 2, "DPUConfig,NLCCPendingExitProduction")
     for number in [1, 2]:
         assert lab.machine(number)["state"] == "production"
         end_job(lab, number)

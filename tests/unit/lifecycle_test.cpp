@@ -128,7 +128,7 @@ TEST_F(Lifecycle, ALostNodeIsRebootedAndThenTriaged) {
   set_node_ready("a", false);
   tick(19);
   EXPECT_EQ(status_of("a").state, State::production);
-  EXPECT_EQ(cordon_reason(status_of("a")), "ClusterMembership");
+  EXPECT_EQ(cordon_reason(*world.machines.find("a")), "ClusterMembership");
   histories.clear();
   stuck = Action::power_on;
   run_until("a", State::triage);
@@ -162,7 +162,7 @@ TEST_F(Lifecycle, FieldCaseL4TenDpus) {
   names.reserve(10);
   for (int n = 0; n < 10; ++n) names.push_back(fmt::format("m{}", n));
   deliver(names);
-  observed.clusters[{"acme", "acme"}].busy_nodes = {"m0"};
+  observed.clusters[{"acme", "acme"}].work["m0"] = {};
   const auto before = runs;
   const auto batches = [&](int seconds) {
     std::vector<size_t> sizes;
@@ -203,6 +203,17 @@ TEST_F(Lifecycle, ANewMachineGetsNothingThatNoCanaryHasPassed) {
   EXPECT_EQ(status_of("new").profile.network, api::NetworkSettings());
 }
 
+TEST_F(Lifecycle, ATenantKeepsItsNodeIfABundleCannotBeHad) {
+  deliver({"m"});
+  const std::string booted = observed.clusters[{"acme", "acme"}].nodes.find("m")->boot_id;
+  stuck = Action::download;
+  edit(world.baselines, {.name = "baseline"}, [](auto& spec) { spec.components[0].version = "2"; });
+  tick(60);
+  EXPECT_EQ(world.baselines.find("baseline")->status.ready.reason, "Halted");
+  EXPECT_EQ(status_of("m").state, State::production);
+  EXPECT_EQ((observed.clusters[{"acme", "acme"}].nodes.find("m")->boot_id), booted);
+}
+
 TEST_F(Lifecycle, ABundlesTokenBuysOneCertificate) {
   stuck = Action::install;
   register_machine("m");
@@ -225,23 +236,6 @@ TEST_F(Lifecycle, ABundlesTokenBuysOneCertificate) {
   EXPECT_THAT(verdicts[{.name = "a"}], HasSubstr("neither that DPU nor"));
   EXPECT_EQ(verdicts.at({.name = "b"}), "");
   EXPECT_EQ(verdicts[{.name = "c"}], "its token has been used");
-}
-
-TEST(Idleness, OnlyATenantsOwnLivePodsCount) {
-  const WallTime now = WallTime() + 1h;
-  Objects<kube::Namespace> spaces;
-  spaces.put({{.id = {.name = "cw"}, .labels = {{"ns.coreweave.cloud/org", "control-plane"}}}});
-  const auto counts = [&](const kube::Pod& pod) { return counts_as_work(pod, spaces, now); };
-  const kube::Labels interruptable{{"qos.coreweave.cloud/interruptable", "true"}};
-  EXPECT_TRUE(counts({}));
-  EXPECT_TRUE(counts({.grace_ends = now + 1s}));
-  EXPECT_TRUE(
-      counts({{.id = {"cw"}, .labels = {{"qos.coreweave.com/graceful-interruptible", "true"}}}}));
-  EXPECT_FALSE(counts({.grace_ends = now}));
-  EXPECT_FALSE(counts({.finished = true}));
-  EXPECT_FALSE(counts({.of_daemon_set = true}));
-  EXPECT_FALSE(counts({{.labels = interruptable}}));
-  EXPECT_FALSE(counts({{.id = {"cw"}}}));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "dpu_operator/boot_script.h"
+#include "dpu_operator/flaps.h"
 #include "dpu_operator/plan.h"
 #include "literals.h"
 
@@ -63,7 +64,7 @@ TEST_F(Reporting, ARetiredDpuConfirmsOnlyOnceFrrHasLeftTheFabric) {
   EXPECT_EQ(status().applied_generation, 8);
 }
 
-TEST(Certificate, IsRenewedWithAThirdOfItsLifeLeft) {
+TEST(Certificate, IsRenewedOnceSeventyPercentOfItsLifeHasGone) {
   const x509::Validity validity{WallTime(), WallTime() + 100h};
   EXPECT_FALSE(is_due_for_renewal(validity, validity.first + 69h));
   EXPECT_TRUE(is_due_for_renewal(validity, validity.first + 70h));
@@ -74,6 +75,19 @@ TEST(BootScript, ACommandLineStaysText) {
     EXPECT_THROW(boot_script({"eth0", {.command_line = hostile}}, Family::v4), Failure);
   EXPECT_THAT(boot_script({"eth0", {.command_line = "console=ttyS0,115200"}}, Family::v4),
               testing::HasSubstr(";s=http://169.254.69.80/ console=ttyS0,115200\n"));
+}
+
+TEST(Flaps, ThreeLossesInAWindowFlapUntilAWindowIsQuiet) {
+  const Instant start = Instant() + 1h;
+  FlapDetector link(10s, false, start);
+  EXPECT_FALSE(link.is_flapping(50, start));
+  EXPECT_FALSE(link.is_flapping(52, start + 1s));
+  EXPECT_FALSE(link.is_flapping(53, start + 11s));
+  EXPECT_TRUE(link.is_flapping(55, start + 12s));
+  EXPECT_TRUE(link.is_flapping(56, start + 21s));
+  EXPECT_TRUE(link.is_flapping(56, start + 30s));
+  EXPECT_FALSE(link.is_flapping(0, start + 31s));
+  EXPECT_TRUE(FlapDetector(10s, true, start).is_flapping(0, start + 9s));
 }
 
 }  // namespace

@@ -113,7 +113,7 @@ TEST_F(Quirks, SendsAnEtagWhenAskedAndAStarWhenThatIsStale) {
   std::vector<std::string> tags;
   quirk = [&](const http::Request& request) -> std::optional<http::Response> {
     if (request.method != "PATCH") return std::nullopt;
-    tags.push_back(http::header(request.headers, "If-Match"));
+    tags.push_back(value_in(request.headers, "If-Match"));
     return answer_if(tags.back() != "*", {tags.back().empty() ? 428 : 412});
   };
   bmc.boot_from_network();

@@ -54,7 +54,7 @@ struct ScriptedBmc {
       ++logins;
       return {201, "", {{"x-auth-token", token}, {"location", "/sessions/1"}}};
     }
-    if (path != root_path && http::header(request.headers, "X-Auth-Token") != token) return {401};
+    if (path != root_path && value_in(request.headers, "X-Auth-Token") != token) return {401};
     if (request.method == "GET" && !resources.contains(path)) return {404};
     if (request.method == "GET") return {200, serialise(resources[path]), {{"etag", "W/1"}}};
     changes.push_back(fmt::format("{} {} {}", request.method, path, request.body));

@@ -8,6 +8,7 @@ namespace nimbus::controller {
 
 int machines_in(const api::Cluster& cluster, const World& world);
 
+// With the pools and load balancers that it had.
 api::Cluster::Status cluster_status(const api::Cluster& cluster, const World& world,
                                     const Observed& observed);
 

@@ -1,8 +1,10 @@
 #include "controller/cluster/nodes.h"
 
-#include "base/json.h"
-#include "base/text.h"
+#include "api/node_marks.h"
 #include "controller/cluster/clusters.h"
+#include "controller/cluster/node_conditions.h"
+#include "controller/cluster/pool_metadata.h"
+#include "controller/cluster/signals.h"
 #include "controller/machine/remedies.h"
 
 namespace nimbus::controller {
@@ -10,9 +12,10 @@ namespace {
 
 using api::State;
 
-std::string value_in(const kube::Labels& labels, const std::string& key) {
-  return labels.contains(key) ? labels.at(key) : "";
-}
+constexpr const char* image_label = "node.coreweave.cloud/ncore-image-tag";
+constexpr const char* staged_annotation = "nimbus.dev/staged-profile";
+constexpr const char* for_removal = "Removal";
+constexpr const char* for_maintenance = "Maintenance";
 
 // "us-east-05a" is in "US-EAST-05".
 std::string region_of(const api::Zone& zone) {
@@ -23,37 +26,87 @@ std::string region_of(const api::Zone& zone) {
   return region;
 }
 
-// A cordon with no reason is a user's own.
-void add_cordon(Json& patch, const kube::Node& node, const std::string& wanted) {
-  const std::string reason = value_in(node.annotations, cordon_annotation);
-  if (node.unschedulable && reason.empty()) return;
-  if (reason == wanted && node.unschedulable == !wanted.empty()) return;
-  patch["metadata"]["annotations"][cordon_annotation] = wanted.empty() ? Json() : Json(wanted);
-  patch["spec"]["unschedulable"] = !wanted.empty();
+void set_or_erase(kube::Labels& entries, const char* key, const std::string& value) {
+  if (value.empty())
+    entries.erase(key);
+  else
+    entries[key] = value;
 }
 
-Json patch_for(const kube::Node& node, const api::Machine& machine, const api::Cluster& cluster,
-               const World& world) {
-  Json patch;
-  const api::MachineStatus& status = machine.status;
-  const api::Zone* zone = world.zone(machine.spec.zone);
-  kube::Labels labels = zone != nullptr ? node_labels(machine, *zone) : kube::Labels();
-  labels[state_label] = name(status.state);
-  for (const auto& [key, value] : labels)
-    if (value_in(node.meta.labels, key) != value) patch["metadata"]["labels"][key] = value;
+// A reboot takes a user's cordon over, and so ends it.
+void plan_cordon(NodeChange& change, const api::Machine& machine) {
+  if (has_users_cordon(change.seen) && !machine.status.is_at(api::Action::clear_requests)) return;
+  kube::Node& node = *change.wanted;
+  const std::string reason = cordon_reason(machine);
+  set_or_erase(node.annotations, api::node::cordon_annotation, reason);
+  node.unschedulable = !reason.empty();
+  if (node.unschedulable && !change.seen.unschedulable)
+    tell_both(change, true, "CWNodeCordoned", "is cordoned for " + reason);
+  if (!node.unschedulable && change.seen.unschedulable)
+    tell_both(change, true, "CWNodeUncordoned", "can take Pods again");
+}
 
-  if (const auto primary = primary_binding(machine, world); primary && node.pod_blocks.empty())
-    if (const auto blocks = pod_blocks(cluster, primary->binding.interface(), world);
-        !blocks.empty())
-      patch["spec"] = {{"podCIDR", blocks.front()}, {"podCIDRs", blocks}};
+void plan_taints(NodeChange& change, const api::MachineStatus& status) {
+  kube::Node& node = *change.wanted;
+  const bool needs_triage = std::ranges::count(status.duty.faults, api::node::needs_triage) > 0;
+  std::erase_if(node.taints, [&](const kube::Taint& taint) {
+    return (taint.key == api::node::unverified_taint && api::is_at_rest(status.state)) ||
+           (taint.key == api::node::triage_taint && !needs_triage);
+  });
+  if (needs_triage && !node.has_taint(api::node::triage_taint))
+    node.taints.push_back({api::node::triage_taint, "", "NoSchedule"});
+  if (!status.holder.is_a_tenant()) return;
+  for (const kube::Taint& taint : node.taints)
+    if (!change.seen.has_taint(taint.key))
+      tell_both(change, true, "CWNodeTainted", "has the taint " + taint.id());
+  for (const kube::Taint& taint : change.seen.taints)
+    if (!node.has_taint(taint.key) && taint.key != api::node::unverified_taint)
+      tell_both(change, true, "CWNodeUntainted", "has lost the taint " + taint.id());
+}
 
-  std::vector<kube::Taint> taints = node.taints;
-  if (api::is_at_rest(status.state) &&
-      std::erase_if(taints, [](const kube::Taint& one) { return one.key == unverified_taint; }) > 0)
-    patch["spec"]["taints"] = json_list(taints, std::mem_fn(&kube::Taint::to_json));
-  add_cordon(patch, node, cordon_reason(status));
-  if (!patch.is_null()) patch["metadata"]["resourceVersion"] = std::to_string(node.meta.version);
-  return patch;
+void plan_labels(kube::Node& node, const api::Machine& machine, const World& world) {
+  kube::Labels& labels = node.meta.labels;
+  if (const api::Zone* zone = world.zone(machine.spec.zone))
+    for (auto& [key, value] : node_labels(machine, *zone)) labels[key] = std::move(value);
+  labels[api::node::state_label] = name(machine.status.state);
+  if (machine.status.holder.is_a_tenant())
+    labels["node.coreweave.cloud/reserved"] = machine.status.holder.tenant;
+  const api::Seat* seat = machine.seat();
+  set_or_erase(labels, api::NodePool::name_label, seat != nullptr ? seat->pool : "");
+  set_or_erase(labels, api::NodePool::uid_label, seat != nullptr ? seat->pool_uid : "");
+}
+
+void plan_profile(NodeChange& change, const api::MachineStatus& status, const api::NodePool* pool) {
+  // While it boots, it is offered what it does not run yet.
+  if (!api::is_at_rest(status.state)) return;
+  kube::Node& node = *change.wanted;
+  const std::string& booted = status.boot.image;
+  if (const std::string before = value_in(node.meta.labels, image_label);
+      !before.empty() && before != booted &&
+      value_in(node.annotations, staged_annotation) == booted)
+    change.events.push_back(is_ready("CWReconfigureRebooted", "it has booted profile " + booted));
+  set_or_erase(node.meta.labels, image_label, booted);
+
+  const std::string staged = status.duty.profile == booted ? "" : status.duty.profile;
+  const bool is_news = !staged.empty() && staged != value_in(node.annotations, staged_annotation);
+  set_or_erase(node.annotations, staged_annotation, staged);
+  if (!is_news || pool == nullptr) return;
+  const auto revision = std::ranges::find(pool->status.revisions, staged, &api::NodeProfile::id);
+  change.events.push_back(
+      revision != pool->status.revisions.end() && revision->disabled
+          ? not_ready("CWNodeConfigStagingFailed", "profile {} has failed to boot elsewhere",
+                      staged)
+          : is_ready("CWConfigStaged", "a reconfigure reboot will boot profile " + staged));
+  change.pool_events.push_back(
+      is_ready("CWNodeConfigStaged", node.meta.id.name + " has " + staged));
+}
+
+void plan_pod_blocks(kube::Node& node, const api::Machine& machine, const api::Cluster& cluster,
+                     const World& world) {
+  if (!node.pod_blocks.empty()) return;
+  if (const auto primary = primary_binding(machine, world))
+    for (const Prefix& block : pod_blocks(cluster, primary->binding.interface(), world))
+      node.pod_blocks.push_back(block.text());
 }
 
 }  // namespace
@@ -77,50 +130,63 @@ kube::Labels node_labels(const api::Machine& machine, const api::Zone& zone) {
   return labels;
 }
 
-std::string cordon_reason(const api::MachineStatus& status) {
+std::string cordon_reason(const api::Machine& machine) {
+  const api::MachineStatus& status = machine.status;
+  const api::Duty& duty = status.duty;
   // Until it is first at rest, it has its taint.
   if (api::is_day_one(status.state) || status.state == State::delivery) return {};
-  if (status.state == State::release) return status.holder.is_a_tenant() ? "Removal" : "";
-  std::vector<std::string_view> reasons;
-  for (size_t i = 0; i < status.checks.size(); ++i)
+  if (status.state == State::release) return status.holder.is_a_tenant() ? for_removal : "";
+  std::vector<std::string_view> reasons(duty.marks.begin(), duty.marks.end());
+  for (size_t i = 0; i < status.checks.size() && machine.seat() == nullptr; ++i)
     if (status.checks[i].fails()) reasons.push_back(api::Check::names[i]);
-  if (api::is_parked(status.state) || status.state == State::reboot_failed)
-    reasons.emplace_back("Removal");
+  reasons.insert(reasons.end(), duty.faults.begin(), duty.faults.end());
+  if (api::is_parked(status.state) || status.state == State::reboot_failed ||
+      duty.removal != api::Duty::Removal::none)
+    reasons.emplace_back(for_removal);
   else if (!api::is_at_rest(status.state) || is_disruptive(status.profile, status.target()))
-    reasons.emplace_back("Maintenance");
+    reasons.emplace_back(for_maintenance);
+  else if (duty.pending != State::unknown)
+    reasons.emplace_back(api::node::pending_exit);
   return join(reasons, ",");
 }
 
-bool counts_as_work(const kube::Pod& pod, const Objects<kube::Namespace>& namespaces,
-                    WallTime now) {
-  const auto is_managed = [](const api::Meta& meta) {
-    return value_in(meta.labels, "ns.coreweave.cloud/org") == "control-plane";
+bool is_cordoned_for_a_fault(const kube::Node& node) {
+  const auto is_a_fault = [](const std::string& reason) {
+    return !reason.empty() && !reason.starts_with("Admin") && reason != for_removal &&
+           reason != for_maintenance && reason != api::node::pending_exit;
   };
-  const kube::Labels& labels = pod.meta.labels;
-  if (pod.finished || pod.of_daemon_set || (pod.grace_ends && now >= *pod.grace_ends)) return false;
-  if (value_in(labels, "qos.coreweave.com/graceful-interruptible") == "true") return true;
-  const kube::Namespace* space = namespaces.find(pod.meta.id.space);
-  return value_in(labels, "qos.coreweave.cloud/interruptable") != "true" && !is_managed(pod.meta) &&
-         (space == nullptr || !is_managed(space->meta));
+  return node.unschedulable &&
+         std::ranges::any_of(split(value_in(node.annotations, api::node::cordon_annotation), ','),
+                             is_a_fault);
 }
 
 std::vector<NodeChange> plan_nodes(const api::Cluster& cluster, const ClusterView& view,
-                                   const World& world) {
+                                   const World& world, WallTime now) {
+  std::map<const api::NodePool*, PoolMetadata> metadata{{nullptr, {}}};
+  for (const api::NodePool& pool : view.pools)
+    if (pool.spec.flaw.empty()) metadata[&pool] = PoolMetadata::of(pool.spec);
+
   std::vector<NodeChange> changes;
   for (const kube::Node& node : view.nodes) {
     // By our own record, since a tenant can put any label on any Node.
     const api::Machine* machine = world.machines.find(node.meta.id.name);
     if (machine == nullptr || machine->status.holder.cluster_id() != cluster.meta.id) {
       if (node.meta.labels.contains(api::Cluster::machine_label) && !node.meta.deleting)
-        changes.push_back({node.meta, true});
+        changes.push_back({node});
       continue;
     }
-    NodeChange change{.node = node.meta};
-    if (const Json patch = patch_for(node, *machine, cluster, world); !patch.is_null())
-      change.patch = serialise(patch);
-    if (value_in(node.true_conditions, "PhaseState") != name(machine->status.state))
-      change.phase = name(machine->status.state);
-    if (!change.patch.empty() || !change.phase.empty()) changes.push_back(std::move(change));
+    const api::NodePool* pool = view.pool_of(machine->seat());
+    NodeChange change{.seen = node, .wanted = node};
+    if (metadata.contains(pool)) metadata.at(pool).apply_to(*change.wanted);
+    plan_labels(*change.wanted, *machine, world);
+    plan_profile(change, machine->status, pool);
+    plan_pod_blocks(*change.wanted, *machine, cluster, world);
+    plan_taints(change, machine->status);
+    plan_cordon(change, *machine);
+    plan_conditions(change, *machine, view, world, now);
+    if (change.wanted == node) continue;
+    if (pool != nullptr) change.pool = pool->meta;
+    changes.push_back(std::move(change));
   }
   return changes;
 }

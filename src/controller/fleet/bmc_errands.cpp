@@ -39,6 +39,9 @@ class BmcErrand {
       case Action::wipe_dpu:
         bmc_.stage_dpu_wipe();
         return step_done();
+      case Action::download:
+        http::download(component().image, workshop_.cache_directory, stop_);
+        return step_done();
       case Action::restart_bmc:
         return restart_bmc();
       case Action::erase:

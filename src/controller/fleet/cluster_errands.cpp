@@ -1,8 +1,7 @@
 #include "base/crypto.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "controller/access.h"
-#include "controller/cluster/nodes.h"
+#include "controller/cluster/pods.h"
 #include "controller/fleet/errands.h"
 #include "controller/machine/boot.h"
 #include "controller/machine/checks.h"
@@ -13,16 +12,9 @@ namespace {
 
 using api::Action;
 
+// cluster/components.yaml says what this group may do.
 constexpr const char* joining_group = "system:bootstrappers:nimbus-nodes";
 constexpr kube::Kind job_kind{"batch/v1", "Job", "jobs"};
-
-// What lets a kubelet trade its token for a certificate, and renew that.
-void allow_joining(const kube::Client& cluster) {
-  const std::string approved = "system:certificates.k8s.io:certificatesigningrequests:";
-  bind_to_group(cluster, "nimbus:node-bootstrap", "system:node-bootstrapper", joining_group);
-  bind_to_group(cluster, "nimbus:node-certificate", approved + "nodeclient", joining_group);
-  bind_to_group(cluster, "nimbus:node-renewal", approved + "selfnodeclient", "system:nodes");
-}
 
 Json job_for(const api::NodeTest& test, const std::string& machine) {
   Json job{{"spec", Json::parse(test.job_spec)}};
@@ -53,9 +45,12 @@ class ClusterErrand {
       case Action::run_tests:
         return run_tests();
       case Action::confirm_idle:
-        return confirm_idle();
+        return carry_out(confirm_idle(status_, look_again(), situation_.now));
       case Action::drain:
-        return drain();
+        return has_a_tenant() ? carry_out(drain(status_, look_again(), situation_.now))
+                              : step_done();
+      case Action::delete_pods:
+        return has_a_tenant() && situation_.view() != nullptr ? delete_pods() : step_done();
       default:
         return leave();
     }
@@ -73,16 +68,19 @@ class ClusterErrand {
     return found ? std::optional(kube::Node::read(*found)) : std::nullopt;
   }
 
-  std::vector<Name> live_work(WallTime now) const {
-    std::vector<Name> pods;
-    const auto namespaces = cluster().list_all<kube::Namespace>();
+  bool has_a_tenant() const {
+    return situation_.world.is_current(status_.holder) && situation_.cluster() != nullptr;
+  }
+
+  LiveNode look_again() const {
+    LiveNode live{.node = live_node()};
     for (const Field& item :
          cluster()
              .list({.kind = kube::Pod::kind, .fields = "spec.nodeName=" + situation_.name()})
              .items)
-      if (const auto pod = kube::Pod::read(item); counts_as_work(pod, namespaces, now))
-        pods.push_back(pod.meta.id);
-    return pods;
+      live.pods.put(kube::Pod::read(item));
+    live.namespaces = cluster().list_all<kube::Namespace>();
+    return live;
   }
 
   Outcome serve(api::BootOffer offer, const std::optional<std::string>& data) const {
@@ -111,7 +109,6 @@ class ClusterErrand {
     api::BootOffer offer{.image = situation_.image(), .token = status_.boot.token};
     if (situation_.world.images.find(offer.image) == nullptr)
       return step_pending("there is no NodeImage '{}'", offer.image);
-    allow_joining(cluster());
     // A Node's Pod block cannot be changed, so one that has the wrong one must be made anew.
     const auto node = live_node();
     if (node && status_.checks[api::Check::network].reason == drift::wrong_addresses)
@@ -146,30 +143,35 @@ class ClusterErrand {
     return step_done();
   }
 
-  Outcome confirm_idle() const {
-    if (const auto node = live_node(); node && !node->unschedulable)
-      return step_pending("its Node is not cordoned yet");
-    const auto pods = live_work(situation_.now);
-    return pods.empty() ? step_done() : step_failed("Pod {} has landed", pods.front().text());
-  }
-
-  Outcome drain() const {
-    if (!situation_.world.is_current(status_.holder) || situation_.view() == nullptr)
-      return step_done();
-    const auto node = live_node();
-    if (!node) return step_done();
-    if (!node->unschedulable) return step_pending("its Node is not cordoned yet");
-    // A kubelet that is there tells when a Pod has ended. Otherwise its grace must run out.
-    const auto pods = live_work(node->ready.ok ? WallTime() : situation_.now);
+  Outcome carry_out(Clearing clearing) const {
     std::string obstacle;
-    for (const Name& pod : pods) {
+    for (const Name& pod : clearing.evictions) {
       try {
         cluster().evict(pod);
       } catch (const kube::ApiError& refusal) {
         obstacle = fmt::format("; {}: {}", pod.text(), refusal.what());
       }
     }
-    return pods.empty() ? step_done() : step_pending("{} Pods are left{}", pods.size(), obstacle);
+    clearing.outcome.message += obstacle;
+    return clearing.outcome;
+  }
+
+  Outcome delete_pods() const {
+    const LiveNode live = look_again();
+    std::vector<std::string> names;
+    for (const kube::Pod& pod : live.pods) {
+      if (pod.finished || pod.of_daemon_set) continue;
+      cluster().force_out(pod.meta);
+      names.push_back(pod.meta.id.text());
+    }
+    if (names.empty()) return step_done();
+    const Ready event =
+        not_ready("CWNodeDrainingForceDelete", "{} is off, so these are deleted: {}",
+                  situation_.name(), excerpt(join(names), 800));
+    if (live.node) cluster().record_event(kube::Node::kind, live.node->meta, event);
+    if (const api::Seat* seat = situation_.machine.seat())
+      cluster().record_event(api::NodePool::kind, {{.name = seat->pool}, seat->pool_uid}, event);
+    return step_done();
   }
 
   // A cluster that does not answer keeps no Machine. The token there lapses by itself, and the

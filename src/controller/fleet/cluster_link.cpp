@@ -1,57 +1,167 @@
 #include "controller/fleet/cluster_link.h"
 
 #include "base/json.h"
-#include "base/text.h"
+#include "controller/cluster/load_balancers.h"
+#include "controller/cluster/pods.h"
 
 namespace nimbus::controller {
+namespace {
 
-ClusterLink::ClusterLink(const kube::Credentials& credentials, const Doorbell& bell)
+Json patch_on(const api::Meta& seen) {
+  return {{"metadata", {{"resourceVersion", std::to_string(seen.version)}}}};
+}
+
+void add_difference(Json& patch, const char* member, const kube::Labels& seen,
+                    const kube::Labels& wanted) {
+  for (const auto& [key, value] : seen)
+    if (!wanted.contains(key)) patch["metadata"][member][key] = nullptr;
+  for (const auto& [key, value] : wanted)
+    if (!seen.contains(key) || seen.at(key) != value) patch["metadata"][member][key] = value;
+}
+
+// Of all but its status.
+Json node_patch(const kube::Node& seen, const kube::Node& wanted) {
+  Json patch = patch_on(seen.meta);
+  add_difference(patch, "labels", seen.meta.labels, wanted.meta.labels);
+  add_difference(patch, "annotations", seen.annotations, wanted.annotations);
+  if (seen.unschedulable != wanted.unschedulable)
+    patch["spec"]["unschedulable"] = wanted.unschedulable;
+  if (seen.taints != wanted.taints)
+    patch["spec"]["taints"] = json_list(wanted.taints, std::mem_fn(&kube::Taint::to_json));
+  if (seen.pod_blocks != wanted.pod_blocks) {
+    patch["spec"]["podCIDR"] = wanted.pod_blocks.front();
+    patch["spec"]["podCIDRs"] = wanted.pod_blocks;
+  }
+  return patch;
+}
+
+}  // namespace
+
+ClusterLink::ClusterLink(const kube::Credentials& credentials, const Doorbell& bell,
+                         bool is_a_tenants)
     : client_(
           std::make_shared<kube::Client>(kube::https_transport(credentials), "nimbus-controller")),
+      bell_(bell),
       authority_pem_(credentials.authority_pem),
       nodes_(*client_, &bell),
       pods_(*client_, nullptr),
-      namespaces_(*client_, nullptr) {}
+      namespaces_(*client_, nullptr),
+      wishes_(is_a_tenants ? new Wishes{{*client_, &bell}, {*client_, &bell}} : nullptr),
+      components_(*client_, bell, is_a_tenants) {}
 
 std::optional<ClusterView> ClusterLink::view(WallTime now) const {
-  for (const std::string& trouble : {nodes_.trouble(), pods_.trouble(), namespaces_.trouble()})
+  std::vector<std::string> troubles{nodes_.trouble(), pods_.trouble(), namespaces_.trouble()};
+  if (wishes_) troubles.push_back(wishes_->services.trouble());
+  // A new cluster has no NodePools to list until we have installed their definition.
+  if (wishes_ && (wishes_->pools.synced() || Clock::now() > connected_ + 30s))
+    troubles.push_back(wishes_->pools.trouble());
+  for (const std::string& trouble : troubles)
     if (!trouble.empty()) return ClusterView{excerpt(trouble, 500)};
   if (!nodes_.synced() || !pods_.synced() || !namespaces_.synced()) return std::nullopt;
-  ClusterView view{.nodes = nodes_.snapshot(), .client = client_, .authority_pem = authority_pem_};
-  const auto namespaces = namespaces_.snapshot();
-  for (const kube::Pod& pod : pods_.snapshot())
-    if (counts_as_work(pod, namespaces, now)) view.busy_nodes.insert(pod.node);
+  if (wishes_ && !(wishes_->pools.synced() && wishes_->services.synced())) return std::nullopt;
+
+  ClusterView view{.nodes = nodes_.snapshot(),
+                   .pods = pods_.snapshot(),
+                   .client = client_,
+                   .authority_pem = authority_pem_};
+  view.work = work_by_node(view.pods, namespaces_.snapshot(), now);
+  if (!wishes_) return view;
+  view.pools = wishes_->pools.snapshot();
+  view.services = wishes_->services.snapshot();
   return view;
 }
 
+// The cordon goes first, so that no condition says what is not yet so.
 void ClusterLink::apply(const NodeChange& change) {
   const kube::Kind& kind = kube::Node::kind;
-  if (change.is_stray) return client_->remove(kind, change.node);
-  if (!change.patch.empty())
-    nodes_.note_write(client_->merge(kind, change.node.id, Json::parse(change.patch)));
-  if (!change.phase.empty())
-    nodes_.note_write(
-        client_->set_condition(kind, change.node.id,
-                               {{"type", "PhaseState"},
-                                {"status", "True"},
-                                {"reason", change.phase},
-                                {"lastTransitionTime", timestamp(WallClock::now())}}));
+  api::Meta meta = change.seen.meta;
+  if (!change.wanted) {
+    client_->remove(kind, meta);
+    return nodes_.note_removal(meta);
+  }
+  if (const Json patch = node_patch(change.seen, *change.wanted); patch != patch_on(meta)) {
+    const Field stored = client_->merge(kind, meta.id, patch);
+    nodes_.note_write(stored);
+    meta.version = kube::resource_version(stored);
+  }
+  Json patch = patch_on(meta);
+  for (const auto& [type, condition] : change.wanted->conditions)
+    if (!change.seen.conditions.contains(type) || change.seen.conditions.at(type) != condition)
+      patch["status"]["conditions"].push_back(condition.to_json(type));
+  try {
+    if (patch.contains("status")) nodes_.note_write(client_->merge_status(kind, meta.id, patch));
+  } catch (const kube::ApiError& refusal) {
+    // Kubernetes itself answers a cordon with a taint at once. Its event must not be lost to that.
+    if (!refusal.is_a_lost_race() || meta.version == change.seen.meta.version) throw;
+  }
+  for (const Ready& event : change.events) client_->record_event(kind, meta, event);
+  if (!change.pool.uid.empty())
+    for (const Ready& event : change.pool_events)
+      client_->record_event(api::NodePool::kind, change.pool, event);
 }
 
-void ClusterLink::apply(std::vector<NodeChange> changes) {
-  if (changes.empty() || job_.is_running()) return;
-  const auto work = [this, changes = std::move(changes)](const std::stop_token& stop) {
-    for (const NodeChange& change : changes) {
-      try {
-        if (!stop.stop_requested()) apply(change);
-      } catch (const Failure& problem) {
-        const auto* refusal = dynamic_cast<const kube::ApiError*>(&problem);
-        if (refusal == nullptr || !refusal->is_a_lost_race())
-          log::warning("cannot change Node {}: {}", change.node.id.name, problem.what());
-      }
+void ClusterLink::apply(const PoolChange& change) {
+  const kube::Kind& kind = api::NodePool::kind;
+  Json patch = patch_on(change.pool);
+  if (change.finalizers) patch["metadata"]["finalizers"] = *change.finalizers;
+  if (change.target) patch["spec"]["targetNodes"] = *change.target;
+  if (change.drops_staging_request)
+    patch["metadata"]["annotations"][api::NodePool::stage_annotation] = nullptr;
+  wishes_->pools.note_write(change.status
+                                ? client_->set_status(kind, change.pool, change.status->to_json())
+                                : client_->merge(kind, change.pool.id, patch));
+  for (const Ready& event : change.events) client_->record_event(kind, change.pool, event);
+}
+
+void ClusterLink::apply(const ServiceChange& change) {
+  const kube::Kind& kind = kube::Service::kind;
+  Json patch = patch_on(change.service);
+  patch["status"]["loadBalancer"]["ingress"] =
+      json_list(change.addresses, [](const std::string& address) { return Json{{"ip", address}}; });
+  patch["status"]["conditions"].push_back(change.condition.to_json(address_condition));
+  wishes_->services.note_write(client_->merge_status(kind, change.service.id, patch));
+  client_->record_event(
+      kind, change.service,
+      {change.condition.holds, change.condition.reason, change.condition.message});
+}
+
+template <class Change>
+bool ClusterLink::apply_each(const std::vector<Change>& changes, const std::stop_token& stop) {
+  bool has_written = false;
+  for (const Change& change : changes) {
+    try {
+      if (stop.stop_requested()) break;
+      apply(change);
+      has_written = true;
+    } catch (const Failure& problem) {
+      const auto* refusal = dynamic_cast<const kube::ApiError*>(&problem);
+      if (refusal == nullptr || !refusal->is_a_lost_race())
+        log::warning("cannot write to a cluster: {}", problem.what());
+    }
+  }
+  return has_written;
+}
+
+void ClusterLink::apply(ClusterChanges changes) {
+  const auto mend = [this](const std::stop_token&) {
+    try {
+      components_.mend();
+    } catch (const Failure& problem) {
+      log::warning("cannot install Nimbus's components in a cluster: {}", problem.what());
     }
   };
-  job_.start(work, nullptr);
+  if (!mending_.is_running() && components_.need_mending()) mending_.start(mend, nullptr);
+  if (changes.empty() || job_.is_running()) return;
+  // Each pass that came meanwhile was passed over, so it asks for another. The pause keeps a
+  // cluster that takes our writes and undoes them from keeping the controller busy.
+  const auto work = [this, changes = std::move(changes)](const std::stop_token& stop) {
+    const Instant start = Clock::now();
+    const bool wrote_nodes = apply_each(changes.nodes, stop);
+    const bool wrote_pools = apply_each(changes.pools, stop);
+    const bool has_written = apply_each(changes.services, stop) || wrote_nodes || wrote_pools;
+    kube::pause(stop, start + (has_written ? 50ms : 250ms) - Clock::now());
+  };
+  job_.start(work, &bell_);
 }
 
 }  // namespace nimbus::controller

@@ -1,32 +1,48 @@
-// The controller's live copy of one cluster, and its way of changing Nodes there. The cluster is
+// The controller's live copy of one cluster, and its way of changing things there. The cluster is
 // its tenant's, so it may be slow, gone or hostile; no pass ever waits for it.
 #pragma once
 
-#include "controller/cluster/nodes.h"
+#include "controller/cluster/changes.h"
+#include "controller/fleet/components.h"
 #include "controller/fleet/job.h"
-#include "kube/cache.h"
 
 namespace nimbus::controller {
 
 class ClusterLink {
  public:
-  ClusterLink(const kube::Credentials& credentials, const Doorbell& bell);
+  ClusterLink(const kube::Credentials& credentials, const Doorbell& bell, bool is_a_tenants);
 
   // Nothing until the first call to it has ended, one way or the other.
   std::optional<ClusterView> view(WallTime now) const;
 
-  // Passes over them if it is still at the last ones.
-  void apply(std::vector<NodeChange> changes);
+  // Passes over them if it is still at the last ones. Mends its components too.
+  void apply(ClusterChanges changes);
 
  private:
+  // What only a tenant's cluster has.
+  struct Wishes {
+    kube::Cache<api::NodePool> pools;
+    kube::Cache<kube::Service> services;
+  };
+
   void apply(const NodeChange& change);
+  void apply(const PoolChange& change);
+  void apply(const ServiceChange& change);
+  // Returns whether any was written.
+  template <class Change>
+  bool apply_each(const std::vector<Change>& changes, const std::stop_token& stop);
 
   std::shared_ptr<const kube::Client> client_;
+  const Doorbell& bell_;
   std::string authority_pem_;
+  Instant connected_ = Clock::now();
   kube::Cache<kube::Node> nodes_;
   // Pods come and go too often to act on singly; the periodic pass judges them.
   kube::Cache<kube::Pod> pods_;
   kube::Cache<kube::Namespace> namespaces_;
+  std::unique_ptr<Wishes> wishes_;
+  Components components_;
+  Job mending_;
   Job job_;
 };
 

@@ -154,8 +154,9 @@ class Crew::Hand {
                     const Logins& logins, const Observed& observed, Duration delay) {
     is_surveying_ = false;
     Observed own;
-    if (const Name cluster = machine.status.holder.cluster_id(); observed.cluster(cluster))
-      own.clusters[cluster] = *observed.cluster(cluster);
+    const Name cluster = machine.status.holder.cluster_id();
+    if (const ClusterView* view = observed.cluster(cluster))
+      own.clusters[cluster] = {.client = view->client, .authority_pem = view->authority_pem};
     const auto errand = [=, this](const std::stop_token& stop) {
       kube::pause(stop, delay);
       const Situation situation{machine, *world->zone(machine.spec.zone), *world, own,

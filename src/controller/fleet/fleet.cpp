@@ -1,10 +1,12 @@
 #include "controller/fleet/fleet.h"
 
 #include "controller/cluster/clusters.h"
+#include "controller/cluster/nodes.h"
 #include "controller/machine/enrolment.h"
 #include "controller/machine/lifecycle.h"
 #include "controller/machine/rollouts.h"
 #include "controller/machine/status.h"
+#include "controller/pool/usage.h"
 
 namespace nimbus::controller {
 namespace {
@@ -12,14 +14,19 @@ namespace {
 constexpr const char* release_finalizer = "nimbus.dev/release";
 
 std::unique_ptr<ClusterLink> connect(const Name& secret, const std::string& kubeconfig,
-                                     const Doorbell& bell) {
+                                     const Doorbell& bell, bool is_a_tenants) {
   if (kubeconfig.empty())
     fail("spec.kubeconfigSecret: there is no Secret {} with the key kubeconfig", secret.text());
   const kube::Credentials credentials = kube::parse_kubeconfig(secret.text(), kubeconfig);
   if (credentials.authority_pem.empty())
     fail("spec.kubeconfigSecret: {} has no certificate-authority-data, which Nodes need",
          secret.text());
-  return std::make_unique<ClusterLink>(credentials, bell);
+  return std::make_unique<ClusterLink>(credentials, bell, is_a_tenants);
+}
+
+template <class T>
+std::optional<T> entry_in(const std::map<std::string, T>& map, const std::string& key) {
+  return map.contains(key) ? std::optional(map.at(key)) : std::nullopt;
 }
 
 }  // namespace
@@ -34,22 +41,57 @@ void Fleet::reconcile(const DpuPlan& plan, WallTime now) {
   crew_.collect(observed_);
   const World before = caches_.world();
   observe_clusters(before, now);
-  store_clusters(before);
+  meter_usage(before, now);
+  PoolPlan pools = plan_pools(before, observed_, now);
+  auto balancings = plan_balancings(before);
+  store_clusters(before, pools, balancings);
   store_approvals(before);
-  const auto offers = store_rollouts(plan, before, now);
+  const auto updates = store_rollouts(plan, before, now);
   for (const api::Machine& machine : before.machines) {
-    const auto offer = offers.find(machine.meta.id.name);
-    const auto offered = offer == offers.end() ? std::nullopt : std::optional(offer->second);
-    store_machine(machine, machine_status(machine, plan, before, observed_, offered, now));
+    const std::string& name = machine.meta.id.name;
+    if (const auto seat = entry_in(pools.seats, name))
+      store_assignment(
+          machine, {.tenant = seat->cluster.space, .cluster = seat->cluster.name, .pool = seat});
+    else
+      store_machine(machine,
+                    machine_status(machine, plan, before, observed_,
+                                   {entry_in(updates, name), entry_in(pools.duties, name)}, now));
   }
 
   // Only what has been stored is acted on.
   const auto stored = std::make_shared<const World>(caches_.world());
   store_holdings(*stored);
-  for (const api::Cluster& cluster : stored->clusters)
-    if (const ClusterView* view = observed_.cluster(cluster.meta.id))
-      links_.at(cluster.meta.id).live->apply(plan_nodes(cluster, *view, *stored));
+  for (const api::Cluster& cluster : stored->clusters) {
+    const Name& id = cluster.meta.id;
+    ClusterChanges changes;
+    if (const ClusterView* view = observed_.cluster(id))
+      changes = {plan_nodes(cluster, *view, *stored, now), std::move(pools.changes[id]),
+                 plan_services(cluster, *view, balancings[id].refusals, now)};
+    if (links_[id].live) links_[id].live->apply(std::move(changes));
+  }
   crew_.dispatch(stored, caches_.secrets.snapshot(), observed_);
+}
+
+void Fleet::meter_usage(const World& world, WallTime now) {
+  const double elapsed = std::max(seconds(now - std::exchange(metered_, now)), 0.0);
+  for (const auto& [kind, machines] : machines_in_use(world))
+    writer_.counters().add(
+        "nimbus_controller_machine_seconds_total",
+        "The time that Machines have served tenants, without the overlap of prefill.",
+        {{"tenant", kind.tenant},
+         {"zone", kind.zone},
+         {"instance_type", kind.instance_type},
+         {"class", kind.billing_class}},
+        machines * elapsed);
+}
+
+std::map<Name, Balancing> Fleet::plan_balancings(const World& world) const {
+  AddressBook book(world);
+  std::map<Name, Balancing> balancings;
+  for (const api::Cluster* cluster : oldest_first(world.clusters))
+    if (const ClusterView* view = observed_.cluster(cluster->meta.id))
+      balancings[cluster->meta.id] = book.plan(*cluster, *view);
+  return balancings;
 }
 
 void Fleet::observe_clusters(const World& world, WallTime now) {
@@ -64,7 +106,8 @@ void Fleet::observe_clusters(const World& world, WallTime now) {
     try {
       if (std::exchange(link.kubeconfig, kubeconfig) != kubeconfig || !link.live) {
         link.live.reset();
-        link.live = connect(id, kubeconfig, *caches_.bell);
+        link.live =
+            connect(id, kubeconfig, *caches_.bell, cluster.meta.id.space != api::system_namespace);
       }
       if (auto view = link.live->view(now)) observed_.clusters[cluster.meta.id] = std::move(*view);
     } catch (const Failure& problem) {
@@ -73,9 +116,15 @@ void Fleet::observe_clusters(const World& world, WallTime now) {
   }
 }
 
-void Fleet::store_clusters(const World& world) {
-  for (const api::Cluster& cluster : world.clusters)
-    writer_.store_status(caches_.clusters, cluster, cluster_status(cluster, world, observed_));
+void Fleet::store_clusters(const World& world, const PoolPlan& pools,
+                           const std::map<Name, Balancing>& balancings) {
+  for (const api::Cluster& cluster : world.clusters) {
+    const Name& id = cluster.meta.id;
+    api::Cluster::Status status = cluster_status(cluster, world, observed_);
+    if (pools.summaries.contains(id)) status.pools = pools.summaries.at(id);
+    if (balancings.contains(id)) status.load_balancers = balancings.at(id).records;
+    writer_.store_status(caches_.clusters, cluster, status);
+  }
   for (const api::NodeImage& image : world.images)
     writer_.store_status(caches_.images, image,
                          {is_ready("Published", "a DPU checks its digests before it serves it")});
@@ -108,15 +157,25 @@ void Fleet::store_machine(const api::Machine& machine, const api::Machine::Statu
           {false, fmt::format("{}Failed", api::Check::names[i]), status.checks[i].message});
 }
 
+// Of `spec`, only who has the Machine is written.
+void Fleet::store_assignment(const api::Machine& machine, const api::Machine::Spec& spec) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  const Json change{{"metadata", {{"resourceVersion", std::to_string(machine.meta.version)}}},
+                    {"spec",
+                     {{"tenant", or_null(spec.tenant)},
+                      {"cluster", or_null(spec.cluster)},
+                      {"pool", spec.pool ? spec.pool->to_json() : Json()}}}};
+  writer_.write(api::Machine::kind, machine.meta.id, [&] {
+    caches_.machines.note_write(
+        writer_.client().merge(api::Machine::kind, machine.meta.id, change));
+  });
+}
+
 void Fleet::store_holdings(const World& world) {
   const kube::Client& client = writer_.client();
   for (const api::Machine& machine : world.machines) {
-    if (is_forfeit(machine, world))
-      writer_.write(api::Machine::kind, machine.meta.id, [&] {
-        client.merge(api::Machine::kind, machine.meta.id,
-                     {{"metadata", {{"resourceVersion", std::to_string(machine.meta.version)}}},
-                      {"spec", {{"tenant", nullptr}, {"cluster", nullptr}}}});
-      });
+    if (const auto tidied = tidied_spec(machine, world))
+      store_assignment(machine, *tidied);
     else if (machine.is_managed())
       writer_.store_finalizer(caches_.machines, machine, release_finalizer, needs_release(machine));
   }

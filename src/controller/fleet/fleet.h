@@ -1,10 +1,12 @@
-// The shell around the planners of Machines, Clusters and rollouts.
+// The shell around the planners of Machines, Clusters, pools and rollouts.
 #pragma once
 
 #include "controller/caches.h"
+#include "controller/cluster/load_balancers.h"
 #include "controller/fleet/cluster_link.h"
 #include "controller/fleet/crew.h"
 #include "controller/machine/dpus.h"
+#include "controller/pool/pools.h"
 #include "controller/writer.h"
 
 namespace nimbus::controller {
@@ -23,16 +25,21 @@ class Fleet {
   };
 
   void observe_clusters(const World& world, WallTime now);
-  void store_clusters(const World& world);
+  void meter_usage(const World& world, WallTime now);
+  std::map<Name, Balancing> plan_balancings(const World& world) const;
+  void store_clusters(const World& world, const PoolPlan& pools,
+                      const std::map<Name, Balancing>& balancings);
   std::map<std::string, api::Update> store_rollouts(const DpuPlan& plan, const World& world,
                                                     WallTime now);
   void store_machine(const api::Machine& machine, const api::Machine::Status& status);
+  void store_assignment(const api::Machine& machine, const api::Machine::Spec& spec);
   void store_holdings(const World& world);
   void store_approvals(const World& world);
 
   Caches& caches_;
   Writer& writer_;
   Observed observed_;
+  WallTime metered_ = WallClock::now();
   std::map<Name, Link> links_;
   Crew crew_;
 };

@@ -1,6 +1,7 @@
 #include "controller/internet/connect.h"
 
 #include "controller/cluster/clusters.h"
+#include "controller/cluster/load_balancers.h"
 #include "controller/internet/ledger.h"
 #include "controller/internet/public_ips.h"
 #include "controller/vpc/bindings.h"
@@ -33,7 +34,8 @@ class Planner {
       : world_(world),
         plan_(plan),
         ledgers_(read_ledgers(world)),
-        public_ips_(choose_public_ips(world)) {
+        public_ips_(choose_public_ips(world)),
+        shared_(shared_addresses(world)) {
     for (const api::Dpu& dpu : world.dpus) on_dpus_[dpu.spec.zone].add(dpu.spec);
   }
 
@@ -75,6 +77,19 @@ class Planner {
     assign_public_address(
         dpu, interface,
         settings != nullptr && ip != public_ips_.end() ? ip->second->status.address : std::nullopt);
+    assign_shared_addresses(dpu, interface, attachment, settings != nullptr);
+  }
+
+  void assign_shared_addresses(api::Dpu::Spec& dpu, config::Interface& interface,
+                               const api::VpcAttachment& attachment, bool has_internet) const {
+    std::vector<config::SharedAddress> wanted;
+    if (const auto found = shared_.find(dpu.machine);
+        found != shared_.end() && cluster_of(attachment, world_) != nullptr)
+      wanted = found->second;
+    std::erase_if(wanted, [&](const auto& one) { return one.is_public && !has_internet; });
+    for (const config::SharedAddress& before : std::exchange(interface.shared, wanted))
+      if (before.is_public && interface.find_shared(before.address) == nullptr)
+        dpu.withdrawals.push_back({whole(before.address.v4())});
   }
 
   // Even with no public access, as the Zone's service endpoints may be beyond the border.
@@ -105,6 +120,7 @@ class Planner {
   std::map<std::string, Ledger> ledgers_;
   std::map<std::string, Ledger> on_dpus_;  // Without the PublicIPs that no DPU has.
   std::map<Name, const api::PublicIp*> public_ips_;
+  std::map<std::string, std::vector<config::SharedAddress>> shared_;  // By Machine.
 };
 
 }  // namespace

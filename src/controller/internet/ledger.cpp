@@ -25,6 +25,7 @@ void Ledger::add(const api::Dpu::Spec& dpu) {
     const config::Interface& interface = binding.interface();
     if (interface.nat) add(*interface.nat);
     if (interface.public_address) add(whole(*interface.public_address));
+    for (const config::SharedAddress& shared : interface.shared) add(shared);
   }
   for (const api::Withdrawal& withdrawal : dpu.withdrawals) add(withdrawal.block);
 }
@@ -62,6 +63,10 @@ std::map<std::string, Ledger> read_ledgers(const World& world) {
   for (const api::Dpu& dpu : world.dpus) ledgers[dpu.spec.zone].add(dpu.spec);
   for (const api::PublicIp& ip : world.public_ips)
     if (ip.status.address) ledgers[ip.status.zone].add(whole(*ip.status.address));
+  for (const api::Cluster& cluster : world.clusters)
+    if (const api::Zone* zone = world.zone_of(cluster))
+      for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
+        ledgers[zone->meta.id.name].add(balancer.shared);
   return ledgers;
 }
 

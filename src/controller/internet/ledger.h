@@ -14,6 +14,9 @@ class Ledger {
 
   void add(const api::Dpu::Spec& dpu);
   void add(const config::NatBlock& block) { blocks_[block.address].push_back(block.ports); }
+  void add(const config::SharedAddress& shared) {
+    if (shared.is_public) blocks_[shared.address.v4()] = {whole({}).ports};
+  }
 
   bool is_free(const config::NatBlock& block) const;
   std::optional<Ip4> next_address(const std::vector<Prefix>& pool) const;
@@ -24,7 +27,7 @@ class Ledger {
   std::map<Ip4, std::vector<config::PortRange>> blocks_;
 };
 
-// By Zone, with what its stored DPUs hold and what its PublicIPs have been given.
+// By Zone, with what its stored DPUs hold and what its PublicIPs and Services have been given.
 std::map<std::string, Ledger> read_ledgers(const World& world);
 
 }  // namespace nimbus::controller

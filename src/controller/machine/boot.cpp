@@ -1,5 +1,6 @@
 #include "controller/machine/boot.h"
 
+#include "api/node_marks.h"
 #include "base/crypto.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -41,7 +42,7 @@ std::string kubelet_arguments(const Situation& situation, const config::Interfac
   return fmt::format(
       "--hostname-override={} --node-ip={} --node-labels={} --register-with-taints={}:NoSchedule "
       "--cluster-dns={}",
-      situation.name(), join(addresses, ","), join(labels, ","), unverified_taint,
+      situation.name(), join(addresses, ","), join(labels, ","), api::node::unverified_taint,
       services->value.first() + 10);
 }
 
@@ -96,6 +97,10 @@ std::string node_user_data(const Situation& situation, const std::string& author
   add("/etc/cni/net.d/10-nimbus.conflist",
       serialise(
           cni_config(pod_blocks(cluster, interface, situation.world), primary->binding.vpc.mtu)));
+  // A JSON string is a TOML one. What the mirror lacks is pulled from the registry itself.
+  if (const std::string& mirror = situation.zone.spec.registry_mirror; !mirror.empty())
+    add("/etc/containerd/certs.d/_default/hosts.toml",
+        fmt::format("[host.{}]\ncapabilities = [\"pull\", \"resolve\"]\n", serialise(mirror)));
   add("/etc/kubernetes/pki/ca.crt", authority_pem);
   add("/etc/kubernetes/bootstrap-kubelet.conf", kube::write_kubeconfig(bootstrap, "bootstrap"));
   // JSON is YAML in which no text can be taken for syntax.

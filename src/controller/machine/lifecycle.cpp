@@ -1,7 +1,7 @@
 #include "controller/machine/lifecycle.h"
 
 #include "base/text.h"
-#include "controller/machine/checks.h"
+#include "controller/cluster/pods.h"
 #include "controller/machine/remedies.h"
 #include "controller/machine/steps.h"
 #include "redfish/session.h"
@@ -13,36 +13,43 @@ using api::Action;
 using api::Check;
 using api::State;
 
-bool is_rebooting(State state) {
-  return state == State::power_reset || state == State::power_cycle;
-}
-
 State state_after(State state) {
   if (api::is_day_one(state)) return State(uint8_t(state) + 1);
   if (state == State::maintenance || state == State::release) return State::ready;
-  return state == State::delivery || is_rebooting(state) ? State::production : state;
+  return state == State::delivery || api::is_rebooting(state) ? State::production : state;
 }
+
+bool is_lost(State state) { return api::is_parked(state) || state == State::reboot_failed; }
 
 class Life {
  public:
-  explicit Life(Situation& situation) : situation_(situation), status_(situation.status()) {}
+  Life(Situation& situation, const Orders& orders)
+      : situation_(situation), status_(situation.status()), orders_(orders) {}
 
-  void advance(const std::optional<api::Update>& offered) {
+  void advance() {
+    if (orders_.duty) status_.duty = *orders_.duty;
     if (status_.state == State::unknown) enter(State::power_on, "it has been registered");
-    if (status_.state == State::reboot_failed) enter(State::triage, status_.cause);
+    if (status_.state == State::reboot_failed)
+      enter(status_.duty.spares_faulty ? State::production : State::triage, status_.cause);
     // Cutting the power in the middle of a flash could ruin the part.
     if (!status_.is_at(Action::flash) && !status_.is_at(Action::install)) {
       take_request();
       mind_hardware();
       mind_holder();
+      mind_duty();
     }
-    if (api::is_at_rest(status_.state) && status_.steps.empty()) choose_work(offered);
+    if (api::is_at_rest(status_.state) && status_.steps.empty()) choose_work();
     while (!status_.steps.empty() && take_step()) {
     }
+    mind_seat();
   }
 
  private:
   void begin(State state, Steps steps, const std::string& cause) {
+    if (!is_lost(state)) status_.loss = {};
+    if (const api::Seat* seat = situation_.machine.seat();
+        seat != nullptr && is_lost(state) && !is_lost(status_.state))
+      status_.loss = {seat->cluster, seat->pool_uid, !status_.duty.faults.empty()};
     if (std::exchange(status_.state, state) != state) {
       status_.since = situation_.now;
       status_.cause = excerpt(cause, 1000);
@@ -68,6 +75,7 @@ class Life {
     State state =
         word == "retry" ? state_to_retry() : api::state_named(word).value_or(State::unknown);
     if (!api::refusal_of_move(status_.state, state).empty()) return;
+    status_.loss = {};  // Someone is seeing to it.
     if (api::is_parked(state)) return enter(state, "it was asked for");
 
     if (status_.certified_parts.empty() || status_.holder.cluster.empty()) state = State::onboard;
@@ -82,6 +90,8 @@ class Life {
                             status_.is_at(Action::watch) || status_.is_at(Action::run_tests) ||
                             status_.is_at(Action::verify);
     const Check& hardware = status_.checks[Check::hardware];
+    // In a pool it is a fault like any other.
+    if (situation_.machine.seat() != nullptr && api::is_serving(status_.state)) return;
     if (is_running && hardware.fails() && situation_.unsurveyed().empty())
       enter(api::is_day_one(status_.state) ? State::fail : State::triage, hardware.message);
   }
@@ -97,19 +107,68 @@ class Life {
     }
   }
 
+  bool is_departing() const {
+    return !status_.steps.empty() && status_.steps.back().action == Action::depart;
+  }
+
+  // An old duty is not acted on: the cluster must have been seen in this very pass.
+  void mind_duty() {
+    if (status_.state == State::delivery && status_.duty.removal != api::Duty::Removal::none &&
+        orders_.duty)
+      return enter(State::release, "its pool no longer needs it");
+    if (status_.state != State::production || !(status_.steps.empty() || is_departing())) return;
+    if (const State state = status_.duty.at_once(); orders_.duty && state != State::unknown)
+      return depart(state);
+    const bool is_due = orders_.duty && status_.duty.once_idle() != State::unknown &&
+                        (situation_.may_be_idle() || situation_.node() == nullptr);
+    if (is_due != is_departing())
+      begin(State::production, is_due ? Steps{{Action::confirm_idle}, {Action::depart}} : Steps(),
+            "");
+  }
+
+  void depart(State state) {
+    api::Duty& duty = status_.duty;
+    std::string cause = duty.faults.empty() ? "its tenant asked for it" : join(duty.faults);
+    if (status_.checks[Check::hardware].fails()) cause = status_.checks[Check::hardware].message;
+    if (api::is_rebooting(state)) {
+      if (state == State::reboot) duty.reboots.push_back(situation_.now);
+      if (duty.pending != State::triage) duty.pending = {};
+      duty.urgent = {};
+    }
+    enter(state, state == State::release ? "its pool no longer needs it" : cause);
+  }
+
+  // It counts towards its pool for as long as the tenant has any of it.
+  void mind_seat() {
+    const api::Seat* seat = situation_.machine.seat();
+    if (status_.holder.is_a_tenant()) return;
+    const bool is_spare = status_.state == State::ready || status_.state == State::maintenance;
+    const bool is_called_off = status_.duty.removal != api::Duty::Removal::none ||
+                               !situation_.wanted_holder().is_a_tenant();
+    if (seat != nullptr && status_.state != State::delivery &&
+        (!is_spare || is_called_off ||
+         situation_.now >=
+             std::max(seat->since, situation_.observed.since) + situation_.timers().boot))
+      status_.vacated = seat->since;
+    if (situation_.machine.seat() == nullptr) status_.duty = {};
+  }
+
   bool can_deliver_to(const api::Holder& wanted) const {
-    return status_.state == State::ready && wanted.is_a_tenant() &&
+    const bool pool_is_ready =
+        !situation_.machine.spec.pool ||
+        (!status_.duty.profile.empty() && status_.duty.removal == api::Duty::Removal::none);
+    return status_.state == State::ready && wanted.is_a_tenant() && pool_is_ready &&
            situation_.obstacle_to(wanted).empty() &&
            std::ranges::all_of(status_.checks, &Check::passes) &&
            unproven_dpu(situation_, situation_.timers().proof).empty();
   }
 
-  void choose_work(const std::optional<api::Update>& offered) {
+  void choose_work() {
     std::optional<Remedy> work = remedy_for(situation_);
     if (const api::Holder wanted = situation_.wanted_holder(); !work && can_deliver_to(wanted))
       return enter(State::delivery, "it has been given to " + wanted.tenant);
-    if (!work && offered) {
-      status_.update = offered;
+    if (!work && orders_.update) {
+      status_.update = orders_.update;
       work = way_to_update(situation_);
     }
     if (work) begin(work->state, work->steps, work->cause);
@@ -118,17 +177,20 @@ class Life {
   // Returns whether it has moved on.
   bool take_step() {
     const api::Step step = status_.steps.front();
+    if (step.action == Action::depart) {
+      depart(status_.duty.once_idle());
+      return true;
+    }
     const Outcome outcome = judge_step(situation_);
-    const Duration deadline = deadline_of(step.action, situation_.timers());
     status_.progress.message = excerpt(outcome.message, 1000);
     if (outcome.kind == Outcome::Kind::done)
       next_step();
     else if (outcome.kind == Outcome::Kind::failed)
       give_up(step, fmt::format("{} failed: {}", step.text(), outcome.message));
-    else if (situation_.now >=
-             std::max(status_.progress.since, situation_.observed.since) + deadline)
-      give_up(step, fmt::format("{} took more than {} s: {}", step.text(), deadline / 1s,
-                                outcome.message.empty() ? "no answer came" : outcome.message));
+    else if (is_overdue(situation_))
+      give_up(step,
+              fmt::format("{} took more than {} s: {}", step.text(), deadline_of(situation_) / 1s,
+                          outcome.message.empty() ? "no answer came" : outcome.message));
     else
       return false;
     return true;
@@ -147,38 +209,59 @@ class Life {
   void give_up(const api::Step& step, const std::string& cause) {
     const State state = status_.state;
     if (step.action == Action::confirm_idle) return enter(State::production, "it became busy");
+    if (step.action == Action::power_off &&
+        std::ranges::count(status_.steps, api::Step{Action::delete_pods}) > 0) {
+      // Deleting their Node would have its Pods started elsewhere too, so this is tried for ever.
+      if (may_run_pods()) return begin_step(situation_);
+      std::erase(status_.steps, api::Step{Action::delete_pods});
+    }
     if (step.action == Action::leave) status_.holder = {};
     if (api::is_parked(state) && step.action != Action::drain)
       status_.cause = excerpt(fmt::format("{}; then {}", status_.cause, cause), 2000);
     if (api::is_parked(state) || step.action == Action::drain || step.action == Action::leave ||
-        step.action == Action::await_settings)
+        step.action == Action::delete_pods || step.action == Action::await_settings)
       return next_step();
 
     // A tenant keeps its Node if an update failed before the host was touched.
     const bool is_unharmed =
-        status_.update && (step.action == Action::update_firmware || step.action == Action::flash);
+        status_.update && (step.action == Action::update_firmware ||
+                           step.action == Action::download || step.action == Action::flash);
     if (status_.update)
       status_.failed_updates[status_.update->rollout] = {status_.update->revision,
                                                          excerpt(cause, 1000)};
     if (api::is_at_rest(state)) return enter(state, cause);
-    if (!is_rebooting(state)) return enter(State::fail, cause);
-    enter(is_unharmed ? State::production : State::reboot_failed, cause);
+    const std::string profile = situation_.machine.seat() != nullptr && status_.holder.is_a_tenant()
+                                    ? situation_.image()
+                                    : "";
+    const State in_production = is_unharmed ? State::production : State::reboot_failed;
+    enter(api::is_rebooting(state) ? in_production : State::fail, cause);
+    if (is_lost(status_.state) && state != State::release) status_.loss.profile = profile;
+  }
+
+  bool may_run_pods() const {
+    if (!situation_.world.is_current(status_.holder) || situation_.cluster() == nullptr)
+      return false;
+    return situation_.view() == nullptr || has_pods(situation_.name(), situation_.view()->pods);
   }
 
   Situation& situation_;
   api::MachineStatus& status_;
+  const Orders& orders_;
 };
+
+bool is_forfeit(const api::Machine& machine, const World& world) {
+  const api::Holder& claim = machine.status.claim;
+  if (machine.has_vacated() && machine.spec.pool->cluster == machine.cluster_id()) return true;
+  return !claim.tenant.empty() && claim.tenant == machine.spec.tenant && !world.is_current(claim);
+}
 
 }  // namespace
 
-api::MachineStatus advance(Situation situation, const std::optional<api::Update>& offered) {
+void advance(Situation& situation, const Orders& orders) {
   api::MachineStatus& status = situation.status();
   status.claim = claim_on(situation.machine, situation.world);
-  track_dpus(situation);
-  status.checks = run_checks(situation);
-  Life(situation).advance(offered);
+  Life(situation, orders).advance();
   if (status.holder == api::Holder()) status.boot = {};
-  return status;
 }
 
 api::Holder claim_on(const api::Machine& machine, const World& world) {
@@ -189,9 +272,13 @@ api::Holder claim_on(const api::Machine& machine, const World& world) {
   return {tenant, space->meta.uid};
 }
 
-bool is_forfeit(const api::Machine& machine, const World& world) {
-  const api::Holder& claim = machine.status.claim;
-  return !claim.tenant.empty() && claim.tenant == machine.spec.tenant && !world.is_current(claim);
+std::optional<api::Machine::Spec> tidied_spec(const api::Machine& machine, const World& world) {
+  const bool forfeits = is_forfeit(machine, world);
+  if (!forfeits && (!machine.spec.pool || machine.seat() != nullptr)) return std::nullopt;
+  api::Machine::Spec spec = machine.spec;
+  spec.pool.reset();
+  if (forfeits) spec.tenant = spec.cluster = "";
+  return spec;
 }
 
 bool needs_release(const api::Machine& machine) {

@@ -11,14 +11,15 @@
 
 namespace nimbus::controller {
 
-// Returns the next status. `offered` is an update that its rollout has room for.
-api::MachineStatus advance(Situation situation, const std::optional<api::Update>& offered);
+// Moves the situation's status on, by the checks that it has.
+void advance(Situation& situation, const Orders& orders);
 
 // The Namespace that spec.tenant names, as it was first seen.
 api::Holder claim_on(const api::Machine& machine, const World& world);
 
-// Whether spec.tenant is to be cleared, as that Namespace has been deleted.
-bool is_forfeit(const api::Machine& machine, const World& world);
+// Without the pool that it has left, or the tenant that has been deleted; nothing if it has
+// neither.
+std::optional<api::Machine::Spec> tidied_spec(const api::Machine& machine, const World& world);
 
 // Whether a tenant may still have something on it, so that its deletion must wait.
 bool needs_release(const api::Machine& machine);

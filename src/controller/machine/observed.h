@@ -2,19 +2,10 @@
 // has just started knows nothing, and decides nothing until it has looked.
 #pragma once
 
-#include "controller/world.h"
-#include "kube/workloads.h"
+#include "controller/cluster/view.h"
 #include "redfish/survey.h"
 
 namespace nimbus::controller {
-
-struct ClusterView {
-  std::string problem;  // Why it cannot be seen. Its Nodes are then unknown, not absent.
-  Objects<kube::Node> nodes;
-  std::set<std::string> busy_nodes;
-  std::shared_ptr<const kube::Client> client;
-  std::string authority_pem;
-};
 
 // By part.
 using Reading = std::map<std::string, Result<redfish::Survey>>;
@@ -48,6 +39,12 @@ struct Attempt {
   bool is_about(const api::Progress& progress) const {
     return progress.serial == made_at.serial && progress.memo == made_at.memo;
   }
+};
+
+// What the planners that look at many Machines have decided for one.
+struct Orders {
+  std::optional<api::Update> update;  // One that its rollout has room for.
+  std::optional<api::Duty> duty;      // Nothing unless its tenant's cluster can be seen.
 };
 
 struct Observed {

@@ -18,12 +18,20 @@ Steps for_each_dpu(const Situation& situation, Program program) {
 
 // The token is served from just before power-on until the Node has joined.
 Steps boot() {
-  return {{offer_boot}, {await_boot_files}, {power_on},
-          {join},       {withdraw_token},   {await_boot_files}};
+  return {{offer_boot},     {await_boot_files}, {power_on},        {join},
+          {clear_requests}, {withdraw_token},   {await_boot_files}};
 }
 
-// The host is off before anyone else can have its ports.
-Steps vacate() { return {{leave}, {power_off}, {detach}}; }
+// Pods that would not go are deleted only once the BMC has said that they cannot be running.
+Steps clear_out() { return {{drain}, {power_off}, {delete_pods}, {leave}}; }
+
+Steps cycle_and_test(const Situation& situation) {
+  const auto restart = [](const std::string& dpu) {
+    return Steps{{power_off, dpu}, {power_on, dpu}, {await_dpu, dpu}};
+  };
+  return Steps{{power_off}} + for_each_dpu(situation, restart) + boot() +
+         Steps{{run_tests}, {verify}};
+}
 
 Steps install_bundle(const std::string& dpu) {
   return {{install, dpu, redfish::bundle_component}, {await_dpu, dpu}, {end_enrolment, dpu}};
@@ -56,13 +64,20 @@ Steps program_of(State state, const Situation& situation) {
     case State::test:
       return {{run_tests}, {verify}};
     case State::delivery:
-      return vacate() + Steps{{attach}, {verify}};
+      // The host is off before anyone else can have its ports.
+      return {{leave}, {power_off}, {detach}, {attach}, {verify}};
     case State::release:
-      return Steps{{drain}} + vacate() + Steps{{erase}, {attach}, {verify}};
+      return clear_out() + Steps{{detach}, {erase}, {attach}, {verify}};
+    case State::reboot:
+    case State::power_reset:
+    case State::reconfigure:
+      return Steps{{drain}} + reboot();
+    case State::reconfigure_and_test:
+      return Steps{{drain}} + cycle_and_test(situation);
     case State::fail:
       return {{situation.status().holder.is_a_tenant() ? leave : withdraw_token}};
     case State::triage:
-      return {{drain}, {leave}, {power_off}};
+      return clear_out();
     case State::debug:
       return {{leave}};
     case State::rma:
@@ -95,14 +110,17 @@ Steps cycle_for_settings(const Situation& situation) {
 
 Steps reflash() { return {{update_firmware}, {check_versions}, {verify}}; }
 
-// All that can be done with the host running comes first.
+// All that can be done with the host running comes first, and before that, every image's digest is
+// checked.
 Steps flashes_for(const Situation& situation) {
+  Steps downloads;
   Steps running;
   Steps stopped;
   bool needs_cycle = false;
   for (const auto& [part, bmc] : situation.machine.bmcs()) {
     bool part_needs_cycle = false;
     for (const api::Component& component : situation.outdated_in(part)) {
+      downloads.push_back({download, part, component.id});
       if (component.id == redfish::bundle_component) {
         stopped = std::move(stopped) + install_bundle(part);
         continue;
@@ -116,8 +134,8 @@ Steps flashes_for(const Situation& situation) {
     if (part_needs_cycle && part != api::the_host)
       stopped = std::move(stopped) + Steps{{power_off, part}, {power_on, part}, {await_dpu, part}};
   }
-  if (!needs_cycle && stopped.empty()) return running;
-  return running + Steps{{power_off}} + stopped + boot();
+  if (!needs_cycle && stopped.empty()) return downloads + running;
+  return downloads + running + Steps{{power_off}} + stopped + boot();
 }
 
 Steps restart_for_settings(const std::string& dpu) {

@@ -19,14 +19,21 @@ State away_for(const Situation& situation, State in_production) {
   return situation.status().state == State::production ? in_production : State::maintenance;
 }
 
+// Its pool's limit holds back repairs as it does cordons.
+bool may_be_repaired(const Situation& situation) {
+  const api::Duty& duty = situation.status().duty;
+  return situation.may_be_idle() && (situation.machine.seat() == nullptr || !duty.faults.empty());
+}
+
 // When most of a cluster is down, the fault is not in its hosts, and rebooting them would do harm.
 bool is_lost_alone(const Situation& situation) {
   const api::Checks& checks = situation.status().checks;
+  if (checks[Check::cluster].reason != drift::node_not_ready ||
+      situation.now < checks[Check::cluster].since + situation.timers().grace)
+    return false;
   size_t down = 0;
   for (const kube::Node& node : situation.view()->nodes) down += node.ready.ok ? 0 : 1;
-  return checks[Check::cluster].reason == drift::node_not_ready &&
-         situation.now >= checks[Check::cluster].since + situation.timers().grace &&
-         (down - 1) * 2 <= situation.view()->nodes.size() - 1;
+  return (down - 1) * 2 <= situation.view()->nodes.size() - 1;
 }
 
 std::optional<Remedy> remedy_by_bmc(const Situation& situation) {
@@ -41,7 +48,7 @@ std::optional<Remedy> remedy_by_bmc(const Situation& situation) {
       remedy.steps.push_back({Action::configure, dpu.name});
     return remedy;
   }
-  if (!situation.is_idle()) return std::nullopt;
+  if (!may_be_repaired(situation)) return std::nullopt;
   const State away = away_for(situation, State::power_cycle);
   if (config.reason == drift::needs_restart)
     return Remedy{away, once_idle(situation, cycle_for_settings(situation)), config.message};
@@ -58,7 +65,7 @@ std::optional<Remedy> remedy_by_reboot(const Situation& situation) {
   const State away = away_for(situation, State::power_reset);
   // Kubernetes deletes the Pods of a Node that is gone, so there is nothing to wait for.
   if (cluster.reason == drift::node_missing) return Remedy{away, reboot(), cluster.message};
-  if (!situation.is_idle()) return std::nullopt;
+  if (!may_be_repaired(situation)) return std::nullopt;
   if (is_misaddressed) return Remedy{away, once_idle(situation, reboot()), network.message};
   if (is_lost_alone(situation))
     return Remedy{away, once_idle(situation, reboot()), cluster.message};

@@ -10,8 +10,7 @@ namespace {
 using api::State;
 
 bool is_away(const api::MachineStatus& status) {
-  return status.update || status.state == State::maintenance ||
-         status.state == State::power_reset || status.state == State::power_cycle;
+  return status.update || status.state == State::maintenance || api::is_rebooting(status.state);
 }
 
 // Those that are being onboarded get what is proven, and those out of service get nothing.
@@ -62,6 +61,8 @@ class Rollout {
   static bool can_take(const Situation& member, const api::Profile& target) {
     const api::MachineStatus& status = member.status();
     return api::is_at_rest(status.state) && status.steps.empty() &&
+           status.duty.removal == api::Duty::Removal::none &&
+           status.duty.pending == State::unknown &&
            std::ranges::all_of(status.checks, &api::Check::passes) &&
            (member.is_idle() || !is_disruptive(status.profile, target));
   }

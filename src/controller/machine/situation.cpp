@@ -21,7 +21,7 @@ std::string Situation::unsurveyed() const {
 
 api::Holder Situation::wanted_holder() const {
   api::Holder wanted = status().claim;
-  if (machine.meta.deleting || !world.is_current(wanted)) return {};
+  if (machine.meta.deleting || machine.has_vacated() || !world.is_current(wanted)) return {};
   wanted.cluster = machine.spec.cluster;
   const api::Cluster* cluster = world.clusters.find(wanted.cluster_id());
   const bool is_gone = !wanted.cluster.empty() && (cluster == nullptr || cluster->meta.deleting);
@@ -42,6 +42,12 @@ std::string Situation::obstacle_to(const api::Holder& holder) const {
 }
 
 std::string Situation::image() const {
+  if (machine.seat() != nullptr && status().holder.is_a_tenant()) {
+    const std::string& booted = status().boot.image;
+    const bool keeps_it =
+        !api::is_reconfiguring(status().state) && world.images.find(booted) != nullptr;
+    return keeps_it ? booted : status().duty.profile;
+  }
   std::string chosen = cluster() != nullptr ? cluster()->spec.image : "";
   if (const auto primary = primary_binding(machine, world); primary && cluster() == nullptr)
     if (const auto* attachment = world.attachments.find(primary->binding.attachment))

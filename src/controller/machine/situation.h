@@ -25,7 +25,12 @@ struct Situation {
   // Nothing tells what a tenant runs on bare metal, so that is never idle.
   bool is_idle() const {
     return !status().holder.is_a_tenant() ||
-           (view() != nullptr && !view()->busy_nodes.contains(name()));
+           (view() != nullptr && view()->work_on(name()) == nullptr);
+  }
+  // Or will be, once its pending state has evicted the Pods that allow that.
+  bool may_be_idle() const {
+    return is_idle() || (view() != nullptr && status().duty.pending != api::State::unknown &&
+                         view()->work_on(name())->is_interruptible);
   }
 
   const redfish::Survey* survey(const std::string& part) const;
@@ -37,7 +42,7 @@ struct Situation {
   // Why that holder cannot take it now; empty if it can.
   std::string obstacle_to(const api::Holder& holder) const;
 
-  // The NodeImage that its holder boots.
+  // The NodeImage that it is to boot next.
   std::string image() const;
   redfish::Facts wanted_settings(const std::string& part) const;
   // The components of its target profile that a part should have.

@@ -2,6 +2,7 @@
 
 #include "controller/machine/checks.h"
 #include "controller/machine/lifecycle.h"
+#include "controller/machine/steps.h"
 
 namespace nimbus::controller {
 namespace {
@@ -37,6 +38,11 @@ Ready readiness_in_life(const Situation& situation) {
   for (size_t i = 0; i < status.checks.size(); ++i)
     if (const Check& check = status.checks[i]; !check.passes())
       return not_ready(check.reason.c_str(), "{}: {}", Check::names[i], check.message);
+  if (!status.duty.faults.empty())
+    return not_ready("NodeFault", "its Node is cordoned for {}", join(status.duty.faults));
+  if (!status.duty.held.empty())
+    return not_ready("FaultHeld", "its pool's limit holds back the cordon for {}",
+                     join(status.duty.held));
   if (status.state == State::ready && !situation.machine.spec.tenant.empty())
     return not_ready("Undelivered", "{}", obstacle_to_delivery(situation));
   return ready;
@@ -71,7 +77,7 @@ std::optional<Ready> zone_problem(const api::Zone& zone, const DpuPlan& plan, co
 
 api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& plan,
                                     const World& world, const Observed& observed,
-                                    const std::optional<api::Update>& offered, WallTime now) {
+                                    const Orders& orders, WallTime now) {
   now = std::chrono::floor<std::chrono::microseconds>(now);  // As it will be read back.
   const api::Zone* zone = world.zone(machine.spec.zone);
   std::optional<Ready> problem;
@@ -86,7 +92,10 @@ api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& 
     status = status_without_bmc(machine, world, now);
   } else if (zone != nullptr && (!problem || status.state != State::unknown)) {
     Situation situation{machine, *zone, world, observed, now};
-    status = situation.status() = advance(situation, offered);
+    track_dpus(situation);
+    situation.status().checks = run_checks(situation);
+    advance(situation, orders);
+    status = situation.status();
     status.ready = readiness_in_life(situation);
   }
   if (problem) status.ready = *problem;

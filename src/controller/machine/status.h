@@ -9,7 +9,7 @@ namespace nimbus::controller {
 // Moves its life cycle on too, if it has one.
 api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& plan,
                                     const World& world, const Observed& observed,
-                                    const std::optional<api::Update>& offered, WallTime now);
+                                    const Orders& orders, WallTime now);
 
 api::Zone::Status zone_status(const api::Zone& zone, api::RolloutStatus rollout,
                               const DpuPlan& plan, const World& world);

@@ -1,6 +1,8 @@
 #include "controller/machine/steps.h"
 
 #include "base/crypto.h"
+#include "controller/cluster/pods.h"
+#include "controller/cluster/signals.h"
 #include "controller/machine/boot.h"
 #include "controller/machine/checks.h"
 #include "controller/machine/programs.h"
@@ -11,6 +13,56 @@ namespace {
 
 using api::Action;
 using api::Check;
+
+struct Traits {
+  Worker worker;
+  Duration api::Timers::* deadline;
+};
+
+Traits traits_of(Action action) {
+  using enum Action;
+  using api::Timers;
+  switch (action) {
+    case power_off:
+    case power_on:
+    case configure:
+    case wipe_dpu:
+      return {Worker::bmc, &Timers::bmc};
+    case download:
+    case install:
+    case flash:
+    case restart_bmc:
+    case erase:
+      return {Worker::bmc, &Timers::flash};
+    case end_enrolment:
+    case withdraw_token:
+    case leave:
+      return {Worker::cluster, &Timers::bmc};
+    case offer_boot:
+      return {Worker::cluster, &Timers::boot};
+    case run_tests:
+      return {Worker::cluster, &Timers::test};
+    case confirm_idle:
+    case drain:
+    case delete_pods:
+      return {Worker::cluster, &Timers::drain};
+    case await_dpu:
+    case attach:
+    case detach:
+    case await_boot_files:
+    case join:
+    case clear_requests:
+    case verify:
+    case watch:
+      return {Worker::planner, &Timers::boot};
+    case await_network:
+      return {Worker::planner, &Timers::grace};
+    case certify:
+      return {Worker::planner, &Timers::certify};
+    default:
+      return {Worker::planner, &Timers::bmc};
+  }
+}
 
 Outcome done_unless(const std::string& obstacle) {
   return obstacle.empty() ? step_done() : step_pending("{}", obstacle);
@@ -149,13 +201,30 @@ Outcome join(const Situation& situation) {
   return done_unless(cluster.passes() ? "" : cluster.message);
 }
 
+// The Node's planner does it. Waiting to see that, we cannot take an old request for a new one.
+Outcome clear_requests(const Situation& situation) {
+  if (!situation.status().holder.is_a_tenant()) return step_done();
+  const kube::Node* node = situation.node();
+  if (node == nullptr) return step_pending("its Node cannot be seen");
+  const bool is_cordoned = api::is_rebooting(situation.status().state) && has_users_cordon(*node);
+  return done_unless(is_cordoned ? "its user's cordon"
+                                 : nimbus::join(cleared_by_rebooting(*node, situation.zone)));
+}
+
+// A tenant's reboot mends no DPU, and that is no reason to take its Node away.
+bool is_excused(size_t check, api::State state) {
+  return api::is_rebooting(state) && state != api::State::power_cycle &&
+         (check == Check::dpu_firmware || check == Check::dpu_config);
+}
+
 Outcome verify(const Situation& situation, Duration proof) {
   if (const std::string problem = situation.unsurveyed(); !problem.empty())
     return step_pending("{}", problem);
   if (const std::string unproven = unproven_dpu(situation, proof); !unproven.empty())
     return step_pending("{}", unproven);
   for (size_t i = 0; i < Check::names.size(); ++i)
-    if (const Check& check = situation.status().checks[i]; !check.passes())
+    if (const Check& check = situation.status().checks[i];
+        !check.passes() && !is_excused(i, situation.status().state))
       return step_pending("{}: {}", Check::names[i], check.message);
   return step_done();
 }
@@ -189,48 +258,26 @@ Outcome report_of_errand(Situation& situation, Action action) {
 
 }  // namespace
 
-Worker worker_of(Action action) {
-  using enum Action;
-  for (const Action one :
-       {power_off, power_on, configure, install, flash, restart_bmc, erase, wipe_dpu})
-    if (action == one) return Worker::bmc;
-  for (const Action one :
-       {end_enrolment, offer_boot, withdraw_token, run_tests, confirm_idle, drain, leave})
-    if (action == one) return Worker::cluster;
-  return Worker::planner;
+Worker worker_of(Action action) { return traits_of(action).worker; }
+
+bool is_overdue(const Situation& situation) {
+  const api::MachineStatus& status = situation.status();
+  if (situation.now <
+      std::max(status.progress.since, situation.observed.since) + deadline_of(situation))
+    return false;
+  const bool grants_grace = status.is_at(Action::drain) && api::is_rebooting(status.state);
+  return !grants_grace || situation.view() == nullptr ||
+         !is_in_grace(situation.name(), situation.view()->pods, situation.now);
 }
 
-Duration deadline_of(Action action, const api::Timers& timers) {
-  switch (action) {
-    using enum Action;
-    case install:
-    case flash:
-    case restart_bmc:
-    case erase:
-      return timers.flash;
-    case await_dpu:
-    case attach:
-    case detach:
-    case offer_boot:
-    case await_boot_files:
-    case join:
-      return timers.boot;
-    case verify:
-      return timers.boot + timers.proof;
-    case watch:
-      return timers.boot + timers.proof + timers.seatrial;
-    case await_network:
-      return timers.grace + timers.proof;
-    case run_tests:
-      return timers.test;
-    case certify:
-      return timers.certify;
-    case drain:
-    case confirm_idle:
-      return timers.drain;
-    default:
-      return timers.bmc;
-  }
+Duration deadline_of(const Situation& situation) {
+  const api::Timers& timers = situation.timers();
+  const Action action = situation.status().steps.front().action;
+  if (action == Action::drain && api::is_rebooting(situation.status().state))
+    return timers.reboot_drain;
+  const Duration usual = timers.*traits_of(action).deadline;
+  if (action == Action::watch) return usual + timers.proof + timers.seatrial;
+  return action == Action::verify || action == Action::await_network ? usual + timers.proof : usual;
 }
 
 void begin_step(Situation& situation) {
@@ -276,6 +323,8 @@ Outcome judge_step(Situation& situation) {
       return await_boot_files(situation);
     case Action::join:
       return join(situation);
+    case Action::clear_requests:
+      return clear_requests(situation);
     case Action::watch:
       return watch(situation);
     case Action::verify:

@@ -9,7 +9,9 @@ namespace nimbus::controller {
 enum class Worker : uint8_t { planner, bmc, cluster };
 Worker worker_of(api::Action action);
 
-Duration deadline_of(api::Action action, const api::Timers& timers);
+// Of the first step.
+Duration deadline_of(const Situation& situation);
+bool is_overdue(const Situation& situation);
 
 // Notes what must be stored before the first step is acted on.
 void begin_step(Situation& situation);

@@ -83,10 +83,10 @@ class Service {
   Reply route(const Call& call) {
     if (call.path == "/redfish") return json_reply(200, {{"v1", "/redfish/v1/"}});
     if (call.method == "POST" && call.path == Paths::sessions) return log_in(body_of(call));
-    const std::string token = http::header(call.headers, "x-auth-token");
+    const std::string token = value_in(call.headers, "x-auth-token");
     const bool is_known =
         std::ranges::count(sessions_, token) > 0 ||
-        http::header(call.headers, "authorization") == "Basic " + to_base64("admin:" + password_);
+        value_in(call.headers, "authorization") == "Basic " + to_base64("admin:" + password_);
     if (!is_known && call.path != Paths::root) return refusal(401, "NoValidSession", "Log in.");
     if (call.method == "DELETE" && call.path == session_path(token)) {
       std::erase(sessions_, token);
@@ -131,7 +131,7 @@ class Service {
   }
 
   Reply patch(const Call& call, const std::string& tag) {
-    const std::string wanted = http::header(call.headers, "if-match");
+    const std::string wanted = value_in(call.headers, "if-match");
     if (wanted.empty() && !hardware_.is_dpu())
       return refusal(428, "PreconditionRequired", "Send If-Match.");
     if (!wanted.empty() && wanted != "*" && wanted != tag)

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <string>
+#include <vector>
 
 namespace nimbus::lab {
 
@@ -30,9 +31,13 @@ inline constexpr std::array factory_firmware{FactoryFirmware{"host", "BMC", "0.9
 inline bool is_bmc_firmware(std::string_view component) { return component.starts_with("BMC"); }
 
 namespace fault {
-// Each of these is a sensor of the host that turns critical.
-inline constexpr std::array critical{"SensorFailure", "NeedsTriage", "GPUFallenOffBus",
-                                     "GPUPCIFault"};
+// Each of these becomes a condition of the host's Node.
+inline constexpr std::array of_nodes{"NeedsTriage",         "GPUFallenOffBus",
+                                     "GPUPCIFault",         "GPUFault",
+                                     "GPUWantsReset",       "GPUECCUncorrectableError",
+                                     "KernelDeadlock",      "InfiniBandLinkFault",
+                                     "ConnectivityFailure", "DNSFailure"};
+inline constexpr const char* sensor_failure = "SensorFailure";
 inline constexpr const char* serial_changed = "SerialChanged";
 inline constexpr const char* part_changed = "PartChanged";
 inline constexpr const char* secure_boot_off = "SecureBootOff";
@@ -44,11 +49,16 @@ inline constexpr const char* flash_ignored = "FlashIgnored";
 inline constexpr const char* bmc_hangs = "BMCHangs";
 inline constexpr const char* factory_password = "FactoryPassword";
 
-inline constexpr std::array all{critical[0],     critical[1],  critical[2],     critical[3],
-                                serial_changed,  part_changed, secure_boot_off, no_boot,
-                                erase_fails,     flash_fails,  flash_ignored,   bmc_hangs,
-                                factory_password};
+inline std::vector<std::string> all() {
+  std::vector<std::string> names(of_nodes.begin(), of_nodes.end());
+  names.insert(names.end(), {sensor_failure, serial_changed, part_changed, secure_boot_off, no_boot,
+                             erase_fails, flash_fails, flash_ignored, bmc_hangs, factory_password});
+  return names;
+}
 }  // namespace fault
+
+// Where a host sees its Machine's faults.
+inline constexpr const char* faults_in_host = "/run/faults";
 
 // In the box `bmc`.
 inline std::string fault_path(const std::string& machine, const std::string& fault) {

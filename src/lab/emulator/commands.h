@@ -14,6 +14,9 @@ int boot_host();
 // As much of cloud-init as is `hostname`, `write_files`, `runcmd` and scripts.
 void run_cloud_init();
 
+// Sets a condition of this host's Node for each fault that its Machine has been given.
+[[noreturn]] void detect_problems(const std::string& kubeconfig);
+
 // The web server that has the NodeImage and any version of any firmware.
 void serve_files(const std::string& address);
 

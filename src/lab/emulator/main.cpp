@@ -51,6 +51,10 @@ int main(int argc, char** argv) {
   root.subcommand("host", "Boot a host from its DPU").action(boot_host);
   root.subcommand("cloud-init", "Follow a host's cloud-init data")
       .action(succeeding(run_cloud_init));
+  root.subcommand("problem-detector", "Report this host's faults as conditions of its Node")
+      .option("--kubeconfig", kubeconfig, "Its kubelet's")
+      .required()
+      .action(succeeding([&] { detect_problems(kubeconfig); }));
   root.subcommand("files", "Serve images and firmware")
       .option("--address", address, "IP:PORT")
       .required()

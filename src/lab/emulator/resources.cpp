@@ -114,9 +114,9 @@ class Tree {
                 {"Thermal", link(at_.chassis + "/Thermal")}});
     Json sensors =
         Json::array({{{"Name", "Inlet"}, {"ReadingCelsius", 24}, {"Status", health(true)}}});
-    for (const char* name : fault::critical)
-      if (!hardware_.is_dpu() && hardware_.has_fault(name))
-        sensors.push_back({{"Name", name}, {"ReadingCelsius", 110}, {"Status", health(false)}});
+    if (!hardware_.is_dpu() && hardware_.has_fault(fault::sensor_failure))
+      sensors.push_back(
+          {{"Name", fault::sensor_failure}, {"ReadingCelsius", 110}, {"Status", health(false)}});
     add(at_.chassis + "/Thermal", "Thermal", {{"Temperatures", sensors}});
   }
 

@@ -1,0 +1,71 @@
+// What a Machine owes to the tenant's cluster that it is in. These records are in the management
+// cluster, where no tenant can forge them.
+#pragma once
+
+#include "api/group.h"
+#include "api/states.h"
+#include "base/time.h"
+
+namespace nimbus::api {
+
+// Its place in a NodePool.
+struct Seat {
+  Name cluster;
+  std::string pool;
+  std::string pool_uid;
+  int64_t pool_generation = 0;  // That which it was ordered for.
+  bool is_spot = false;
+  WallTime since;  // Also tells this Seat from an earlier one.
+
+  static Seat read(const Field& field);
+  Json to_json() const;
+  bool operator==(const Seat&) const = default;
+};
+
+// What is to become of its Node. It is decided anew whenever the cluster can be seen, so it ends
+// with its cause.
+struct Duty {
+  enum class Removal : uint8_t { none, when_idle, now };
+  enum class Prefill : uint8_t { none, queued, awaiting_replacement, awaiting_idle, timed_out };
+  static constexpr std::array<std::string_view, 5> prefill_names{
+      "", "Queued", "AwaitingReplacement", "AwaitingIdleTimeout", "TimeoutExceeded"};
+
+  std::vector<std::string> marks;   // An admin's reasons for a cordon.
+  std::vector<std::string> faults;  // Those that are acted on.
+  std::vector<std::string> held;    // Those that its pool's limit holds back.
+  State pending{};                  // To be entered once it is idle.
+  State urgent{};                   // To be entered now.
+  Removal removal{};
+  Prefill prefill{};
+  WallTime prefill_since;
+  bool spares_faulty = false;  // Its pool has disableUnhealthyNodeEviction.
+  std::string profile;         // The NodeImage that its pool has staged.
+  std::vector<WallTime> flaps;
+  std::vector<WallTime> reboots;  // For faults.
+
+  bool is_prefilling() const { return prefill > Prefill::queued; }
+  bool is_replaced() const { return prefill > Prefill::awaiting_replacement; }
+
+  // The state that it must enter at once, or as soon as it is idle; unknown if there is none.
+  State at_once() const;
+  State once_idle() const;
+
+  static Duty read(const Field& field);
+  Json to_json() const;
+  bool operator==(const Duty&) const = default;
+};
+
+// Kept while a Machine that a pool has lost is out of service, so that a pool with a bad signal or
+// a bad image cannot use up the spares.
+struct Loss {
+  Name cluster;
+  std::string pool_uid;
+  bool was_faulty = false;
+  std::string profile;  // If it failed to boot this.
+
+  static Loss read(const Field& field);
+  Json to_json() const;
+  bool operator==(const Loss&) const = default;
+};
+
+}  // namespace nimbus::api

@@ -1,0 +1,111 @@
+// A NodePool, which has CoreWeave's group and lives in its tenant's own cluster. The tenant can
+// even change its schema, so nothing here has been checked.
+#pragma once
+
+#include "api/group.h"
+#include "kube/condition.h"
+#include "kube/scheduling.h"
+
+namespace nimbus::api {
+
+// A Node's configuration. Its id is the name of a NodeImage.
+struct NodeProfile {
+  std::string id;
+  std::string created_at;
+  std::vector<std::string> summary;
+  int active_nodes = 0;
+  bool disabled = false;
+
+  bool operator==(const NodeProfile&) const = default;
+};
+
+struct NodePool {
+  static constexpr Kind kind{"compute.coreweave.com/v1alpha1", "NodePool", "nodepools"};
+
+  static constexpr const char* name_label = "compute.coreweave.com/node-pool";
+  static constexpr const char* uid_label = "compute.coreweave.com/node-pool-uid";
+  static constexpr const char* stage_annotation = "compute.coreweave.com/stage-profile";
+  static constexpr int rack_size = 18;
+  static constexpr int most_nodes = 100'000;
+  static constexpr size_t most_in_a_cluster = 256;
+
+  enum class Updates : uint8_t { on_spec_update, manual, always };
+
+  struct Prefill {
+    bool enabled = false;
+    std::optional<Duration> timeout = 24h;  // Nothing if it cannot be read.
+    int most_nodes = 3;
+  };
+
+  // What it asks of its profile. An empty part matches any.
+  struct Wish {
+    std::string name;
+    std::string kernel;
+    std::string train;
+    std::string gpu_driver;
+
+    std::string text() const;
+  };
+
+  struct Spec {
+    std::string instance_type;
+    int target = 0;  // In Nodes, even where it is given in racks.
+    bool is_spot = false;
+    bool autoscaling = false;
+    int least = 0;
+    int most = 0;
+    kube::Labels labels;
+    kube::Labels annotations;
+    std::vector<kube::Taint> taints;
+    bool drains_busy = false;
+    bool spares_faulty = false;
+    Wish wish;
+    Updates updates{};
+    Prefill prefill;
+    std::string flaw;  // Why it cannot be read. Such a pool neither grows nor shrinks.
+
+    // The NVL72 types, which come in whole racks.
+    bool is_of_racks() const;
+  };
+
+  struct Racks {
+    int target = 0;
+    int current = 0;
+    int queued = 0;
+
+    bool operator==(const Racks&) const = default;
+  };
+
+  struct Status {
+    int64_t observed_generation = 0;
+    int target = 0;
+    int queued = 0;
+    int in_progress = 0;
+    int current = 0;
+    int prefilling = 0;
+    std::optional<Racks> racks;
+    std::vector<std::string> booting;
+    std::vector<std::string> nodes;
+    std::string profile;
+    std::string wish;  // That which the profile was last chosen for.
+    std::optional<NodeProfile> pending;
+    std::vector<NodeProfile> revisions;  // Oldest first.
+    kube::Conditions conditions;
+
+    Json to_json() const;
+    bool operator==(const Status&) const = default;
+  };
+
+  Meta meta;
+  Spec spec;
+  Status status;
+  std::string staging_request;
+
+  // Never fails, since a pool that is not seen loses its Nodes.
+  static NodePool read(const Field& object);
+};
+
+// As Go writes one: "24h", "1h30m", "1.5s".
+std::optional<Duration> parse_duration(std::string_view text);
+
+}  // namespace nimbus::api

@@ -1,0 +1,43 @@
+// Gives LoadBalancer Services their addresses. The record is in the Cluster's status, where no
+// tenant can forge it. The DPU of every healthy Node announces each address and hands its packets
+// to the host unchanged, for kube-proxy to pick a Pod.
+#pragma once
+
+#include "controller/cluster/changes.h"
+#include "controller/internet/ledger.h"
+
+namespace nimbus::controller {
+
+struct Balancing {
+  std::vector<api::LoadBalancer> records;
+  std::map<std::string, Ready> refusals;  // By the Service's UID.
+};
+
+// One serves all the Clusters of a pass, so that no two get the same address.
+class AddressBook {
+ public:
+  explicit AddressBook(const World& world);
+
+  Balancing plan(const api::Cluster& cluster, const ClusterView& view);
+
+ private:
+  struct Request;
+
+  Result<Ip> allocate(const Request& request, const api::Cluster& cluster);
+
+  const World& world_;
+  std::map<std::string, Ledger> public_;      // By Zone.
+  std::map<Name, std::set<Prefix>> private_;  // By VPC.
+};
+
+// Services are told only what has been stored.
+std::vector<ServiceChange> plan_services(const api::Cluster& cluster, const ClusterView& view,
+                                         const std::map<std::string, Ready>& refusals,
+                                         WallTime now);
+
+// By Machine: what its DPU is to announce.
+std::map<std::string, std::vector<config::SharedAddress>> shared_addresses(const World& world);
+
+inline constexpr const char* address_condition = "nimbus.dev/Address";
+
+}  // namespace nimbus::controller

@@ -1,0 +1,144 @@
+#include "controller/pool/autoscaler.h"
+
+#include "api/node_marks.h"
+#include "controller/cluster/nodes.h"
+#include "controller/cluster/pool_metadata.h"
+
+namespace nimbus::controller {
+namespace {
+
+// The scheduler needs a moment to try its Pods on a Node that has just joined.
+constexpr Duration settling_time = 10s;
+// The rest get their turn once these have been scheduled.
+constexpr size_t most_pods_at_once = 1000;
+
+struct Bin {
+  const kube::Node* node;
+  kube::Resources room;
+  bool is_needed = false;
+};
+
+// A Node that the pool has tells best what a new one will have room for.
+kube::Node model_of(const Pool& pool) {
+  const Site& site = pool.site;
+  const api::InstanceType& type = site.zone.spec.instance_types.at(pool.spec().instance_type);
+  api::Machine typical{.spec = {.instance_type = pool.spec().instance_type}};
+  for (const api::Machine& machine : site.world.machines)
+    if (machine.spec.instance_type == typical.spec.instance_type &&
+        site.world.zone(machine.spec.zone) == &site.zone)
+      typical.spec.topology = {{"flavor", value_in(machine.spec.topology, "flavor")}};
+  kube::Node model{.allocatable = type.resources};
+  for (const Member& member : pool.members)
+    if (member.is_serving() && member.node != nullptr && !member.node->allocatable.empty())
+      for (const auto& [name, amount] : member.node->allocatable) model.allocatable[name] = amount;
+  PoolMetadata::of(pool.spec()).apply_to(model);
+  for (const auto& [key, value] : node_labels(typical, site.zone)) model.meta.labels[key] = value;
+  model.meta.labels.insert({{"kubernetes.io/os", "linux"},
+                            {"kubernetes.io/arch", type.architecture},
+                            {api::node::state_label, "production"},
+                            {"node.coreweave.cloud/reserved", site.cluster.meta.id.space},
+                            {api::NodePool::name_label, pool.object.meta.id.name},
+                            {api::NodePool::uid_label, pool.object.meta.uid}});
+  return model;
+}
+
+class Scaler {
+ public:
+  explicit Scaler(Pool& pool)
+      : pool_(pool), model_(std::make_unique<kube::Node>(model_of(pool))), target_(pool.target()) {
+    int settled = 0;
+    for (const Member& member : pool.members) {
+      if (!member.is_serving()) continue;
+      const bool is_new = member.state() == api::State::production &&
+                          pool.site.now < member.machine->status.since + settling_time;
+      const bool is_open = member.node != nullptr && !member.node->unschedulable;
+      // One that is back from a reboot, or still has its first taint, will take Pods shortly.
+      if (member.state() != api::State::production || (is_new && !is_open)) continue;
+      ++settled;
+      if (is_open && (member.is_idle() || is_new))
+        bins_.push_back({is_new ? model_.get() : member.node, model_->allocatable});
+    }
+    coming_ = std::max(target_ - settled, 0);
+    // Over its target, it gets a Node back by raising that; it need not wait for one to boot.
+    if (settled > target_)
+      bins_.resize(bins_.size() - std::min(bins_.size(), size_t(settled - target_)));
+  }
+
+  bool absorbs(const kube::Demands& pod) {
+    for (Bin& bin : bins_)
+      if (pod.allow(bin.node->meta.labels, bin.node->taints) && pod.take_from(bin.room))
+        return bin.is_needed = true;
+    if (coming_ == 0 || !opens_bin_for(pod)) return false;
+    --coming_;
+    return true;
+  }
+
+  bool grows_for(const kube::Demands& pod) {
+    if (target_ >= pool_.spec().most || !opens_bin_for(pod)) return false;
+    ++target_;
+    return true;
+  }
+
+  void conclude(std::map<std::string, int>& targets) {
+    for (const Member& member : pool_.members)
+      if (has_expired(member)) pool_.expired.insert(member.name());
+    const int staying = pool_.count(&Member::is_serving) - static_cast<int>(pool_.expired.size());
+    const bool is_wanted = std::ranges::any_of(bins_, &Bin::is_needed);
+    if (!is_wanted && !pool_.expired.empty())
+      target_ = std::min(target_, std::max(staying, pool_.spec().least));
+    if (target_ != pool_.target()) targets[pool_.object.meta.uid] = target_;
+  }
+
+ private:
+  bool opens_bin_for(const kube::Demands& pod) {
+    Bin bin{model_.get(), model_->allocatable, true};
+    if (!pod.allow(model_->meta.labels, model_->taints) || !pod.take_from(bin.room)) return false;
+    bins_.push_back(std::move(bin));
+    return true;
+  }
+
+  bool has_expired(const Member& member) const {
+    if (member.state() != api::State::production || member.node == nullptr || !member.is_idle())
+      return false;
+    const auto active = member.node->conditions.find(api::node::active);
+    return active != member.node->conditions.end() && !active->second.holds &&
+           pool_.site.now >= active->second.since + pool_.site.cluster.spec.idle_period;
+  }
+
+  Pool& pool_;
+  std::unique_ptr<kube::Node> model_;
+  int target_;
+  int coming_ = 0;
+  std::vector<Bin> bins_;
+};
+
+void make_room_for(const kube::Demands& pod, std::vector<Scaler>& scalers) {
+  for (Scaler& scaler : scalers)
+    if (scaler.absorbs(pod)) return;
+  for (Scaler& scaler : scalers)
+    if (scaler.grows_for(pod)) return;
+}
+
+}  // namespace
+
+std::map<std::string, int> autoscale(const std::vector<Pool*>& pools) {
+  std::vector<Scaler> scalers;
+  for (Pool* pool : pools)
+    if (pool->site.cluster.spec.autoscales && pool->spec().autoscaling && pool->spec().most > 0 &&
+        pool->takes_machines && !pool->object.meta.deleting)
+      scalers.emplace_back(*pool);
+  if (scalers.empty()) return {};
+
+  Objects<kube::Pod> waiting;
+  for (const kube::Pod& pod : pools.front()->site.view.pods)
+    if (pod.unmet && !pod.meta.deleting && !pod.of_daemon_set) waiting.put(pod);
+  auto pods = oldest_first(waiting);
+  pods.resize(std::min(pods.size(), most_pods_at_once));
+  for (const kube::Pod* pod : pods) make_room_for(*pod->unmet, scalers);
+
+  std::map<std::string, int> targets;
+  for (Scaler& scaler : scalers) scaler.conclude(targets);
+  return targets;
+}
+
+}  // namespace nimbus::controller

@@ -1,0 +1,190 @@
+#include "controller/pool/pools.h"
+
+#include <deque>
+
+#include "controller/cluster/signals.h"
+#include "controller/pool/autoscaler.h"
+#include "controller/pool/stages.h"
+
+namespace nimbus::controller {
+namespace {
+
+constexpr const char* nodes_finalizer = "nimbus.dev/remove-nodes";
+// Half of these are told that there are too many. Any more are passed over.
+constexpr size_t most_planned = 2 * api::NodePool::most_in_a_cluster;
+
+// What is wrong with it, the cause before its effects.
+Ready readiness_of(const Pool& pool) {
+  const kube::Conditions& conditions = pool.status.conditions;
+  for (const char* type :
+       {"Validated", "WithinCordonLimit", "Draining", "Quota", "Capacity", "AtTarget"})
+    if (const auto found = conditions.find(type); found != conditions.end() && !found->second.holds)
+      return {false, found->second.reason, found->second.message};
+  return is_ready("TargetMet", "it has its Nodes");
+}
+
+WallTime queued_since(const Pool& pool) {
+  for (const api::PoolSummary& summary : pool.site.cluster.status.pools)
+    if (summary.uid == pool.object.meta.uid && summary.queued > 0) return summary.queued_since;
+  return pool.site.now;
+}
+
+// One write a pass. The finalizer goes last, when the status says that no Node is left.
+std::optional<PoolChange> change_for(const Pool& pool, const std::map<std::string, int>& targets) {
+  const api::NodePool& object = pool.object;
+  PoolChange change{object.meta};
+  std::vector<std::string> finalizers = object.meta.finalizers;
+  const bool has_finalizer = std::erase(finalizers, nodes_finalizer) > 0;
+  if (!has_finalizer && !object.meta.deleting) {
+    finalizers.emplace_back(nodes_finalizer);
+    change.finalizers = finalizers;
+    change.events = {is_ready("CWNodePoolCreated", "Nimbus has taken it up")};
+  } else if (pool.status != object.status) {
+    change.status = pool.status;
+    change.events = pool.events;
+  } else if (!object.staging_request.empty()) {
+    change.drops_staging_request = true;
+    change.events = pool.staging_refusal;
+  } else if (targets.contains(object.meta.uid)) {
+    change.target = targets.at(object.meta.uid);
+  } else if (has_finalizer && object.meta.deleting && pool.members.empty()) {
+    change.finalizers = finalizers;
+    change.events = {is_ready("CWNodePoolDeleted", "its Nodes have gone")};
+  } else {
+    return std::nullopt;
+  }
+  return change;
+}
+
+class PoolPlanner {
+ public:
+  PoolPlanner(const World& world, const Observed& observed, WallTime now)
+      : world_(world), capacity_(world) {
+    for (const api::Cluster* cluster : oldest_first(world.clusters)) {
+      const ClusterView* view = observed.cluster(cluster->meta.id);
+      const api::Zone* zone = world.zone_of(*cluster);
+      if (view == nullptr || zone == nullptr || cluster->meta.id.space == api::system_namespace)
+        continue;
+      Tenancy& tenancy =
+          tenancies_.try_emplace(cluster->meta.id, Site{*cluster, *zone, *view, world, now})
+              .first->second;
+      for (const api::NodePool* object : oldest_first(view->pools))
+        if (tenancy.pools.size() < most_planned) add_pool(tenancy, *object);
+    }
+    for (const api::Machine& machine : world.machines) add_machine(machine);
+  }
+
+  PoolPlan run() {
+    for (auto& [id, tenancy] : tenancies_) {
+      size_t older = 0;
+      for (Pool* pool : tenancy.pools) {
+        validate(*pool, older++);
+        stage_profile(*pool);
+        heed_faults(*pool);
+        start_prefills(*pool);
+      }
+      tenancy.targets = autoscale(tenancy.pools);
+    }
+    for (Pool* pool : in_order_of_queue()) {
+      shrink(*pool);
+      advance_prefills(*pool);
+      grow(*pool, capacity_);
+      report_progress(*pool);
+    }
+    for (const auto& [id, tenancy] : tenancies_) conclude(tenancy);
+    return std::move(plan_);
+  }
+
+ private:
+  struct Tenancy {
+    Site site;
+    std::vector<Pool*> pools;  // Oldest first.
+    std::map<std::string, int> targets;
+  };
+
+  Pool& add_pool(Tenancy& tenancy, const api::NodePool& object) {
+    return *tenancy.pools.emplace_back(
+        &pools_.emplace_back(Pool{tenancy.site, object, {}, object.status}));
+  }
+
+  // One that has vanished, its finalizer having been taken away, is one that is being deleted.
+  Pool& pool_of(Tenancy& tenancy, const api::Machine& machine) {
+    const api::Seat& seat = *machine.seat();
+    for (Pool* pool : tenancy.pools)
+      if (pool->object.meta.uid == seat.pool_uid) return *pool;
+    if (const api::NodePool* object = tenancy.site.view.pool_of(&seat))
+      return add_pool(tenancy, *object);
+    return add_pool(tenancy,
+                    vanished_.emplace_back(api::NodePool{{.uid = seat.pool_uid, .deleting = true},
+                                                         {machine.spec.instance_type}}));
+  }
+
+  void add_machine(const api::Machine& machine) {
+    if (const auto loser = tenancies_.find(machine.status.loss.cluster); loser != tenancies_.end())
+      loser->second.site.lost.push_back(&machine);
+    const api::Seat* seat = machine.seat();
+    const auto found =
+        tenancies_.find(seat != nullptr ? seat->cluster : machine.status.holder.cluster_id());
+    if (found == tenancies_.end()) return;
+    const Site& site = found->second.site;
+    const std::string& name = machine.meta.id.name;
+    // Until it is the tenant's, a Node of its name is not this Machine.
+    const bool is_there = machine.status.holder.cluster_id() == found->first;
+    const kube::Node* node = is_there ? site.view.nodes.find(name) : nullptr;
+    api::Duty duty = machine.status.duty;
+    if (seat != nullptr)
+      return pool_of(found->second, machine)
+          .members.push_back(
+              {&machine, node, node != nullptr ? site.view.work_on(name) : nullptr, duty});
+    if (machine.status.state != api::State::production) return;
+    duty = {.faults = duty.faults, .flaps = duty.flaps, .reboots = duty.reboots};
+    respond(duty, read_signals(machine, node, site.zone, world_, site.now), true,
+            site.zone.spec.lifecycle.timers, site.now);
+    plan_.duties[name] = std::move(duty);
+  }
+
+  std::vector<Pool*> in_order_of_queue() {
+    std::vector<Pool*> pools;
+    for (Pool& pool : pools_) pools.push_back(&pool);
+    std::ranges::stable_sort(pools, {}, [](const Pool* pool) { return queued_since(*pool); });
+    return pools;
+  }
+
+  void conclude(const Tenancy& tenancy) {
+    const Name& cluster = tenancy.site.cluster.meta.id;
+    std::vector<api::PoolSummary>& summaries = plan_.summaries[cluster];
+    for (const Pool* pool : tenancy.pools) {
+      const api::Meta& meta = pool->object.meta;
+      const api::NodePool::Status& status = pool->status;
+      for (const Member& member : pool->members) plan_.duties[member.name()] = member.duty;
+      for (const api::Machine* machine : pool->orders)
+        plan_.seats[machine->meta.id.name] = {
+            cluster,         meta.id.name,         meta.uid,
+            meta.generation, pool->spec().is_spot, tenancy.site.now};
+      if (meta.id.name.empty()) continue;
+      if (auto change = change_for(*pool, tenancy.targets))
+        plan_.changes[cluster].push_back(std::move(*change));
+      if (summaries.size() < api::NodePool::most_in_a_cluster)
+        summaries.push_back({meta.id.name, excerpt(meta.uid, 64), pool->spec().instance_type,
+                             pool->target(), status.current, status.queued,
+                             status.queued > 0 ? queued_since(*pool) : WallTime(),
+                             readiness_of(*pool)});
+    }
+  }
+
+  const World& world_;
+  Capacity capacity_;
+  std::map<Name, Tenancy> tenancies_;
+  std::deque<api::NodePool> vanished_;
+  std::deque<Pool> pools_;
+  PoolPlan plan_;
+};
+
+}  // namespace
+
+PoolPlan plan_pools(const World& world, const Observed& observed, WallTime now) {
+  // To the microsecond, as it will be read back.
+  return PoolPlanner(world, observed, std::chrono::floor<std::chrono::microseconds>(now)).run();
+}
+
+}  // namespace nimbus::controller

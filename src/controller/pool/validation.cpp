@@ -1,0 +1,78 @@
+// Says what `kubectl apply` could not know: whether the Zone has what a pool asks for.
+#include "controller/cluster/pool_metadata.h"
+#include "controller/pool/profiles.h"
+#include "controller/pool/stages.h"
+
+namespace nimbus::controller {
+namespace {
+
+constexpr size_t most_pools = api::NodePool::most_in_a_cluster;
+
+void refuse_pool(Pool& pool, const std::string& cause, std::initializer_list<const char*> news) {
+  pool.takes_machines = false;
+  pool.report("Validated", not_ready("Invalid", "{}", cause), news);
+}
+
+void check_spec(Pool& pool, size_t older_pools) {
+  const std::string& type = pool.spec().instance_type;
+  if (!pool.spec().flaw.empty()) return refuse_pool(pool, pool.spec().flaw, {"CWNodePoolDisabled"});
+  if (pool.object.meta.id.name.size() > 63)
+    return refuse_pool(pool, "metadata.name: the limit is 63 characters", {"CWNodePoolDisabled"});
+  if (older_pools >= most_pools)
+    return refuse_pool(pool, fmt::format("the limit is {} pools in a cluster", most_pools),
+                       {"CWNodePoolDisabled"});
+  if (!pool.site.zone.spec.instance_types.contains(type)) {
+    bool is_elsewhere = false;
+    for (const api::Zone& zone : pool.site.world.zones)
+      is_elsewhere |= zone.spec.instance_types.contains(type);
+    std::vector<std::string> offered;
+    for (const auto& [name, settings] : pool.site.zone.spec.instance_types) offered.push_back(name);
+    return refuse_pool(pool,
+                       fmt::format("spec.instanceType: Zone {} has no {}; it has {}",
+                                   upper_case(pool.site.zone.meta.id.name), type, join(offered)),
+                       {is_elsewhere ? "CWInstanceTypeNotInZone" : "CWInvalidInstanceType"});
+  }
+  if (const auto image = image_for(pool.spec().wish, pool.site); !image)
+    return refuse_pool(pool, image.error(), {"CWNodePoolDisabled"});
+  pool.report("Validated", is_ready("Valid", "its Zone has its instance type and image"));
+}
+
+Ready prefill_support(const api::NodePool::Spec& spec) {
+  if (!spec.prefill.enabled)
+    return not_ready("DisabledByUser", "spec.prefill: it is absent or not enabled");
+  if (spec.is_of_racks())
+    return not_ready("UnsupportedInstanceType", "spec.instanceType: racks are not prefilled");
+  if (spec.autoscaling)
+    return not_ready("UnsupportedWithAutoscaling", "spec.autoscaling: turn it off to use prefill");
+  if (spec.is_spot)
+    return not_ready("UnsupportedComputeClass", "spec.computeClass: spot pools are not prefilled");
+  if (!spec.prefill.timeout || *spec.prefill.timeout > 24h)
+    return not_ready("InvalidTimeout", "spec.prefill.timeout: write a duration of at most 24h");
+  return is_ready("Enabled", "a Node that is marked for triage is replaced before it goes");
+}
+
+void report_metadata(Pool& pool) {
+  const PoolMetadata metadata = PoolMetadata::of(pool.spec());
+  const std::string tally =
+      fmt::format("its Nodes get {} labels, {} annotations and {} taints", metadata.labels.size(),
+                  metadata.annotations.size(), metadata.taints.size());
+  if (metadata.dropped.empty())
+    return pool.report("Metadata", is_ready("Applied", tally), {"CWNodePoolMetadata"});
+  pool.report("Metadata",
+              not_ready("Sanitized", "{}, but not these, which are reserved or invalid: {}", tally,
+                        join(metadata.dropped)),
+              {"CWNodePoolMetadataSanitized"});
+}
+
+}  // namespace
+
+void validate(Pool& pool, size_t older_pools) {
+  check_spec(pool, older_pools);
+  if (!pool.spec().flaw.empty()) return;
+  const Ready prefill = prefill_support(pool.spec());
+  pool.starts_prefills = prefill.ok && !pool.object.meta.deleting;
+  pool.report("PrefillEnabled", prefill);
+  report_metadata(pool);
+}
+
+}  // namespace nimbus::controller
