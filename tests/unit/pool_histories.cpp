@@ -210,7 +210,7 @@ class History {
     return std::ssize(spares) < reserved + least || on_fabric_of(neighbours, spares).empty();
   }
 
-  std::string unconverged() const {
+  std::string unsettled_machine() const {
     for (const api::Machine& machine : cloud_.world.machines) {
       const std::string& name = machine.meta.id.name;
       const kube::Node* node = cloud_.node(name);
@@ -225,6 +225,10 @@ class History {
           cloud_.tenants.at(machine.spec.tenant).truth.pool_of(machine.seat()) == nullptr)
         return name + " has no pool";
     }
+    return {};
+  }
+
+  std::string unconverged() const {
     for (const auto& [name, tenant] : cloud_.tenants) {
       for (const api::NodePool& pool : tenant.truth.pools) {
         const auto held = std::ssize(cloud_.seated_in(pool));
@@ -239,7 +243,7 @@ class History {
             node.meta.labels.contains(api::Cluster::machine_label))
           return node.meta.id.name + " is a stray Node of " + name;
     }
-    return {};
+    return unsettled_machine();
   }
 
   SimulatedPools cloud_;

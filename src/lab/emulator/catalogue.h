@@ -50,9 +50,10 @@ inline constexpr const char* bmc_hangs = "BMCHangs";
 inline constexpr const char* factory_password = "FactoryPassword";
 
 inline std::vector<std::string> all() {
-  std::vector<std::string> names(of_nodes.begin(), of_nodes.end());
-  names.insert(names.end(), {sensor_failure, serial_changed, part_changed, secure_boot_off, no_boot,
-                             erase_fails, flash_fails, flash_ignored, bmc_hangs, factory_password});
+  std::vector<std::string> names{sensor_failure, serial_changed,  part_changed, secure_boot_off,
+                                 no_boot,        erase_fails,     flash_fails,  flash_ignored,
+                                 bmc_hangs,      factory_password};
+  names.insert(names.end(), of_nodes.begin(), of_nodes.end());
   return names;
 }
 }  // namespace fault
