@@ -112,9 +112,9 @@ std::optional<Duration> parse_duration(std::string_view text) {
     const size_t end = std::min(text.find_first_of("0123456789.", digits), text.size());
     const auto unit = units.find(text.substr(digits, end - digits));
     double number = 0;
-    const auto [stop, problem] = std::from_chars(text.data(), text.data() + digits, number);
-    if (problem != std::errc{} || stop != text.data() + digits || unit == units.end())
-      return std::nullopt;
+    const std::string_view amount = text.substr(0, digits);
+    const auto [stop, problem] = std::from_chars(amount.begin(), amount.end(), number);
+    if (problem != std::errc{} || stop != amount.end() || unit == units.end()) return std::nullopt;
     total += number * unit->second;
     text.remove_prefix(end);
   } while (!text.empty());

@@ -131,36 +131,35 @@ Result<Ip> AddressBook::allocate(const Request& request, const api::Cluster& clu
   return error("no address is free in {}", join(pools));
 }
 
+// What is being given up still counts, so that the limits hold at every moment.
+Result<Ip> AddressBook::address_for(const kube::Service& service, const Request& request,
+                                    const api::Cluster& cluster,
+                                    std::vector<api::LoadBalancer>& held) {
+  for (const api::LoadBalancer& record : held)
+    if (record.uid == service.meta.uid && request.is_met_by(record.shared))
+      return record.shared.address;
+  if (held.size() >= config::most_shared_addresses)
+    return error("the limit is {} addresses in a cluster", held.size());
+  const auto is_public = [](const api::LoadBalancer& one) { return one.shared.is_public; };
+  if (request.is_public &&
+      std::ranges::count_if(held, is_public) >= cluster.spec.most_public_addresses)
+    return error("this cluster may have {} public addresses; ask the platform team for more",
+                 cluster.spec.most_public_addresses);
+  Result<Ip> address = allocate(request, cluster);
+  if (address) held.push_back({.shared = {*address, request.is_public}});
+  return address;
+}
+
 Balancing AddressBook::plan(const api::Cluster& cluster, const ClusterView& view) {
   Balancing plan;
-  const auto& stored = cluster.status.load_balancers;
-  // What is being given up still counts, so that the limits hold at every moment.
-  size_t count = stored.size();
-  auto public_count =
-      std::ranges::count_if(stored, [](const auto& one) { return one.shared.is_public; });
-  const auto address_for = [&](const kube::Service& service, const Request& request) -> Result<Ip> {
-    for (const api::LoadBalancer& record : stored)
-      if (record.uid == service.meta.uid && request.is_met_by(record.shared))
-        return record.shared.address;
-    if (count >= config::most_shared_addresses)
-      return error("the limit is {} addresses in a cluster", count);
-    if (request.is_public && public_count >= cluster.spec.most_public_addresses)
-      return error("this cluster may have {} public addresses; ask the platform team for more",
-                   cluster.spec.most_public_addresses);
-    return allocate(request, cluster).map([&](const Ip& address) {
-      ++count;
-      public_count += request.is_public ? 1 : 0;
-      return address;
-    });
-  };
-
+  std::vector<api::LoadBalancer> held = cluster.status.load_balancers;
   for (const kube::Service* service : oldest_first(view.services)) {
     for (const Family family : {Family::v4, Family::v6}) {
       if (std::ranges::count(service->families, family == Family::v4 ? "IPv4" : "IPv6") == 0)
         continue;
       const auto request = Request::of(*service, family, cluster, world_);
-      const auto address =
-          request.and_then([&](const Request& one) { return address_for(*service, one); });
+      const auto address = request.and_then(
+          [&](const Request& one) { return address_for(*service, one, cluster, held); });
       if (!address) {
         plan.refusals[service->meta.uid] = not_ready("NoAddress", "{}", address.error());
         continue;

@@ -23,6 +23,8 @@ class AddressBook {
  private:
   struct Request;
 
+  Result<Ip> address_for(const kube::Service& service, const Request& request,
+                         const api::Cluster& cluster, std::vector<api::LoadBalancer>& held);
   Result<Ip> allocate(const Request& request, const api::Cluster& cluster);
 
   const World& world_;

@@ -52,8 +52,9 @@ void heed_faults(Pool& pool) {
       heard.emplace_back(
           &member, read_signals(*member.machine, member.node, site.zone, site.world, site.now));
   }
-  std::ranges::stable_sort(heard, std::greater(),
-                           [](const auto& one) { return gravest_of(one.second); });
+  std::ranges::sort(heard, {}, [](const auto& one) {
+    return std::pair(-static_cast<int>(gravest_of(one.second)), one.first->name());
+  });
 
   const int limit = cordon_limit(pool);
   int room = limit - pool.count(has_a_place) - recent_losses(pool);

@@ -146,7 +146,10 @@ class PoolPlanner {
   std::vector<Pool*> in_order_of_queue() {
     std::vector<Pool*> pools;
     for (Pool& pool : pools_) pools.push_back(&pool);
-    std::ranges::stable_sort(pools, {}, [](const Pool* pool) { return queued_since(*pool); });
+    std::ranges::sort(pools, {}, [](const Pool* pool) {
+      return std::tuple(queued_since(*pool), pool->site.cluster.meta.id, pool->object.meta.created,
+                        pool->object.meta.uid);
+    });
     return pools;
   }
 

@@ -15,8 +15,9 @@ std::vector<Member*> prefills_of(Pool& pool) {
   std::vector<Member*> members;
   for (Member& member : pool.members)
     if (member.duty.prefill != Prefill::none && member.is_serving()) members.push_back(&member);
-  std::ranges::stable_sort(members, {}, [](const Member* member) {
-    return std::pair(-static_cast<int>(member->duty.prefill), member->duty.prefill_since);
+  std::ranges::sort(members, {}, [](const Member* member) {
+    return std::tuple(-static_cast<int>(member->duty.prefill), member->duty.prefill_since,
+                      member->name());
   });
   return members;
 }

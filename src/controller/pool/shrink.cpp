@@ -63,8 +63,9 @@ auto eagerness_of(const Unit& unit, const Pool& pool) {
 std::vector<Unit> give_up_surplus(std::vector<Unit> units, int wanted, const Pool& pool) {
   int surplus = static_cast<int>(units.size()) - wanted;
   if (surplus <= 0) return units;
-  std::ranges::stable_sort(units, std::greater(),
-                           [&](const Unit& unit) { return eagerness_of(unit, pool); });
+  std::ranges::sort(units, std::greater(), [&](const Unit& unit) {
+    return std::pair(eagerness_of(unit, pool), unit.front()->name());
+  });
   std::erase_if(units, [&](const Unit& unit) {
     const auto [has_begun, is_unfit, is_marked, is_booting, is_idle, was_picked, is_cordoned,
                 since] = eagerness_of(unit, pool);
