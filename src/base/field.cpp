@@ -5,12 +5,46 @@
 #include "base/text.h"
 
 namespace nimbus {
+namespace {
 
-Field::Field(const Json& value) : value_(value.is_null() ? nullptr : &value) {}
+// Copying, comparing and printing a document all recurse.
+constexpr int deepest_json = 128;
+
+bool is_too_deep(std::string_view text) {
+  int depth = 0;
+  bool in_text = false;
+  for (size_t at = 0; at < text.size() && depth <= deepest_json; ++at) {
+    const char letter = text[at];
+    if (letter == '"') in_text = !in_text;
+    if (in_text)
+      at += letter == '\\' ? 1 : 0;
+    else if (letter == '[' || letter == '{')
+      ++depth;
+    else if (letter == ']' || letter == '}')
+      --depth;
+  }
+  return depth > deepest_json;
+}
+
+// Each key has a dot before it.
+std::optional<std::string> way_to(const Json* wanted, const Json& from) {
+  if (&from == wanted) return "";
+  if (!from.is_structured()) return std::nullopt;
+  for (const auto& member : from.items())
+    if (const auto rest = way_to(wanted, member.value()))
+      return (from.is_array() ? "[" + member.key() + "]" : "." + member.key()) + *rest;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Field::Field(const Json& value)
+    : value_(value.is_null() ? nullptr : &value), root_(&value), nearest_(&value) {}
 
 Field Field::parse_json(std::string_view text) {
   if (text.size() > largest_document)
     fail("the document is larger than the limit of {} MiB", largest_document >> 20);
+  if (is_too_deep(text)) fail("the document is nested deeper than the limit of {}", deepest_json);
   try {
     return owning(Json::parse(text));
   } catch (const Json::exception& problem) {
@@ -26,19 +60,27 @@ Field Field::owning(Json value) {
   return root;
 }
 
-Field Field::child(const Json* value, std::string path) const {
+Field Field::holding(const Json& value) const {
   Field field = *this;
-  field.value_ = value != nullptr && !value->is_null() ? value : nullptr;
-  field.path_ = std::move(path);
+  field.value_ = value.is_null() ? nullptr : &value;
+  field.nearest_ = &value;
   return field;
 }
 
+std::string Field::path() const {
+  const std::string way = way_to(nearest_, *root_).value_or("") + absent_;
+  return way.starts_with('.') ? way.substr(1) : way;
+}
+
 Field Field::operator[](std::string_view key) const {
-  std::string path = path_.empty() ? std::string(key) : fmt::format("{}.{}", path_, key);
-  if (!*this) return child(nullptr, std::move(path));
-  if (!value_->is_object()) refuse("must be a map of keys to values");
-  const auto found = value_->find(key);
-  return child(found == value_->end() ? nullptr : &*found, std::move(path));
+  if (*this) {
+    if (!value_->is_object()) refuse("must be a map of keys to values");
+    if (const auto found = value_->find(key); found != value_->end()) return holding(*found);
+  }
+  Field absent = *this;
+  absent.value_ = nullptr;
+  absent.absent_.append(".").append(key);
+  return absent;
 }
 
 std::vector<Field> Field::items(size_t limit) const {
@@ -46,8 +88,8 @@ std::vector<Field> Field::items(size_t limit) const {
   if (!*this) return fields;
   if (!value_->is_array()) refuse("must be a list");
   if (value_->size() > limit) refuse("has {} items; the limit is {}", value_->size(), limit);
-  for (const Json& item : *value_)
-    fields.push_back(child(&item, fmt::format("{}[{}]", path_, fields.size())));
+  fields.reserve(value_->size());
+  for (const Json& item : *value_) fields.push_back(holding(item));
   return fields;
 }
 
@@ -68,9 +110,9 @@ std::map<std::string, std::string> Field::texts() const {
 void Field::allow_only(std::initializer_list<std::string_view> keys) const {
   if (!*this) return;
   if (!value_->is_object()) refuse("must be a map with the keys {}", join(keys));
-  for (const auto& member : value_->items())
-    if (std::ranges::find(keys, member.key()) == keys.end())
-      (*this)[member.key()].refuse("unknown key; the keys here are {}", join(keys));
+  for (const auto& [key, value] : value_->get_ref<const Json::object_t&>())
+    if (std::ranges::find(keys, key) == keys.end())
+      holding(value).refuse("unknown key; the keys here are {}", join(keys));
 }
 
 const Json& Field::json() const {
@@ -80,7 +122,8 @@ const Json& Field::json() const {
 
 std::string Field::text() const {
   // YAML reads a bare 7 as a number even where its author meant a name.
-  if (json().is_number_integer()) return value_->dump();
+  if (json().is_number_unsigned()) return std::to_string(value_->get<uint64_t>());
+  if (value_->is_number_integer()) return std::to_string(value_->get<int64_t>());
   if (!value_->is_string()) refuse("must be text");
   return value_->get<std::string>();
 }

@@ -107,17 +107,21 @@ class Field {
 
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> cause, Args&&... args) const {
-    throw BadField(path_, fmt::format(cause, std::forward<Args>(args)...));
+    throw BadField(path(), fmt::format(cause, std::forward<Args>(args)...));
   }
 
  private:
-  Field child(const Json* value, std::string path) const;
+  Field holding(const Json& value) const;
+  std::string path() const;
   bool flag() const;
   int64_t integer(int64_t least, int64_t most) const;
   size_t position_in(std::span<const std::string_view> names) const;
 
   const Json* value_;
-  std::string path_;
+  // A path is worked out only for a refusal: that of `nearest_`, and then the absent keys.
+  const Json* root_;
+  const Json* nearest_;
+  std::string absent_;
   std::shared_ptr<const Json> document_;
 };
 
