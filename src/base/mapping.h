@@ -20,6 +20,11 @@ class Mapping {
     start_.reset(static_cast<char*>(start));
   }
 
+  // For a large table that is read at random. Whether it gets them is the kernel's choice.
+  void prefer_huge_pages() const {
+    madvise(start_.get(), start_.get_deleter().size, MADV_HUGEPAGE);
+  }
+
   template <class T>
   std::span<T> view(size_t offset, size_t count) const {
     return {reinterpret_cast<T*>(start_.get() + offset), count};

@@ -41,6 +41,7 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
+  pid_t id() const { return pid_; }
   void signal(int number) const;
 
  private:

@@ -12,7 +12,11 @@ void DataplaneClient::apply(const Network& network) const {
 Field DataplaneClient::status() const { return call({{"call", "status"}}); }
 
 Field DataplaneClient::call(const Json& request) const {
-  Field reply = Field::parse_json(call_unix(socket_, serialise(request), 10s));
+  return call_with_text(serialise(request));
+}
+
+Field DataplaneClient::call_with_text(const std::string& request) const {
+  Field reply = Field::parse_json(call_unix(socket_, request, 10s));
   if (reply["error"]) throw Refused(reply["error"].text());
   return reply;
 }

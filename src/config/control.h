@@ -18,6 +18,7 @@ class DataplaneClient {
   void apply(const Network& network) const;
   Field status() const;
   Field call(const Json& request) const;
+  Field call_with_text(const std::string& request) const;
 
  private:
   std::string socket_;

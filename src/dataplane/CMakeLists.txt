@@ -5,11 +5,11 @@ set(CMAKE_UNITY_BUILD OFF)
 add_library(nimbus_forwarding
   gateway/boot.cpp gateway/dhcp4.cpp gateway/dhcp6.cpp gateway/discovery.cpp gateway/gateway.cpp
   gateway/icmp.cpp gateway/neighbours.cpp
-  esp/associations.cpp esp/crypto.cpp esp/key_file.cpp esp/keyring.cpp
+  esp/associations.cpp esp/crypto.cpp esp/gcm.cpp esp/key_file.cpp esp/keyring.cpp
   flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp flows/fragments.cpp flows/tcp_state.cpp
   stages/dissect.cpp stages/esp.cpp stages/pipeline.cpp stages/track.cpp stages/translate.cpp
   tables/classifier.cpp tables/firewall.cpp tables/public_table.cpp tables/router.cpp
-  tables/vpc_table.cpp
+  tables/route_book.cpp
   control/flow_reports.cpp control/narrator.cpp control/saved_state.cpp control/trace.cpp)
 target_link_libraries(nimbus_forwarding PUBLIC nimbus_config nimbus_evpn PRIVATE OpenSSL::Crypto)
 
@@ -21,6 +21,8 @@ add_executable(nimbus-dataplane
   ports/tap.cpp ports/worker.cpp)
 target_link_libraries(nimbus-dataplane
   PRIVATE nimbus_forwarding nimbus_ethdev nimbus_metrics PkgConfig::MNL PkgConfig::NFTABLES)
+# With libc's allocator, reading a large config takes half as long again.
+target_link_libraries(nimbus-dataplane PRIVATE ${MIMALLOC})
 # The af_packet driver must find our setsockopt: see ports/af_packet.cpp.
 target_link_options(nimbus-dataplane PRIVATE LINKER:--export-dynamic-symbol=setsockopt)
 

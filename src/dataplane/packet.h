@@ -65,12 +65,16 @@ struct Packet {
   Ip4 outer_source;
   Vni sealed_for{};  // Whose key it came under, or leaves under.
   uint16_t mtu = 0;
+  uint8_t lane = 0;
   Translation translation{};
   Endpoint translated;  // What the host's end is to become.
   const VpcTable* vpc = nullptr;
   const NextHop* hop = nullptr;
   const Attachment* guard = nullptr;  // The one whose firewall it must pass on this leg.
-  uint64_t flow_hash = 0;
+  const Tunnel* tunnel = nullptr;
+  const std::vector<UnderlayPath>* paths = nullptr;  // To that.
+  Outbound* outbound = nullptr;                      // The key that it is to leave under.
+  uint64_t hash = 0;  // Of its key while its flow is sought, and then of what picks its path.
   FlowKey key;
 
   // The stage that first reads a header checks that the packet is long enough for it.
@@ -127,6 +131,15 @@ class Batch {
   template <class Stage>
   Batch& run_guarded(const Stage& stage) {
     return run([&](Packet& packet) { return packet.guard != nullptr ? stage(packet) : pass; });
+  }
+
+  // For a stage that is slow enough to fetch, meanwhile, what the next packet will need.
+  template <class Stage>
+  Batch& run_looking_ahead(const Stage& stage) {
+    return run([&](Packet& packet) {
+      if (&packet != &packets_.back()) stage.prepare(*std::next(&packet));
+      return stage(packet);
+    });
   }
 
   std::span<Packet> packets() const { return packets_; }

@@ -35,15 +35,21 @@ class Rib {
   std::vector<Route> routes_for(RouteTarget target) const;
   uint64_t routes_over_capacity() const { return routes_over_capacity_; }
 
-  // The targets whose routes have changed since the last call.
-  std::set<RouteTarget> take_changes() { return std::exchange(changes_, {}); }
+  // Nothing unless that route is there, and has that target.
+  const Path* path_for(const RouteKey& key, RouteTarget target) const;
+
+  bool has_changes() const { return !changes_.empty(); }
+  // The routes that have changed since the last call, by each target that they have or had.
+  std::map<RouteTarget, std::set<RouteKey>> take_changes() { return std::exchange(changes_, {}); }
 
  private:
   void put(const Route& route, bool stale);
-  void note_change(const Path& path) { changes_.insert(path.targets.begin(), path.targets.end()); }
+  void note_change(const RouteKey& key, const Path& path) {
+    for (const RouteTarget target : path.targets) changes_[target].insert(key);
+  }
 
   std::map<RouteKey, Entry> entries_;
-  std::set<RouteTarget> changes_;
+  std::map<RouteTarget, std::set<RouteKey>> changes_;
   std::optional<Instant> sweep_at_;
   uint64_t routes_over_capacity_ = 0;
 };

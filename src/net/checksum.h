@@ -20,6 +20,19 @@ class Checksum {
     return *this;
   }
 
+  // A field of two or four bytes, which stays in a register.
+  template <Wire Field>
+  Checksum& add_field(Field field) {
+    sum_ += std::bit_cast<WordFor<Field>>(field);
+    return *this;
+  }
+
+  template <Wire Field>
+  Checksum& remove_field(Field field) {
+    sum_ += static_cast<WordFor<Field>>(~std::bit_cast<WordFor<Field>>(field));
+    return *this;
+  }
+
   // The pseudo-header of RFC 768 and RFC 8200 §8.1.
   Checksum& add_pseudo_header(const Ip& source, const Ip& destination, Protocol protocol,
                               size_t length) {
@@ -28,15 +41,18 @@ class Checksum {
   }
 
   Be16 value() const {
-    uint64_t folded = (sum_ & 0xffffffff) + (sum_ >> 32);
-    for (int round = 0; round < 3; ++round) folded = (folded & 0xffff) + (folded >> 16);
-    return std::bit_cast<Be16>(static_cast<uint16_t>(~folded));
+    // Adding the halves the other way round leaves their sum on top, with its carry added in.
+    const auto folded = static_cast<uint32_t>((sum_ + std::rotl(sum_, 32)) >> 32);
+    return std::bit_cast<Be16>(static_cast<uint16_t>(~(folded + std::rotl(folded, 16)) >> 16));
   }
 
   // Whether what was added, its checksum field included, is intact.
   bool verifies() const { return value() == Be16(); }
 
  private:
+  template <class Field>
+  using WordFor = std::conditional_t<sizeof(Field) == 2, uint16_t, uint32_t>;
+
   uint64_t sum_ = 0;
 };
 
@@ -50,12 +66,9 @@ inline void set_checksum(Ip4Header& header) {
 }
 
 // What `checksum` becomes when `before` is replaced by `after` (RFC 1624 §3, equation 3).
-template <Wire T>
-Be16 adjusted(Be16 checksum, const T& before, const T& after) {
-  auto removed = std::bit_cast<std::array<uint8_t, sizeof(T)>>(before);
-  for (uint8_t& byte : removed) byte = static_cast<uint8_t>(~byte);
-  const Be16 sum = be16(checksum.value() ^ 0xffffU);
-  return Checksum().add(bytes_of(sum)).add(removed).add(bytes_of(after)).value();
+template <Wire Field>
+Be16 adjusted(Be16 checksum, Field before, Field after) {
+  return Checksum().remove_field(checksum).remove_field(before).add_field(after).value();
 }
 
 // In UDP, zero would mean that there is no checksum.

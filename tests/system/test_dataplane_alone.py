@@ -1,8 +1,11 @@
 """The data plane from a config file, with Linux's own VXLAN as its peer."""
 
+import itertools
+import random
 import signal
 import struct
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from scapy.layers.inet import ICMP, IP
@@ -34,6 +37,46 @@ def test_its_workers_share_out_flows_and_fragments_under_a_policy(rig):
     eventually(lambda: drops(rig.call("status"), "eth0")["firewall_denied"] == 3, "three drops")
     first = rig.call("flows")
     assert first["flows"] and rig.call("flows", cursor=first["cursor"])["flows"]
+
+
+def test_four_workers_keep_every_byte_while_their_tables_are_swapped(rig):
+    network = rig.config.pop("network")
+    rig.config["platform"]["workers"] = 4
+    rig.vpc["interfaces"][0]["policies"] = ["changing"]
+    lasting_routes = rig.vpc["routes"]
+
+    def change(number):
+        rig.vpc["routes"] = lasting_routes + [
+            {"prefix": f"10.10.0.{last}/32", "vtep": "192.0.2.2"}
+            for last in random.Random(number).sample(range(4, 256), 50)]
+        network["policies"] = [{"name": "changing", "ingress": [
+            {"action": "Deny", "protocol": "UDP", "ports": [1 + number % 1000]},
+            {"action": "Allow"}]}]
+        assert "error" not in rig.call("apply", network=network)
+
+    def converse(seed):
+        dice = random.Random(seed)
+        for address in ["10.10.0.3", "fd00:10::3"] * 10:
+            with tcp_connection(rig.host, rig.peer, address) as (near, far):
+                for _ in range(20):
+                    echoes(near, far, dice.randbytes(dice.randrange(1, 30_000)))
+            rig.host.await_reach(address, "-s", "5000")
+
+    rig.start()
+    change(0)
+    rig.address_host()
+    with ThreadPoolExecutor(8) as pool:
+        conversations = [pool.submit(converse, seed) for seed in range(8)]
+        for number in itertools.count(1):
+            change(number)
+            if number >= 100 and all(one.done() for one in conversations):
+                break
+        for one in conversations:
+            one.result()
+    eventually(lambda: rig.call("status")["buffersInUse"] == 0, "every buffer to be free")
+    lost = drops(rig.call("status"), "eth0")
+    assert not any(lost[reason] for reason in
+                   ["no_route", "firewall_denied", "malformed", "bad_checksum"]), lost
 
 
 def test_linux_understands_the_gateways_icmp(rig):

@@ -167,6 +167,34 @@ TEST_F(Checks, ASearchDomainStaysADomain) {
   EXPECT_THAT(refusal(), HasSubstr("is not a domain name"));
 }
 
+TEST(Fields, ARefusalNamesItsPlaceWhetherOrNotItIsThere) {
+  const Field root = Field::parse_json(R"({"a": [1, {"b": null, "c": {"d": "x"}}]})");
+  const auto place = [](const Field& field) {
+    try {
+      field.as<bool>();
+    } catch (const BadField& problem) {
+      return problem.path;
+    }
+    return std::string("none");
+  };
+  const Field second = root["a"].items().at(1);
+  EXPECT_EQ(place(root), "");
+  EXPECT_EQ(place(root["x"]["y"]), "x.y");
+  EXPECT_EQ(place(root["a"].items().at(0)), "a[0]");
+  EXPECT_EQ(place(second["b"]["e"]), "a[1].b.e");
+  EXPECT_EQ(place(second["c"]["d"]), "a[1].c.d");
+}
+
+TEST(Fields, DeepNestingIsRefusedButNotBracketsInText) {
+  const auto nested = [](size_t depth) {
+    return std::string(depth, '[') + std::string(depth, ']');
+  };
+  EXPECT_TRUE(Field::parse_json(nested(128)));
+  EXPECT_THAT([&] { Field::parse_json(R"(["\\",)" + nested(128) + "]"); },
+              testing::ThrowsMessage<Failure>(testing::HasSubstr("limit of 128")));
+  EXPECT_TRUE(Field::parse_json(R"("\")" + nested(200) + '"'));
+}
+
 struct State : testing::Test {
   TemporaryDirectory directory;
   dataplane::SimulatedDpu dpu;
@@ -179,7 +207,7 @@ struct State : testing::Test {
 };
 
 TEST_F(State, ComesBackWhole) {
-  open().save(dpu.router.network());
+  open().save_network(serialise({{"network", to_json(dpu.router.network())}}));
   open().save(dpu.router.learnt_routes(dataplane::blue));
   EXPECT_EQ(open().network(), dpu.router.network());
   EXPECT_EQ(open().routes(), dpu.router.learnt_routes(dataplane::blue));

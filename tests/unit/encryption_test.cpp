@@ -225,10 +225,9 @@ TEST_F(Encrypted, FieldCaseE2ADerivedKeyIsReplacedBeforeItsNumbersRunOut) {
 
 TEST(Associations, SendNothingPastTheirLastNumber) {
   Outbound outbound{.last_allowed = 1};
-  Associations associations;
   Bytes packet(64);
-  EXPECT_EQ(associations.seal(outbound, 0, packet), pass);
-  EXPECT_EQ(associations.seal(outbound, 0, packet), Drop::no_key);
+  EXPECT_EQ(seal_with(outbound, 0, 0, packet), pass);
+  EXPECT_EQ(seal_with(outbound, 0, 0, packet), Drop::no_key);
 }
 
 TEST_F(Encrypted, FieldCaseE2AStaticKeyCountsPast32Bits) {

@@ -186,7 +186,7 @@ TEST_F(Bgp, StaleRoutesStayUntilThePeerHasHadItsChance) {
   rib.take_changes();
   rib.tick(now + Rib::grace_after_end_of_rib);
   EXPECT_THAT(rib.routes_for(target), ElementsAre(repeated));
-  EXPECT_THAT(rib.take_changes(), ElementsAre(target));
+  EXPECT_THAT(rib.take_changes(), ElementsAre(testing::Key(target)));
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <random>
+
 #include "base/files.h"
 #include "simulated_zone.h"
 
@@ -92,6 +94,35 @@ TEST_F(Firewalls, HitsAreCountedByRuleAndOutliveOtherChanges) {
   EXPECT_THAT(zone.hits(Host::b), ElementsAre(1, 3));
   zone.set_policies(Host::b, {"ingress: [{action: Allow, protocol: ICMP}, " + rules});
   EXPECT_THAT(zone.hits(Host::b), ElementsAre(0, 1, 3));
+}
+
+TEST(Firewall, AFlowThatIsSparedAReviewWouldHaveGotTheSameVerdict) {
+  std::mt19937 random(1);
+  const auto peer = [&] { return Ip(Family::v4, 0x0a000000 + random() % 64); };
+  Firewall::Source source{.policies = {{.name = "changing"}}};
+  auto& rules = source.policies[0].rules[index(Direction::ingress)];
+  auto before = std::make_unique<Firewall>(source, 1, nullptr);
+  int spared = 0;
+  for (uint32_t revision = 2; revision < 400; ++revision) {
+    if (!rules) rules.emplace();
+    const auto place = rules->begin() + static_cast<ptrdiff_t>(random() % (rules->size() + 1));
+    if (place != rules->end() && random() % 3 == 0)
+      rules->erase(place);
+    else
+      rules->insert(place, {.allows = random() % 2 == 0,
+                            .peers = std::vector(random() % 8 == 0 ? 0 : 1, Prefix(peer(), 30))});
+    if (revision % 20 == 0) rules.reset();
+    auto after = std::make_unique<Firewall>(source, revision, before.get());
+    for (int flow = 0; flow < 40; ++flow) {
+      const Opening opening{.direction = Direction::ingress, .peer = peer(), .local = b4};
+      EXPECT_FALSE(after->agrees_with(revision - 2, mapped(opening.peer.v4())));
+      if (!after->agrees_with(revision - 1, mapped(opening.peer.v4()))) continue;
+      ++spared;
+      ASSERT_EQ(after->judge(opening).verdict, before->judge(opening).verdict) << revision;
+    }
+    before = std::move(after);
+  }
+  EXPECT_GT(spared, 8000);
 }
 
 TEST_F(Firewalls, FlowsEndWithTheirAttachmentOrAddress) {

@@ -27,7 +27,7 @@ struct Forwarding : testing::Test {
   std::vector<std::string_view> refusals() {
     dpu.router.refresh();
     std::vector<std::string_view> reasons;
-    for (const RefusedRoute& route : dpu.router.tables()->vpc(blue)->refused)
+    for (const auto& [key, route] : dpu.router.tables()->vpc(blue)->book->refused())
       reasons.push_back(route.reason);
     return reasons;
   }

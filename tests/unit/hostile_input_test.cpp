@@ -162,8 +162,8 @@ TEST_F(HostileInput, NoUpdateBringsInARouteThatMembershipForbids) {
   EXPECT_GT(counters.malformed_messages, 1000);
   dpu.router.refresh();
   const VpcTable& vpc = *dpu.router.tables()->vpc(blue);
-  EXPECT_GT(vpc.refused.size(), 10);
-  for (const auto& [prefix, hop] : vpc.listing) {
+  EXPECT_GT(vpc.book->refused().size(), 10);
+  for (const auto& [prefix, hop] : vpc.book->listing()) {
     for (const Tunnel& tunnel : hop.tunnels) {
       EXPECT_EQ(tunnel.vtep, peer_vtep);
       EXPECT_TRUE("10.10.0.2/31"_net.contains(prefix) || "fd00:10::2/127"_net.contains(prefix))

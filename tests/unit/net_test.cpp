@@ -41,7 +41,7 @@ TEST(Addresses, Eui64FlipsTheUniversalBit) {
             "fd00::3656:78ff:fe9a:bcde"_ip);
 }
 
-TEST(PrefixTable, AgreesWithALinearScan) {
+TEST(PrefixTable, AgreesWithALinearScanAsItIsEdited) {
   std::mt19937_64 random(1);
   // Few bits are set, so that prefixes nest and addresses hit them.
   const auto address = [&] {
@@ -49,14 +49,20 @@ TEST(PrefixTable, AgreesWithALinearScan) {
     return random() % 2 == 0 ? Ip(Family::v4, sparse() & 0xffffffff)
                              : Ip(Family::v6, Uint128{sparse()} << 64 | sparse());
   };
-  for (int round = 0; round < 20; ++round) {
-    std::map<Prefix, Prefix> routes;
-    for (int i = 0; i < 10 * round; ++i) {
+  std::map<Prefix, Prefix> routes;
+  PrefixTable<Prefix>::Editor editor;
+  for (int round = 0; round < 40; ++round) {
+    for (int i = 0; i < 20; ++i) {
       const Ip first = address();
       const Prefix prefix(first, static_cast<unsigned>(random() % (bits_in(first.family()) + 1)));
-      routes[prefix] = prefix;
+      editor.set(prefix, routes[prefix] = prefix);
     }
-    const PrefixTable table(routes);
+    std::erase_if(routes, [&](const auto& route) {
+      const bool goes = random() % 10 == 0;
+      if (goes) editor.erase(route.first);
+      return goes;
+    });
+    const PrefixTable table = round % 4 == 0 ? PrefixTable(routes) : editor.table();
     for (int i = 0; i < 500; ++i) {
       const Ip wanted = address();
       std::optional<Prefix> longest;
@@ -82,6 +88,23 @@ TEST(Checksum, LoweringTheTtlAgreesWithSummingAgain) {
     Ip4Header summed = header;
     set_checksum(summed);
     ASSERT_EQ(header.checksum.value(), summed.checksum.value()) << id;
+  }
+}
+
+TEST(Checksum, ChangingAFieldAgreesWithSummingAgain) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 20'000; ++round) {
+    Ip4Header header{.id = be16(random()),
+                     .source = std::bit_cast<Ip4>(static_cast<uint32_t>(random() >> round % 32))};
+    set_checksum(header);
+    const Ip4Header before = header;
+    header.source = std::bit_cast<Ip4>(static_cast<uint32_t>(~(random() >> round % 32)));
+    header.total_length = be16(random());
+    set_checksum(header);
+    ASSERT_EQ(adjusted(adjusted(before.checksum, before.source, header.source), before.total_length,
+                       header.total_length)
+                  .value(),
+              header.checksum.value());
   }
 }
 

@@ -14,7 +14,7 @@ namespace nimbus::dataplane {
 namespace {
 
 constexpr Duration tick = 200ms;
-constexpr Duration save_interval = 2s;
+constexpr Duration key_retry = 2s;
 
 void check_uplink_mtus(const config::Network& network, const config::Platform& platform) {
   for (const config::Port& port : platform.ports) {
@@ -115,7 +115,8 @@ void Dataplane::wait(const Doorbell& signal_bell) const {
   server_.add_to(watched);
   bgp_.add_to(watched);
   boot_link_.add_to(watched);
-  poll(watched.data(), watched.size(), tick / 1ms);
+  const Duration rest = router_.rib().has_changes() ? learning_.due() - Clock::now() + 1ms : tick;
+  poll(watched.data(), watched.size(), static_cast<int>(std::max<int64_t>(rest / 1ms, 0)));
   signal_bell.clear();
 }
 
@@ -123,7 +124,7 @@ void Dataplane::step(Instant now) {
   server_.serve(
       [&](std::string_view request) {
         try {
-          return serialise(answer(Field::parse_json(request), now));
+          return serialise(answer(request, now));
         } catch (const Failure& problem) {
           return serialise({{"error", problem.what()}});
         }
@@ -142,13 +143,20 @@ void Dataplane::step(Instant now) {
   engine_.send(output);
   boot_link_.send(output.for_boot_server, now);
   capture_.advance(now);
+  learn_routes(now);
   publish();
 
   attempt([&] { host_links_.follow(*router_.tables(), now); });
-  if (now >= next_save_) {
-    next_save_ = now + save_interval;
-    attempt([&] { save_routes(); });
-  }
+  if (now >= saving_.due()) saving_.run([&] { attempt([&] { save_routes(); }); });
+}
+
+// A change after a quiet time is in force at once; those of a storm go in together.
+void Dataplane::learn_routes(Instant now) {
+  if (router_.rib().has_changes() && now >= learning_.due())
+    learning_.run([&] {
+      router_.learn();
+      publish();
+    });
 }
 
 // Without new keys the old ones stay in use, and what has none is dropped.
@@ -157,7 +165,7 @@ void Dataplane::follow_keys(Instant now) {
   next_key_check_ = now + tick / 2;
   if (!keys_outdated_ && !keyring_.is_due(now, WallClock::now())) return;
   keys_outdated_ = !attempt([&] { keyring_.follow(router_.network(), now, WallClock::now()); });
-  if (keys_outdated_) next_key_check_ = now + save_interval;
+  if (keys_outdated_) next_key_check_ = now + key_retry;
   router_.set_keys(keyring_.table());
 }
 
@@ -167,7 +175,7 @@ void Dataplane::publish() {
   if (underlay_outdated_)
     underlay_outdated_ = !attempt(
         [&] { router_.set_underlay(underlay_.paths_to(remote_vteps(router_.network()))); });
-  if (router_.refresh()) engine_.publish(router_.tables());
+  if (router_.build()) engine_.publish(router_.tables());
 }
 
 void Dataplane::save_routes() {
@@ -190,12 +198,12 @@ void Dataplane::follow_network() {
 }
 
 // All that can fail comes before the first change.
-void Dataplane::apply(config::Network network) {
+void Dataplane::apply(config::Network network, std::string_view call) {
   if (network == router_.network()) return;
   check_uplink_mtus(network, router_.platform());
   keyring_.follow(network, Clock::now(), WallClock::now());
   keys_outdated_ = true;  // They are for a network that may yet fail to be saved.
-  if (!file_sets_network_) saved_.save(network);
+  if (!file_sets_network_) saved_.save_network(call);
   keys_outdated_ = false;
   router_.set_keys(keyring_.table());
   router_.set_network(std::move(network));
@@ -209,11 +217,12 @@ void Dataplane::reload() {
   if (file.network) apply(*file.network);
 }
 
-Json Dataplane::answer(const Field& request, Instant now) {
+Json Dataplane::answer(std::string_view line, Instant now) {
   constexpr std::array<std::string_view, 8> names{"status", "routes",  "flows",   "rules",
                                                   "trace",  "capture", "restart", "apply"};
   enum class Call : uint8_t { status, routes, flows, rules, trace, capture, restart, apply };
   const config::Platform& platform = router_.platform();
+  const Field request = Field::parse_json(line);
   const auto call = request["call"].one_of<Call>(names);
   if (call == Call::status) return status_report(router_, engine_, bgp_, keyring_);
   if (call == Call::routes) return routes_report(router_);
@@ -224,7 +233,8 @@ Json Dataplane::answer(const Field& request, Instant now) {
   if (call == Call::restart) return {{"restarting", restart_asked_ = true}};
   if (file_sets_network_)
     fail("{} sets the network; change it there and send SIGHUP", config_path_);
-  apply(config::read_checked_network(request["network"], platform));
+  request.allow_only({"call", "network"});
+  apply(config::read_checked_network(request["network"], platform), line);
   return {{"version", router_.network().version}};
 }
 

@@ -8,6 +8,7 @@
 #include "dataplane/control/boot_link.h"
 #include "dataplane/control/capture.h"
 #include "dataplane/control/kernel_underlay.h"
+#include "dataplane/control/pace.h"
 #include "dataplane/control/saved_state.h"
 #include "dataplane/esp/keyring.h"
 #include "dataplane/ports/engine.h"
@@ -30,12 +31,14 @@ class Dataplane {
   void step(Instant now);
   void follow_keys(Instant now);
   void publish();
+  void learn_routes(Instant now);
   void save_routes();
   void follow_network();
 
-  void apply(config::Network network);
+  // `call` is what to save; there is none if the config file sets the network.
+  void apply(config::Network network, std::string_view call = {});
   void reload();
-  Json answer(const Field& request, Instant now);
+  Json answer(std::string_view line, Instant now);
 
   std::string config_path_;
   bool file_sets_network_;
@@ -58,7 +61,8 @@ class Dataplane {
   bool underlay_outdated_ = true;
   std::vector<evpn::Route> saved_routes_;
   std::shared_ptr<const Tables> tables_at_last_save_;
-  Instant next_save_;
+  Pace saving_{2s, 30s};
+  Pace learning_{0s, 100ms};
 };
 
 }  // namespace nimbus::dataplane

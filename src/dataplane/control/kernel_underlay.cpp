@@ -17,6 +17,8 @@ using Attributes = std::map<uint16_t, ByteView>;
 struct KernelHop {
   int interface = 0;
   std::optional<Ip> router;
+
+  auto operator<=>(const KernelHop&) const = default;
 };
 
 struct KernelNeighbour {

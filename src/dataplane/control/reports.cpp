@@ -51,7 +51,7 @@ Json encryption_report(const config::Network& network, const Keyring& keyring) {
 
 Json evpn_report(const Router& router, const BgpConnection& bgp) {
   size_t refused = 0;
-  for (const auto& vpc : router.tables()->vpcs) refused += vpc->refused.size();
+  for (const auto& vpc : router.tables()->vpcs) refused += vpc->book->refused().size();
   return {{"established", bgp.established()},
           {"lastError", bgp.last_error()},
           {"routes", router.rib().entries().size()},
@@ -76,18 +76,19 @@ Json route_report(const Prefix& prefix, const NextHop& hop, const config::Platfo
 
 Json vpc_report(const VpcTable& vpc, const Tables& tables, const config::Platform& platform) {
   Json routes = Json::array();
-  for (const auto& [prefix, hop] : vpc.listing)
+  for (const auto& [prefix, hop] : vpc.book->listing())
     if (hop.kind != NextHop::Kind::martian) routes.push_back(route_report(prefix, hop, platform));
   if (&vpc == tables.internet)
     for (const auto& [prefix, hop] : tables.public_table->listing)
       routes.push_back(route_report(prefix, hop, platform));
-  const auto refusal = [](const RefusedRoute& route) {
+  const auto refusal = [](const auto& item) {
+    const RefusedRoute& route = item.second;
     return Json{{"prefix", route.prefix}, {"vtep", route.vtep}, {"reason", route.reason}};
   };
   return {{"name", vpc.config.name},
           {"vni", number(vpc.config.vni)},
           {"routes", routes},
-          {"refused", json_list(vpc.refused, refusal)}};
+          {"refused", json_list(vpc.book->refused(), refusal)}};
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "dataplane/control/saved_state.h"
 
+#include <fmt/compile.h>
+
 #include "base/files.h"
-#include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "config/check.h"
@@ -11,12 +12,6 @@ namespace {
 
 constexpr int format = 1;
 
-// As text, since not every JSON reader keeps 64 bits.
-template <class Id>
-std::string to_hex(Id id) {
-  return fmt::format("{:016x}", static_cast<uint64_t>(id));
-}
-
 template <class Id>
 Id from_hex(const Field& field) {
   const auto number = parse_number<uint64_t>(field.text(), 16);
@@ -24,15 +19,23 @@ Id from_hex(const Field& field) {
   return Id{*number};
 }
 
-Json to_json(const evpn::Route& route) {
-  return {{"distinguisher", to_hex(route.key.distinguisher)},
-          {"ethernetTag", route.key.ethernet_tag},
-          {"prefix", route.key.prefix},
-          {"vtep", route.path.vtep},
-          {"vni", number(route.path.vni)},
-          {"routerMac", route.path.router_mac},
-          {"targets", json_list(route.path.targets, to_hex<evpn::RouteTarget>)},
-          {"overlayIndex", route.path.has_overlay_index}};
+// Building a document of a whole table would take ten times as long. No part needs escaping, and
+// ids are text since not every JSON reader keeps 64 bits.
+void print_route(std::string& out, const evpn::Route& route) {
+  const auto end = std::back_inserter(out);
+  const auto& [key, path] = route;
+  fmt::format_to(end,
+                 FMT_COMPILE(R"({{"distinguisher":"{:016x}","ethernetTag":{},"prefix":"{}",)"
+                             R"("vtep":"{}","vni":{},"overlayIndex":{},)"),
+                 static_cast<uint64_t>(key.distinguisher), key.ethernet_tag, key.prefix.text(),
+                 path.vtep.text(), number(path.vni), path.has_overlay_index);
+  if (path.router_mac)
+    fmt::format_to(end, FMT_COMPILE(R"("routerMac":"{}",)"), path.router_mac->text());
+  out += R"("targets":[)";
+  for (const char* comma = ""; const evpn::RouteTarget target : path.targets)
+    fmt::format_to(end, FMT_COMPILE(R"({}"{:016x}")"), std::exchange(comma, ","),
+                   static_cast<uint64_t>(target));
+  out += "]}";
 }
 
 evpn::Route read_route(const Field& field) {
@@ -53,10 +56,11 @@ SavedState::SavedState(config::Platform platform) : platform_(std::move(platform
   if (!platform_.state_directory.empty()) make_directories(platform_.state_directory);
 }
 
-void SavedState::write(const std::string& name, Json content) const {
+void SavedState::write(const std::string& name, std::string_view object) const {
   if (platform_.state_directory.empty()) return;
   replace_file(fmt::format("{}/{}.json", platform_.state_directory, name),
-               serialise({{"format", format}, {name, std::move(content)}}), 0600);
+               fmt::format(R"({{"format":{},{})", format, object.substr(object.find('{') + 1)),
+               0600);
 }
 
 template <class Reader>
@@ -73,12 +77,13 @@ void SavedState::read(const std::string& name, Reader reader) const {
   }
 }
 
-void SavedState::save(const config::Network& network) const {
-  write("network", config::to_json(network));
-}
+void SavedState::save_network(std::string_view call) const { write("network", call); }
 
 void SavedState::save(const std::vector<evpn::Route>& routes) const {
-  write("routes", json_list(routes, to_json));
+  std::string object = R"({"routes":[)";
+  for (const char* comma = ""; const evpn::Route& route : routes)
+    print_route(object += std::exchange(comma, ","), route);
+  write("routes", object += "]}");
 }
 
 std::optional<config::Network> SavedState::network() const {

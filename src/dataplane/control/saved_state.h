@@ -12,7 +12,8 @@ class SavedState {
  public:
   explicit SavedState(config::Platform platform);
 
-  void save(const config::Network& network) const;
+  // `call` is the JSON object that brought it, under the key `network`.
+  void save_network(std::string_view call) const;
   void save(const std::vector<evpn::Route>& routes) const;
 
   // A file that cannot be used is logged and left where it is.
@@ -20,7 +21,7 @@ class SavedState {
   std::vector<evpn::Route> routes() const;
 
  private:
-  void write(const std::string& name, Json content) const;
+  void write(const std::string& name, std::string_view object) const;
   template <class Reader>
   void read(const std::string& name, Reader reader) const;
 

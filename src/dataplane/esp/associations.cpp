@@ -31,39 +31,28 @@ class AssociatedData {
 
 }  // namespace
 
+Verdict seal_with(Outbound& outbound, unsigned lane, unsigned worker, std::span<uint8_t> packet) {
+  const uint64_t sequence = outbound.take_number(lane);
+  if (sequence > outbound.last_allowed.load(std::memory_order_relaxed)) return Drop::no_key;
+  const Spi spi = outbound.spi(lane);
+  const EspHeader& header = header_of(packet) = {
+      Be32(spi.value), Be32(static_cast<uint32_t>(sequence)), Be64(outbound.first_iv + sequence)};
+  return outbound.cipher(lane, worker)
+                 .seal(header.iv, AssociatedData(spi, sequence), packet.subspan(sizeof header))
+             ? pass
+             : Drop::no_key;
+}
+
 void Associations::adopt(const KeyTable& keys) {
   if (std::exchange(adopted_, keys.serial) == keys.serial) return;
-  std::set<std::pair<uint64_t, uint32_t>> sending;
-  for (const auto& [peer, outbound] : keys.outbound)
-    sending.emplace(outbound->channel.id, outbound->epoch);
   std::set<uint64_t> receiving;
   for (const auto& [sender, channels] : keys.inbound)
     for (const Channel& channel : channels) receiving.insert(channel.id);
 
-  std::erase_if(sealers_, [&](const auto& item) {
-    return !sending.contains({std::get<0>(item.first), std::get<1>(item.first)});
-  });
   std::erase_if(openers_,
                 [&](const auto& item) { return !receiving.contains(item.second.channel); });
   std::erase_if(histories_,
                 [&](const auto& item) { return !receiving.contains(item.first.first); });
-}
-
-Verdict Associations::seal(Outbound& outbound, unsigned lane, std::span<uint8_t> packet) {
-  const uint64_t sequence = outbound.last_used[lane].fetch_add(1, std::memory_order_relaxed) + 1;
-  if (sequence > outbound.last_allowed.load(std::memory_order_relaxed)) return Drop::no_key;
-  const Spi spi = outbound.spi(lane);
-  const std::tuple name{outbound.channel.id, outbound.epoch, lane};
-  auto sealer = sealers_.find(name);
-  if (sealer == sealers_.end())
-    sealer = sealers_.emplace(name, Gcm(outbound.channel.key_for(spi))).first;
-
-  const EspHeader& header = header_of(packet) = {
-      Be32(spi.value), Be32(static_cast<uint32_t>(sequence)), Be64(outbound.first_iv + sequence)};
-  return sealer->second.seal(header.iv, AssociatedData(spi, sequence),
-                             packet.subspan(sizeof header))
-             ? pass
-             : Drop::no_key;
 }
 
 bool Associations::may_guess(Ip4 sender, uint32_t second) {

@@ -1,4 +1,4 @@
-// One worker's ESP security associations. Each is made when a packet first needs it, so a sender
+// ESP security associations. Each is made when a packet first needs it, so a sender
 // can begin a new epoch without a word to the receiver. Only that first packet allocates.
 #pragma once
 
@@ -11,13 +11,15 @@
 
 namespace nimbus::dataplane {
 
+// `packet` is an ESP header, then the text, then room for the tag.
+Verdict seal_with(Outbound& outbound, unsigned lane, unsigned worker, std::span<uint8_t> packet);
+
+// Those that one worker receives on.
 class Associations {
  public:
   // Forgets those whose channels are gone.
   void adopt(const KeyTable& keys);
 
-  // `packet` is an ESP header, then the text, then room for the tag.
-  Verdict seal(Outbound& outbound, unsigned lane, std::span<uint8_t> packet);
   // Returns the VPC that its key is for.
   tl::expected<Vni, Drop> open(const KeyTable& keys, Ip4 sender, std::span<uint8_t> packet,
                                uint32_t second);
@@ -46,7 +48,6 @@ class Associations {
   bool may_guess(Ip4 sender, uint32_t second);
 
   uint64_t adopted_ = 0;
-  std::map<std::tuple<uint64_t, uint32_t, unsigned>, Gcm> sealers_;  // By channel, epoch and lane.
   std::unordered_map<uint64_t, Inbound> openers_;
   std::map<std::pair<uint64_t, unsigned>, History> histories_;  // By channel and lane.
   std::map<Ip4, unsigned> guesses_;

@@ -5,6 +5,8 @@
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
+#include <memory>
+
 namespace nimbus::dataplane {
 namespace {
 
@@ -73,44 +75,6 @@ config::TrafficKey derive(const Secret& shared, ByteView context) {
               EVP_PKEY_derive(hkdf.get(), key.data(), &size) == 1,
           "derive a key");
   return key;
-}
-
-void Gcm::Free::operator()(evp_cipher_ctx_st* context) const { EVP_CIPHER_CTX_free(context); }
-
-Gcm::Gcm(const config::TrafficKey& key) : context_(EVP_CIPHER_CTX_new()) {
-  require(context_ && EVP_EncryptInit_ex(context_.get(), EVP_aes_256_gcm(), nullptr, key.data(),
-                                         nullptr) == 1,
-          "set up AES-GCM");
-  std::ranges::copy(std::span(key).last(4), nonce_.begin());
-}
-
-bool Gcm::run(bool encrypts, Be64 iv, ByteView associated, std::span<uint8_t> text) {
-  std::memcpy(&nonce_[4], &iv, sizeof iv);
-  int size = 0;
-  return EVP_CipherInit_ex(context_.get(), nullptr, nullptr, nullptr, nonce_.data(),
-                           encrypts ? 1 : 0) == 1 &&
-         EVP_CipherUpdate(context_.get(), nullptr, &size, associated.data(), size_of(associated)) ==
-             1 &&
-         EVP_CipherUpdate(context_.get(), text.data(), &size, text.data(),
-                          size_of(text.first(text.size() - tag_size))) == 1;
-}
-
-bool Gcm::seal(Be64 iv, ByteView associated, std::span<uint8_t> text) {
-  uint8_t* tag = text.last(tag_size).data();
-  int size = 0;
-  return run(true, iv, associated, text) && EVP_CipherFinal_ex(context_.get(), tag, &size) == 1 &&
-         EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_AEAD_GET_TAG, tag_size, tag) == 1;
-}
-
-bool Gcm::open(Be64 iv, ByteView associated, std::span<uint8_t> text) {
-  uint8_t* tag = text.last(tag_size).data();
-  int size = 0;
-  if (!run(false, iv, associated, text)) return false;
-  if (EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_AEAD_SET_TAG, tag_size, tag) == 1 &&
-      EVP_CipherFinal_ex(context_.get(), tag, &size) == 1)
-    return true;
-  run(false, iv, associated, text);  // Counter mode undoes itself.
-  return false;
 }
 
 }  // namespace nimbus::dataplane

@@ -3,8 +3,10 @@
 
 #include <atomic>
 #include <map>
+#include <unordered_map>
 
 #include "dataplane/esp/crypto.h"
+#include "dataplane/esp/gcm.h"
 
 namespace nimbus::dataplane {
 
@@ -46,19 +48,44 @@ struct Outbound {
   uint64_t first_iv = 0;  // Random, so that not even a disk that is put back repeats a nonce.
   std::atomic<uint64_t> last_allowed;
   std::array<std::atomic<uint64_t>, Spi::most_lanes> last_used;
+  std::array<std::optional<Gcm>, Spi::most_lanes> ciphers;  // Each is made and used by one worker.
 
   Spi spi(unsigned lane) const {
     return channel.fixed ? Spi{channel.fixed->spi} : Spi::of(epoch, lane);
+  }
+
+  // A static key has one lane, which all the workers share.
+  size_t cipher_for(unsigned lane, unsigned worker) const { return channel.fixed ? worker : lane; }
+
+  void prefetch(unsigned lane, unsigned worker) const {
+    __builtin_prefetch(&last_allowed);
+    __builtin_prefetch(&last_used[lane]);
+    if (const std::optional<Gcm>& own = ciphers[cipher_for(lane, worker)]) own->prefetch();
+  }
+
+  Gcm& cipher(unsigned lane, unsigned worker) {
+    std::optional<Gcm>& own = ciphers[cipher_for(lane, worker)];
+    return own ? *own : own.emplace(channel.key_for(spi(lane)));
+  }
+
+  uint64_t take_number(unsigned lane) {
+    constexpr auto relaxed = std::memory_order_relaxed;
+    if (channel.fixed) return last_used[lane].fetch_add(1, relaxed) + 1;
+    const uint64_t next = last_used[lane].load(relaxed) + 1;
+    last_used[lane].store(next, relaxed);
+    return next;
   }
 };
 
 struct KeyTable {
   uint64_t serial = 0;
-  std::map<std::pair<Vni, Ip4>, std::shared_ptr<Outbound>> outbound;
-  std::map<Ip4, std::vector<Channel>> inbound;  // By the sender.
+  std::unordered_map<uint64_t, std::shared_ptr<Outbound>> outbound;  // By `name_of`.
+  std::map<Ip4, std::vector<Channel>> inbound;                       // By the sender.
+
+  static uint64_t name_of(Vni vni, Ip4 vtep) { return uint64_t{number(vni)} << 32 | vtep.number(); }
 
   Outbound* to(Vni vni, Ip4 vtep) const {
-    const auto found = outbound.find({vni, vtep});
+    const auto found = outbound.find(name_of(vni, vtep));
     return found == outbound.end() ? nullptr : found->second.get();
   }
 

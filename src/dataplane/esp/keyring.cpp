@@ -84,7 +84,7 @@ class Keyring::Builder {
   }
 
   std::shared_ptr<Outbound> in_use(const Channel& channel, Ip4 peer) const {
-    const auto found = ring_.table_->outbound.find({channel.vni, peer});
+    const auto found = ring_.table_->outbound.find(KeyTable::name_of(channel.vni, peer));
     return found != ring_.table_->outbound.end() && found->second->channel.id == channel.id
                ? found->second
                : nullptr;
@@ -116,7 +116,7 @@ class Keyring::Builder {
       outbound->first_iv = random_number();
       outbound->last_allowed = UINT32_MAX;
     }
-    table.outbound[{channel.vni, peer}] = outbound;
+    table.outbound[KeyTable::name_of(channel.vni, peer)] = outbound;
   }
 
   void add(const config::Vpc& vpc, const config::StaticPeer& peer) {
@@ -138,7 +138,7 @@ class Keyring::Builder {
           std::max(reserved.last_sequence, outbound->last_used[0].load()) + reserved_at_once;
       extensions.emplace_back(outbound.get(), reserved.last_sequence);
     }
-    table.outbound[{vpc.vni, peer.vtep}] = outbound;
+    table.outbound[KeyTable::name_of(vpc.vni, peer.vtep)] = outbound;
   }
 
   const Keyring& ring_;

@@ -41,7 +41,9 @@ struct alignas(64) FlowStore::Header {
 
 FlowStore::FlowStore(const config::Platform& platform)
     : records_per_shard_((platform.flows + platform.workers - 1) / platform.workers),
-      memory_(open(platform)) {}
+      memory_(open(platform)) {
+  memory_.prefer_huge_pages();
+}
 
 Mapping FlowStore::open(const config::Platform& platform) const {
   const size_t size = sizeof(Header) + platform.workers * shard_size();

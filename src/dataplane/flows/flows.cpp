@@ -51,11 +51,10 @@ Opening opening_of(const Flow& flow) {
           key.protocol, port.value(),      unmapped(key.local)};
 }
 
-void review(Flow& flow, const Firewall& firewall, Seconds now) {
+void judge_again(Flow& flow, const Firewall& firewall, Seconds now) {
   const bool was_cut = std::exchange(flow.cut, firewall.judge(opening_of(flow)).verdict.dropped());
   if (flow.cut) flow.expires = std::min(flow.expires, now + quarantine);
   if (was_cut && !flow.cut) flow.expires = now + flow.lifetime();
-  flow.revision = firewall.revision();
 }
 
 Flows::Flows(const FlowStore& store, const config::Platform& platform, unsigned worker)

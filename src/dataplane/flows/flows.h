@@ -24,7 +24,12 @@ std::optional<Translation> public_face(const Attachment& attachment, const Ip& l
 Opening opening_of(const Flow& flow);
 
 // Has `flow` judged again, which cuts it or lets it go on.
-void review(Flow& flow, const Firewall& firewall, Seconds now);
+void judge_again(Flow& flow, const Firewall& firewall, Seconds now);
+
+inline void review(Flow& flow, const Firewall& firewall, Seconds now) {
+  if (!firewall.agrees_with(std::exchange(flow.revision, firewall.revision()), flow.key.remote))
+    judge_again(flow, firewall, now);
+}
 
 class Flows {
  public:

@@ -38,7 +38,9 @@ class HashIndex {
   explicit HashIndex(size_t capacity)
       : mask_(static_cast<uint32_t>(std::bit_ceil(2 * capacity) - 1)),
         memory_((size_t{mask_} + 1) * sizeof(Slot)),
-        slots_(memory_.view<Slot>(0, size_t{mask_} + 1)) {}
+        slots_(memory_.view<Slot>(0, size_t{mask_} + 1)) {
+    memory_.prefer_huge_pages();
+  }
 
   void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash & mask_]); }
 

@@ -22,11 +22,12 @@ constexpr timespec until_timers{.tv_nsec = 200'000'000};
 static_assert(RTE_PKTMBUF_HEADROOM >= headroom);
 static_assert(frame_room >= config::largest_mtu + sizeof(EthernetHeader) + headroom + tailroom);
 
-void load(Packet& packet, rte_mbuf* buffer, PortId port) {
-  packet = {.data = rte_pktmbuf_mtod(buffer, uint8_t*),
-            .size = buffer->data_len,
-            .buffer = buffer,
-            .in_port = port};
+// `blank` has only its port set. Copying it is several times faster than clearing a Packet.
+inline void load(Packet& packet, const Packet& blank, rte_mbuf* buffer) {
+  packet = blank;
+  packet.data = rte_pktmbuf_mtod(buffer, uint8_t*);
+  packet.size = buffer->data_len;
+  packet.buffer = buffer;
   if (buffer->nb_segs != 1) packet.verdict = Drop::malformed;  // Larger than any MTU.
   if ((buffer->ol_flags & RTE_MBUF_F_RX_VLAN) != 0) packet.verdict = Drop::vlan_tagged;
 }
@@ -58,6 +59,7 @@ Worker::Worker(Shared& shared, const FlowStore& store, const config::Platform& p
       counters_(shared.ports.size()) {
   wakers_.push_back({.fd = inbox_.bell.fd(), .events = POLLIN});
   for (const OpenPort& port : shared.ports) {
+    blanks_.push_back({.in_port = static_cast<PortId>(blanks_.size())});
     if (port.sockets.empty())
       every_port_wakes_ = false;
     else
@@ -110,7 +112,7 @@ size_t Worker::receive(PortId port, const Context& context) {
   counters_[index(port)].received.add(count);
 
   const std::span packets(packets_.data(), count);
-  for (size_t i = 0; i < count; ++i) load(packets[i], buffers[i], port);
+  for (size_t i = 0; i < count; ++i) load(packets[i], blanks_[index(port)], buffers[i]);
   if (tap_.wants_traffic(port))
     for (const Packet& packet : packets) tap_.copy(packet.frame(), port, Event::received);
   if (open.is_uplink)
@@ -147,7 +149,7 @@ size_t Worker::resume_fragments(const Context& context) {
 }
 
 // The one exit: every packet is queued, kept, handed on, or counted and freed here.
-void Worker::finish(const Packet& packet, const Tables& tables) {
+inline void Worker::finish(const Packet& packet, const Tables& tables) {
   if (packet.verdict.passed()) [[likely]]
     queue(packet.out_port, fitted_buffer(packet));
   else if (packet.verdict != waiting)
@@ -194,7 +196,7 @@ size_t Worker::queue_gateway_frames(const Context& context) {
     const auto frame = ring::pop<Handover>(from_gateway_);
     if (!frame) break;
     Packet packet;
-    load(packet, frame->buffer, frame->port);
+    load(packet, blanks_[index(frame->port)], frame->buffer);
     packet.out_port = frame->port;
     if (shared_.ports[index(frame->port)].is_uplink)
       packet.verdict = from_gateway_to_fabric(packet, context);
@@ -203,7 +205,7 @@ size_t Worker::queue_gateway_frames(const Context& context) {
   return count;
 }
 
-void Worker::queue(PortId port, rte_mbuf* buffer) {
+inline void Worker::queue(PortId port, rte_mbuf* buffer) {
   Burst& burst = outgoing_[index(port)];
   if (burst.size == burst.buffers.size()) transmit(port);
   burst.buffers[burst.size++] = buffer;

@@ -101,6 +101,7 @@ class Worker {
   bool gateway_has_work_ = false;
   WorkerState state_;
   std::array<Packet, Batch::capacity> packets_;
+  std::vector<Packet> blanks_;  // By port.
   std::vector<Burst> outgoing_;
   std::vector<PortCounters> counters_;
   std::jthread thread_;

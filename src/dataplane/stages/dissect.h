@@ -57,11 +57,11 @@ struct FinishChecksum {
                         (is_tcp ? offsetof(TcpHeader, checksum) : offsetof(UdpHeader, checksum)));
     Checksum pseudo_header;
     if (packet.is_v4())
-      pseudo_header.add(bytes_of(packet.ip4().source)).add(bytes_of(packet.ip4().destination));
+      pseudo_header.add_field(packet.ip4().source).add_field(packet.ip4().destination);
     else
       pseudo_header.add(bytes_of(packet.ip6().source)).add(bytes_of(packet.ip6().destination));
-    pseudo_header.add(
-        bytes_of(std::array{be16(static_cast<size_t>(transport.protocol)), be16(segment.size())}));
+    pseudo_header.add_field(be16(static_cast<size_t>(transport.protocol)))
+        .add_field(be16(segment.size()));
     if ((field.value() ^ pseudo_header.value().value()) != 0xffff) [[likely]]
       return pass;
     const Be16 finished = Checksum().add(segment).value();

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "dataplane/stages/path_hash.h"
 #include "net/checksum.h"
 
 namespace nimbus::dataplane {
@@ -22,9 +23,10 @@ static_assert(inserted + tailroom == config::esp_overhead &&
               tailroom == 3 + trailer_size + Gcm::tag_size);
 
 // Each worker has lanes of its own, and a flow keeps to one of them.
-unsigned lane_for(const TunnelHeaders& tunnel, const Flows& flows) {
+uint8_t lane_for(const TunnelHeaders& tunnel, const Flows& flows) {
   const unsigned each = (least_lanes + flows.workers() - 1) / flows.workers();
-  return flows.worker() + flows.workers() * (tunnel.udp.source_port.value() % each);
+  return static_cast<uint8_t>(flows.worker() +
+                              flows.workers() * choose(tunnel.udp.source_port.value() << 2U, each));
 }
 
 // To a whole number of words (RFC 4303 §2.4).
@@ -39,16 +41,23 @@ void add_trailer(Packet& packet) {
 
 }  // namespace
 
+Verdict choose_key(Packet& packet, const Context& context) {
+  const auto& tunnel = packet.at<TunnelHeaders>(0);
+  packet.outbound = context.tables.keys->to(tunnel.vxlan.vni(), tunnel.ip.destination);
+  if (packet.outbound == nullptr) return Drop::no_key;
+  if (packet.paths == nullptr) packet.paths = context.tables.underlay->find(tunnel.ip.destination);
+  if (packet.paths == nullptr || packet.paths->empty()) return Drop::vtep_unreachable;
+  packet.lane = packet.outbound->channel.fixed ? 0 : lane_for(tunnel, context.flows);
+  __builtin_prefetch(&packet.outbound->ciphers[packet.lane]);
+  return pass;
+}
+
 Verdict seal(Packet& packet, const Context& context) {
   const auto& tunnel = packet.at<TunnelHeaders>(0);
-  Outbound* outbound = context.tables.keys->to(tunnel.vxlan.vni(), tunnel.ip.destination);
-  if (outbound == nullptr) return Drop::no_key;
-  const auto* paths = context.tables.underlay->find(tunnel.ip.destination);
-  if (paths == nullptr || paths->empty()) return Drop::vtep_unreachable;
-
-  const bool is_static = outbound->channel.fixed.has_value();
-  const unsigned lane = is_static ? 0 : lane_for(tunnel, context.flows);
-  const UnderlayPath& path = (*paths)[(lane + tunnel.ip.destination.number()) % paths->size()];
+  const bool is_static = packet.outbound->channel.fixed.has_value();
+  const unsigned lane = packet.lane;
+  const auto path_count = static_cast<unsigned>(packet.paths->size());
+  const UnderlayPath& path = (*packet.paths)[(lane + tunnel.ip.destination.number()) % path_count];
   packet.out_port = path.uplink;
   packet.sealed_for = tunnel.vxlan.vni();
   if (context.is_trace()) return pass;
@@ -57,12 +66,14 @@ Verdict seal(Packet& packet, const Context& context) {
   add_trailer(packet);
   packet.data -= inserted;
   packet.size += inserted;
-  outer.ip.total_length = be16(packet.ip_size());
-  set_checksum(outer.ip);
+  const Be16 length = be16(packet.ip_size());
+  outer.ip.checksum = adjusted(outer.ip.checksum, outer.ip.total_length, length);
+  outer.ip.total_length = length;
   packet.at<OuterHeaders>(0) = outer;
   packet.at<UdpHeader>(sizeof outer) = {is_static ? udp_port::esp : be16(first_lane_port + lane),
                                         udp_port::esp, be16(packet.size - sizeof outer)};
-  return context.associations.seal(*outbound, lane, {packet.data + esp_at, packet.size - esp_at});
+  return seal_with(*packet.outbound, lane, context.flows.worker(),
+                   {packet.data + esp_at, packet.size - esp_at});
 }
 
 Verdict unseal(Packet& packet, const Context& context) {

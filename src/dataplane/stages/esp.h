@@ -10,15 +10,28 @@
 
 namespace nimbus::dataplane {
 
+Verdict choose_key(Packet& packet, const Context& context);
 Verdict seal(Packet& packet, const Context& context);
 Verdict unseal(Packet& packet, const Context& context);
 
 // For a packet that is in its tunnel.
-struct Encrypt {
+struct ChooseKey {
   const Context& context;
 
   Verdict operator()(Packet& packet) const {
-    return packet.vpc->config.encryption.seals() ? seal(packet, context) : pass;
+    return packet.vpc->config.encryption.seals() ? choose_key(packet, context) : pass;
+  }
+};
+
+struct Encrypt {
+  const Context& context;
+
+  void prepare(const Packet& packet) const {
+    if (packet.outbound != nullptr) packet.outbound->prefetch(packet.lane, context.flows.worker());
+  }
+
+  Verdict operator()(Packet& packet) const {
+    return packet.outbound != nullptr ? seal(packet, context) : pass;
   }
 };
 

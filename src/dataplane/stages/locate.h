@@ -36,10 +36,10 @@ inline Ip6 flow_source(const Packet& packet) {
 
 inline Verdict seek_flow(Packet& packet, const Context& context, bool is_behind_nat) {
   const Flows& flows = context.flows;
-  packet.flow_hash = flows.table().hash(packet.key);
-  flows.table().prefetch_slot(packet.flow_hash);
-  return context.steer(packet, is_behind_nat ? flows.owner_of_block(packet.key.port)
-                                             : flows.owner_of(packet.flow_hash));
+  packet.hash = flows.table().hash(packet.key);
+  flows.table().prefetch_slot(packet.hash);
+  return context.steer(
+      packet, is_behind_nat ? flows.owner_of_block(packet.key.port) : flows.owner_of(packet.hash));
 }
 
 struct LocateOutbound {
@@ -94,7 +94,7 @@ struct PrefetchFlow {
   const Context& context;
 
   Verdict operator()(const Packet& packet) const {
-    context.flows.table().prefetch_record(packet.flow_hash);
+    context.flows.table().prefetch_record(packet.hash);
     return pass;
   }
 };

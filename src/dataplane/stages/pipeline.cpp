@@ -25,6 +25,7 @@ namespace {
       .run_guarded(RouteToHost{})
       .run(FragmentIfTooBig{})
       .run(Deliver{context.tables})
+      .run(ChooseTunnel{context.tables})
       .run(Encapsulate{context.tables});
 }
 
@@ -70,8 +71,10 @@ void start_second_leg(Packet& packet, const Context& context) {
       .run_guarded(Translate{context})
       .run(TurnInward{tables})
       .run(FragmentIfTooBig{})
+      .run(ChooseTunnel{tables})
       .run(Encapsulate{tables})
-      .run(Encrypt{context});
+      .run(ChooseKey{context})
+      .run_looking_ahead(Encrypt{context});
   for (Packet& packet : batch.packets())
     if (packet.verdict == for_host) start_second_leg(packet, context);
 }
@@ -104,12 +107,15 @@ void from_gateway(Batch batch, const Tables& tables) {
   batch.run(Parse{})
       .run([](Packet& packet) { return route_in(*packet.vpc, packet, nullptr); })
       .run(Deliver{tables})
+      .run(ChooseTunnel{tables})
       .run(Encapsulate{tables});
 }
 
 Verdict from_gateway_to_fabric(Packet& packet, const Context& context) {
   packet.vpc = context.tables.vpc(packet.at<TunnelHeaders>(0).vxlan.vni());
-  return packet.vpc != nullptr ? Encrypt{context}(packet) : Drop::unknown_vni;
+  if (packet.vpc == nullptr) return Drop::unknown_vni;
+  Batch({&packet, 1}).run(ChooseKey{context}).run(Encrypt{context});
+  return packet.verdict;
 }
 
 }  // namespace nimbus::dataplane

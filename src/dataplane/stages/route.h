@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataplane/stages/context.h"
+#include "dataplane/tables/route_book.h"
 #include "net/checksum.h"
 
 namespace nimbus::dataplane {
@@ -10,7 +11,7 @@ inline Verdict route_in(const VpcTable& vpc, Packet& packet, Witness* witness) {
   packet.hop = packet.find_destination(vpc.routes);
   packet.mtu = static_cast<uint16_t>(vpc.config.mtu);
   if (witness != nullptr) [[unlikely]]
-    witness->routed(packet, vpc.listing);
+    witness->routed(packet, vpc.book->listing());
   if (packet.hop == nullptr) return Drop::no_route;
   switch (packet.hop->kind) {
     case NextHop::Kind::unreachable:

@@ -9,7 +9,7 @@ struct Track {
   const Context& context;
 
   Verdict operator()(Packet& packet) const {
-    Flow* stored = context.flows.table().find(packet.key, packet.flow_hash);
+    Flow* stored = context.flows.table().find(packet.key, packet.hash);
     if (stored == nullptr || is_superseded(*stored, packet)) return open(packet, stored);
     if (context.is_trace()) [[unlikely]] {
       Flow copy = *stored;

@@ -27,14 +27,16 @@ void set_endpoint(std::span<uint8_t> packet, const Transport& transport, Side si
   const std::span<uint8_t> segment = packet.subspan(transport.offset);
   if (transport.shape == Transport::Shape::ports) {
     Be16& port = word_at(segment, side == Side::source ? 0 : sizeof(Be16));
-    const Endpoint from{address, std::exchange(port, to.port)};
+    const auto moved = [&, from = std::exchange(port, to.port)](Be16 checksum) {
+      return adjusted(adjusted(checksum, address, to.address), from, to.port);
+    };
     if (transport.protocol == Protocol::udp) {
       Be16& checksum = word_at(segment, offsetof(UdpHeader, checksum));
-      if (checksum != Be16()) checksum = never_zero(adjusted(checksum, from, to));
+      if (checksum != Be16()) checksum = never_zero(moved(checksum));
     } else if (transport.protocol == Protocol::tcp &&
                segment.size() >= offsetof(TcpHeader, urgent)) {
       Be16& checksum = word_at(segment, offsetof(TcpHeader, checksum));
-      checksum = adjusted(checksum, from, to);
+      checksum = moved(checksum);
     }
   } else if (transport.shape ==
              (side == Side::source ? Transport::Shape::question : Transport::Shape::answer)) {

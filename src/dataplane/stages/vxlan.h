@@ -14,27 +14,36 @@ inline uint8_t ecn_of(const Packet& packet) {
   return (packet.is_v4() ? packet.ip4().traffic_class : packet.ip6().traffic_class()) & ecn_mask;
 }
 
-struct Encapsulate {
+// Of the VTEPs that the route names, one that the underlay reaches.
+struct ChooseTunnel {
   const Tables& tables;
 
   Verdict operator()(Packet& packet) const {
     if (packet.hop->kind != NextHop::Kind::tunnel) return pass;
-    const uint64_t hash = path_hash(packet);
+    packet.hash = path_hash(packet);
     const auto& tunnels = packet.hop->tunnels;
-    size_t choice = choose(hash >> 16, tunnels.size());
+    size_t choice = tunnels.size() == 1 ? 0 : choose(packet.hash >> 16, tunnels.size());
     for (size_t tries = tunnels.size(); tries > 0; --tries) {
-      const Tunnel& tunnel = tunnels[choice];
-      if (const auto* paths = tables.underlay->find(tunnel.vtep); paths && !paths->empty()) {
-        wrap(packet, tunnel, (*paths)[choose(hash >> 32, paths->size())], hash);
-        return pass;
-      }
+      packet.tunnel = &tunnels[choice];
+      packet.paths = tables.underlay->find(packet.tunnel->vtep);
+      if (packet.paths != nullptr && !packet.paths->empty()) return pass;
       choice = (choice + 1) % tunnels.size();
     }
     return Drop::vtep_unreachable;
   }
+};
+
+struct Encapsulate {
+  const Tables& tables;
+
+  Verdict operator()(Packet& packet) const {
+    if (packet.tunnel == nullptr) return pass;
+    wrap(packet, *packet.tunnel, (*packet.paths)[choose(packet.hash >> 32, packet.paths->size())]);
+    return pass;
+  }
 
  private:
-  void wrap(Packet& packet, const Tunnel& tunnel, const UnderlayPath& path, uint64_t hash) const {
+  void wrap(Packet& packet, const Tunnel& tunnel, const UnderlayPath& path) const {
     constexpr uint16_t dynamic_ports = 0xc000;
     if (packet.errand == Errand::none) count_hop(packet);
     packet.ethernet().destination = tunnel.router_mac;
@@ -46,17 +55,21 @@ struct Encapsulate {
     packet.size += sizeof(TunnelHeaders);
     packet.out_port = path.uplink;
 
-    auto& outer = packet.at<TunnelHeaders>(0);
-    outer.ethernet = {path.next_hop, path.source, ether_type::ipv4};
-    outer.ip = {.traffic_class = ecn,
-                .total_length = be16(sizeof(Ip4Header) + udp_length),
-                .fragment = Be16(Ip4Header::dont_fragment),
-                .protocol = Protocol::udp,
-                .source = tables.vtep,
-                .destination = tunnel.vtep};
-    outer.ip.checksum = Checksum().add(bytes_of(outer.ip)).value();
-    outer.udp = {be16(dynamic_ports | hash), udp_port::vxlan, be16(udp_length)};
-    outer.vxlan = VxlanHeader::of(packet.vpc->config.vni);
+    const Be16 length = be16(sizeof(Ip4Header) + udp_length);
+    auto& outer = packet.at<TunnelHeaders>(0) = packet.vpc->outer;
+    outer.ethernet.destination = path.next_hop;
+    outer.ethernet.source = path.source;
+    outer.ip.traffic_class = ecn;
+    outer.ip.total_length = length;
+    outer.ip.destination = tunnel.vtep;
+    outer.ip.checksum = Checksum()
+                            .remove_field(packet.vpc->outer.ip.checksum)
+                            .add_field(be16(ecn))
+                            .add_field(length)
+                            .add_field(tunnel.vtep)
+                            .value();
+    outer.udp.source_port = be16(dynamic_ports | packet.hash);
+    outer.udp.length = be16(udp_length);
     outer.vxlan.errand = static_cast<uint8_t>(packet.errand);
   }
 };

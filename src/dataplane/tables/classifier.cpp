@@ -33,13 +33,16 @@ void paint(Painting& painting, const config::Rule& rule, uint32_t position) {
 
 }  // namespace
 
+std::span<const Prefix> peers_of(const config::Rule& rule) {
+  return rule.peers.empty() ? std::span<const Prefix>(config::default_routes) : rule.peers;
+}
+
 Classifier::Classifier(const std::vector<const config::Rule*>& rules) {
   // Last rule first, so that earlier ones paint over later ones.
   std::map<Prefix, Painting> paintings;
   for (auto position = static_cast<uint32_t>(rules.size()); position-- > 0;) {
     const config::Rule& rule = *rules[position];
-    const std::span<const Prefix> everyone = config::default_routes;
-    for (const Prefix& peer : rule.peers.empty() ? everyone : rule.peers) {
+    for (const Prefix& peer : peers_of(rule)) {
       Painting& painting = paintings[peer];
       painting.try_emplace(0, none);
       paint(painting, rule, position);

@@ -8,6 +8,9 @@
 
 namespace nimbus::dataplane {
 
+// A rule that names none is for all.
+std::span<const Prefix> peers_of(const config::Rule& rule);
+
 class Classifier {
  public:
   Classifier() = default;

@@ -65,6 +65,15 @@ class Firewall {
 
   Ruling judge(const Opening& opening) const;
 
+  // Whether it is sure to rule as that revision did, for any flow with this peer. A small change of
+  // rules then spares most flows from being judged again.
+  bool agrees_with(uint32_t revision, const Ip6& mapped_peer) const {
+    const auto peer = std::bit_cast<Uint128>(mapped_peer);
+    return revision == similar_revision_ && revision != 0 &&
+           std::ranges::none_of(changed_peers_,
+                                [&](const Pattern& one) { return (peer & one.mask) == one.bits; });
+  }
+
   uint32_t revision() const { return revision_; }
   const Source& source() const { return source_; }
   const std::vector<CountedRule>& rules(Direction direction) const {
@@ -72,12 +81,21 @@ class Firewall {
   }
 
  private:
+  // A prefix as a flow's key would have it.
+  struct Pattern {
+    Uint128 bits;
+    Uint128 mask;
+
+    static Pattern of(const Prefix& prefix);
+  };
+
   struct List {
     std::vector<CountedRule> rules;
     Classifier classifier;
     bool is_closed = false;
 
-    void compile(const List* previous);
+    // Returns the peers of the rules that differ, of both.
+    std::vector<Prefix> compile(const List& previous);
     const CountedRule* find(const Opening& opening) const;
   };
 
@@ -85,6 +103,8 @@ class Firewall {
   uint32_t revision_;
   std::array<List, 2> lists_;
   List services_;
+  uint32_t similar_revision_ = 0;
+  std::vector<Pattern> changed_peers_;
 };
 
 }  // namespace nimbus::dataplane

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataplane/tables/vpc_table.h"
+#include "evpn/route.h"
 
 namespace nimbus::dataplane {
 

@@ -13,11 +13,12 @@ void Router::set_network(config::Network network) {
   const bool same_identity = network.vtep == network_.vtep && network.evpn == network_.evpn;
   network_ = std::move(network);
   const auto routed = network_.routed();
-  std::erase_if(compiled_, [&](const auto& item) {
+  std::erase_if(books_, [&](const auto& item) {
     return !same_identity || std::ranges::none_of(routed, [&](const config::Vpc* vpc) {
-      return *vpc == item.second->config && role_of(*vpc) == item.second->role;
+      return item.second->is_of(*vpc, role_of(*vpc));
     });
   });
+  public_table_.reset();
   compile_firewalls();
   changed_ = true;
 }
@@ -74,13 +75,28 @@ void Router::set_neighbours(const NeighbourTable& neighbours) {
   changed_ = true;
 }
 
-bool Router::refresh() {
-  const auto changed_targets = rib_.take_changes();
-  const size_t outdated = std::erase_if(compiled_, [&](const auto& item) {
-    const auto target = target_of(item.first);
-    return target && changed_targets.contains(*target);
-  });
-  if (!std::exchange(changed_, false) && outdated == 0) return false;
+void Router::learn() {
+  const auto changes = rib_.take_changes();
+  for (const auto& [vni, book] : books_) {
+    const auto target = target_of(vni);
+    if (!target || !changes.contains(*target)) continue;
+    for (const evpn::RouteKey& key : changes.at(*target))
+      book->learn(key, rib_.path_for(key, *target));
+    if (network_.internet && vni == network_.internet->vpc.vni) public_table_.reset();
+    changed_ = true;
+  }
+}
+
+RouteBook& Router::book_of(const config::Vpc& vpc) {
+  std::shared_ptr<RouteBook>& book = books_[vpc.vni];
+  if (book) return *book;
+  book = std::make_shared<RouteBook>(vpc, role_of(vpc), platform_, network_.vtep);
+  for (const evpn::Route& route : learnt_routes(vpc.vni)) book->learn(route.key, &route.path);
+  return *book;
+}
+
+bool Router::build() {
+  if (!std::exchange(changed_, false)) return false;
 
   Tables tables{.serial = tables_ ? tables_->serial + 1 : 1,
                 .vtep = network_.vtep,
@@ -92,10 +108,7 @@ bool Router::refresh() {
   for (size_t port = 0; port < platform_.ports.size(); ++port)
     tables.attachments.push_back({.port = static_cast<PortId>(port)});
   for (const config::Vpc* vpc : network_.routed()) {
-    auto& table = compiled_[vpc->vni];
-    if (!table)
-      table = std::make_shared<VpcTable>(*vpc, role_of(*vpc), platform_, network_.vtep,
-                                         learnt_routes(vpc->vni));
+    const auto table = book_of(*vpc).table();
     tables.vpcs.push_back(table);
     for (const config::Interface& interface : table->config.interfaces) {
       const Attachment attachment = attachment_of(*table, interface);
@@ -105,7 +118,9 @@ bool Router::refresh() {
   if (network_.internet) {
     const Vni vni = network_.internet->vpc.vni;
     tables.internet = tables.vpc(vni);
-    tables.public_table = std::make_shared<PublicTable>(network_, platform_, learnt_routes(vni));
+    if (!public_table_)
+      public_table_ = std::make_shared<PublicTable>(network_, platform_, learnt_routes(vni));
+    tables.public_table = public_table_;
   }
   tables_ = std::make_shared<Tables>(std::move(tables));
   return true;

@@ -2,6 +2,7 @@
 // costs what it touches: only the VPCs that it concerns are compiled again.
 #pragma once
 
+#include "dataplane/tables/route_book.h"
 #include "dataplane/tables/tables.h"
 #include "evpn/rib.h"
 
@@ -19,8 +20,14 @@ class Router {
   }
   evpn::Rib& rib() { return rib_; }
 
+  // Takes in the routes that have changed.
+  void learn();
   // Builds what has changed; returns whether tables() is a new value.
-  bool refresh();
+  bool build();
+  bool refresh() {
+    learn();
+    return build();
+  }
 
   const std::shared_ptr<const Tables>& tables() const { return tables_; }
   const config::Platform& platform() const { return platform_; }
@@ -35,6 +42,7 @@ class Router {
   std::optional<evpn::RouteTarget> target_of(Vni vni) const;
   VpcTable::Role role_of(const config::Vpc& vpc) const;
   void compile_firewalls();
+  RouteBook& book_of(const config::Vpc& vpc);
   Attachment attachment_of(const VpcTable& vpc, const config::Interface& interface) const;
 
   config::Platform platform_;
@@ -42,8 +50,9 @@ class Router {
   evpn::Rib rib_;
   UnderlayRoutes underlay_routes_;
 
-  std::map<Vni, std::shared_ptr<const VpcTable>> compiled_;  // Only those still up to date.
-  std::vector<std::shared_ptr<const Firewall>> firewalls_;   // By port.
+  std::map<Vni, std::shared_ptr<RouteBook>> books_;         // Only those whose config is current.
+  std::shared_ptr<const PublicTable> public_table_;         // Likewise.
+  std::vector<std::shared_ptr<const Firewall>> firewalls_;  // By port.
   uint32_t revisions_ = 0;
   std::shared_ptr<const Underlay> underlay_ = std::make_shared<Underlay>();
   std::shared_ptr<const NeighbourTable> neighbours_ = std::make_shared<NeighbourTable>();

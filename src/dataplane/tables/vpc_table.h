@@ -1,13 +1,11 @@
-// One VPC's forwarding state, compiled from its config and the routes that BGP has brought.
-//
-// BGP says what is reachable; membership says who may claim it. An address belongs to the VTEPs
-// named by the longest claim that covers it. So a member with 0.0.0.0/0 can neither announce nor
-// send from another member's block, or from the VPC's own unassigned space.
+// One VPC's forwarding state, as workers read it. route_book.h compiles it.
 #pragma once
+
+#include <memory>
 
 #include "config/network.h"
 #include "config/platform.h"
-#include "evpn/route.h"
+#include "net/headers.h"
 #include "net/prefix_table.h"
 
 namespace nimbus::dataplane {
@@ -41,7 +39,7 @@ struct NextHop {
   bool has_port() const {
     return is_for_a_host() || kind == Kind::gateway || kind == Kind::exposed;
   }
-  bool operator==(const NextHop&) const = default;
+  auto operator<=>(const NextHop&) const = default;
 };
 
 inline std::string_view name(NextHop::Kind kind) {
@@ -50,27 +48,20 @@ inline std::string_view name(NextHop::Kind kind) {
   return names.at(static_cast<size_t>(kind));
 }
 
-struct RefusedRoute {
-  Prefix prefix;
-  Ip vtep;
-  std::string_view reason;
-};
+class RouteBook;
 
 struct VpcTable {
   // A tenant's VPC without and with a way to the Internet; the Internet's VNI on a DPU and an edge.
   enum class Role : uint8_t { isolated, connected, internet, edge };
 
-  VpcTable(config::Vpc vpc, Role its_role, const config::Platform& platform, Ip4 own_vtep,
-           const std::vector<evpn::Route>& learnt);
-
   config::Vpc config;
   Role role;
+  TunnelHeaders outer;  // With zeros for all that differs from one packet to the next.
   PrefixTable<NextHop> routes;
   PrefixTable<std::vector<Ip4>> owners;
 
-  // For reports only.
-  std::map<Prefix, NextHop> listing;
-  std::vector<RefusedRoute> refused;
+  // For reports and traces only. The control thread changes it, but not while it waits for those.
+  std::shared_ptr<const RouteBook> book;
 };
 
 }  // namespace nimbus::dataplane

@@ -1,0 +1,198 @@
+#include "dataplane/tables/route_book.h"
+
+#include "config/boot.h"
+#include "net/checksum.h"
+
+namespace nimbus::dataplane {
+namespace {
+
+using Kind = NextHop::Kind;
+
+template <class T>
+void insert_sorted(std::vector<T>& items, const T& item) {
+  const auto place = std::ranges::lower_bound(items, item);
+  if (place == items.end() || *place != item) items.insert(place, item);
+}
+
+std::vector<Prefix> parse_all(std::initializer_list<std::string_view> texts) {
+  std::vector<Prefix> parsed;
+  for (const std::string_view text : texts) parsed.push_back(must(Prefix::parse(text)));
+  return parsed;
+}
+
+// Never forwarded, whatever default route there is (RFC 1812 §5.3.7, RFC 4291 §2.5).
+const std::vector<Prefix>& martians() {
+  static const auto all =
+      parse_all({"0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/4", "255.255.255.255/32",
+                 "::/127", "::ffff:0:0/96", "fe80::/10", "ff00::/8"});
+  return all;
+}
+
+// Never the Internet's (RFC 1918, RFC 6598, RFC 4193).
+const std::vector<Prefix>& private_ranges() {
+  static const auto all =
+      parse_all({"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"});
+  return all;
+}
+
+tl::expected<Tunnel, std::string_view> tunnel_for(const Prefix& prefix, const evpn::Path& path,
+                                                  Vni vni, const Claims& claims) {
+  using Refusal = tl::unexpected<std::string_view>;
+  if (!path.vtep.is_v4() || !claims.allows(prefix, path.vtep.v4())) return Refusal("not_a_member");
+  if (path.vni != vni) return Refusal("wrong_vni");
+  if (path.has_overlay_index) return Refusal("overlay_index");
+  if (!path.router_mac || !path.router_mac->is_unicast()) return Refusal("no_router_mac");
+  return Tunnel{path.vtep.v4(), *path.router_mac};
+}
+
+void add_tunnel(NextHop& hop, const Tunnel& tunnel) {
+  hop.kind = Kind::tunnel;
+  insert_sorted(hop.tunnels, tunnel);
+}
+
+// What is claimed but not announced must not fall through to a default route.
+void add_claims(std::map<Prefix, NextHop>& hops, const config::Vpc& vpc, const Claims& claims) {
+  for (const Prefix& prefix : vpc.prefixes) hops[prefix] = {Kind::unreachable};
+  for (const config::Member& member : vpc.members)
+    for (const Prefix& prefix : member.prefixes)
+      if (claims.allows(prefix, member.vtep)) hops[prefix] = {Kind::unreachable};
+}
+
+void add_interface(std::map<Prefix, NextHop>& hops, const config::Interface& interface,
+                   PortId port) {
+  for (const config::HostAddress& host : interface.addresses) {
+    hops[host.subnet] = {Kind::unreachable};
+    hops[Prefix::host(host.address)] = {Kind::host, port};
+    hops[Prefix::host(host.gateway)] = {Kind::gateway, port};
+  }
+  for (const Prefix& block : interface.routed) hops[block] = {Kind::host, port};
+  for (const config::Segment& segment : interface.attached) {
+    hops[segment.subnet] = {Kind::segment, port};
+    hops[Prefix::host(segment.gateway)] = {Kind::gateway, port};
+  }
+  for (const config::SharedAddress& one : interface.shared)
+    hops[Prefix::host(one.address)] = {Kind::host, port};
+  if (interface.boots) hops[Prefix::host(config::boot::server)] = {Kind::gateway, port};
+  if (interface.public_address)
+    hops.try_emplace(Prefix::host(*interface.public_address), NextHop{Kind::one_to_one, port});
+}
+
+// The Internet gets only what nothing in the VPC covers.
+void add_internet(std::map<Prefix, NextHop>& hops, const config::Vpc& vpc) {
+  std::map<Prefix, NextHop> outside;
+  for (const Prefix& prefix : config::default_routes) outside[prefix] = {Kind::internet};
+  for (const Prefix& prefix : private_ranges()) outside[prefix] = {Kind::unreachable};
+  for (const config::Service& service : vpc.services)
+    for (const Prefix& prefix : service.rule.peers) outside[prefix] = {Kind::internet};
+  std::erase_if(outside, [&](const auto& item) {
+    for (unsigned length = 0; length <= item.first.length(); ++length)
+      if (hops.contains({item.first.first(), length})) return true;
+    return false;
+  });
+  hops.merge(outside);
+}
+
+TunnelHeaders blank_headers(Ip4 vtep, Vni vni) {
+  TunnelHeaders outer{
+      .ethernet = {.type = ether_type::ipv4},
+      .ip = {.fragment = Be16(Ip4Header::dont_fragment), .protocol = Protocol::udp, .source = vtep},
+      .udp = {.destination_port = udp_port::vxlan},
+      .vxlan = VxlanHeader::of(vni)};
+  set_checksum(outer.ip);
+  return outer;
+}
+
+}  // namespace
+
+Claims::Claims(const config::Vpc& vpc, Ip4 own_vtep) {
+  std::vector<Prefix> reserved = martians();
+  for (const config::Interface& interface : vpc.interfaces)
+    for (const Prefix& prefix : interface.announced()) reserved.push_back(prefix);
+  const auto grant = [&](const Prefix& prefix, Ip4 vtep) {
+    if (vtep != own_vtep && !any_contains(reserved, prefix)) insert_sorted(owners_[prefix], vtep);
+  };
+  for (const Prefix& prefix : reserved) owners_.try_emplace(prefix);
+  for (const Prefix& prefix : vpc.prefixes) owners_.try_emplace(prefix);
+  for (const config::Member& member : vpc.members)
+    for (const Prefix& prefix : member.prefixes) grant(prefix, member.vtep);
+  for (const config::StaticRoute& route : vpc.routes) grant(route.prefix, route.vtep);
+  for (const auto& [prefix, vteps] : owners_) lengths_.insert(prefix.length());
+}
+
+bool Claims::allows(const Prefix& prefix, Ip4 vtep) const {
+  for (auto length = lengths_.lower_bound(prefix.length()); length != lengths_.end(); ++length)
+    if (const auto claim = owners_.find({prefix.first(), *length}); claim != owners_.end())
+      return std::ranges::binary_search(claim->second, vtep);
+  return false;
+}
+
+// A learnt route lies within a claim, so it never changes what is left for the Internet.
+RouteBook::RouteBook(const config::Vpc& vpc, VpcTable::Role role, const config::Platform& platform,
+                     Ip4 own_vtep)
+    : own_vtep_(own_vtep),
+      claims_(vpc, own_vtep),
+      blank_{.config = vpc,
+             .role = role,
+             .outer = blank_headers(own_vtep, vpc.vni),
+             .owners = PrefixTable(claims_.owners())} {
+  add_claims(configured_, vpc, claims_);
+  for (const config::StaticRoute& route : vpc.routes)
+    if (claims_.allows(route.prefix, route.vtep))
+      add_tunnel(configured_[route.prefix], {route.vtep, route.router_mac});
+  for (const config::Interface& interface : vpc.interfaces) {
+    const PortId port = platform.host_port(interface.port).value();
+    add_interface(configured_, interface, port);
+    if (role != VpcTable::Role::edge) continue;
+    for (const Prefix& prefix : config::default_routes) configured_[prefix] = {Kind::host, port};
+  }
+  if (role == VpcTable::Role::connected) add_internet(configured_, vpc);
+  for (const Prefix& prefix : martians()) configured_[prefix] = {Kind::martian};
+  routes_ = PrefixTable<NextHop>::Editor(configured_);
+}
+
+// What the other DPUs announce to the Internet is for the borders.
+bool RouteBook::concerns_us(const evpn::Path& path) const {
+  const auto is_its_vtep = [&](const config::Member& member) {
+    return path.vtep == Ip(member.vtep);
+  };
+  return path.vtep != Ip(own_vtep_) && (blank_.role != VpcTable::Role::internet ||
+                                        std::ranges::any_of(blank_.config.members, is_its_vtep));
+}
+
+void RouteBook::learn(const evpn::RouteKey& key, const evpn::Path* path) {
+  auto& tunnels = learnt_[key.prefix];
+  bool has_changed = tunnels.erase(key) > 0;
+  refused_.erase(key);
+  if (path != nullptr && concerns_us(*path)) {
+    if (const auto tunnel = tunnel_for(key.prefix, *path, blank_.config.vni, claims_))
+      has_changed = tunnels.emplace(key, *tunnel).second;
+    else
+      refused_[key] = {key.prefix, path->vtep, tunnel.error()};
+  }
+  if (has_changed) choose_hop(key.prefix);
+  if (tunnels.empty()) learnt_.erase(key.prefix);
+}
+
+void RouteBook::choose_hop(const Prefix& prefix) {
+  const auto configured = configured_.find(prefix);
+  const bool is_configured = configured != configured_.end();
+  NextHop hop = is_configured ? configured->second : NextHop();
+  if (hop.kind != Kind::unreachable && hop.kind != Kind::tunnel) return;
+  for (const auto& [key, tunnel] : learnt_.at(prefix)) add_tunnel(hop, tunnel);
+  if (is_configured || hop.kind == Kind::tunnel)
+    routes_.set(prefix, std::move(hop));
+  else
+    routes_.erase(prefix);
+  table_.reset();
+}
+
+std::shared_ptr<const VpcTable> RouteBook::table() {
+  if (auto current = table_.lock()) return current;
+  const auto fresh = std::make_shared<VpcTable>(blank_);
+  fresh->routes = routes_.table();
+  fresh->book = shared_from_this();
+  table_ = fresh;
+  return fresh;
+}
+
+}  // namespace nimbus::dataplane
