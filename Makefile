@@ -42,7 +42,7 @@ format: setup
 	@scripts/lint --format
 
 bench: all
-	build/bin/nimbus-bench
+	build/bin/nimbus-bench --plot build/performance.svg
 
 clean:
 	rm -rf build

@@ -4,8 +4,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "config/control.h"
 #include "lab/place.h"
-#include "workload.h"
 
 namespace nimbus::bench {
 namespace {
@@ -31,13 +31,14 @@ void start_nimbus(Contender& contender, const config::Network& network) {
                     {"device", vhost_device(contender, 1, "fabric")},
                     {"nextHopMac", Workload::switch_mac}};
   const Json host{{"name", "host"}, {"device", vhost_device(contender, 0, "host")}};
-  const Json platform{{"uplinks", Json::array({uplink})},
-                      {"hostPorts", Json::array({host})},
-                      {"controlSocket", contender.path("control")},
-                      {"metrics", "off"}};
-  write_file(contender.path("config.json"),
-             serialise({{"platform", platform}, {"network", config::to_json(network)}}));
+  const Json platform{
+      {"uplinks", Json::array({uplink})},           {"hostPorts", Json::array({host})},
+      {"controlSocket", contender.path("control")}, {"stateDirectory", contender.path("state")},
+      {"flowFile", contender.path("flows")},        {"metrics", "off"}};
+  write_file(contender.path("config.json"), serialise({{"platform", platform}}));
   contender.start({lab::program("nimbus-dataplane"), "--config", contender.path("config.json")});
+  contender.await("fabric");
+  config::DataplaneClient(contender.path("control")).apply(network);
 }
 
 void start_limit(Contender& contender) {

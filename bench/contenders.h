@@ -2,10 +2,11 @@
 // in its directory, named host and fabric.
 #pragma once
 
+#include <functional>
 #include <list>
 
 #include "base/process.h"
-#include "config/network.h"
+#include "workload.h"
 
 namespace nimbus::bench {
 
@@ -14,6 +15,7 @@ struct Contender {
   std::string directory;
   unsigned cpu = 0;
   std::list<Child> processes;
+  std::vector<std::function<void()>> tunings;  // Settings to choose the best of.
 
   std::string path(const std::string& file) const { return directory + "/" + file; }
   void start(Command command);
@@ -21,7 +23,7 @@ struct Contender {
 };
 
 void start_nimbus(Contender& contender, const config::Network& network);
-void start_ovs(Contender& contender);
+void start_ovs(Contender& contender, const Workload& job);
 
 // Forwards without looking, so it shows what the ports and the generator allow.
 void start_limit(Contender& contender);

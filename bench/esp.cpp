@@ -16,12 +16,12 @@ class Peers {
  public:
   Peers() {
     for (size_t nth = 0; nth < Workload::vtep_count; ++nth)
-      keyrings_.emplace(Workload::route(nth).vtep, config::Platform())
+      keyrings_.emplace(Workload::far_vtep(nth), config::Platform())
           .first->second.follow({}, {}, {});
   }
 
   config::Network network_of_nimbus() const {
-    config::Network network = Workload::network();
+    config::Network network = Workload().network();
     network.vpcs[0].encryption = {required};
     for (const auto& [vtep, keyring] : keyrings_)
       network.vpcs[0].members.push_back({vtep, {}, keyring.public_keys()});
@@ -34,7 +34,8 @@ class Peers {
     for (auto& [vtep, keyring] : keyrings_) keyring.follow({.vtep = vtep, .vpcs = {vpc}}, {}, {});
   }
 
-  std::string fault_in(Bytes frame) const {
+  std::string fault_in(ByteView arrived) const {
+    Bytes frame(arrived.begin(), arrived.end());
     auto outer = Reader(frame).read<TunnelHeaders>();
     if (outer.udp.destination_port != udp_port::esp || !keyrings_.contains(outer.ip.destination) ||
         !Checksum().add(bytes_of(outer.ip)).verifies())
@@ -43,7 +44,7 @@ class Peers {
     if (!dataplane::Associations().open(*keyrings_.at(outer.ip.destination).table(),
                                         outer.ip.source, esp, 0))
       return "its peer cannot decrypt it";
-    return Workload::fault_in(
+    return Workload().fault_in(
         Writer().put(outer.ethernet).put(outer.ip).bytes(esp.subspan(sizeof(EspHeader))),
         Direction::host_to_fabric);
   }
@@ -67,11 +68,10 @@ double cipher_millions_per_second(size_t frame_size, Duration sample) {
 }  // namespace
 
 std::vector<Measurement> esp(const Settings& settings) {
-  Race race("esp");
+  Race race;
   Peers peers;
   const Entrant& nimbus = race.enter("nimbus", [&](Contender& contender) {
     start_nimbus(contender, peers.network_of_nimbus());
-    contender.await("fabric");
     const Field status = config::DataplaneClient(contender.path("control")).status();
     peers.learn(status["encryption"]["publicKeys"].list<config::PublicKey>());
   });
@@ -79,23 +79,24 @@ std::vector<Measurement> esp(const Settings& settings) {
 
   std::vector<Measurement> results;
   for (const size_t size : {1400U, 64U}) {
-    const auto frames = Workload::frames(Direction::host_to_fabric, flows, size);
-    const auto rate_of = [&](const Entrant& entrant, const Race::Check& check) {
-      return Race::millions_per_second(entrant, Direction::host_to_fabric, frames, settings, check);
+    const Script frames(Workload().frames(flows, size));
+    constexpr Direction out = Direction::host_to_fabric;
+    const auto sealed = [&](Duration sample) {
+      return Turn(nimbus).millions_per_second(
+          out, frames, sample, [&](ByteView frame) { return peers.fault_in(frame); });
     };
-    Measurement ours{fmt::format("{}-bytes", size), "nimbus", "Mpps"};
-    Measurement best{ours.name, "limit", "Mpps"};
-    for (int round = 0; round < settings.rounds; ++round) {
-      ours.rounds.push_back(
-          rate_of(nimbus, [&](const Bytes& frame) { return peers.fault_in(frame); }));
-      const double forwarding = rate_of(limit, is_one_of(frames));
+    const auto at_best = [&](Duration sample) {
+      Rate rate = Turn(limit).millions_per_second(out, frames, sample / 2, is_one_of(frames));
       Race::on_contenders_cpu([&] {
-        best.rounds.push_back(
-            1 / (1 / forwarding +
-                 1 / cipher_millions_per_second(frames[0].size(), settings.sample / 2)));
+        rate.value =
+            1 / (1 / rate.value + 1 / cipher_millions_per_second(frames[0].size(), sample / 2));
       });
-    }
-    results.insert(results.end(), {ours, best});
+      return rate;
+    };
+    for (const Entrant* entrant : {&nimbus, &limit}) Turn(*entrant).tune(out, frames);
+    const std::string label = fmt::format("{}-bytes", size);
+    run_rounds({{{label, "nimbus", "Mpps"}, sealed}, {{label, "limit", "Mpps"}, at_best}}, settings,
+               results);
   }
   return results;
 }

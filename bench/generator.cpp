@@ -1,10 +1,14 @@
 #include "generator.h"
 
+#include <rte_cycles.h>
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
 #include <rte_memcpy.h>
 
+#include <algorithm>
+
 #include "dataplane/ports/ethdev.h"
+#include "workload.h"
 
 namespace nimbus::bench {
 namespace {
@@ -12,37 +16,109 @@ namespace {
 constexpr size_t buffers = 16'383;
 constexpr uint16_t burst = 32;
 constexpr uint64_t bursts_between_samples = 512;
+// Fewer than a port's ring holds, so that none is lost.
+constexpr size_t most_in_flight = 256;
+constexpr Duration longest_silence = 10s;
 
-// The frames side by side, so that reading them costs the generator little.
-class Script {
+// Reading the clock would cost as much as a packet.
+class Stopwatch {
  public:
-  explicit Script(const std::vector<Bytes>& frames)
-      : size_(static_cast<uint16_t>(frames.front().size())) {
-    lines_.resize(frames.size() * stride());
-    for (size_t nth = 0; nth < frames.size(); ++nth)
-      std::memcpy(&lines_[nth * stride()], frames[nth].data(), size_);
+  bool is_within(Duration duration) {
+    return ++turns_ % 256 != 0 || Clock::now() < start_ + duration;
   }
-
-  void write_next(rte_mbuf* buffer) {
-    rte_memcpy(rte_pktmbuf_mtod(buffer, void*), &lines_[next_], size_);
-    buffer->pkt_len = buffer->data_len = size_;
-    next_ += stride();
-    if (next_ == lines_.size()) next_ = 0;
+  double rate_of(uint64_t count) const {
+    return static_cast<double>(count) / seconds(Clock::now() - start_);
   }
 
  private:
-  struct alignas(64) Line {
-    std::array<uint8_t, 64> bytes;
-  };
+  Instant start_ = Clock::now();
+  uint64_t turns_ = 0;
+};
 
-  size_t stride() const { return (size_ + sizeof(Line) - 1) / sizeof(Line); }
+// Gives each frame of one burst to `take`. Returns how many there were.
+template <class Take>
+size_t receive(uint16_t port, Take take) {
+  std::array<rte_mbuf*, burst> incoming;
+  const uint16_t count = rte_eth_rx_burst(port, 0, incoming.data(), burst);
+  for (const rte_mbuf* buffer : std::span(incoming.data(), count))
+    take(ByteView(rte_pktmbuf_mtod(buffer, const uint8_t*), buffer->data_len));
+  rte_pktmbuf_free_bulk(incoming.data(), count);
+  return count;
+}
 
-  uint16_t size_;
-  std::vector<Line> lines_;
-  size_t next_ = 0;
+// What an earlier turn left on its way.
+void discard_arrivals(uint16_t port) {
+  for (Instant heard = Clock::now(); Clock::now() < heard + 20ms;)
+    if (receive(port, [](ByteView) {}) > 0) heard = Clock::now();
+}
+
+// A time and its complement leave a UDP checksum as it was.
+struct Stamp {
+  uint64_t cycles;
+  uint64_t complement = ~cycles;
 };
 
 }  // namespace
+
+Script::Script(const std::vector<Bytes>& frames)
+    : stride_((std::ranges::max_element(frames, {}, &Bytes::size)->size() + sizeof(Line) - 1) /
+              sizeof(Line)),
+      lines_(frames.size() * stride_) {
+  for (const Bytes& frame : frames) {
+    std::memcpy(&lines_[sizes_.size() * stride_], frame.data(), frame.size());
+    sizes_.push_back(static_cast<uint16_t>(frame.size()));
+  }
+}
+
+// Frames that wait for room in a port.
+class Generator::Queue {
+ public:
+  Queue(rte_mempool* pool, uint16_t port) : pool_(pool), port_(port) {}
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue() { rte_pktmbuf_free_bulk(waiting_.data(), count_); }
+
+  bool is_empty() const { return count_ == 0; }
+
+  // Returns where the frame ends.
+  uint8_t* add(ByteView frame) {
+    rte_mbuf* buffer = waiting_.at(count_) = rte_pktmbuf_alloc(pool_);
+    if (buffer == nullptr) fail("the generator has run out of buffers");
+    ++count_;
+    return fill(buffer, frame);
+  }
+
+  // The contender's core last had these buffers, so they are all fetched before any is written.
+  void add_burst(const Script& script) {
+    if (rte_pktmbuf_alloc_bulk(pool_, &waiting_.at(count_), burst) != 0)
+      fail("the generator has run out of buffers");
+    const std::span added(&waiting_[count_], burst);
+    count_ += burst;
+    for (rte_mbuf* buffer : added)
+      for (const int line : {-1, 0, 1})
+        __builtin_prefetch(rte_pktmbuf_mtod_offset(buffer, void*, line* RTE_CACHE_LINE_SIZE), 1);
+    for (rte_mbuf* buffer : added) fill(buffer, script.next());
+  }
+
+  void send() {
+    if (count_ == 0) return;
+    const uint16_t sent = rte_eth_tx_burst(port_, 0, waiting_.data(), count_);
+    std::copy(waiting_.begin() + sent, waiting_.begin() + count_, waiting_.begin());
+    count_ -= sent;
+  }
+
+ private:
+  static uint8_t* fill(rte_mbuf* buffer, ByteView frame) {
+    rte_memcpy(rte_pktmbuf_mtod(buffer, void*), frame.data(), frame.size());
+    buffer->pkt_len = buffer->data_len = static_cast<uint16_t>(frame.size());
+    return rte_pktmbuf_mtod_offset(buffer, uint8_t*, frame.size());
+  }
+
+  rte_mempool* pool_;
+  uint16_t port_;
+  std::array<rte_mbuf*, most_in_flight> waiting_{};
+  uint16_t count_ = 0;
+};
 
 Generator::Generator() {
   dataplane::start_dpdk(false, buffers, {});
@@ -56,33 +132,124 @@ uint16_t Generator::connect(const std::string& socket) {
       1, pool_);
 }
 
-Generator::Arrivals Generator::run(uint16_t from, uint16_t to, const std::vector<Bytes>& frames,
-                                   Duration duration) {
-  Script script(frames);
-  std::array<rte_mbuf*, burst> outgoing{};
-  std::array<rte_mbuf*, burst> incoming{};
-  uint16_t sent = burst;
-  uint64_t arrived = 0;
-  uint64_t bursts = 0;
-  Arrivals arrivals;
-  const Instant start = Clock::now();
-  for (uint64_t round = 0; round % 256 != 0 || Clock::now() < start + duration; ++round) {
-    if (sent == burst && rte_pktmbuf_alloc_bulk(pool_, outgoing.data(), burst) == 0) {
-      for (rte_mbuf* buffer : outgoing) script.write_next(buffer);
-      sent = 0;
-    }
-    sent += rte_eth_tx_burst(from, 0, outgoing.data() + sent, static_cast<uint16_t>(burst - sent));
+void Generator::disconnect(uint16_t port) {
+  rte_eth_dev_stop(port);
+  rte_eth_dev_close(port);
+}
 
-    const uint16_t count = rte_eth_rx_burst(to, 0, incoming.data(), burst);
-    if (count > 0 && bursts++ % bursts_between_samples == 0) {
-      const auto* data = rte_pktmbuf_mtod(incoming[0], const uint8_t*);
-      arrivals.sample.emplace_back(data, data + incoming[0]->data_len);
-    }
-    arrived += count;
-    rte_pktmbuf_free_bulk(incoming.data(), count);
+Generator::Arrivals Generator::flood(Way way, const Script& script, Duration duration) {
+  Queue queue(pool_, way.from);
+  Arrivals arrivals;
+  uint64_t arrived = 0;
+  uint64_t offered = 0;
+  uint64_t held_up = 0;
+  Stopwatch stopwatch;
+  while (stopwatch.is_within(duration)) {
+    const bool offers = queue.is_empty();
+    if (offers) queue.add_burst(script);
+    queue.send();
+    offered += offers ? 1 : 0;
+    held_up += offers && !queue.is_empty() ? 1 : 0;
+    receive(way.to, [&](ByteView frame) {
+      if (arrived++ % (burst * bursts_between_samples + 1) == 0)
+        arrivals.sample.emplace_back(frame.begin(), frame.end());
+    });
   }
-  arrivals.per_second = static_cast<double>(arrived) / seconds(Clock::now() - start);
-  rte_pktmbuf_free_bulk(outgoing.data() + sent, burst - sent);
+  arrivals.per_second = stopwatch.rate_of(arrived);
+  arrivals.is_generator_bound = held_up < offered / 10;
+  return arrivals;
+}
+
+std::vector<Bytes> Generator::exchange(Way way, const Script& script) {
+  discard_arrivals(way.to);
+  Queue queue(pool_, way.from);
+  std::vector<Bytes> arrived;
+  Instant heard = Clock::now();
+  for (size_t sent = 0; arrived.size() < script.size();) {
+    while (sent < std::min(script.size(), arrived.size() + most_in_flight))
+      queue.add(script[sent++]);
+    queue.send();
+    if (receive(way.to, [&](ByteView frame) { arrived.emplace_back(frame.begin(), frame.end()); }) >
+        0)
+      heard = Clock::now();
+    if (Clock::now() > heard + longest_silence)
+      fail("only {} of {} packets arrived", arrived.size(), sent);
+  }
+  return arrived;
+}
+
+std::vector<double> Generator::time_frames(Way way, const Script& script, double per_second,
+                                           Duration duration) {
+  discard_arrivals(way.to);
+  const auto cycles_per_second = static_cast<double>(rte_get_tsc_hz());
+  const auto total = static_cast<size_t>(per_second * seconds(duration));
+  std::vector<double> delays(total);
+  Queue queue(pool_, way.from);
+  size_t arrived = 0;
+  const uint64_t start = rte_rdtsc();
+  // Each is timed from when it was due, so a contender that stalls the generator gains nothing.
+  const auto due = [&](size_t nth) {
+    return start + static_cast<uint64_t>(static_cast<double>(nth) * cycles_per_second / per_second);
+  };
+  Stopwatch stopwatch;
+  for (size_t sent = 0; arrived < total;) {
+    if (!stopwatch.is_within(duration + longest_silence))
+      fail("only {} of {} packets arrived", arrived, total);
+    for (; sent < std::min(total, arrived + most_in_flight) && due(sent) <= rte_rdtsc(); ++sent) {
+      const Stamp stamp{due(sent)};
+      std::memcpy(queue.add(script[sent % script.size()]) - sizeof stamp, &stamp, sizeof stamp);
+    }
+    queue.send();
+    receive(way.to, [&](ByteView frame) {
+      Stamp stamp{};
+      std::memcpy(&stamp, frame.last(sizeof stamp).data(), sizeof stamp);
+      delays.at(arrived++) =
+          static_cast<double>(rte_rdtsc() - stamp.cycles) * 1e6 / cycles_per_second;
+    });
+  }
+  std::ranges::sort(delays);
+  return delays;
+}
+
+Generator::Arrivals Generator::converse(Way outbound, const Script& connections,
+                                        Duration duration) {
+  constexpr size_t steps = Workload::connection_steps.size();
+  discard_arrivals(outbound.to);
+  Queue from_host(pool_, outbound.from);
+  Queue from_fabric(pool_, outbound.to);
+  Arrivals arrivals;
+  uint64_t opened = 0;
+  uint64_t closed = 0;
+  const auto answer = [&](ByteView packet) {
+    Reader in(packet);
+    const size_t step = in.read<Ip4Header>().id.value() + 1U;
+    const size_t connection = in.read<TcpHeader>().sequence.value() >> 8;
+    if (!in.ok() || step > steps || connection >= connections.size() / steps)
+      fail("a packet was changed");
+    if (step == steps) return void(++closed);
+    (Workload::connection_steps.at(step) == Direction::host_to_fabric ? from_host : from_fabric)
+        .add(connections[connection * steps + step]);
+  };
+
+  Stopwatch stopwatch;
+  uint64_t tunnelled = 0;
+  // Those that are open at the end are closed too, so that their ports can be used again.
+  for (bool is_on = true; is_on || closed < opened;
+       is_on = is_on && stopwatch.is_within(duration)) {
+    if (!is_on && !stopwatch.is_within(duration + longest_silence))
+      fail("{} connections hang", opened - closed);
+    while (is_on && opened < closed + most_in_flight)
+      from_host.add(connections[opened++ * steps % connections.size()]);
+    from_host.send();
+    receive(outbound.to, [&](ByteView frame) {
+      if (tunnelled++ % (burst * bursts_between_samples + 1) == 0)
+        arrivals.sample.emplace_back(frame.begin(), frame.end());
+      answer(frame.subspan(sizeof(TunnelHeaders) + sizeof(EthernetHeader)));
+    });
+    from_fabric.send();
+    receive(outbound.from, [&](ByteView frame) { answer(frame.subspan(sizeof(EthernetHeader))); });
+  }
+  arrivals.per_second = stopwatch.rate_of(closed);
   return arrivals;
 }
 

@@ -13,6 +13,7 @@
 #include "kube/workloads.h"
 #include "lab_support.h"
 #include "scenario.h"
+#include "usage.h"
 
 namespace nimbus::bench {
 namespace {
@@ -60,23 +61,35 @@ double attach_two_hosts(const kube::Client& client) {
   return slowest;
 }
 
-double cpu_seconds_so_far() {
-  constexpr size_t first_time_field = 12;  // After the name: user, system, and those of children.
-  const std::string all =
+std::vector<Usage> usage_of_lab() {
+  const std::string lines =
       run(nimbus_lab({"exec", "mgmt", "--", "sh", "-c", "cat /proc/[0-9]*/stat 2>/dev/null"}))
           .output;
-  double ticks = 0;
-  for (const std::string& line : split(trim(all), '\n')) {
-    const auto fields = split(line.substr(line.rfind(')')), ' ');
-    for (size_t i = 0; i < 4; ++i) ticks += std::stod(fields.at(first_time_field + i));
-  }
-  return ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
+  std::vector<Usage> all;
+  for (const std::string& line : split(trim(lines), '\n')) all.push_back(Usage::parse(line));
+  return all;
 }
 
-double idle_cores(Duration sample) {
-  const double before = cpu_seconds_so_far();
+struct IdleCost {
+  double cores = 0;
+  double dataplane_percent = 0;  // These are of the data plane that uses most.
+  double dataplane_megabytes = 0;
+};
+
+IdleCost cost_of_idling(Duration sample) {
+  const std::vector<Usage> before = usage_of_lab();
   const double elapsed = seconds_for([&] { std::this_thread::sleep_for(sample); });
-  return (cpu_seconds_so_far() - before) / elapsed;
+  IdleCost cost;
+  for (const Usage& earlier : before) cost.cores -= earlier.cpu_seconds / elapsed;
+  for (const Usage& now : usage_of_lab()) {
+    cost.cores += now.cpu_seconds / elapsed;
+    const auto earlier = std::ranges::find(before, now.process, &Usage::process);
+    if (!now.name.starts_with("nimbus-data") || earlier == before.end()) continue;
+    cost.dataplane_percent =
+        std::max(cost.dataplane_percent, 100 * (now.cpu_seconds - earlier->cpu_seconds) / elapsed);
+    cost.dataplane_megabytes = std::max(cost.dataplane_megabytes, now.resident_bytes / 1e6);
+  }
+  return cost;
 }
 
 // The longest gap between the replies to a fast ping, while `port` is pulled.
@@ -125,6 +138,8 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
   Measurement attach{"attachment-ready", "nimbus", "s"};
   Measurement pause{"uplink-pause", "nimbus", "s"};
   Measurement idle{"idle-cpu", "nimbus", "cores"};
+  Measurement polling{"dataplane-idle-cpu", "nimbus", "%"};
+  Measurement resident{"dataplane-resident", "nimbus", "MB"};
   Measurement rule{"rule-enforced", "nimbus", "s"};
   Measurement move{"public-ip-moved", "nimbus", "s"};
   setenv("NIMBUS_LAB_DIR", "/run/nimbus-lab-bench", 1);
@@ -140,7 +155,10 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
                    .status == 0;
       });
       // Before the pings: one that is still ending would take its time out of the sum.
-      idle.rounds.push_back(idle_cores(settings.sample * 5));
+      const IdleCost cost = cost_of_idling(settings.sample * 5);
+      idle.rounds.push_back(cost.cores);
+      polling.rounds.push_back(cost.dataplane_percent);
+      resident.rounds.push_back(cost.dataplane_megabytes);
       rule.rounds.push_back(seconds_to_enforce_a_rule(client));
       move.rounds.push_back(seconds_to_move_a_public_ip(client));
       pause.rounds.push_back(worst_pause(client));
@@ -150,7 +168,7 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
     }
   }
   lab::down();
-  return {up, deliver, attach, pause, idle, rule, move};
+  return {up, deliver, attach, pause, idle, polling, resident, rule, move};
 }
 
 }  // namespace nimbus::bench

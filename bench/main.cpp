@@ -1,8 +1,10 @@
 #include "base/command_line.h"
+#include "base/files.h"
 #include "base/json.h"
 #include "base/root.h"
 #include "base/table.h"
-#include "scenario.h"
+#include "base/text.h"
+#include "plot.h"
 
 namespace nimbus::bench {
 namespace {
@@ -13,50 +15,66 @@ struct Scenario {
 };
 
 // The others leave this process in namespaces of its own, so `lab` goes first.
-const std::array scenarios{Scenario{"lab", lab_timings}, Scenario{"route", route},
-                           Scenario{"esp", esp}};
+const std::array scenarios{Scenario{"lab", lab_timings},   Scenario{"route", route},
+                           Scenario{"firewall", firewall}, Scenario{"nat", nat},
+                           Scenario{"connect", connect},   Scenario{"esp", esp},
+                           Scenario{"churn", churn},       Scenario{"latency", latency},
+                           Scenario{"tcp", tcp},           Scenario{"memory", memory}};
 
-std::optional<double> ratio_to(std::string_view rival, const Measurement& own,
-                               const std::vector<Measurement>& all) {
-  for (const Measurement& other : all)
-    if (other.name == own.name && other.contender == rival && own.contender == "nimbus")
-      return own.median() / other.median();
-  return std::nullopt;
+std::string scenario_names() {
+  std::vector<std::string> names;
+  for (const Scenario& scenario : scenarios) names.push_back(scenario.name);
+  return join(names);
 }
 
-std::string cell(std::optional<double> ratio) { return ratio ? fmt::format("{:.2f}", *ratio) : ""; }
-
-int run(const std::vector<std::string>& chosen, const Settings& settings, bool as_json) {
+std::vector<Outcome> measure_all(const std::vector<std::string>& chosen, const Settings& settings) {
   for (const std::string& name : chosen)
     if (std::ranges::count(scenarios, name, &Scenario::name) == 0)
-      fail("there is no scenario '{}'; choose lab, route or esp", name);
+      fail("there is no scenario '{}'; there are {}", name, scenario_names());
   become_root();
-  Json list = Json::array();
-  std::vector<Row> rows;
+  std::vector<Outcome> outcomes;
   for (const auto& [scenario, measure] : scenarios) {
     if (!chosen.empty() && std::ranges::count(chosen, scenario) == 0) continue;
-    const std::vector<Measurement> all = measure(settings);
-    for (const Measurement& one : all) {
-      const auto [least, most] = std::ranges::minmax(one.rounds);
+    fmt::print(stderr, "Measuring {}\n", scenario);
+    outcomes.push_back({scenario, measure(settings)});
+  }
+  return outcomes;
+}
+
+std::string as_json(const std::vector<Outcome>& outcomes) {
+  Json list = Json::array();
+  for (const auto& [scenario, measurements] : outcomes)
+    for (const Measurement& one : measurements)
       list.push_back({{"scenario", scenario},
                       {"case", one.name},
                       {"contender", one.contender},
                       {"unit", one.unit},
                       {"median", one.median()},
-                      {"min", least},
-                      {"max", most}});
-      const auto of_limit = ratio_to("limit", one, all);
-      rows.push_back({scenario, one.name, one.contender,
-                      fmt::format("{:.2f} {}", one.median(), one.unit),
-                      fmt::format("{:.2f} to {:.2f}", least, most),
-                      cell(ratio_to("ovs-dpdk", one, all)), cell(of_limit)});
-      if (of_limit > 0.9 && scenario == "route")
-        fmt::print(stderr, "{} {}: the generator may be what limits nimbus\n", scenario, one.name);
+                      {"min", std::ranges::min(one.rounds)},
+                      {"max", std::ranges::max(one.rounds)},
+                      {"generatorBound", one.is_generator_bound()}});
+  return serialise(list) + "\n";
+}
+
+std::string as_tables(const std::vector<Outcome>& outcomes) {
+  std::vector<Row> figures;
+  std::vector<Row> targets;
+  for (const Outcome& outcome : outcomes) {
+    for (const Measurement& one : outcome.measurements) {
+      const auto [least, most] = std::ranges::minmax(one.rounds);
+      figures.push_back({outcome.scenario, one.name, one.contender,
+                         fmt::format("{:.2f} {}", one.median(), one.unit),
+                         fmt::format("{:.2f} to {:.2f}", least, most),
+                         one.is_generator_bound() ? "limited by the generator" : ""});
     }
+    for (const Standing& one : outcome.standings())
+      targets.push_back({outcome.scenario, one.name,
+                         fmt::format("{:.2f} {}", one.figure, one.compared),
+                         fmt::format("at {} {}", one.is_ceiling ? "most" : "least", one.bound),
+                         one.is_met() ? "yes" : "NO"});
   }
-  const Row headings{"SCENARIO", "CASE", "CONTENDER", "MEDIAN", "RANGE", "VS OVS", "VS LIMIT"};
-  fmt::print("{}", as_json ? serialise(list) + "\n" : format_table(headings, rows));
-  return 0;
+  return format_table({"SCENARIO", "CASE", "CONTENDER", "MEDIAN", "RANGE", "NOTE"}, figures) +
+         "\n" + format_table({"SCENARIO", "CASE", "NIMBUS", "TARGET", "MET"}, targets);
 }
 
 }  // namespace
@@ -66,16 +84,24 @@ int main(int argc, char** argv) {
   using namespace nimbus;
   std::vector<std::string> chosen;
   std::string output = "table";
+  std::string plot;
   bench::Settings settings;
-  int sample_seconds = 2;
+  int sample_ms = 2000;
+  int most_flows = static_cast<int>(settings.most_flows);
   CommandLine command("nimbus-bench", "Measures Nimbus beside its peers, in one run.");
-  command.option("SCENARIO", chosen, "lab, route or esp; all of them by default");
+  command.option("SCENARIO", chosen, bench::scenario_names() + "; all of them by default");
   command.choice("-o,--output", output, {"table", "json"}, "The form of the output");
+  command.option("--plot", plot, "Also draw the packet rates in this SVG file");
   command.number("--rounds", settings.rounds, 1, 100, "How often each case is measured");
-  command.number("--seconds", sample_seconds, 1, 600, "How long traffic is counted in a round");
+  command.number("--milliseconds", sample_ms, 100, 600'000, "How long a round counts traffic");
+  command.number("--flows", most_flows, 1000, most_flows, "The most flows in any case");
   command.action([&] {
-    settings.sample = std::chrono::seconds(sample_seconds);
-    return bench::run(chosen, settings, output == "json");
+    settings.sample = std::chrono::milliseconds(sample_ms);
+    settings.most_flows = static_cast<size_t>(most_flows);
+    const auto outcomes = bench::measure_all(chosen, settings);
+    fmt::print("{}", output == "json" ? bench::as_json(outcomes) : bench::as_tables(outcomes));
+    if (!plot.empty()) write_file(plot, bench::plot_rates(outcomes));
+    return 0;
   });
   return command.run(argc, argv);
 }

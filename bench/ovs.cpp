@@ -1,11 +1,48 @@
-// Open vSwitch with DPDK, set up to do the same job: source check, route, TTL, MACs and VXLAN.
+// Open vSwitch with DPDK, set up to do the same job: source check, connection tracking, rules,
+// NAT, route, TTL, MACs and VXLAN.
 #include "base/files.h"
 #include "base/text.h"
 #include "contenders.h"
-#include "workload.h"
 
 namespace nimbus::bench {
 namespace {
+
+// Tables 0 to 2 admit, judge and route what a host sends; 0, 3 and 4, what it is sent.
+std::string flows_for(const Workload& job) {
+  const bool is_v4 = job.family == Family::v4;
+  const char* ip = is_v4 ? "ip" : "ipv6";
+  const char* field = is_v4 ? "nw" : "ipv6";
+  const auto track = [&](int judged_in) {
+    if (job.rule_count == 0) return fmt::format("goto_table:{}", judged_in + 1);
+    return fmt::format("ct(table={},zone=1{})", judged_in, job.translates ? ",nat" : "");
+  };
+  std::string flows = fmt::format(
+      "table=0,in_port=host,dl_src={0},dl_dst={1},{3},{4}_src={2},actions={5}\n"
+      "table=1,priority=60000,ct_state=+trk+est,actions=goto_table:2\n"
+      "table=3,ct_state=+trk+est,actions=goto_table:4\n"
+      "table=4,{3},{4}_dst={2},actions=dec_ttl,mod_dl_src:{1},mod_dl_dst:{0},output:host\n",
+      Workload::host_mac, config::gateway_mac, job.host(), ip, field, track(1));
+  const std::string nat =
+      fmt::format(",nat(src={}:{})", Workload::nat_block.address, Workload::nat_block.ports.text());
+  // No two rules overlap, so they share a priority, and one lookup finds any.
+  for (size_t nth = 0; nth < job.rule_count; ++nth) {
+    const config::Rule rule = job.rule(nth);
+    flows += fmt::format(
+        "table=1,ct_state=+trk+new,{},nw_proto={},{}_dst={},tp_dst={},actions=ct(commit,zone=1{}),"
+        "goto_table:2\n",
+        ip, static_cast<int>(job.protocol), field, rule.peers.front(), rule.ports.front().first,
+        job.translates ? nat : "");
+  }
+  for (size_t nth = 0; nth < Workload::route_count; ++nth) {
+    const auto [prefix, vtep, mac] = job.route(nth);
+    flows += fmt::format(
+        "table=2,{5},{6}_dst={0},actions=dec_ttl,mod_dl_src:{3},mod_dl_dst:{2},"
+        "set_field:{1}->tun_dst,set_field:{4}->tun_id,output:tunnel\n"
+        "table=0,in_port=tunnel,tun_id={4},tun_src={1},dl_dst={3},{5},{6}_src={0},actions={7}\n",
+        prefix, vtep, mac, Workload::router_mac, number(Workload::vni), ip, field, track(3));
+  }
+  return flows;
+}
 
 class Ovs {
  public:
@@ -21,11 +58,9 @@ class Ovs {
     contender_.start(command("usr/sbin/ovsdb-server",
                              {database, "--remote=punix:" + contender_.path("db.sock")}));
     contender_.await("db.sock");
-    // The signature cache suits 10,000 flows better than the exact-match one, and the revalidator
-    // is slowed so that it takes nothing from the one CPU.
+    // The revalidator is slowed so that it takes nothing from the one CPU.
     vsctl(
         "--no-wait init -- set Open_vSwitch . other_config:dpdk-init=true "
-        "other_config:smc-enable=true other_config:emc-insert-inv-prob=0 "
         "other_config:max-idle=3600000 other_config:max-revalidator=60000",
         {fmt::format("other_config:pmd-cpu-mask=0x{:x}{}", 1U << contender_.cpu % 4,
                      std::string(contender_.cpu / 4, '0')),
@@ -36,7 +71,17 @@ class Ovs {
     contender_.await("control");
   }
 
+  // Which of its caches pays depends on the number of flows.
+  void use_caches(bool exact_match, bool signature) const {
+    vsctl(fmt::format(
+        "set Open_vSwitch . other_config:emc-insert-inv-prob={} other_config:smc-enable={}",
+        exact_match ? 100 : 0, signature));
+  }
+
   void add_bridges() const {
+    // An earlier one was killed, which leaves these behind.
+    for (const char* name : {"underlay", "overlay", "ovs-netdev"})
+      run({"ip", "link", "delete", name});
     vsctl(
         fmt::format("add-br underlay -- set bridge underlay datapath_type=netdev fail_mode=secure "
                     "other_config:hwaddr={} -- add-port underlay fabric "
@@ -53,26 +98,18 @@ class Ovs {
         {"ip", "-batch", "-"},
         fmt::format("address add {}/24 dev underlay\nlink set underlay up\n", Workload::vtep));
     for (size_t nth = 0; nth < Workload::vtep_count; ++nth)
-      appctl(fmt::format("tnl/neigh/set underlay {} {}", Workload::route(nth).vtep,
+      appctl(fmt::format("tnl/neigh/set underlay {} {}", Workload::far_vtep(nth),
                          Workload::switch_mac));
   }
 
-  void add_flows() const {
+  void add_flows(const Workload& job) const {
+    // As long as Nimbus keeps a flow, so that none lapses between turns.
+    vsctl(
+        "-- --id=@new create Datapath datapath_version=0 -- set Open_vSwitch . "
+        "datapaths:netdev=@new");
+    vsctl("add-zone-tp netdev zone=1 udp_first=180 udp_single=180 udp_multiple=180");
     ofctl("underlay", "in_port=LOCAL,actions=output:fabric\nin_port=fabric,actions=LOCAL\n");
-    const uint32_t vni = number(Workload::vni);
-    std::string flows = fmt::format(
-        "table=0,in_port=host,dl_src={0},dl_dst={1},ip,nw_src={2},actions=goto_table:1\n"
-        "table=2,ip,nw_dst={2},actions=dec_ttl,mod_dl_src:{1},mod_dl_dst:{0},output:host\n",
-        Workload::host_mac, config::gateway_mac, Workload::host);
-    for (size_t nth = 0; nth < Workload::route_count; ++nth) {
-      const auto [prefix, vtep, mac] = Workload::route(nth);
-      flows += fmt::format(
-          "table=1,ip,nw_dst={0},actions=dec_ttl,mod_dl_src:{3},mod_dl_dst:{2},"
-          "set_field:{1}->tun_dst,set_field:{4}->tun_id,output:tunnel\n"
-          "table=0,in_port=tunnel,tun_id={4},tun_src={1},dl_dst={3},ip,nw_src={0},"
-          "actions=goto_table:2\n",
-          prefix, vtep, mac, Workload::router_mac, vni);
-    }
+    const std::string flows = flows_for(job);
     ofctl("overlay", flows);
     // It starts at 10,000 and grows only as the revalidator runs; past it, every packet is slow.
     appctl("upcall/set-flow-limit 200000");
@@ -80,7 +117,8 @@ class Ovs {
 
  private:
   Command command(const std::string& program, const Command& arguments) const {
-    Command words{"env"};
+    // Its connections get huge pages, as those of Nimbus do.
+    Command words{"env", "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"};
     for (const char* kind : {"RUN", "LOG", "DB", "SYSCONF"})
       words.push_back(fmt::format("OVS_{}DIR={}", kind, contender_.directory));
     words.push_back(root_ + "/" + program);
@@ -112,11 +150,13 @@ class Ovs {
 
 }  // namespace
 
-void start_ovs(Contender& contender) {
+void start_ovs(Contender& contender, const Workload& job) {
   Ovs ovs(contender);
   ovs.start();
   ovs.add_bridges();
-  ovs.add_flows();
+  ovs.add_flows(job);
+  for (const auto& caches : {std::pair(true, true), {false, true}, {false, false}})
+    contender.tunings.emplace_back([ovs, caches] { ovs.use_caches(caches.first, caches.second); });
 }
 
 }  // namespace nimbus::bench

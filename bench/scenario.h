@@ -12,6 +12,14 @@ namespace nimbus::bench {
 struct Settings {
   int rounds = 5;
   Duration sample = 2s;
+  size_t most_flows = 1'000'000;
+
+  size_t flows(size_t wanted) const { return std::min(wanted, most_flows); }
+};
+
+struct Rate {
+  double value = 0;
+  double generator_bound = 0;  // The share of the time in which the contender waited for packets.
 };
 
 struct Measurement {
@@ -19,7 +27,15 @@ struct Measurement {
   std::string contender;
   std::string unit;
   std::vector<double> rounds;
+  double generator_bound_rounds = 0;
 
+  void add(Rate rate) {
+    rounds.push_back(rate.value);
+    generator_bound_rounds += rate.generator_bound;
+  }
+  bool is_generator_bound() const {
+    return 2 * generator_bound_rounds > static_cast<double>(rounds.size());
+  }
   double median() const {
     std::vector<double> sorted = rounds;
     std::ranges::sort(sorted);
@@ -28,7 +44,14 @@ struct Measurement {
 };
 
 std::vector<Measurement> route(const Settings& settings);
+std::vector<Measurement> firewall(const Settings& settings);
+std::vector<Measurement> nat(const Settings& settings);
+std::vector<Measurement> connect(const Settings& settings);
+std::vector<Measurement> churn(const Settings& settings);
+std::vector<Measurement> latency(const Settings& settings);
 std::vector<Measurement> esp(const Settings& settings);
+std::vector<Measurement> tcp(const Settings& settings);
+std::vector<Measurement> memory(const Settings& settings);
 std::vector<Measurement> lab_timings(const Settings& settings);
 
 }  // namespace nimbus::bench

@@ -1,0 +1,184 @@
+// `churn`: the job of `firewall`, while rules change over the control socket and routes by BGP.
+#include <poll.h>
+
+#include <thread>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "config/control.h"
+#include "evpn/session.h"
+#include "lab/relay.h"
+#include "race.h"
+
+namespace nimbus::bench {
+namespace {
+
+constexpr Duration churn_tick = 10ms;
+constexpr size_t routes_per_tick = 10;
+constexpr size_t ticks_per_rule_change = 10;
+constexpr size_t changing_routes = 500;
+constexpr config::Evpn fabric_settings{.asn = 65'001, .route_target_asn = 65'000, .peer = loopback};
+
+// With its routes left to BGP, and each VTEP a member for all its subnets, as an operator gives it.
+config::Network learning_network(const Workload& job, size_t changes) {
+  config::Network network = job.network();
+  network.version = std::to_string(changes);
+  network.evpn = fabric_settings;
+  config::Vpc& vpc = network.vpcs.front();
+  vpc.routes.clear();
+  for (size_t far = 0; far < Workload::vtep_count; ++far)
+    vpc.members.push_back({Workload::far_vtep(far), {Prefix(job.subnet(far, 0).first(), 16)}});
+  // A rule that flows depend on gains a port, or loses it.
+  if (changes % 2 == 1)
+    network.policies.front().rules[index(nimbus::Direction::egress)]->front().ports.push_back(
+        {9, 9});
+  return network;
+}
+
+// Stands where FRR would.
+class RouteSource {
+ public:
+  RouteSource(const Workload& job, const lab::Listener& listener) : job_(job) {
+    pollfd waiting{listener.socket.get(), POLLIN};
+    if (poll(&waiting, 1, 60'000) != 1) fail("nimbus opens no BGP session");
+    socket_ = Fd(checked(accept(waiting.fd, nullptr, nullptr), "accept a BGP session"));
+    const auto is_established = [&] {
+      converse();
+      return session_.established();
+    };
+    if (!eventually(is_established, 60s)) fail("BGP: {}", session_.cause_of_end());
+    for (size_t nth = 0; nth < Workload::route_count; ++nth)
+      send(evpn::encode_announcement(
+          route(nth / Workload::routes_per_vtep, nth % Workload::routes_per_vtep)));
+    send(evpn::encode_end_of_rib());
+  }
+
+  // Announces subnets that no flow uses, and then withdraws them.
+  void change_routes() {
+    Writer updates;
+    for (size_t n = 0; n < routes_per_tick; ++n, ++changes_) {
+      const size_t nth = changes_ % changing_routes;
+      const evpn::Route spare =
+          route(nth % Workload::vtep_count, Workload::routes_per_vtep + nth / Workload::vtep_count);
+      updates.bytes(changes_ / changing_routes % 2 == 0 ? evpn::encode_announcement(spare)
+                                                        : evpn::encode_withdrawal(spare.key));
+    }
+    send(updates);
+    converse();
+  }
+
+  size_t route_count() const {
+    const size_t into = changes_ % (2 * changing_routes);
+    return Workload::route_count + std::min(into, 2 * changing_routes - into);
+  }
+
+ private:
+  evpn::Route route(size_t far, size_t nth) const {
+    const Ip4 vtep = Workload::far_vtep(far);
+    return {{.distinguisher = evpn::distinguisher(vtep, 0), .prefix = job_.subnet(far, nth)},
+            {vtep,
+             Workload::vni,
+             config::default_router_mac(vtep),
+             {evpn::route_target(fabric_settings.route_target_asn, Workload::vni)}}};
+  }
+
+  void send(ByteView bytes) const {
+    write_all(socket_.get(), {reinterpret_cast<const char*>(bytes.data()), bytes.size()}, "nimbus");
+  }
+
+  void converse() {
+    std::array<uint8_t, 4096> received;
+    if (const ssize_t size = recv(socket_.get(), received.data(), received.size(), MSG_DONTWAIT);
+        size > 0)
+      session_.receive({received.data(), static_cast<size_t>(size)}, Clock::now());
+    session_.tick(Clock::now());
+    send(session_.take_output());
+  }
+
+  Workload job_;
+  Fd socket_;
+  evpn::Rib rib_;
+  evpn::Counters counters_;
+  evpn::Session session_{fabric_settings.asn, loopback, rib_, counters_, Clock::now()};
+  size_t changes_ = 0;
+};
+
+// Calls `action` at even intervals, from a thread on the generator's CPU.
+class Metronome {
+ public:
+  Metronome(Duration interval, std::function<void()> action)
+      : thread_([this, interval, action = std::move(action)](const std::stop_token& stop) {
+          try {
+            for (Instant due = Clock::now(); !stop.stop_requested();
+                 std::this_thread::sleep_until(due += interval)) {
+              if (Clock::now() > due + 500ms) fail("nimbus does not keep up with the changes");
+              action();
+            }
+          } catch (const Failure&) {
+            problem_ = std::current_exception();
+          }
+        }) {}
+
+  void stop() {
+    thread_ = {};
+    if (problem_) std::rethrow_exception(problem_);
+  }
+
+ private:
+  std::exception_ptr problem_;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+std::vector<Measurement> churn(const Settings& settings) {
+  Race race;
+  const Workload job{.rule_count = 1000};
+  const lab::Listener listener = lab::listen_on(loopback, fabric_settings.port);
+  const Entrant& nimbus = race.enter(
+      "nimbus", [&](Contender& contender) { start_nimbus(contender, learning_network(job, 0)); });
+  const config::DataplaneClient control(nimbus.contender.path("control"));
+  const Turn turn(nimbus);
+  RouteSource routes(job, listener);
+  const auto await_routes = [&] {
+    const auto has_them = [&] {
+      return control.status()["evpn"]["routes"].as<size_t>() == routes.route_count();
+    };
+    if (!eventually(has_them, 10s)) fail("nimbus has not taken every change of route");
+  };
+  await_routes();
+  const Script requests(job.frames(settings.flows(100'000)));
+  const Script replies = turn.establish(job, requests);
+  const auto applying = [&](size_t changes) {
+    return serialise(
+        {{"call", "apply"}, {"network", config::to_json(learning_network(job, changes))}});
+  };
+  const std::array applications{applying(0), applying(1)};
+
+  std::vector<Measurement> results;
+  size_t rule_changes = 0;
+  for (const Direction direction : {Direction::host_to_fabric, Direction::fabric_to_host}) {
+    const Script& script = direction == Direction::host_to_fabric ? requests : replies;
+    const auto quiet = [&](Duration sample) {
+      return turn.millions_per_second(direction, script, sample, is_routed(job, direction));
+    };
+    const auto busy = [&](Duration sample) {
+      Metronome of_routes(churn_tick, [&] { routes.change_routes(); });
+      Metronome of_rules(churn_tick * ticks_per_rule_change,
+                         [&] { control.call_with_text(applications.at(++rule_changes % 2)); });
+      const Rate rate = quiet(sample);
+      of_routes.stop();
+      of_rules.stop();
+      await_routes();
+      quiet(100ms);  // What the last change costs must not count against the quiet rate.
+      return rate;
+    };
+    turn.tune(direction, script);
+    run_rounds(
+        {{{name(direction), "nimbus", "Mpps"}, busy}, {{name(direction), "quiet", "Mpps"}, quiet}},
+        settings, results);
+  }
+  return results;
+}
+
+}  // namespace nimbus::bench

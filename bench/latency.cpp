@@ -1,0 +1,41 @@
+// `latency`: the job of `firewall` at half of the rate that OVS can do, with each packet timed.
+#include "race.h"
+
+namespace nimbus::bench {
+
+std::vector<Measurement> latency(const Settings& settings) {
+  Race race;
+  const Workload job{.rule_count = 1000};
+  const auto routers = race.enter_both(job);
+  const Script requests(job.frames(settings.flows(100'000)));
+  const std::array replies{Turn(*routers[0]).establish(job, requests),
+                           Turn(*routers[1]).establish(job, requests)};
+
+  std::vector<Measurement> results;
+  for (const Direction direction : {Direction::host_to_fabric, Direction::fabric_to_host}) {
+    const auto script = [&](size_t nth) -> const Script& {
+      return direction == Direction::host_to_fabric ? requests : replies.at(nth);
+    };
+    Turn(*routers[1]).tune(direction, script(1));
+    const double top_rate = 1e6 * Turn(*routers[1])
+                                      .millions_per_second(direction, script(1), settings.sample,
+                                                           is_routed(job, direction))
+                                      .value;
+    const size_t first = results.size();
+    for (const char* share : {"median", "99th"})
+      for (const Entrant* router : routers)
+        results.push_back(
+            {fmt::format("{}-{}", name(direction), share), router->contender.name, "us"});
+    for (int round = 0; round < settings.rounds; ++round) {
+      for (size_t nth = 0; nth < routers.size(); ++nth) {
+        const auto delays =
+            Turn(*routers.at(nth)).delays(direction, script(nth), top_rate / 2, settings.sample);
+        results[first + nth].rounds.push_back(delays[delays.size() / 2]);
+        results[first + routers.size() + nth].rounds.push_back(delays[delays.size() * 99 / 100]);
+      }
+    }
+  }
+  return results;
+}
+
+}  // namespace nimbus::bench

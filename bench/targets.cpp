@@ -1,0 +1,59 @@
+#include "targets.h"
+
+namespace nimbus::bench {
+namespace {
+
+constexpr bool at_most = true;
+
+struct Target {
+  std::string_view scenario;
+  std::string_view only_case;  // Empty for all.
+  std::string_view rival;      // A contender in the same case; none for a plain figure.
+  double bound;
+  bool is_ceiling = false;
+};
+
+constexpr std::array all_targets{
+    Target{"lab", "dataplane-resident", "", 150, at_most},
+    Target{"lab", "dataplane-idle-cpu", "", 5, at_most},
+    Target{"route", "", "ovs-dpdk", 1.6},
+    Target{"route", "", "limit", 0.7},
+    Target{"firewall", "", "ovs-dpdk", 2.5},
+    Target{"nat", "", "ovs-dpdk", 2.5},
+    Target{"connect", "1000-rules", "ovs-dpdk", 3},
+    Target{"connect", "10000-rules", "1000-rules", 0.7},
+    Target{"esp", "1400-bytes", "limit", 0.8},
+    Target{"churn", "", "quiet", 0.9},
+    Target{"latency", "", "ovs-dpdk", 1, at_most},
+    Target{"tcp", "", "kernel", 1},
+    Target{"memory", "", "", 256, at_most},
+};
+
+double median_of_rival(const Target& target, const Measurement& own,
+                       const std::vector<Measurement>& all) {
+  const auto is_rival = [&](const Measurement& other) {
+    return other.name == own.name ? other.contender == target.rival
+                                  : other.name == target.rival && other.contender == own.contender;
+  };
+  const auto rival = std::ranges::find_if(all, is_rival);
+  return rival != all.end() ? rival->median() : 1;
+}
+
+}  // namespace
+
+std::vector<Standing> Outcome::standings() const {
+  std::vector<Standing> all;
+  for (const Target& target : all_targets) {
+    for (const Measurement& own : measurements) {
+      if (target.scenario != scenario || own.contender != "nimbus" ||
+          (!target.only_case.empty() && target.only_case != own.name))
+        continue;
+      all.push_back({own.name, target.rival.empty() ? own.unit : "× " + std::string(target.rival),
+                     own.median() / median_of_rival(target, own, measurements), target.bound,
+                     target.is_ceiling});
+    }
+  }
+  return all;
+}
+
+}  // namespace nimbus::bench
