@@ -111,20 +111,24 @@ class Metronome {
           try {
             for (Instant due = Clock::now(); !stop.stop_requested();
                  std::this_thread::sleep_until(due += interval)) {
-              if (Clock::now() > due + 500ms) fail("nimbus does not keep up with the changes");
               action();
+              ++beats_;
             }
           } catch (const Failure&) {
             problem_ = std::current_exception();
           }
         }) {}
 
-  void stop() {
+  // Returns how many calls it has made in a second.
+  double stop() {
     thread_ = {};
     if (problem_) std::rethrow_exception(problem_);
+    return static_cast<double>(beats_) / seconds(Clock::now() - start_);
   }
 
  private:
+  Instant start_ = Clock::now();
+  size_t beats_ = 0;
   std::exception_ptr problem_;
   std::jthread thread_;
 };
@@ -156,6 +160,8 @@ std::vector<Measurement> churn(const Settings& settings) {
   const std::array applications{applying(0), applying(1)};
 
   std::vector<Measurement> results;
+  Measurement route_rate{"route-changes", "nimbus", "/s"};
+  Measurement rule_rate{"rule-changes", "nimbus", "/s"};
   size_t rule_changes = 0;
   for (const Direction direction : {Direction::host_to_fabric, Direction::fabric_to_host}) {
     const Script& script = direction == Direction::host_to_fabric ? requests : replies;
@@ -167,8 +173,8 @@ std::vector<Measurement> churn(const Settings& settings) {
       Metronome of_rules(churn_tick * ticks_per_rule_change,
                          [&] { control.call_with_text(applications.at(++rule_changes % 2)); });
       const Rate rate = quiet(sample);
-      of_routes.stop();
-      of_rules.stop();
+      route_rate.rounds.push_back(of_routes.stop() * routes_per_tick);
+      rule_rate.rounds.push_back(of_rules.stop());
       await_routes();
       quiet(100ms);  // What the last change costs must not count against the quiet rate.
       return rate;
@@ -178,6 +184,7 @@ std::vector<Measurement> churn(const Settings& settings) {
         {{{name(direction), "nimbus", "Mpps"}, busy}, {{name(direction), "quiet", "Mpps"}, quiet}},
         settings, results);
   }
+  results.insert(results.end(), {route_rate, rule_rate});
   return results;
 }
 

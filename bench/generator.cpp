@@ -95,7 +95,7 @@ class Generator::Queue {
     const std::span added(&waiting_[count_], burst);
     count_ += burst;
     for (rte_mbuf* buffer : added)
-      for (const int line : {-1, 0, 1})
+      for (const ptrdiff_t line : {-1, 0, 1})
         __builtin_prefetch(rte_pktmbuf_mtod_offset(buffer, void*, line* RTE_CACHE_LINE_SIZE), 1);
     for (rte_mbuf* buffer : added) fill(buffer, script.next());
   }

@@ -8,6 +8,11 @@ from rig import Rig
 from support import PATIENCE, eventually
 
 
+def pytest_collection_modifyitems(items):
+    """The shared lab takes half a core once it is up, so those that need none go first."""
+    items.sort(key=lambda item: "lab" in item.fixturenames)
+
+
 @pytest.fixture(scope="session")
 def lab(tmp_path_factory):
     started = Lab(tmp_path_factory.mktemp("lab"))

@@ -1,13 +1,10 @@
 """The programs' command lines, and the lab's manners."""
 
-import json
 import os
 import signal
 import socket
 import struct
-from itertools import product
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 
@@ -136,33 +133,3 @@ def test_the_tour_shows_prefill_a_machines_life_both_tenants_and_a_denied_connec
     assert shown.count("answered by host-2") == 2 and shown.count("answered by host-4") == 2
     assert "the Internet saw 203.0.113.128" in shown and "port 22: no answer" in shown
     assert "denied by acme/web ingress[1]" in shown and "Verdict: firewall_denied" in shown
-
-
-@pytest.mark.slow
-def test_the_benchmarks_run_and_report_every_case(tmp_path):
-    results = json.loads(run(BIN / "nimbus-bench", "--rounds", "1", "--milliseconds", "200",
-                             "--flows", "1000", "--plot", tmp_path / "plot.svg",
-                             "-o", "json").stdout)
-    ways = ["host-to-fabric", "fabric-to-host"]
-    both = ["nimbus", "ovs-dpdk"]
-    expected = {
-        "lab": product(["up", "node-schedulable", "attachment-ready", "uplink-pause", "idle-cpu",
-                        "dataplane-idle-cpu", "dataplane-resident", "rule-enforced",
-                        "public-ip-moved"], ["nimbus"]),
-        "route": product(ways, [*both, "limit"]),
-        "firewall": product([f"ipv{v}-1000-flows-{way}" for v in "46" for way in ways], both),
-        "nat": product(ways, both),
-        "connect": [*product(["1000-rules"], both), ("10000-rules", "nimbus")],
-        "esp": product(["1400-bytes", "64-bytes"], ["nimbus", "limit"]),
-        "churn": product(ways, ["nimbus", "quiet"]),
-        "latency": product([f"{way}-{share}" for way in ways for share in ["median", "99th"]],
-                           both),
-        "tcp": product(["mtu-9000", "mtu-1500"], ["nimbus", "kernel"]),
-        "memory": [("per-connection", "nimbus")]}
-    assert [(item["scenario"], item["case"], item["contender"]) for item in results] == [
-        (scenario, *case) for scenario, cases in expected.items() for case in cases]
-    for item in results:
-        assert set(item) == {"scenario", "case", "contender", "unit", "median", "min", "max",
-                             "generatorBound"}
-        assert item["median"] > 0 or item["case"] == "dataplane-idle-cpu", item
-    assert "ovs-dpdk" in "".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())

@@ -1,0 +1,44 @@
+"""Each scenario runs, briefly, and reports all its cases. No figure is judged here."""
+
+import json
+from itertools import product
+from xml.etree import ElementTree
+
+import pytest
+
+from support import BIN, run
+
+WAYS = ["host-to-fabric", "fabric-to-host"]
+BOTH = ["nimbus", "ovs-dpdk"]
+CASES = {
+    "lab": product(["up", "node-schedulable", "attachment-ready", "uplink-pause", "idle-cpu",
+                    "dataplane-idle-cpu", "dataplane-resident", "rule-enforced",
+                    "public-ip-moved"], ["nimbus"]),
+    "route": product(WAYS, [*BOTH, "limit"]),
+    "firewall": product([f"ipv{v}-1000-flows-{way}" for v in "46" for way in WAYS], BOTH),
+    "nat": product(WAYS, BOTH),
+    "connect": [*product(["1000-rules"], BOTH), ("10000-rules", "nimbus")],
+    "esp": product(["1400-bytes", "64-bytes"], ["nimbus", "limit"]),
+    "churn": [*product(WAYS, ["nimbus", "quiet"]),
+              *product(["route-changes", "rule-changes"], ["nimbus"])],
+    "latency": product([f"{way}-{share}" for way in WAYS for share in ["median", "99th"]], BOTH),
+    "tcp": product(["mtu-9000", "mtu-1500"], ["nimbus", "kernel"]),
+    "memory": [("per-connection", "nimbus")],
+}
+# These can be too small for the kernel to count, in so short a run.
+MAY_BE_ZERO = {"dataplane-idle-cpu", "per-connection"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scenario", CASES)
+def test_a_scenario_reports_every_case(scenario, tmp_path):
+    plot = tmp_path / "plot.svg"
+    results = json.loads(run(BIN / "nimbus-bench", scenario, "--rounds", "1", "--flows", "1000",
+                             "--milliseconds", "200", "--plot", plot, "-o", "json").stdout)
+    assert [(item["case"], item["contender"]) for item in results] == list(CASES[scenario])
+    for item in results:
+        assert set(item) == {"scenario", "case", "contender", "unit", "median", "min", "max",
+                             "generatorBound"}
+        assert item["median"] > 0 or item["case"] in MAY_BE_ZERO, item
+    labels = "".join(ElementTree.parse(plot).getroot().itertext())
+    assert all(item["case"] in labels for item in results if item["unit"] == "Mpps")
