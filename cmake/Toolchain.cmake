@@ -12,7 +12,7 @@ set(CMAKE_CXX_FLAGS_DEBUG "-g1")
 # batches, and names in unnamed namespaces must differ within a target. While editing, it is quicker
 # to turn this off.
 option(CMAKE_UNITY_BUILD "Compile files in batches" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 8)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)

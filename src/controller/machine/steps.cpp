@@ -192,7 +192,7 @@ Outcome await_boot_files(const Situation& situation) {
                       reported.boot_problem.empty() ? "" : ": ", reported.boot_problem);
 }
 
-Outcome join(const Situation& situation) {
+Outcome join_cluster(const Situation& situation) {
   const kube::Node* node = situation.node();
   if (node == nullptr || node->boot_id == situation.status().boot.stale_boot_id)
     return step_pending("its host has not joined {}",
@@ -208,7 +208,7 @@ Outcome clear_requests(const Situation& situation) {
   if (node == nullptr) return step_pending("its Node cannot be seen");
   const bool is_cordoned = api::is_rebooting(situation.status().state) && has_users_cordon(*node);
   return done_unless(is_cordoned ? "its user's cordon"
-                                 : nimbus::join(cleared_by_rebooting(*node, situation.zone)));
+                                 : join(cleared_by_rebooting(*node, situation.zone)));
 }
 
 // A tenant's reboot mends no DPU, and that is no reason to take its Node away.
@@ -322,7 +322,7 @@ Outcome judge_step(Situation& situation) {
     case Action::await_boot_files:
       return await_boot_files(situation);
     case Action::join:
-      return join(situation);
+      return join_cluster(situation);
     case Action::clear_requests:
       return clear_requests(situation);
     case Action::watch:

@@ -8,7 +8,7 @@
 namespace nimbus::dataplane {
 namespace {
 
-constexpr int format = 1;
+constexpr int key_format = 1;
 
 std::string path_in(const std::string& directory) { return directory + "/keys.json"; }
 
@@ -24,7 +24,7 @@ KeyFile KeyFile::load(const std::string& directory) {
   const std::string text = read_file(path_in(directory));
   try {
     const Field saved = Field::parse_json(text);
-    saved["format"].in_range(format, format);
+    saved["format"].in_range(key_format, key_format);
     KeyFile file{.pairs = saved["pairs"].each(read_pair, 2)};
     file.next_epoch = saved["nextEpoch"].as<uint64_t>();
     file.rotation = saved["rotation"].text();
@@ -35,7 +35,7 @@ KeyFile KeyFile::load(const std::string& directory) {
   } catch (const Failure&) {
     // The cause might quote a key.
     log::warning("{} is damaged, or not in format {}; making a new key pair", path_in(directory),
-                 format);
+                 key_format);
     replace_file(path_in(directory) + ".unread", text, 0600);
     return {};
   }
@@ -48,7 +48,7 @@ void KeyFile::save(const std::string& directory) const {
                 {"made", one.made},
                 {"firstEpoch", one.first_epoch}};
   };
-  Json json{{"format", format},
+  Json json{{"format", key_format},
             {"pairs", json_list(pairs, pair)},
             {"nextEpoch", next_epoch},
             {"rotation", rotation}};
