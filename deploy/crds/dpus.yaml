@@ -144,6 +144,15 @@ spec:
                       name: {type: string, maxLength: 15, description: The interface.}
                       up: {type: boolean, description: Whether its BGP session is established.}
                       flapping: {type: boolean, description: Whether it keeps losing its carrier.}
+                upgrade:
+                  description: The last upgrade of its data plane.
+                  type: object
+                  required: [id, state]
+                  properties:
+                    id: {type: string, maxLength: 64, description: From the annotation nimbus.dev/upgrade.}
+                    state: {type: string, enum: [Running, Done, Failed], description: How it stands.}
+                    problem: {type: string, maxLength: 1024, description: Why the old one has carried on.}
+                    pauseMicroseconds: {type: integer, description: How long neither was forwarding.}
                 shortages:
                   description: By host port, why it is refusing new flows.
                   type: object

@@ -94,6 +94,9 @@ Dpu Dpu::read(const Field& object) {
   dpu.status.tuning = config::Tuning::read(status["dataplane"]);
   dpu.status.boot = status["boot"].text_or_empty();
   dpu.status.boot_problem = status["bootProblem"].text_or_empty();
+  dpu.status.upgrade = config::Upgrade::read(status["upgrade"]);
+  dpu.upgrade = object["metadata"]["annotations"][upgrade_annotation].text_or_empty().substr(
+      0, config::Upgrade::longest_id);
   dpu.rotation = object["metadata"]["annotations"][rotation_annotation].text_or_empty();
   dpu.status.public_keys = status["publicKeys"].list<config::PublicKey>(2);
   for (const auto& [vpc, digest] : status["keysInForce"].members())
@@ -149,6 +152,7 @@ Json Dpu::Status::to_json() const {
                {"dataplane", tuning.to_json()},
                {"boot", boot},
                {"bootProblem", boot_problem}});
+  if (upgrade) json["upgrade"] = upgrade->to_json();
   if (!shortages.empty()) json["shortages"] = shortages;
   if (!public_keys.empty()) json["publicKeys"] = public_keys;
   if (!keys_in_force.empty()) json["keysInForce"] = keys_in_force;

@@ -6,6 +6,7 @@
 #include "api/cluster.h"
 #include "api/profile.h"
 #include "config/network.h"
+#include "config/upgrade.h"
 
 namespace nimbus::api {
 
@@ -64,6 +65,7 @@ struct Dpu {
   static constexpr const char* probes_annotation = "nimbus.dev/probes";
   static constexpr size_t most_probes = 16;
   static constexpr const char* rotation_annotation = "nimbus.dev/rotate-keys";
+  static constexpr const char* upgrade_annotation = "nimbus.dev/upgrade";
 
   struct Spec {
     std::string machine;  // An edge has none.
@@ -100,6 +102,7 @@ struct Dpu {
     std::string boot;
     std::string boot_problem;
     std::set<std::string> flapping;  // Uplinks.
+    std::optional<config::Upgrade> upgrade;
 
     Json to_json() const;
     bool operator==(const Status&) const = default;
@@ -110,6 +113,7 @@ struct Dpu {
   Status status;
   Probes probes;
   std::string rotation;
+  std::string upgrade;  // The id of one that is asked for.
 
   static Dpu read(const Field& object);
   static std::string annotation_for(const Probes& probes);

@@ -17,13 +17,6 @@
 namespace nimbus {
 namespace {
 
-std::vector<char*> argument_vector(const Command& command) {
-  std::vector<char*> arguments;
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-  return arguments;
-}
-
 Fd file_in_memory(std::string_view content) {
   Fd file(checked(memfd_create("stream", MFD_CLOEXEC), "make a file in memory"));
   write_all(file.get(), content, "a command's input");
@@ -48,11 +41,22 @@ pid_t start(const Command& command, int input, int output) {
 
 }  // namespace
 
+std::vector<char*> argument_vector(const Command& command) {
+  std::vector<char*> arguments;
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  return arguments;
+}
+
+int exit_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
 int wait_for_exit(pid_t child) {
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  return exit_status(status);
 }
 
 Finished run(const Command& command, std::string_view input) {

@@ -25,6 +25,11 @@ std::string run_checked(const Command& command, std::string_view input = {});
 // Replaces this process. If that is not possible, exits as a shell would.
 [[noreturn]] void become(const Command& command);
 
+// For exec, which takes it for as long as `command` lasts.
+std::vector<char*> argument_vector(const Command& command);
+
+// As a shell reports it, from what waitpid gives.
+int exit_status(int wait_status);
 int wait_for_exit(pid_t child);
 
 // Looks in PATH, then in the system's sbin directories.

@@ -110,9 +110,14 @@ std::string call_unix(const std::string& path, const std::string& request, Durat
   return receive_until(socket, "\n", path);
 }
 
-LineServer::LineServer(std::string path) : path_(std::move(path)), listener_(listen_unix(path_)) {}
+LineServer::LineServer(std::string path, Fd listener)
+    : path_(std::move(path)), listener_(std::move(listener)), is_shared_(listener_) {
+  if (!listener_) listener_ = listen_unix(path_);
+}
 
-LineServer::~LineServer() { unlink(path_.c_str()); }
+LineServer::~LineServer() {
+  if (!is_shared_) unlink(path_.c_str());
+}
 
 void LineServer::add_to(std::vector<pollfd>& watched) const {
   watched.push_back({.fd = listener_.get(), .events = POLLIN});

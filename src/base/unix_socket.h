@@ -33,10 +33,16 @@ class LineServer {
  public:
   using Handler = std::function<std::string(std::string_view request)>;
 
-  explicit LineServer(std::string path);
+  // `listener` is one that another process has made at `path`, if any has.
+  explicit LineServer(std::string path, Fd listener = {});
   LineServer(const LineServer&) = delete;
   LineServer& operator=(const LineServer&) = delete;
   ~LineServer();
+
+  int listener() const { return listener_.get(); }
+  bool has_callers() const { return !callers_.empty(); }
+  // While another process has the listener too, the path must outlive this object.
+  void set_shared(bool is_shared) { is_shared_ = is_shared; }
 
   void add_to(std::vector<pollfd>& watched) const;
   void serve(const Handler& handler, Instant now);
@@ -54,6 +60,7 @@ class LineServer {
 
   std::string path_;
   Fd listener_;
+  bool is_shared_;
   std::list<Caller> callers_;
 };
 

@@ -173,6 +173,7 @@ void add_dataplane(CommandLine& root) {
       .option("--port", given.port, "Only this host port's");
   add("drops", "Show what it has dropped, by port and reason", gather_drops, describe_drops);
   add_capture(dataplane, given.socket);
+  add_local_upgrade(dataplane, given.socket);
 }
 
 }  // namespace nimbus::cli

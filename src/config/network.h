@@ -157,6 +157,8 @@ struct Evpn {
   uint16_t port = 179;
   Ip4 source{{127, 0, 0, 2}};
 
+  // In an upgrade, two data planes peer at once.
+  Ip4 spare_source() const { return (Ip(source) + 1).v4(); }
   bool operator==(const Evpn&) const = default;
 };
 

@@ -1,5 +1,7 @@
-# One file at a time, so that what is inlined on the fast path does not depend on its neighbours.
-set(CMAKE_UNITY_BUILD OFF)
+# One at a time, so that what is inlined on the fast path does not depend on a file's neighbours.
+set_source_files_properties(
+  flows/flows.cpp ports/worker.cpp stages/esp.cpp stages/pipeline.cpp stages/track.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Everything that decides a packet's fate. It needs no DPDK, no ports and no root.
 add_library(nimbus_forwarding
@@ -16,9 +18,10 @@ target_link_libraries(nimbus_forwarding PUBLIC nimbus_config nimbus_evpn PRIVATE
 add_executable(nimbus-dataplane
   main.cpp
   control/bgp_connection.cpp control/boot_link.cpp control/capture.cpp control/dataplane.cpp
-  control/kernel_underlay.cpp control/observe.cpp control/reports.cpp
+  control/kernel_underlay.cpp control/observe.cpp control/reports.cpp control/upgrading.cpp
   ports/af_packet.cpp ports/engine.cpp ports/host_links.cpp ports/kernel_interface.cpp
-  ports/tap.cpp ports/worker.cpp)
+  ports/tap.cpp ports/worker.cpp
+  upgrade/handover.cpp upgrade/lifeline.cpp upgrade/predecessor.cpp upgrade/successor.cpp)
 target_link_libraries(nimbus-dataplane
   PRIVATE nimbus_forwarding nimbus_ethdev nimbus_metrics PkgConfig::MNL PkgConfig::NFTABLES)
 # With libc's allocator, reading a large config takes half as long again.

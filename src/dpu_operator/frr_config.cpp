@@ -32,6 +32,8 @@ router bgp {asn}
  neighbor fabric capability extended-nexthop
 {uplinks} neighbor {dataplane} remote-as internal
  neighbor {dataplane} passive
+ neighbor {successor} remote-as internal
+ neighbor {successor} passive
  !
  address-family ipv4 unicast
   network {vtep}/32
@@ -43,6 +45,7 @@ router bgp {asn}
   neighbor fabric activate
   neighbor fabric route-map own-routes out
   neighbor {dataplane} activate
+  neighbor {successor} activate
  exit-address-family
 exit
 )";
@@ -58,7 +61,8 @@ std::string frr_config(const std::optional<FabricIdentity>& identity,
   return header + fmt::format(body, fmt::arg("asn", identity->asn),
                               fmt::arg("vtep", identity->vtep.text()),
                               fmt::arg("uplinks", neighbours),
-                              fmt::arg("dataplane", config::Evpn().source.text()));
+                              fmt::arg("dataplane", config::Evpn().source.text()),
+                              fmt::arg("successor", config::Evpn().spare_source().text()));
 }
 
 }  // namespace nimbus::dpu_operator

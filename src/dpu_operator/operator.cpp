@@ -64,7 +64,8 @@ void Operator::reconcile(Instant now) {
   fabric_.want(identity_for(*dpu));
   // First, so that a port never joins a VPC with the files of the one before.
   boot_files_.want(dpu->spec.boot);
-  const DataplaneState dataplane = converge(wanted_network(*dpu), now);
+  DataplaneState dataplane = converge(wanted_network(*dpu), now);
+  upgrade(*dpu, dataplane);
   tune(*dpu, dataplane);
 
   // Just after a restart, not knowing about FRR is no reason to say that it is down.
@@ -159,6 +160,7 @@ DataplaneState Operator::converge(const std::optional<config::Network>& wanted, 
     state.evpn_established = status["evpn"]["established"].value_or(false);
     state.run = status["run"].text();
     state.tuning = config::Tuning::read(status["tuning"]);
+    state.upgrade = config::Upgrade::read(status["upgrade"]);
     state.port_vpcs = port_vpcs_in(status);
     state.shortages = shortages_in(status);
     state.public_keys = status["encryption"]["publicKeys"].list<config::PublicKey>();
@@ -166,7 +168,8 @@ DataplaneState Operator::converge(const std::optional<config::Network>& wanted, 
   };
   try {
     observe();
-    if (wanted && (state.version != wanted->version || now >= next_resend_)) {
+    if (wanted && !state.is_upgrading() &&
+        (state.version != wanted->version || now >= next_resend_)) {
       dataplane_.apply(*wanted);
       if (state.version != wanted->version) ++configs_applied_;
       next_resend_ = now + resend_interval;
@@ -204,13 +207,23 @@ void Operator::tune(const api::Dpu& dpu, const DataplaneState& dataplane) const 
       make_directories(directory_of(settings_.tuning_file));
       replace_file(settings_.tuning_file, text);
     }
-    if (dataplane.run.empty() || dataplane.tuning == wanted) return;
+    if (dataplane.run.empty() || dataplane.is_upgrading() || dataplane.tuning == wanted) return;
     if (dataplane_.status()["tuningFile"].text() != settings_.tuning_file)
       fail("its platform.tuningFile is not {}", settings_.tuning_file);
     log::info("restarting the data plane with {}", text);
     dataplane_.call({{"call", "restart"}});
   } catch (const Failure& problem) {
     log::warning("cannot give the data plane its settings: {}", problem.what());
+  }
+}
+
+void Operator::upgrade(const api::Dpu& dpu, DataplaneState& dataplane) const {
+  if (!is_upgrade_due(dpu, dataplane)) return;
+  try {
+    dataplane.upgrade = config::Upgrade::read(
+        dataplane_.call({{"call", "upgrade"}, {"id", dpu.upgrade}})["upgrade"]);
+  } catch (const Failure& problem) {
+    log::warning("cannot ask for an upgrade: {}", problem.what());
   }
 }
 

@@ -37,6 +37,7 @@ class Operator {
   DataplaneState converge(const std::optional<config::Network>& wanted, Instant now);
   std::set<std::string> flapping_uplinks(const api::Dpu& dpu, Instant now);
   void tune(const api::Dpu& dpu, const DataplaneState& dataplane) const;
+  void upgrade(const api::Dpu& dpu, DataplaneState& dataplane) const;
   void report(const api::Dpu& dpu, const api::Dpu::Status& status);
 
   const kube::Client& client_;

@@ -42,7 +42,23 @@ kube::Ready readiness(const api::Dpu& dpu, int64_t applied, const DataplaneState
   return {true, reason::in_force, "its config is in force"};
 }
 
+// A data plane that restarts forgets it.
+std::optional<config::Upgrade> last_upgrade(const api::Dpu& dpu, const DataplaneState& dataplane) {
+  using State = config::Upgrade::State;
+  if (dataplane.upgrade) return dataplane.upgrade;
+  const auto& known = dpu.status.upgrade;
+  if (known && known->state == State::running && dataplane.unreachable.empty())
+    return config::Upgrade{known->id, State::failed, "the data plane has restarted meanwhile"};
+  return known;
+}
+
 }  // namespace
+
+bool is_upgrade_due(const api::Dpu& dpu, const DataplaneState& dataplane) {
+  const auto last = last_upgrade(dpu, dataplane);
+  return !dpu.upgrade.empty() && dataplane.unreachable.empty() && !dataplane.is_upgrading() &&
+         (!last || last->id != dpu.upgrade);
+}
 
 config::Network network_for(const api::Dpu& dpu, const Groups& groups,
                             std::vector<config::Policy> policies) {
@@ -101,7 +117,8 @@ api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane
       .keys_in_force = dataplane.keys_in_force.value_or(dpu.status.keys_in_force),
       .run = dataplane.run,
       .port_vpcs = dataplane.port_vpcs,
-      .tuning = dataplane.tuning};
+      .tuning = dataplane.tuning,
+      .upgrade = last_upgrade(dpu, dataplane)};
 }
 
 }  // namespace nimbus::dpu_operator

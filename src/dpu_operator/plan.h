@@ -37,9 +37,15 @@ struct DataplaneState {
   std::string run;
   std::map<std::string, std::string> port_vpcs;
   config::Tuning tuning;
+  std::optional<config::Upgrade> upgrade;
   // Only if the newest config is in force.
   std::optional<std::map<std::string, std::string>> keys_in_force;
+
+  // It takes no new config meanwhile.
+  bool is_upgrading() const { return upgrade && upgrade->state == config::Upgrade::State::running; }
 };
+
+bool is_upgrade_due(const api::Dpu& dpu, const DataplaneState& dataplane);
 
 // A kubelet's rule: once 70% of the certificate's life has gone.
 inline bool is_due_for_renewal(const x509::Validity& validity, WallTime now) {

@@ -121,6 +121,19 @@ def test_turning_it_on_and_off_loses_nothing_and_the_mtu_follows(tenants):
         lab.box(name).ip("route flush cache")
 
 
+def test_encrypted_and_translated_connections_outlive_an_upgrade_of_both_ends(encrypted):
+    lab, host = encrypted, encrypted.box("host-1")
+    with tcp_connection(host, lab.box("host-2"), "10.10.0.3") as inside, \
+            tcp_connection(host, lab.box("internet"), "198.51.100.1") as outside:
+        lab.run("nimbus", "upgrade", "dpu-1", "dpu-2")
+        with switch_captures(lab) as captures:
+            echoes(*inside, MARKER)
+        echoes(*reversed(outside))
+    frames = [frame for frames in captures.values() for frame in frames]
+    assert esp_in(frames) and not any(MARKER in frame for frame in frames)
+    assert not any(esp_drops(lab))
+
+
 def test_a_vpc_is_not_ready_until_every_dpu_refuses_clear_traffic(tenants):
     lab = tenants
     lab("stop", "dpu-2/operator")

@@ -117,6 +117,51 @@ def test_a_data_plane_resumes_alone_from_what_it_saved(lab):
     lab.await_health()
 
 
+def test_an_upgrade_of_every_dpu_breaks_no_connection_and_withdraws_no_route(lab):
+    def state():
+        reports = [lab.dataplane(f"dpu-{number}") for number in [1, 2]]
+        return ({report["process"] for report in reports},
+                [(report["run"], report["encryption"]["publicKeys"]) for report in reports])
+
+    def withdrawals():
+        return lab("logs", "tor-1/bgpd").stdout.count("-- withdrawn")
+
+    def configure_switch(*lines):
+        lab.exec("tor-1", "vtysh", "-c", "\n".join(["configure", *lines]))
+
+    configure_switch("log stdout debugging", "debug bgp updates in")
+    try:
+        processes, identities = state()
+        before = withdrawals()
+        with transfer(lab) as still_runs:
+            everywhere = lab.run("nimbus", "upgrade", "--all", "--at-once", "4")
+            assert everywhere.stdout.count(": upgraded") == 5
+            still_runs()
+            assert "dpu-1: upgraded" in lab.run("nimbus", "upgrade", "dpu-1").stdout
+        assert not state()[0] & processes and state()[1] == identities
+        lab.await_health()
+        assert withdrawals() == before
+        lab("stop", "dpu-2/dataplane")
+        eventually(lambda: withdrawals() > before, "a crash to show where an upgrade did not")
+    finally:
+        lab("start", "dpu-2/dataplane")
+        configure_switch("no debug bgp updates in", "log stdout notifications")
+    lab.box("host-1").await_reach("10.10.0.3")  # The status may not have shown the crash yet.
+    lab.await_health()
+
+
+def test_no_upgrade_begins_after_one_has_failed(lab):
+    config = "/etc/nimbus/dataplane.yaml"
+    lab.exec("dpu-3", "sed", "-i", r"s/^platform:/&\n  flows: 4096/", config)
+    try:
+        outcome = lab.run("nimbus", "upgrade", "dpu-3", "dpu-4", "--at-once", "2", check=False)
+    finally:
+        lab.exec("dpu-3", "sed", "-i", "/flows: 4096/d", config)
+    assert outcome.returncode == 1
+    assert outcome.stdout == (f"dpu-3: not upgraded: {config} has changed in a way that needs a "
+                              "restart\nnot begun: dpu-4\n")
+
+
 def test_a_transfer_survives_a_restart_of_bgpd(lab):
     with transfer(lab):
         lab("kill", "dpu-1/bgpd")

@@ -1,5 +1,6 @@
 #include "dataplane/control/dataplane.h"
 
+#include "base/crypto.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -77,42 +78,60 @@ bool attempt(Action action) {
 
 }  // namespace
 
-Dataplane::Dataplane(std::string config_path, const config::File& file)
+Dataplane::Dataplane(std::string config_path, const config::File& file, const Lifeline& lifeline,
+                     Predecessor* predecessor)
     : config_path_(std::move(config_path)),
+      lifeline_(lifeline),
+      predecessor_(predecessor),
+      run_(predecessor != nullptr ? predecessor->terms().run : random_word(12)),
+      spare_source_(predecessor != nullptr && predecessor->terms().spare_source),
       file_sets_network_(file.network.has_value()),
-      server_(file.platform.control_socket),
+      server_(file.platform.control_socket,
+              Fd(predecessor != nullptr ? inherited::control_socket : -1)),
       saved_(file.platform),
       keyring_(file.platform),
       router_(resume(file, saved_)),
-      engine_(file.platform, router_.tables()),
+      engine_(router_.platform(), router_.tables()),
       host_links_(file.platform, *router_.tables()),
       underlay_(uplinks_of(file.platform, engine_)),
       bgp_(router_.rib()),
       boot_link_(file.platform.boot_socket),
-      capture_(engine_.tap(), router_.platform()),
-      metrics_(file.platform.metrics_address, metrics::UsualPort::dataplane,
-               [self = config::DataplaneClient(file.platform.control_socket)] {
-                 return observe(self);
-               }) {
+      capture_(engine_.tap(), router_.platform()) {
+  if (predecessor != nullptr && predecessor->terms().version != router_.network().version)
+    fail("it cannot read the saved network; see its log");
+  if (predecessor == nullptr) serve_metrics();
   follow_network();
+  if (predecessor == nullptr) engine_.forward();
 }
 
-bool Dataplane::run() {
+void Dataplane::serve_metrics() {
+  const config::Platform& platform = router_.platform();
+  metrics_.emplace(
+      platform.metrics_address, metrics::UsualPort::dataplane,
+      [self = config::DataplaneClient(platform.control_socket)] { return observe(self); });
+}
+
+Dataplane::Ending Dataplane::run() {
   const Doorbell& signal_bell = signals::catch_all();
-  while (!signals::stop_requested() && !restart_asked_) {
-    if (signals::take_reload_request()) attempt([&] { reload(); });
-    step(Clock::now());
+  while (true) {
+    if (predecessor_ == nullptr) lifeline_.obey();
+    if (signals::stop_requested()) ending_ = Ending::stopped;
+    if (!ending_) step(Clock::now());
+    if (ending_) {
+      if (ending_ != Ending::handed_over && is_in_charge()) attempt([&] { save_routes(); });
+      return *ending_;
+    }
     wait(signal_bell);
   }
-  attempt([&] { save_routes(); });
-  return restart_asked_;
 }
 
 void Dataplane::wait(const Doorbell& signal_bell) const {
   std::vector<pollfd> watched;
-  for (const int fd : {signal_bell.fd(), engine_.gateway_bell(), underlay_.fd()})
+  for (const int fd : {signal_bell.fd(), engine_.gateway_bell(), underlay_.fd(),
+                       predecessor_ != nullptr ? predecessor_->fd() : lifeline_.fd(),
+                       successor_ ? successor_->fd() : -1})
     watched.push_back({.fd = fd, .events = POLLIN});
-  server_.add_to(watched);
+  if (is_in_charge()) server_.add_to(watched);
   bgp_.add_to(watched);
   boot_link_.add_to(watched);
   const Duration rest = router_.rib().has_changes() ? learning_.due() - Clock::now() + 1ms : tick;
@@ -121,15 +140,18 @@ void Dataplane::wait(const Doorbell& signal_bell) const {
 }
 
 void Dataplane::step(Instant now) {
-  server_.serve(
-      [&](std::string_view request) {
-        try {
-          return serialise(answer(request, now));
-        } catch (const Failure& problem) {
-          return serialise({{"error", problem.what()}});
-        }
-      },
-      now);
+  if (predecessor_ != nullptr) take_over();
+  // Two processes that wrote the saved state would spoil it.
+  const bool is_alone = is_in_charge() && !successor_;
+  if (is_alone && signals::take_reload_request()) attempt([&] { reload(); });
+  const auto reply_to = [&](std::string_view request) {
+    try {
+      return serialise(answer(request, now));
+    } catch (const Failure& problem) {
+      return serialise({{"error", problem.what()}});
+    }
+  };
+  if (is_in_charge()) server_.serve(reply_to, now);
   bgp_.advance(now);
   router_.rib().tick(now);
   underlay_outdated_ |= underlay_.take_changes();
@@ -147,7 +169,8 @@ void Dataplane::step(Instant now) {
   publish();
 
   attempt([&] { host_links_.follow(*router_.tables(), now); });
-  if (now >= saving_.due()) saving_.run([&] { attempt([&] { save_routes(); }); });
+  if (is_alone && now >= saving_.due()) saving_.run([&] { attempt([&] { save_routes(); }); });
+  hand_over(now);
 }
 
 // A change after a quiet time is in force at once; those of a storm go in together.
@@ -161,7 +184,7 @@ void Dataplane::learn_routes(Instant now) {
 
 // Without new keys the old ones stay in use, and what has none is dropped.
 void Dataplane::follow_keys(Instant now) {
-  if (now < next_key_check_) return;
+  if (now < next_key_check_ || successor_) return;
   next_key_check_ = now + tick / 2;
   if (!keys_outdated_ && !keyring_.is_due(now, WallClock::now())) return;
   keys_outdated_ = !attempt([&] { keyring_.follow(router_.network(), now, WallClock::now()); });
@@ -192,7 +215,9 @@ void Dataplane::follow_network() {
   underlay_outdated_ = true;
   publish();
   engine_.settle();
-  bgp_.configure(router_.network().evpn, router_.own_routes());
+  std::optional<config::Evpn> evpn = router_.network().evpn;
+  if (evpn && spare_source_) evpn->source = evpn->spare_source();
+  bgp_.configure(evpn, router_.own_routes());
   log::info("version '{}' is in force, with {} VPCs", router_.network().version,
             router_.network().vpcs.size());
 }
@@ -200,6 +225,7 @@ void Dataplane::follow_network() {
 // All that can fail comes before the first change.
 void Dataplane::apply(config::Network network, std::string_view call) {
   if (network == router_.network()) return;
+  if (successor_) fail("an upgrade is under way; try again in a few seconds");
   check_uplink_mtus(network, router_.platform());
   keyring_.follow(network, Clock::now(), WallClock::now());
   keys_outdated_ = true;  // They are for a network that may yet fail to be saved.
@@ -217,20 +243,45 @@ void Dataplane::reload() {
   if (file.network) apply(*file.network);
 }
 
+Json Dataplane::status() {
+  Json report = status_report(router_, engine_, bgp_, keyring_);
+  report.update({{"run", run_}, {"process", getpid()}});
+  if (upgrade_) report["upgrade"] = upgrade_->to_json();
+  return report;
+}
+
 Json Dataplane::answer(std::string_view line, Instant now) {
-  constexpr std::array<std::string_view, 8> names{"status", "routes",  "flows",   "rules",
-                                                  "trace",  "capture", "restart", "apply"};
-  enum class Call : uint8_t { status, routes, flows, rules, trace, capture, restart, apply };
+  constexpr std::array<std::string_view, 9> names{"status",  "routes",  "flows",   "rules", "trace",
+                                                  "capture", "restart", "upgrade", "apply"};
+  enum class Call : uint8_t {
+    status,
+    routes,
+    flows,
+    rules,
+    trace,
+    capture,
+    restart,
+    upgrade,
+    apply
+  };
   const config::Platform& platform = router_.platform();
   const Field request = Field::parse_json(line);
+  learn_routes(Instant::max());  // What is reported must be in force.
   const auto call = request["call"].one_of<Call>(names);
-  if (call == Call::status) return status_report(router_, engine_, bgp_, keyring_);
+  if (call == Call::status) return status();
   if (call == Call::routes) return routes_report(router_);
   if (call == Call::flows) return flows_report(request, platform, engine_.on_worker());
   if (call == Call::rules) return rules_report(request, platform, *router_.tables());
   if (call == Call::trace) return trace(request, platform, *router_.tables(), engine_.on_worker());
   if (call == Call::capture) return capture_.answer(request, now);
-  if (call == Call::restart) return {{"restarting", restart_asked_ = true}};
+  if (call == Call::restart) {
+    ending_ = Ending::to_restart;
+    return {{"restarting", true}};
+  }
+  if (call == Call::upgrade) {
+    begin_upgrade(request["id"].text());
+    return {{"upgrade", status()["upgrade"]}};
+  }
   if (file_sets_network_)
     fail("{} sets the network; change it there and send SIGHUP", config_path_);
   request.allow_only({"call", "network"});

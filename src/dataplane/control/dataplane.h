@@ -14,19 +14,25 @@
 #include "dataplane/ports/engine.h"
 #include "dataplane/ports/host_links.h"
 #include "dataplane/tables/router.h"
+#include "dataplane/upgrade/lifeline.h"
+#include "dataplane/upgrade/predecessor.h"
+#include "dataplane/upgrade/successor.h"
 #include "metrics/server.h"
 
 namespace nimbus::dataplane {
 
 class Dataplane {
  public:
-  Dataplane(std::string config_path, const config::File& file);
+  enum class Ending : uint8_t { stopped, to_restart, handed_over };
 
-  // Until SIGINT or SIGTERM.
-  // Returns whether it ended because it was asked to restart.
-  bool run();
+  // With a `predecessor`, it takes over from that.
+  Dataplane(std::string config_path, const config::File& file, const Lifeline& lifeline,
+            Predecessor* predecessor);
+
+  Ending run();
 
  private:
+  bool is_in_charge() const { return predecessor_ == nullptr || predecessor_->has_handed_over(); }
   void wait(const Doorbell& signal_bell) const;
   void step(Instant now);
   void follow_keys(Instant now);
@@ -39,8 +45,22 @@ class Dataplane {
   void apply(config::Network network, std::string_view call = {});
   void reload();
   Json answer(std::string_view line, Instant now);
+  Json status();
+  void serve_metrics();
+
+  // In upgrading.cpp.
+  void begin_upgrade(const std::string& id);
+  void check_upgradable() const;
+  void hand_over(Instant now);
+  void give_up_upgrade(const std::string& problem);
+  void take_over();
 
   std::string config_path_;
+  std::string program_ = own_executable();  // By its path, where a newer one may come to be.
+  const Lifeline& lifeline_;
+  Predecessor* predecessor_;
+  std::string run_;
+  bool spare_source_;
   bool file_sets_network_;
   LineServer server_;  // First: it refuses a second data plane before that touches any port.
   SavedState saved_;
@@ -53,11 +73,13 @@ class Dataplane {
   BootLink boot_link_;
   Gateway gateway_;
   Capture capture_;
-  metrics::Server metrics_;
+  std::optional<Successor> successor_;  // It takes the metrics' port once this has gone.
+  std::optional<metrics::Server> metrics_;
+  std::optional<config::Upgrade> upgrade_;
 
   bool keys_outdated_ = true;
   Instant next_key_check_;
-  bool restart_asked_ = false;
+  std::optional<Ending> ending_;
   bool underlay_outdated_ = true;
   std::vector<evpn::Route> saved_routes_;
   std::shared_ptr<const Tables> tables_at_last_save_;

@@ -1,6 +1,5 @@
 #include "dataplane/control/reports.h"
 
-#include "base/crypto.h"
 #include "base/json.h"
 #include "dataplane/control/flow_reports.h"
 
@@ -96,8 +95,7 @@ Json vpc_report(const VpcTable& vpc, const Tables& tables, const config::Platfor
 Json status_report(const Router& router, Engine& engine, const BgpConnection& bgp,
                    const Keyring& keyring) {
   const config::Platform& platform = router.platform();
-  static const std::string run = random_word(12);
-  Json status{{"run", run},
+  Json status{{"release", NIMBUS_VERSION},
               {"tuningFile", platform.tuning_file},
               {"tuning", platform.tuning.to_json()},
               {"version", router.network().version},

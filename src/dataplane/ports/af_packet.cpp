@@ -7,24 +7,40 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
 
 #include "base/text.h"
 #include "dataplane/ports/ethdev.h"
 #include "dataplane/ports/kernel_interface.h"
 #include "net/headers.h"
 
+namespace {
+
+// The driver names its groups by process and interface, so two processes can pick the same name.
+int join_fanout(int socket, uint32_t wanted) {
+  static std::map<uint16_t, uint16_t> groups;  // The kernel's names, by the driver's.
+  const auto known = groups.find(static_cast<uint16_t>(wanted));
+  uint32_t fanout = known != groups.end()
+                        ? PACKET_FANOUT_HASH << 16 | known->second
+                        : (PACKET_FANOUT_HASH | PACKET_FANOUT_FLAG_UNIQUEID) << 16;
+  socklen_t size = sizeof fanout;
+  if (syscall(SYS_setsockopt, socket, SOL_PACKET, PACKET_FANOUT, &fanout, size) != 0 ||
+      getsockopt(socket, SOL_PACKET, PACKET_FANOUT, &fanout, &size) != 0)
+    return -1;
+  groups[static_cast<uint16_t>(wanted)] = static_cast<uint16_t>(fanout);
+  return 0;
+}
+
+}  // namespace
+
 // The driver always joins a fanout group, and asks the kernel to reassemble IPv4 fragments for it
 // and to spill a busy queue's packets into another. The first hands a router packets larger than
 // any MTU; the second reorders flows. There is no option for either and a socket cannot leave its
-// group, so this program's own setsockopt, which the driver finds before libc's, clears both flags.
+// group, so this program's own setsockopt, which the driver finds before libc's, asks for neither.
 extern "C" int setsockopt(int socket, int level, int name, const void* value,
                           socklen_t size) noexcept {
-  uint32_t fanout = 0;
-  if (level == SOL_PACKET && name == PACKET_FANOUT && size == sizeof fanout) {
-    std::memcpy(&fanout, value, size);
-    fanout &= ~(uint32_t{PACKET_FANOUT_FLAG_DEFRAG | PACKET_FANOUT_FLAG_ROLLOVER} << 16);
-    value = &fanout;
-  }
+  if (level == SOL_PACKET && name == PACKET_FANOUT && size == sizeof(uint32_t))
+    return join_fanout(socket, *static_cast<const uint32_t*>(value));
   return static_cast<int>(syscall(SYS_setsockopt, socket, level, name, value, size));
 }
 
@@ -61,10 +77,9 @@ std::vector<sock_filter> filter_for(const config::Port& port) {
 std::string device(const config::Port& port, unsigned queues) {
   // Frames must fill their blocks exactly, and blocks must be whole pages of up to 64 KiB.
   constexpr unsigned frames_per_block = 32;
-  constexpr unsigned frames = 256;
   return fmt::format("net_af_packet{},iface={},qpairs={},blocksz={},framesz={},framecnt={}",
                      KernelInterface(port.interface).index(), port.interface, queues,
-                     frame_room * frames_per_block, frame_room, frames);
+                     frame_room * frames_per_block, frame_room, ring_frames);
 }
 
 std::vector<int> adopt_sockets(const config::Port& port) {

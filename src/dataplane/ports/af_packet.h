@@ -7,6 +7,8 @@
 
 namespace nimbus::dataplane::af_packet {
 
+inline constexpr uint16_t ring_frames = 256;
+
 // DPDK's device arguments for `port`.
 std::string device(const config::Port& port, unsigned queues);
 

@@ -96,7 +96,26 @@ void Engine::publish(std::shared_ptr<const Tables> tables) {
   tables_ = std::move(tables);
 }
 
+void Engine::forward() {
+  shared_.is_forwarding = true;
+  for (const Inbox& inbox : shared_.inboxes) inbox.bell.ring();
+  settle();
+}
+
+void Engine::take_over() {
+  shared_.backlog_is_stale = true;
+  forward();
+}
+
+void Engine::stand_by() {
+  shared_.is_forwarding = false;
+  for (const Inbox& inbox : shared_.inboxes) inbox.bell.ring();
+  for (const Worker& worker : workers_)
+    while (worker.is_at_work()) std::this_thread::sleep_for(20us);
+}
+
 void Engine::settle() {
+  if (!shared_.is_forwarding) return;
   for (Worker& worker : workers_) worker.perform([](const Context&) {});
 }
 
@@ -144,6 +163,14 @@ PortTotals Engine::totals(PortId port) const {
   PortTotals totals;
   totals.add(gateway_counters_[index(port)]);
   for (const Worker& worker : workers_) totals.add(worker.counters(port));
+  return totals;
+}
+
+PortTotals Engine::totals() const {
+  PortTotals totals;
+  for (const Worker& worker : workers_)
+    for (size_t port = 0; port < shared_.ports.size(); ++port)
+      totals.add(worker.counters(static_cast<PortId>(port)));
   return totals;
 }
 

@@ -11,10 +11,18 @@ namespace nimbus::dataplane {
 
 class Engine {
  public:
+  // It starts by standing by. `platform` must outlive it.
   Engine(const config::Platform& platform, std::shared_ptr<const Tables> tables);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine();
+
+  // Returns once every worker has indexed its flows and run a round.
+  void forward();
+  // The same, after another process has dealt with the packets that are waiting.
+  void take_over();
+  // Returns once no worker touches a flow or a port.
+  void stand_by();
 
   // Returns once no worker uses the old tables.
   void publish(std::shared_ptr<const Tables> tables);
@@ -29,6 +37,7 @@ class Engine {
 
   Mac mac(PortId port) const;
   PortTotals totals(PortId port) const;
+  PortTotals totals() const;  // Of the workers, on all ports.
   unsigned buffers_in_use() const;
 
  private:

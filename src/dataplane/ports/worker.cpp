@@ -5,6 +5,7 @@
 #include <rte_rcu_qsbr.h>
 #include <sys/socket.h>
 
+#include "dataplane/ports/af_packet.h"
 #include "dataplane/ports/ethdev.h"
 #include "dataplane/ports/ring.h"
 #include "dataplane/stages/pipeline.h"
@@ -49,12 +50,13 @@ Inbox::Inbox(unsigned worker)
 Worker::Worker(Shared& shared, const FlowStore& store, const config::Platform& platform,
                uint16_t number)
     : shared_(shared),
+      store_(store),
+      platform_(platform),
       number_(number),
       inbox_(shared.inboxes[number]),
       tap_(*shared.tap),
       to_gateway_(ring::make<Handover>(fmt::format("to-gateway-{}", number), handover_slots)),
       from_gateway_(ring::make<Handover>(fmt::format("from-gateway-{}", number), handover_slots)),
-      state_(store, platform, number),
       outgoing_(shared.ports.size()),
       counters_(shared.ports.size()) {
   wakers_.push_back({.fd = inbox_.bell.fd(), .events = POLLIN});
@@ -76,8 +78,43 @@ Worker::Worker(Shared& shared, const FlowStore& store, const config::Platform& p
 void Worker::run(const std::stop_token& stop) {
   const std::stop_callback wake_to_stop(stop, [this] { inbox_.bell.ring(); });
   rte_rcu_qsbr_thread_register(shared_.readers, number_);
+  while (!stop.stop_requested()) {
+    if (shared_.is_forwarding) {
+      take_up_work();
+      work(stop);
+      lay_down_work();
+    } else {
+      inbox_.bell.wait(1h);
+    }
+  }
+}
+
+// Another process may have had the flows, so they are indexed afresh.
+void Worker::take_up_work() {
+  is_at_work_ = true;
+  for (const OpenPort& port : shared_.ports) {
+    std::array<rte_mbuf*, af_packet::ring_frames> stale;
+    if (shared_.backlog_is_stale)
+      rte_pktmbuf_free_bulk(stale.data(),
+                            rte_eth_rx_burst(port.ethdev, number_, stale.data(), stale.size()));
+  }
+  const auto before =
+      std::exchange(state_, std::make_unique<WorkerState>(store_, platform_, number_));
+  if (before) state_->associations = std::move(before->associations);
   rte_rcu_qsbr_thread_online(shared_.readers, number_);
-  for (int empty_rounds = 0; !stop.stop_requested();) {
+}
+
+void Worker::lay_down_work() {
+  const Context context = state_->begin_round(*shared_.tables, Clock::now());
+  state_->fragments.expire(std::numeric_limits<Seconds>::max());
+  resume_fragments(context);
+  transmit();
+  rte_rcu_qsbr_thread_offline(shared_.readers, number_);
+  is_at_work_ = false;
+}
+
+void Worker::work(const std::stop_token& stop) {
+  for (int empty_rounds = 0; shared_.is_forwarding && !stop.stop_requested();) {
     const size_t handled = run_round();
     rte_rcu_qsbr_quiescent(shared_.readers, number_);
 
@@ -85,13 +122,12 @@ void Worker::run(const std::stop_token& stop) {
     empty_rounds = handled > 0 ? 0 : std::min(empty_rounds + 1, empty_rounds_before_sleep);
     if (empty_rounds == empty_rounds_before_sleep) sleep();
   }
-  rte_rcu_qsbr_thread_offline(shared_.readers, number_);
 }
 
 size_t Worker::run_round() {
   const WorkerTask* task = task_.load(std::memory_order_acquire);  // Before the tables.
   const Context context =
-      state_.begin_round(*shared_.tables.load(std::memory_order_acquire), Clock::now());
+      state_->begin_round(*shared_.tables.load(std::memory_order_acquire), Clock::now());
   if (task != nullptr) {
     (*task)(context);
     task_.store(nullptr, std::memory_order_release);
@@ -141,7 +177,7 @@ size_t Worker::resume_others(const Context& context) {
 
 size_t Worker::resume_fragments(const Context& context) {
   size_t count = 0;
-  for (; auto packet = state_.fragments.take_released(); ++count) {
+  for (; auto packet = state_->fragments.take_released(); ++count) {
     if (packet->verdict.passed()) resume(*packet, context);
     finish(*packet, context.tables);
   }
@@ -237,7 +273,7 @@ void Worker::sleep() {
   rte_rcu_qsbr_thread_offline(shared_.readers, number_);
   inbox_.asleep = true;
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  const timespec* longest = state_.has_timers() ? &until_timers : nullptr;
+  const timespec* longest = state_->has_timers() ? &until_timers : nullptr;
   if (rte_ring_empty(inbox_.packets) != 0)
     ppoll(wakers_.data(), wakers_.size(), every_port_wakes_ ? longest : &nap, nullptr);
   inbox_.asleep = false;

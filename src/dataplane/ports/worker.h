@@ -51,6 +51,8 @@ struct Shared {
   ReplyBudgets budgets;
   rte_rcu_qsbr* readers = nullptr;
   std::atomic<const Tables*> tables;
+  std::atomic<bool> is_forwarding;  // If not, the flows and the packets are another process's.
+  std::atomic<bool> backlog_is_stale;
   Doorbell gateway_bell;
   std::deque<Inbox> inboxes;
   std::unique_ptr<Tap> tap;
@@ -58,13 +60,14 @@ struct Shared {
 
 class Worker {
  public:
-  // Starts the thread. A worker uses the queue of its own number on every port.
+  // Starts the thread, standing by. A worker uses the queue of its own number on every port.
   Worker(Shared& shared, const FlowStore& store, const config::Platform& platform, uint16_t number);
 
   // For the control thread.
   std::optional<Handover> take_for_gateway();
   bool send_for_gateway(const Handover& packet);
   const PortCounters& counters(PortId port) const { return counters_[index(port)]; }
+  bool is_at_work() const { return is_at_work_; }
   // Has the worker run `task` between two bursts, with the newest tables, and waits for that.
   void perform(const WorkerTask& task);
 
@@ -75,6 +78,9 @@ class Worker {
   };
 
   void run(const std::stop_token& stop);
+  void take_up_work();
+  void work(const std::stop_token& stop);
+  void lay_down_work();
   size_t run_round();
   size_t receive(PortId port, const Context& context);
   size_t resume_others(const Context& context);
@@ -90,6 +96,8 @@ class Worker {
   void sleep();
 
   Shared& shared_;
+  const FlowStore& store_;
+  const config::Platform& platform_;
   uint16_t number_;
   Inbox& inbox_;
   Tap& tap_;
@@ -99,7 +107,8 @@ class Worker {
   std::vector<pollfd> wakers_;
   bool every_port_wakes_ = true;
   bool gateway_has_work_ = false;
-  WorkerState state_;
+  std::atomic<bool> is_at_work_;
+  std::unique_ptr<WorkerState> state_;
   std::array<Packet, Batch::capacity> packets_;
   std::vector<Packet> blanks_;  // By port.
   std::vector<Burst> outgoing_;

@@ -1,0 +1,22 @@
+// How a data plane's last upgrade has gone, as it and its DPU object report it.
+#pragma once
+
+#include "base/field.h"
+
+namespace nimbus::config {
+
+struct Upgrade {
+  enum class State : uint8_t { running, done, failed };
+  static constexpr size_t longest_id = 64;
+
+  std::string id;  // Its caller's choice.
+  State state = State::running;
+  std::string problem;
+  uint32_t pause_microseconds = 0;  // From the old workers' last round to the new ones' first.
+
+  static std::optional<Upgrade> read(const Field& field);
+  Json to_json() const;
+  bool operator==(const Upgrade&) const = default;
+};
+
+}  // namespace nimbus::config

@@ -1,0 +1,80 @@
+// The control thread's part in an upgrade, as the old data plane and as the new.
+#include "base/files.h"
+#include "base/log.h"
+#include "dataplane/control/dataplane.h"
+
+namespace nimbus::dataplane {
+
+void Dataplane::check_upgradable() const {
+  const config::Platform& platform = router_.platform();
+  if (platform.flow_file.empty() || platform.state_directory.empty())
+    fail("state is handed over in platform.flowFile and platform.stateDirectory; set both");
+  for (const config::Port& port : platform.ports)
+    if (!port.device.empty())
+      fail("two processes cannot share the device of port {}; restart instead", port.name);
+  const config::File file = config::parse_file(config_path_, read_file(config_path_));
+  if (file.platform != platform || file.network.has_value() != file_sets_network_)
+    fail("{} has changed in a way that needs a restart", config_path_);
+  if (file.network && *file.network != router_.network())
+    fail("{} has changed; send SIGHUP first", config_path_);
+}
+
+void Dataplane::begin_upgrade(const std::string& id) {
+  if (id.empty() || id.size() > config::Upgrade::longest_id)
+    fail("id: must have 1 to {} characters", config::Upgrade::longest_id);
+  if (upgrade_ && upgrade_->id == id) return;
+  if (successor_) fail("another upgrade is under way");
+  upgrade_ = {id};
+  try {
+    check_upgradable();
+    save_routes();
+    log::info("upgrading to {}", program_);
+    successor_.emplace(
+        Command{program_, "--config", config_path_, "--take-over"},
+        Terms{id, run_, router_.network().version, !spare_source_, bgp_.established()},
+        server_.listener(), lifeline_.fd(), engine_);
+  } catch (const Failure& problem) {
+    give_up_upgrade(problem.what());
+  }
+}
+
+void Dataplane::give_up_upgrade(const std::string& problem) {
+  constexpr size_t longest_problem = 1000;
+  log::warning("carrying on without the upgrade: {}", problem);
+  if (upgrade_)
+    upgrade_ = {upgrade_->id, config::Upgrade::State::failed, problem.substr(0, longest_problem)};
+}
+
+void Dataplane::hand_over(Instant now) {
+  if (!successor_ || ending_) return;
+  try {
+    if (!successor_->is_ready(now) || server_.has_callers()) return;
+    successor_->replace(engine_);
+    server_.set_shared(true);
+    ending_ = Ending::handed_over;
+  } catch (const Failure& problem) {
+    successor_.reset();
+    give_up_upgrade(fmt::format("the new data plane has failed: {}", problem.what()));
+    // It may have used epochs and sequence numbers, which peers will not take twice.
+    keyring_ = Keyring(router_.platform());
+    keys_outdated_ = true;
+    next_key_check_ = {};
+    publish();
+    engine_.take_over();
+  }
+}
+
+void Dataplane::take_over() {
+  const bool was_in_charge = is_in_charge();
+  predecessor_->advance(engine_, bgp_.established());
+  if (is_in_charge() && !was_in_charge) {
+    server_.set_shared(false);
+    upgrade_ = predecessor_->outcome();
+    log::info("has taken over, after a pause of {} µs", upgrade_->pause_microseconds);
+  }
+  if (!predecessor_->has_gone()) return;
+  predecessor_ = nullptr;
+  serve_metrics();
+}
+
+}  // namespace nimbus::dataplane
