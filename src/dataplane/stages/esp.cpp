@@ -26,7 +26,8 @@ static_assert(inserted + tailroom == config::esp_overhead &&
 uint8_t lane_for(const TunnelHeaders& tunnel, const Flows& flows) {
   const unsigned each = (least_lanes + flows.workers() - 1) / flows.workers();
   return static_cast<uint8_t>(flows.worker() +
-                              flows.workers() * choose(tunnel.udp.source_port.value() << 2U, each));
+                              flows.workers() *
+                                  choose(uint64_t{tunnel.udp.source_port.value()} << 2, each));
 }
 
 // To a whole number of words (RFC 4303 §2.4).
