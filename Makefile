@@ -1,5 +1,5 @@
 # A thin front for scripts/ and the CMake presets. docs/contributing.md says what each target is for.
-.PHONY: all lab test test-slow sanitize chaos fuzz lint format bench packages clean
+.PHONY: all programs lab test test-slow test-full node-image sanitize chaos fuzz lint format bench packages clean
 .NOTPARALLEL:
 
 # A compiler takes up to 1 GB here, and Ninja's default of two jobs more than cores does not help.
@@ -11,6 +11,10 @@ PYTEST := $(AS_ROOT) $(PYTHON_TESTS)
 all: setup-build build/build.ninja
 	@cmake --build --preset release
 
+# All but the benchmarks.
+programs: setup-build build/build.ninja
+	@cmake --build --preset programs
+
 setup-%:
 	@scripts/setup $*
 
@@ -20,14 +24,14 @@ build/build.ninja:
 build/%/build.ninja:
 	cmake --preset $*
 
-lab: all
+lab: programs
 	@scripts/tour
 
-test: all setup-test
+test: programs setup-test
 	@# The system tests mostly wait, which leaves a core for the rest.
 	nice -n 19 sh -ec 'cmake --build --preset unit; build/bin/unit-tests --gtest_brief=1; \
 	  build/bin/pool-histories' >build/unit-tests.log 2>&1 & \
-	  $(PYTEST) -m 'not slow'; system=$$?; \
+	  $(PYTEST) -m 'not slow and not full'; system=$$?; \
 	  wait $$!; unit=$$?; cat build/unit-tests.log; [ $$system$$unit = 00 ]
 
 test-slow: packages setup-test-slow
@@ -36,6 +40,22 @@ test-slow: packages setup-test-slow
 	  $(PYTEST) -m slow; system=$$?; \
 	  wait $$!; emulated=$$?; cat build/arm64/tests.log; [ $$system$$emulated = 00 ]
 
+# A part is a file of tests/system, such as vms for test_vms.py. The default is all.
+PARTS ?=
+test-full: packages setup-test-full build/images/debian-12/nodeimage.yaml build/releases/d1cc057
+	$(PYTEST) -m full $(PARTS:%=tests/system/test_%.py)
+
+build/releases/%:
+	scripts/build-release $* $@
+
+OPTIONS ?=
+node-image: programs
+	@$(AS_ROOT) scripts/node-image $(OPTIONS)
+
+build/images/debian-12/nodeimage.yaml: scripts/node-image build/bin/nimbus-tunnel \
+    $(shell find packaging/node-image -type f)
+	$(AS_ROOT) scripts/node-image >/dev/null
+
 sanitize: setup-sanitize build/sanitize/build.ninja
 	@cmake --build --preset sanitize
 	build/sanitize/bin/unit-tests --gtest_brief=1
@@ -43,14 +63,14 @@ sanitize: setup-sanitize build/sanitize/build.ninja
 
 SEED ?= $(shell date +%s)
 STEPS ?= 600
-chaos: all setup-test
+chaos: programs setup-test
 	$(AS_ROOT) env NIMBUS_CHAOS_SEED=$(SEED) NIMBUS_CHAOS_STEPS=$(STEPS) $(PYTHON_TESTS) -s \
 	  tests/system/test_chaos.py
 
 fuzz: setup-sanitize
 	@scripts/fuzz
 
-lint: setup-lint build/build.ninja
+lint: setup-lint
 	@scripts/lint
 
 format: setup-lint

@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "bgp_peer.h"
 #include "config/control.h"
-#include "lab/relay.h"
+#include "net/tcp.h"
 #include "race.h"
 
 namespace nimbus::bench {
@@ -33,8 +33,8 @@ config::Network learning_network(const Workload& job, size_t changes) {
   return network;
 }
 
-Fd accept_one(const lab::Listener& listener) {
-  pollfd waiting{listener.socket.get(), POLLIN};
+Fd accept_one(const Fd& listener) {
+  pollfd waiting{listener.get(), POLLIN};
   if (poll(&waiting, 1, 60'000) != 1) fail("nimbus opens no BGP session");
   return Fd(checked(accept(waiting.fd, nullptr, nullptr), "accept a BGP session"));
 }
@@ -42,8 +42,7 @@ Fd accept_one(const lab::Listener& listener) {
 // Stands where FRR would.
 class RouteSource {
  public:
-  RouteSource(const Workload& job, const lab::Listener& listener)
-      : job_(job), peer_(accept_one(listener)) {
+  RouteSource(const Workload& job, const Fd& listener) : job_(job), peer_(accept_one(listener)) {
     for (size_t nth = 0; nth < Workload::route_count; ++nth)
       peer_.send(evpn::encode_announcement(
           route(nth / Workload::routes_per_vtep, nth % Workload::routes_per_vtep)));
@@ -114,7 +113,7 @@ class Metronome {
 std::vector<Measurement> churn(const Settings& settings) {
   Race race;
   const Workload job{.rule_count = 1000};
-  const lab::Listener listener = lab::listen_on(loopback, fabric_settings.port);
+  const Fd listener = listen_tcp({loopback, fabric_settings.port});
   const Entrant& nimbus = race.enter(
       "nimbus", [&](Contender& contender) { start_nimbus(contender, learning_network(job, 0)); });
   const config::DataplaneClient control(nimbus.contender.path("control"));

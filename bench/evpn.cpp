@@ -4,8 +4,8 @@
 #include "bgp_peer.h"
 #include "config/control.h"
 #include "lab/place.h"
-#include "lab/relay.h"
 #include "lab_support.h"
+#include "net/tcp.h"
 #include "race.h"
 #include "usage.h"
 
@@ -82,7 +82,7 @@ std::vector<Measurement> evpn_table(const Settings& settings) {
     const Turn turn(nimbus);
     const config::DataplaneClient control(nimbus.contender.path("control"));
     await("FRR", [&] { return control.status()["evpn"]["established"].as<bool>(); });
-    BgpPeer source(lab::connect_tcp(reflector_address, fabric_settings.port));
+    BgpPeer source(connect_tcp({reflector_address, fabric_settings.port}));
 
     const std::array before{Usage::of(nimbus.contender.processes.front().id()),
                             Usage::of(frr.id())};

@@ -6,6 +6,7 @@
 #include <set>
 #include <thread>
 
+#include "base/fd.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "config/control.h"

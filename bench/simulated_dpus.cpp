@@ -29,7 +29,13 @@ struct Rights {
   static Rights read(const Field& object) { return {kube::Meta::read(object)}; }
 };
 
-void put_in_force(const api::Dpu& dpu, dpu_operator::DataplaneState& dataplane) {
+void put_in_force(const api::Dpu& dpu, const dpu_operator::Groups& groups,
+                  dpu_operator::DataplaneState& dataplane) {
+  dataplane.nat_holders.emplace();
+  for (const auto& [name, group] : groups)
+    if (!group.nat_holders.empty())
+      (*dataplane.nat_holders)[group.nat_holders.front().block.address.text()] =
+          api::nat_digest(group.nat_holders);
   dataplane.version = fmt::format("{}/{}/0", dpu.meta.uid, dpu.meta.generation);
   dataplane.port_vpcs.clear();
   for (const api::Binding& binding : dpu.spec.bindings)
@@ -46,7 +52,7 @@ void put_in_force(const api::Dpu& dpu, dpu_operator::DataplaneState& dataplane) 
     if (!briefing || briefing->awaits_groups) continue;
     const api::Dpu& dpu = briefing->dpu;
     if (!briefing->is_current) rest = 1s;
-    if (briefing->is_current && briefing->groups) put_in_force(dpu, dataplane);
+    if (briefing->is_current && briefing->groups) put_in_force(dpu, *briefing->groups, dataplane);
     const dpu_operator::FabricState fabric{
         true, dpu_operator::identity_for(dpu), {{"p0", true}, {"p1", true}}};
     try {

@@ -76,7 +76,7 @@ class Path {
 std::vector<Measurement> tcp(const Settings& settings) {
   const Race race;
   std::vector<Measurement> results;
-  for (const unsigned mtu : {config::largest_mtu, 1500U}) {
+  for (const unsigned mtu : {limits::max_mtu, 1500U}) {
     Measurement ours{fmt::format("mtu-{}", mtu), "nimbus", "Gbit/s"};
     Measurement theirs{ours.name, "kernel", ours.unit};
     const Path nimbus(ours.contender, mtu);

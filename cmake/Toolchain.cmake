@@ -8,11 +8,17 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_DEBUG "-g1")
 
-# Most of a file's time goes on the JSON and test libraries' templates, so files are compiled in
-# batches, and names in unnamed namespaces must differ within a target. While editing, it is quicker
-# to turn this off.
+# Much of a file's time goes on headers and templates, so files are compiled in batches, and names in
+# unnamed namespaces must differ within a target. Small batches rebuild in seconds. The presets that
+# only ever build everything have larger ones, which take less time in all.
 option(CMAKE_UNITY_BUILD "Compile files in batches" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+set(NIMBUS_BATCH_SIZE 4 CACHE STRING "How many files are compiled together")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE ${NIMBUS_BATCH_SIZE})
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
 
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)

@@ -44,6 +44,48 @@ kind: ValidatingAdmissionPolicyBinding
 metadata: {name: nimbus-prefixes-in-use}
 spec: {policyName: nimbus-prefixes-in-use, validationActions: [Deny]}
 ---
+# etcd is shared, and the controller must have room to add its finalizer and status. Formatting an
+# object is the only way in CEL to measure all of it, managedFields included.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: nimbus-object-size}
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [nimbus.dev]
+        apiVersions: ["*"]
+        resources: [vpcs, vpcattachments, firewallpolicies, publicips, traces]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: not-by-the-controller
+      expression: request.userInfo.username != 'system:serviceaccount:nimbus-system:nimbus-controller'
+  variables:
+    - name: usual
+      expression: >-
+        {'VPC': @max_vpc_kib@, 'VPCAttachment': @max_attachment_kib@, 'FirewallPolicy': @max_policy_kib@}
+        [?request.kind.kind].orValue(@max_small_object_kib@)
+    - name: raised
+      expression: >-
+        has(namespaceObject.metadata.annotations) && 'nimbus.dev/max-object-kib' in namespaceObject.metadata.annotations
+        ? int(namespaceObject.metadata.annotations['nimbus.dev/max-object-kib']) : 0
+    - name: kib
+      expression: "variables.raised > variables.usual ? variables.raised : variables.usual"
+    - name: bytes
+      expression: size(bytes('%s'.format([object])))
+  validations:
+    # One that is over the limit already may still be changed, as long as it does not grow.
+    - expression: >-
+        variables.bytes <= variables.kib * 1024
+        || (oldObject != null && variables.bytes <= size(bytes('%s'.format([oldObject]))))
+      messageExpression: >-
+        'it has ' + string(variables.bytes / 1024) + ' KiB with its metadata, and the limit for a '
+        + request.kind.kind + ' is ' + string(variables.kib) + ' KiB'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: nimbus-object-size}
+spec: {policyName: nimbus-object-size, validationActions: [Deny]}
+---
 # A DPU's object is the record of who holds what, so a slip there could give an address two owners.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -62,7 +104,7 @@ spec:
       message: "spec: only the controller writes a DPU; change its Machine or attachments instead"
     - expression: >-
         request.?subResource.orValue('') != 'status'
-        || request.userInfo.username == 'nimbus:dpu:' + object.metadata.name
+        || (request.userInfo.username + ':').startsWith('nimbus:dpu:' + object.metadata.name + ':')
       message: "status: only this DPU's operator writes it; to give up on the DPU, delete the object"
 ---
 apiVersion: admissionregistration.k8s.io/v1

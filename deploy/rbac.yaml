@@ -1,4 +1,4 @@
-# Who may do what. The controller makes a role for each DPU's operator, the user nimbus:dpu:NAME.
+# Who may do what. The controller makes a role nimbus:dpu:NAME for each DPU's operator.
 apiVersion: v1
 kind: Namespace
 metadata: {name: nimbus-system}
@@ -19,7 +19,7 @@ rules:
     resources: [clusters]
     verbs: [get, list, watch]
   - apiGroups: [""]
-    resources: [events]
+    resources: [events, resourcequotas]
     verbs: [get, list, watch]
 ---
 apiVersion: v1
@@ -42,7 +42,7 @@ rules:
     resources: [traces]
     verbs: [get, list, watch, delete]
   - apiGroups: [nimbus.dev]
-    resources: [dpus, memberships, rulesets, vpcattachments, recoveries]
+    resources: [dpus, memberships, rulesets, vpcattachments, recoveries, addressrecords]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [nimbus.dev]
     resources:
@@ -68,6 +68,9 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [get, list, watch, create, patch]
   - apiGroups: [certificates.k8s.io]
     resources: [certificatesigningrequests]
     verbs: [get, list, watch]
@@ -92,6 +95,10 @@ metadata: {name: "nimbus:controller", namespace: nimbus-system}
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [nimbus-problems]
     verbs: [get, create, patch]
   - apiGroups: [""]
     resources: [secrets]  # Those of BMCs and Clusters.

@@ -28,7 +28,7 @@ spec:
       terminationGracePeriodSeconds: 1
       containers:
         - name: web
-          image: busybox:lab
+          image: registry.test/busybox
           command: [sh, -c, 'echo "$NODE" >/tmp/index.html && exec httpd -f -p 8080 -h /tmp']
           env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
           readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}

@@ -2,6 +2,9 @@
 # /config with mode 0755, give it the host's /dev/kmsg and /sys, and run it with
 #   --config.system-log-monitor=/config/kernel.json --config.custom-plugin-monitor=/config/links.json
 #
+# It resets each condition that is listed here, so list none that a person or Nimbus sets, such as
+# NeedsTriage.
+#
 # They are a starting point, and have not run beside a GPU or an InfiniBand adapter.
 apiVersion: v1
 kind: ConfigMap
@@ -20,7 +23,7 @@ data:
         {"type": "GPUECCUncorrectableError", "reason": "MemorySound", "message": "no uncorrectable error"},
         {"type": "GPUWantsReset", "reason": "NoResetWanted", "message": "no row remapping is pending"},
         {"type": "GPUFault", "reason": "GPUsAnswer", "message": "no NVLink or GSP error"},
-        {"type": "NeedsTriage", "reason": "RowsRemappable", "message": "no row remapping has failed"},
+        {"type": "GPURowRemapFailure", "reason": "RowsRemappable", "message": "no row remapping has failed"},
         {"type": "KernelDeadlock", "reason": "NoHungTask", "message": "the container runtime is not hung"}
       ],
       "rules": [
@@ -28,7 +31,7 @@ data:
         {"type": "permanent", "condition": "GPUECCUncorrectableError", "reason": "Xid48Or95", "pattern": "NVRM: Xid \\(PCI:[^)]+\\): (48|95),.*"},
         {"type": "permanent", "condition": "GPUWantsReset", "reason": "Xid63", "pattern": "NVRM: Xid \\(PCI:[^)]+\\): 63,.*"},
         {"type": "permanent", "condition": "GPUFault", "reason": "Xid74Or119Or120", "pattern": "NVRM: Xid \\(PCI:[^)]+\\): (74|119|120),.*"},
-        {"type": "permanent", "condition": "NeedsTriage", "reason": "Xid64", "pattern": "NVRM: Xid \\(PCI:[^)]+\\): 64,.*"},
+        {"type": "permanent", "condition": "GPURowRemapFailure", "reason": "Xid64", "pattern": "NVRM: Xid \\(PCI:[^)]+\\): 64,.*"},
         {"type": "permanent", "condition": "KernelDeadlock", "reason": "RuntimeHung", "pattern": "task (containerd|runc)[^ ]* blocked for more than \\d+ seconds\\."}
       ]
     }

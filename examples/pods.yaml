@@ -20,7 +20,7 @@ spec:
       terminationGracePeriodSeconds: 1
       containers:
         - name: web
-          image: busybox:lab   # The lab has no registry; its hosts boot with this one.
+          image: registry.test/busybox   # The lab's registry.
           command: [sh, -c, 'echo "$NODE" >/tmp/index.html && exec httpd -f -p 8080 -h /tmp']
           env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
           readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}

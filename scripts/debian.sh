@@ -56,7 +56,7 @@ install_packages() {
     is_installed "$package" || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
-  echo "setup: installing ${missing[*]}"
+  echo "setup: installing ${missing[*]}" >&2
   as_root bash -euc \
     "$(declare -f enabled_services install_quietly); install_quietly \"\$@\"" setup "${missing[@]}"
 }
@@ -66,7 +66,7 @@ unpack() {
   local package directory=$1 work=$1.partial
   shift
   [[ -d $directory ]] && return
-  echo "setup: unpacking $*"
+  echo "setup: unpacking $*" >&2
   rm -rf "$work" && mkdir -p "$work"
   (cd "$work" && { apt-get download -qq "$@" ||
     { as_root apt-get update -qq && apt-get download -qq "$@"; }; }) 2>"$work/log" ||
@@ -75,4 +75,34 @@ unpack() {
     dpkg --extract "$package" "$work" && rm "$package"
   done
   mv "$work" "$directory"
+}
+
+# This machine's sources of Debian's own packages, as lines of sources.list.
+debian_sources() {
+  [[ -n $(apt-get indextargets 'Origin: Debian') ]] || as_root apt-get update -qq
+  # shellcheck disable=SC2016
+  apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Origin: Debian' | sort -u
+}
+
+# As unpack does, but from Debian 13, by the same mirrors. The machine's own apt is not told of it.
+unpack_from_trixie() {
+  local directory=$1 state=$1.apt
+  [[ -d $directory ]] && return
+  rm -rf "$state" && mkdir -p "$state"/{lists/partial,parts}
+  debian_sources | sed -n 's/ bookworm\(-security\)\? main$/ trixie\1 main/p' >"$state/sources.list"
+  printf '%s "%s";\n' Dir::Etc::SourceList "$state/sources.list" Dir::Etc::SourceParts "$state/parts" \
+    Dir::State "$state" Dir::State::status /dev/null Dir::Cache "$state" \
+    APT::Sandbox::User "$(id -un)" >"$state/config"
+  APT_CONFIG=$state/config apt-get update -qq || die "cannot list Debian 13's packages"
+  APT_CONFIG=$state/config unpack "$@"
+  rm -r "$state"
+}
+
+# from_conda_forge PREFIX PACKAGE...   Fails if there is no conda of any kind.
+from_conda_forge() {
+  local conda prefix=$1
+  shift
+  conda=$(command -v micromamba mamba conda | head -n 1)
+  [[ -n $conda ]] && rm -rf "$prefix" &&
+    "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }

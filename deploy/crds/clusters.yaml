@@ -63,10 +63,15 @@ spec:
                         : self.matches('^[[][0-9a-fA-F]*:[0-9a-fA-F:]+[]]:[0-9]+$') && isIP(self.find('[0-9a-fA-F:]+')))
                       message: not an address and port; write one such as 192.0.2.10:6443
                 tunnelPort:
-                  description: Another port of that address that Nodes may reach, such as Konnectivity's.
+                  description: The port of that address where nimbus-tunnel, or Konnectivity, takes the connections of Nodes.
                   type: integer
                   minimum: 1
                   maximum: 65535
+                cni:
+                  description: Nimbus gives each Node a CNI config for its Pod block, unless this is None and the cluster brings its own. From each Node's next boot.
+                  type: string
+                  enum: [Nimbus, None]
+                  default: Nimbus
                 image: {type: string, maxLength: 63, description: "The NodeImage that its Nodes next boot, unless their pool asks for another."}
                 kubernetesVersion: {type: string, maxLength: 63, description: "Such as 1.34. Pools then choose only among images that have it."}
                 quota:
@@ -100,7 +105,7 @@ spec:
                   minimum: 1
                   maximum: 100
                   default: 25
-                maxPublicLoadBalancers: {type: integer, minimum: 0, maximum: 512, default: 16, description: How many public addresses its Services may have.}
+                maxPublicLoadBalancers: {type: integer, minimum: 0, maximum: @max_shared_addresses@, default: 16, description: "How many public addresses its Services may have, within the tenant's quota."}
                 autoscaler:
                   description: The built-in autoscaler.
                   type: object

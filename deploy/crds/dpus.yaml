@@ -48,7 +48,7 @@ spec:
                 bindings:
                   description: Its attachments, and the record of the interfaces and addresses they hold.
                   type: array
-                  maxItems: 24
+                  maxItems: @max_host_ports@
                   items:
                     type: object
                     required: [attachment, attachmentUid, vpcUid, vpcGeneration, since, vpc]
@@ -70,6 +70,19 @@ spec:
                       releasing:
                         description: It is to be removed, and stays listed until the DPU confirms that.
                         type: boolean
+                      pendingNat:
+                        description: A NAT block that it gets once the other DPUs on that address know of it.
+                        type: object
+                        required: [block, since]
+                        properties:
+                          block: &block
+                            description: The block.
+                            type: object
+                            required: [address, ports]
+                            properties:
+                              address: {type: string, format: ipv4, description: The public address.}
+                              ports: {type: string, description: The range of its ports.}
+                          since: {type: string, format: date-time, description: When it was reserved.}
                       vpc:
                         description: The VPC with its one interface, as in the data plane's config.
                         type: object
@@ -83,7 +96,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 boot:
-                  description: The kernel and image to serve its host, and a digest of the cloud-init data.
+                  description: The files to serve its host, the MACs of its interfaces, and a digest of the cloud-init data.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 settledKey:
@@ -97,13 +110,7 @@ spec:
                     type: object
                     required: [block, since]
                     properties:
-                      block:
-                        description: What it is giving up.
-                        type: object
-                        required: [address, ports]
-                        properties:
-                          address: {type: string, format: ipv4, description: The public address.}
-                          ports: {type: string, description: The range of its ports.}
+                      block: *block
                       since: {type: integer, format: int64, description: The generation to confirm.}
             status:
               description: What has been observed.
@@ -113,32 +120,45 @@ spec:
                   description: The generation that the data plane reports in force.
                   type: integer
                   format: int64
+                configLevel: {type: integer, minimum: 1, maximum: 65535, description: "The newest level of config that its operator and data plane both know; 1 if absent. It is asked for nothing newer."}
+                lostState: {type: string, maxLength: @max_problem_bytes@, description: What its data plane had saved and could not take up when it started.}
+                natHolders:
+                  description: By NAT address, a digest of the holders that it has put in force.
+                  type: object
+                  maxProperties: @max_host_ports@
+                  additionalProperties: {type: string, maxLength: 16}
                 ahead: {type: boolean, description: It keeps a config that is newer than what it is told.}
                 rollCall: {type: string, maxLength: 64, description: "The annotation nimbus.dev/recovery, once it has answered that."}
                 run: {type: string, maxLength: 32, description: Changes whenever its data plane starts.}
                 enrolment: {type: string, maxLength: 32, description: The id of the token that its bundle came with.}
                 boot: {type: string, maxLength: 32, description: A digest of what it serves its host.}
-                bootProblem: {type: string, maxLength: 1000, description: Why it serves nothing.}
+                bootProblem: {type: string, maxLength: @max_problem_bytes@, description: Why it serves nothing.}
+                bootRefused: {type: boolean, description: Whether the image itself is at fault.}
+                bootStage:
+                  description: The furthest that its host has got since that was first served.
+                  type: string
+                  enum: [NoDHCP, DHCPAnswered, LoaderFetched, KernelFetched, KernelRefused, RootFetched, SeedFetched, NoKubelet]
+                awaitsSeed: {type: boolean, description: Whether its host is asking for cloud-init data that is not being served.}
                 portVpcs:
                   description: By host port, the VPC that the data plane has it in.
                   type: object
-                  maxProperties: 24
+                  maxProperties: @max_host_ports@
                   additionalProperties: {type: string, maxLength: 200}
                 dataplane:
                   description: Those of the Zone's dataplane settings that it runs with.
                   type: object
                   properties:
-                    workers: {type: integer, minimum: 1, maximum: 64, description: Forwarding threads.}
-                    cpus: {type: array, maxItems: 64, items: {type: integer, minimum: 0, maximum: 1023}, description: Their CPUs.}
-                    flows: {type: integer, minimum: 1024, maximum: 16777216, description: The size of the flow table.}
-                    repliesPerSecond: {type: integer, minimum: 10, maximum: 100000, description: The gateway's limit for a port.}
+                    workers: {type: integer, minimum: 1, maximum: @max_workers@, description: Forwarding threads.}
+                    cpus: {type: array, maxItems: @max_workers@, items: {type: integer, minimum: 0, maximum: @max_cpu@}, description: Their CPUs.}
+                    flows: {type: integer, minimum: @min_flows@, maximum: @max_flows@, description: The size of the flow table.}
+                    repliesPerSecond: {type: integer, minimum: @min_replies_per_second@, maximum: @max_replies_per_second@, description: The gateway's limit for a port.}
                   x-kubernetes-validations:
                     - rule: "!has(self.cpus) || self.cpus.size() == self.?workers.orValue(1)"
                       message: list one CPU for each worker
                 uplinks:
                   description: Its links to the switches.
                   type: array
-                  maxItems: 8
+                  maxItems: @max_uplinks@
                   items:
                     type: object
                     required: [name, up]
@@ -151,29 +171,29 @@ spec:
                   type: object
                   required: [id, state]
                   properties:
-                    id: {type: string, maxLength: 64, description: From the annotation nimbus.dev/upgrade.}
+                    id: {type: string, maxLength: @max_upgrade_id@, description: From the annotation nimbus.dev/upgrade.}
                     state: {type: string, enum: [Running, Done, Failed], description: How it stands.}
-                    problem: {type: string, maxLength: 1024, description: Why the old one has carried on.}
-                    pauseMicroseconds: {type: integer, description: How long neither was forwarding.}
+                    problem: {type: string, maxLength: @max_problem_bytes@, description: Why the old one has carried on.}
+                    pauseMicroseconds: {type: integer, format: int64, minimum: 0, maximum: @max_pause_microseconds@, description: How long neither was forwarding.}
                 shortages:
                   description: By host port, why it is refusing new flows.
                   type: object
-                  maxProperties: 24
+                  maxProperties: @max_host_ports@
                   additionalProperties: {type: string, enum: [NatPortsExhausted, FlowTableFull]}
                 publicKeys:
                   description: Its X25519 public key; during a rotation, the old one and the new.
                   type: array
-                  maxItems: 2
+                  maxItems: @max_public_keys@
                   items: {type: string, pattern: '^[0-9a-f]{64}$'}
                 keysInForce:
                   description: By an encrypted VPC's UID, a digest of the peers' keys that it has put in force.
                   type: object
-                  maxProperties: 24
+                  maxProperties: @max_host_ports@
                   additionalProperties: {type: string, maxLength: 16}
                 answers:
                   description: Its answers, in JSON, to the probes of Traces that are under way.
                   type: object
-                  maxProperties: 32
+                  maxProperties: @max_probe_answers@
                   additionalProperties: {type: string, maxLength: 65536}
                 conditions:
                   description: Holds the Ready condition, whose message says what is wrong and what to do.

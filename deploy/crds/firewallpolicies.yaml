@@ -35,6 +35,15 @@ spec:
               type: object
               description: What the tenant asks for.
               required: [vpc]
+              x-kubernetes-validations:
+                - rule: size(self.?ingress.orValue([])) + size(self.?egress.orValue([])) <= @max_rules@
+                  message: the limit is @max_rules@ rules, in both directions together
+                - rule: >-
+                    (has(self.ingress) ? self.ingress.map(rule, (has(rule.from) ? size(rule.from) : 1)
+                    * (has(rule.ports) ? size(rule.ports) : 1)).sum() : 0)
+                    + (has(self.egress) ? self.egress.map(rule, (has(rule.to) ? size(rule.to) : 1)
+                    * (has(rule.ports) ? size(rule.ports) : 1)).sum() : 0) <= @max_rule_pairs@
+                  message: the limit is @max_rule_pairs@ pairs of a prefix and a port range
               properties:
                 vpc:
                   description: A VPC in the same namespace.
@@ -82,7 +91,7 @@ spec:
                 ingress:
                   description: Rules for connections that others open to the host.
                   type: array
-                  maxItems: 10000
+                  maxItems: @max_rules@
                   items:
                     type: object
                     required: [action]
@@ -142,7 +151,7 @@ spec:
                 egress:
                   description: Rules for connections that the host opens.
                   type: array
-                  maxItems: 10000
+                  maxItems: @max_rules@
                   items:
                     type: object
                     required: [action]

@@ -134,10 +134,10 @@ spec:
                             type: string
                             maxLength: 253
                       interfaces:
-                        description: The host's interfaces on it, up to 24, in the order of their use.
+                        description: The host's interfaces on it, up to @max_host_ports@, in the order of their use.
                         type: array
                         minItems: 1
-                        maxItems: 24
+                        maxItems: @max_host_ports@
                         x-kubernetes-list-type: map
                         x-kubernetes-list-map-keys: [name]
                         items:
@@ -220,7 +220,7 @@ spec:
                     flaps: {type: array, items: {type: string, format: date-time}, description: When its links have lately begun to flap.}
                     reboots: {type: array, items: {type: string, format: date-time}, description: When faults have lately rebooted it.}
                 loss:
-                  description: The pool that lost it, while it is out of service.
+                  description: The pool that last lost it to a fault or a failed boot.
                   type: object
                   properties:
                     tenant: {type: string, description: The Namespace.}
@@ -228,17 +228,30 @@ spec:
                     poolUid: {type: string, description: The NodePool's UID.}
                     faulty: {type: boolean, description: Whether that was for a fault.}
                     profile: {type: string, description: The NodeImage that it failed to boot.}
+                    since: {type: string, format: date-time, description: When.}
+                    bootFailures: {type: integer, description: How often in a row it has failed to boot that image.}
+                returning:
+                  description: The tenant that it comes from, until it is a spare again or is out of service.
+                  type: object
+                  properties:
+                    tenant: {type: string, description: The Namespace.}
+                    spot: {type: boolean, description: Whether its class was spot.}
+                    suspicion: {type: string, description: The fault or failure for which it is tested again.}
                 vacated: {type: string, format: date-time, description: The `since` of the last seat that it has left.}
                 boot:
                   description: What its host is being served. It names a token, and holds none.
                   type: object
                   additionalProperties: {type: string}
                 dpus:
-                  description: By DPU, its enrolment and since when it has forwarded without a break.
+                  description: By DPU, its enrolment, its user, and since when it has forwarded without a break.
                   type: object
                   additionalProperties: {type: object, additionalProperties: {type: string}}
                 certifiedParts:
                   description: The models and serial numbers that it had in Onboard.
+                  type: object
+                  additionalProperties: {type: string}
+                drives:
+                  description: The drives that its BMC has listed, by Redfish path. Erasing must find them all.
                   type: object
                   additionalProperties: {type: string}
                 profile:
@@ -250,7 +263,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 failedUpdates:
-                  description: By rollout, the last revision that failed on it, and why.
+                  description: By rollout or NodeImage, the last revision that failed on it, and why.
                   type: object
                   additionalProperties: {type: object, additionalProperties: {type: string}}
                 conditions:

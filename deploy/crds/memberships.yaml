@@ -44,20 +44,19 @@ spec:
                 otherShards:
                   description: In shard 0, the numbers of the other shards.
                   type: array
-                  maxItems: 16
-                  items: {type: integer, minimum: 1, maximum: 15}
+                  maxItems: @max_shards@
+                  items: {type: integer, minimum: 1, maximum: @max_shards@, exclusiveMaximum: true}
                 members:
                   description: >-
                     A line for each VTEP in this shard: its tunnel address, the prefixes that it may
                     announce and send from, and in an encrypted VPC its X25519 public keys, oldest first.
                   type: string
-                  maxLength: 1048576
-                  # 256 prefixes and 2 keys. Stored, a line that its readers refuse would stall the shard.
-                  pattern: '^([0-9.]+( [^ \n]+){0,258}\n)*$'
+                  maxLength: @max_shard_bytes@
+                  pattern: '^([0-9.]+( [^ \n]+){0,@max_member_words@}\n)*$'
                 natHolders:
                   description: The blocks of one NAT address.
                   type: array
-                  maxItems: 64
+                  maxItems: @max_nat_holders@
                   items:
                     type: object
                     required: [vtep, address, ports]

@@ -21,7 +21,7 @@ spec:
       schema:
         openAPIV3Schema:
           description: >-
-            Something that a host can boot. Its DPU fetches both files, and serves them only if
+            Something that a host can boot. Its DPU fetches its files, and serves them only if
             their digests match.
           type: object
           required: [spec]
@@ -38,13 +38,19 @@ spec:
                 - rule: >-
                     self.kernel == oldSelf.kernel && self.image == oldSelf.image
                     && self.commandLine == oldSelf.commandLine
+                    && (has(self.root) ? has(oldSelf.root) && self.root == oldSelf.root : !has(oldSelf.root))
+                    && (has(self.shim) ? has(oldSelf.shim) && self.shim == oldSelf.shim : !has(oldSelf.shim))
+                    && (has(self.grub) ? has(oldSelf.grub) && self.grub == oldSelf.grub : !has(oldSelf.grub))
                   message: hosts have booted this; create another NodeImage
+                - rule: has(self.shim) == has(self.grub)
+                  fieldPath: .grub
+                  message: shim loads GRUB; give both or neither
               properties:
                 kernel:
-                  description: A Linux kernel.
+                  description: A Linux kernel. Under secure boot, shim must trust whoever signed it.
                   type: object
                   required: [url, sha256]
-                  properties:
+                  properties: &file
                     url:
                       description: Where it is fetched from, over the out-of-band network.
                       type: string
@@ -63,21 +69,22 @@ spec:
                   description: Its initial RAM disk, which holds the whole system or fetches the rest.
                   type: object
                   required: [url, sha256]
-                  properties:
-                    url:
-                      description: Where it is fetched from, over the out-of-band network.
-                      type: string
-                      maxLength: 2048
-                      x-kubernetes-validations:
-                        - rule: self.matches('^https?://[!-~]+$')
-                          message: not a URL; write one that starts with http:// or https://
-                    sha256:
-                      description: Its digest, as sha256sum prints it.
-                      type: string
-                      maxLength: 64
-                      x-kubernetes-validations:
-                        - rule: self.matches('^[0-9a-f]{64}$')
-                          message: not a digest; write 64 hexadecimal digits in lower case
+                  properties: *file
+                root:
+                  description: A root file system for the initial RAM disk to fetch from the DPU, as root.squashfs.
+                  type: object
+                  required: [url, sha256]
+                  properties: *file
+                shim:
+                  description: The first loader for UEFI, signed by a key that the firmware trusts. Without it, hosts get iPXE, which is unsigned.
+                  type: object
+                  required: [url, sha256]
+                  properties: *file
+                grub:
+                  description: The network build of GRUB, signed by a key that shim trusts.
+                  type: object
+                  required: [url, sha256]
+                  properties: *file
                 commandLine:
                   description: More arguments for the kernel.
                   type: string
@@ -85,7 +92,7 @@ spec:
                   default: ""
                   x-kubernetes-validations:
                     - rule: self.matches('^[-A-Za-z0-9 _.,:=/+@]*$')
-                      message: iPXE would act on some of this; use letters, digits, spaces and -_.,:=/+@
+                      message: a loader would act on some of this; use letters, digits, spaces and -_.,:=/+@
                 releaseTrain: {type: string, enum: [stable, latest], default: stable, description: The train that it is on.}
                 kubernetesVersion: {type: string, maxLength: 63, description: That of its kubelet. Pools choose only among images that have one.}
                 kernelVersion: {type: string, maxLength: 63, description: That of its kernel.}

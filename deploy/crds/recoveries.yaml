@@ -43,6 +43,13 @@ spec:
                     registered after the backup.
                   type: boolean
                   default: false
+                holders:
+                  description: >-
+                    By doubtful Machine, who holds it: TENANT for bare metal, or TENANT/CLUSTER. With
+                    proceed, it then stays in that tenant's service.
+                  type: object
+                  maxProperties: 20000
+                  additionalProperties: {type: string, maxLength: 127, pattern: '^[a-z0-9][-a-z0-9]*(/[a-z0-9][-.a-z0-9]*)?$'}
             status:
               description: What has been observed.
               type: object

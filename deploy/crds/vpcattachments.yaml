@@ -79,12 +79,12 @@ spec:
                 routed:
                   description: The host's blocks of the VPC's ROUTED prefixes.
                   type: array
-                  maxItems: 16
+                  maxItems: @max_blocks@
                   items: {type: string}
                 attached:
                   description: The host's segments of the VPC's ATTACHED prefixes.
                   type: array
-                  maxItems: 16
+                  maxItems: @max_blocks@
                   items:
                     type: object
                     required: [subnet, gateway]

@@ -77,9 +77,9 @@ spec:
                     - rule: self == oldSelf
                       message: cannot be changed; delete this object and create it in the other Zone
                 vpcPrefixes:
-                  description: Named ranges, up to 64, for what runs in the VPC, such as Pods.
+                  description: Named ranges, up to @max_vpc_prefixes@, for what runs in the VPC, such as Pods.
                   type: array
-                  maxItems: 64
+                  maxItems: @max_vpc_prefixes@
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [name]
                   x-kubernetes-validations:
@@ -150,11 +150,11 @@ spec:
                       message: must be IPv4 and a /31 or larger; for IPv6 use hostPrefixes
                 hostPrefixes:
                   description: >-
-                    Ranges, up to 16, of which each Machine gets a share. Items can be appended, but
+                    Ranges, up to @max_host_prefixes@, of which each Machine gets a share. Items can be appended, but
                     not changed, removed or reordered. Without any, the Zone's default is used.
                   type: array
                   minItems: 1
-                  maxItems: 16
+                  maxItems: @max_host_prefixes@
                   x-kubernetes-validations:
                     - rule: self.exists_one(h, h.type == 'PRIMARY')
                       message: needs exactly one item of type PRIMARY; put both families in that one
@@ -211,10 +211,10 @@ spec:
                         type: string
                         enum: [PRIMARY, ROUTED, ATTACHED]
                       prefixes:
-                        description: Up to 4 prefixes. Those of one family are used in order.
+                        description: Up to @max_prefixes_of_host_prefix@ prefixes. Those of one family are used in order.
                         type: array
                         minItems: 1
-                        maxItems: 4
+                        maxItems: @max_prefixes_of_host_prefix@
                         x-kubernetes-validations:
                           - rule: >-
                               self.all(p, !isCIDR(p)
@@ -274,9 +274,9 @@ spec:
                       type: object
                       properties:
                         servers:
-                          description: Up to 8 IP addresses.
+                          description: Up to @max_dns_servers@ IP addresses.
                           type: array
-                          maxItems: 8
+                          maxItems: @max_dns_servers@
                           items:
                             type: string
                             maxLength: 45
@@ -284,12 +284,12 @@ spec:
                               - rule: isIP(self)
                                 message: not an IP address; write one such as 10.0.0.53
                         searchDomains:
-                          description: Up to 8 domain names, of 512 characters in all.
+                          description: Up to @max_search_domains@ domain names, of @max_search_bytes@ characters in all.
                           type: array
-                          maxItems: 8
+                          maxItems: @max_search_domains@
                           x-kubernetes-validations:
-                            - rule: self.map(d, size(d)).sum() <= 512
-                              message: longer than 512 characters in all; remove a domain
+                            - rule: self.map(d, size(d)).sum() <= @max_search_bytes@
+                              message: longer than @max_search_bytes@ characters in all; remove a domain
                           items:
                             type: string
                             maxLength: 253
@@ -319,7 +319,7 @@ spec:
                 publicPrefixes:
                   description: Its IPv6 host prefixes that it holds of the Zone's public pool.
                   type: array
-                  maxItems: 64
+                  maxItems: @max_public_prefixes@
                   items: {type: string}
                 clusters:
                   description: The Clusters that are in it.
@@ -328,7 +328,7 @@ spec:
                 vpcPrefixes:
                   description: The state of each of spec.vpcPrefixes.
                   type: array
-                  maxItems: 64
+                  maxItems: @max_vpc_prefixes@
                   items:
                     type: object
                     required: [name, status]

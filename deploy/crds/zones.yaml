@@ -90,8 +90,8 @@ spec:
                 mtu:
                   description: The MTU of hosts. The fabric's must be at least 50 more.
                   type: integer
-                  minimum: 1280
-                  maximum: 9000
+                  minimum: @min_mtu@
+                  maximum: @max_mtu@
                   default: 1500
                 defaultHostPrefix:
                   description: The PRIMARY prefix of new VPCs that give none.
@@ -122,8 +122,8 @@ spec:
                 leaseSeconds:
                   description: How long DHCP leases last.
                   type: integer
-                  minimum: 20
-                  maximum: 31536000
+                  minimum: @min_lease_seconds@
+                  maximum: @max_lease_seconds@
                   default: 3600
                 dataplane:
                   description: Overrides for every data plane's platform config. A change restarts them.
@@ -133,14 +133,14 @@ spec:
                       fieldPath: .cpus
                       message: list one CPU for each worker
                   properties:
-                    workers: {type: integer, minimum: 1, maximum: 64, description: Forwarding threads.}
+                    workers: {type: integer, minimum: 1, maximum: @max_workers@, description: Forwarding threads.}
                     cpus:
                       description: The CPU of each worker.
                       type: array
-                      maxItems: 64
-                      items: {type: integer, minimum: 0, maximum: 1023}
-                    flows: {type: integer, minimum: 1024, maximum: 16777216, description: The size of the flow table.}
-                    repliesPerSecond: {type: integer, minimum: 10, maximum: 100000, description: The gateway's limit for a port.}
+                      maxItems: @max_workers@
+                      items: {type: integer, minimum: 0, maximum: @max_cpu@}
+                    flows: {type: integer, minimum: @min_flows@, maximum: @max_flows@, description: The size of the flow table.}
+                    repliesPerSecond: {type: integer, minimum: @min_replies_per_second@, maximum: @max_replies_per_second@, description: The gateway's limit for a port.}
                 rollout:
                   description: How changes of mtu, leaseSeconds and dataplane reach Machines.
                   type: object
@@ -179,6 +179,12 @@ spec:
                           minimum: 0
                           maxLength: 32
                           pattern: '^[0-9]+([.][0-9]+)?([mkMGTPE]|[KMGTPE]i)?$'
+                      labels:
+                        description: Kept on its Nodes, and known to the autoscaler before there is one, such as nvidia.com/gpu.product.
+                        type: object
+                        maxProperties: 64
+                        additionalProperties: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$'}
+                      diskless: {type: boolean, description: "Whether it has no drives. Otherwise, erasing fails if the BMC lists none."}
                       dpuSettings:
                         description: BIOS attributes that its DPUs need for their workload.
                         type: object
@@ -311,8 +317,8 @@ spec:
                     mtu:
                       description: The largest packet that is sent towards the Internet.
                       type: integer
-                      minimum: 1280
-                      maximum: 9000
+                      minimum: @min_mtu@
+                      maximum: @max_mtu@
                       default: 1500
                     publicPool:
                       <<: &ipv4-pool
@@ -335,8 +341,16 @@ spec:
                         The size of new NAT blocks. An address has 64,512 ports, and 64 holders at most.
                       type: integer
                       minimum: 64
-                      maximum: 64512
+                      maximum: @max_nat_ports@
                       default: 4032
+                    restSeconds:
+                      description: >-
+                        For how long a public address or IPv6 prefix that a tenant has given up goes to no
+                        other tenant. A NAT block rests for 300 s at most.
+                      type: integer
+                      minimum: 0
+                      maximum: 31536000
+                      default: 3600
                     ipv6Pool:
                       description: A VPC's host prefix that lies within these is public, and is not translated.
                       type: array
@@ -409,9 +423,9 @@ spec:
                                         subnet: {type: string, maxLength: 43, description: The link's.}
                                         gateway: {type: string, maxLength: 45, description: The edge's.}
                 serviceEndpoints:
-                  description: What every host can reach whatever its policies say, such as DNS and boot images.
+                  description: What every host can reach whatever its policies say, such as DNS and a registry. Those on port 53 are the resolvers of VPCs that name none, by UDP and TCP.
                   type: array
-                  maxItems: 64
+                  maxItems: @max_service_endpoints@
                   items:
                     type: object
                     required: [name, to]
@@ -460,6 +474,10 @@ spec:
               description: What has been observed.
               type: object
               properties:
+                foreignVtepTenants:
+                  description: By item of spec.foreignVteps, the UID of the Namespace that it was first seen to name.
+                  type: object
+                  additionalProperties: {type: string}
                 rollout:
                   description: How far the newest change has got.
                   type: object

@@ -31,6 +31,7 @@ metadata: {name: training, namespace: initech}
 spec:
   kubeconfigSecret: initech-training
   endpoint: 100.127.0.9:6443
+  tunnelPort: 8132
   vpc: kubernetes
   podCidrName: pods
   serviceCidrName: services

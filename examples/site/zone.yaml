@@ -1,4 +1,4 @@
-# A Zone, with its Node image, its firmware and its onboarding cluster. docs/first-zone.md has the steps.
+# A Zone, with its firmware and its onboarding cluster. docs/first-zone.md has the steps.
 apiVersion: nimbus.dev/v1alpha1
 kind: Zone
 metadata: {name: us-east-04a}
@@ -24,32 +24,22 @@ spec:
             mac: "02:00:00:ff:00:01"
             addresses: [{address: 198.51.100.3, subnet: 198.51.100.2/31, gateway: 198.51.100.2}]
   serviceEndpoints:
-    - {name: dns, to: [192.168.53.53/32], protocol: UDP, ports: [53]}
+    - {name: dns, to: [192.168.53.53/32], protocol: UDP, ports: [53]}   # Hosts' resolver, by TCP too.
   instanceTypes:
     - {name: gd-8xh100ib-i128, resources: {cpu: 127, memory: 2000Gi, nvidia.com/gpu: 8, pods: 110}}
   lifecycle:
     onboardingCluster: us-east-04a
-    image: ubuntu-24-04
+    image: debian-12
     tests:
       - name: gpus
         job:
           template:
             spec:
               containers:
-                - {name: diagnose, image: "registry.example/dcgm:4", command: [dcgmi, diag, -r, "3"]}
----
-apiVersion: nimbus.dev/v1alpha1
-kind: NodeImage
-metadata: {name: ubuntu-24-04}
-spec:
-  kubernetesVersion: "1.34"
-  gpuDriver: "580.65.06"
-  kernel:
-    url: https://images.example/ubuntu-24.04/vmlinuz
-    sha256: "0000000000000000000000000000000000000000000000000000000000000000"
-  image:
-    url: https://images.example/ubuntu-24.04/initrd
-    sha256: "0000000000000000000000000000000000000000000000000000000000000000"
+                - name: diagnose
+                  image: registry.example/dcgm:4
+                  command: [dcgmi, diag, -r, "3"]
+                  resources: {limits: {nvidia.com/gpu: 8}}   # It waits until the Node offers these.
 ---
 apiVersion: nimbus.dev/v1alpha1
 kind: FirmwareBaseline
@@ -80,6 +70,7 @@ metadata: {name: us-east-04a, namespace: nimbus-system}
 spec:
   kubeconfigSecret: us-east-04a-onboarding
   endpoint: 100.127.0.1:6443
+  tunnelPort: 8132
   vpc: us-east-04a
   podCidrName: pods
   serviceCidrName: services

@@ -23,6 +23,13 @@ groups:
         annotations:
           summary: The leading controller cannot act.
           description: Its /readyz says why. After a restore, see `kubectl get recovery`.
+      - alert: NimbusProblemObjects
+        expr: sum by (kind, reason) (nimbus_controller_problem_objects) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} objects of kind {{ $labels.kind }} are {{ $labels.reason }}."
+          description: "`nimbus status` names them, and says why."
       - alert: NimbusDpusSilent
         expr: nimbus_controller_objects{kind="Machine", reason="DpuSilent"} > 0
         for: 5m

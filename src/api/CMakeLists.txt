@@ -1,4 +1,4 @@
 add_library(nimbus_api
-  cluster.cpp dpu.cpp duty.cpp firewall.cpp lifecycle.cpp machine.cpp member_lines.cpp node_pool.cpp
-  profile.cpp public_ip.cpp recovery.cpp trace.cpp vpc.cpp zone.cpp)
+  address_record.cpp cluster.cpp dpu.cpp duty.cpp firewall.cpp lifecycle.cpp machine.cpp member_lines.cpp node_pool.cpp
+  problems.cpp profile.cpp public_ip.cpp recovery.cpp trace.cpp vpc.cpp zone.cpp)
 target_link_libraries(nimbus_api PUBLIC nimbus_config nimbus_kube)

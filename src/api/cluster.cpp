@@ -5,6 +5,10 @@
 namespace nimbus::api {
 namespace {
 
+constexpr std::array optional_files{std::pair("shim", &Bootable::shim),
+                                    std::pair("grub", &Bootable::grub),
+                                    std::pair("root", &Bootable::root)};
+
 Cluster::PrefixNames read_names(const Field& spec, const std::string& suffix) {
   Cluster::PrefixNames names{.pods = spec["podCidrName" + suffix].text()};
   names.services = spec["serviceCidrName" + suffix].text();
@@ -64,11 +68,17 @@ Bootable Bootable::read(const Field& field) {
   Bootable bootable{.kernel = http::Artifact::read(field["kernel"])};
   bootable.image = http::Artifact::read(field["image"]);
   bootable.command_line = field["commandLine"].text_or_empty();
+  for (const auto& [key, file] : optional_files)
+    if (field[key]) bootable.*file = http::Artifact::read(field[key]);
   return bootable;
 }
 
 Json Bootable::to_json() const {
-  return {{"kernel", kernel.to_json()}, {"image", image.to_json()}, {"commandLine", command_line}};
+  Json json{
+      {"kernel", kernel.to_json()}, {"image", image.to_json()}, {"commandLine", command_line}};
+  for (const auto& [key, file] : optional_files)
+    if (this->*file) json[key] = (this->*file)->to_json();
+  return json;
 }
 
 NodeImage NodeImage::read(const Field& object) {
@@ -100,6 +110,7 @@ Cluster Cluster::read(const Field& object) {
   cluster.spec.tunnel_port = spec["tunnelPort"].maybe<uint16_t>();
   cluster.spec.vpc = spec["vpc"].text();
   cluster.spec.image = spec["image"].text_or_empty();
+  cluster.spec.brings_cni = spec["cni"].text_or_empty() == "None";
   cluster.spec.v4 = read_names(spec, "");
   if (spec["podCidrNameV6"]) cluster.spec.v6 = read_names(spec, "V6");
   cluster.spec.kubernetes_version = spec["kubernetesVersion"].text_or_empty();

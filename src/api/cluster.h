@@ -13,6 +13,9 @@ struct Bootable {
   http::Artifact kernel;
   http::Artifact image;
   std::string command_line;
+  std::optional<http::Artifact> shim;  // With GRUB, or neither.
+  std::optional<http::Artifact> grub;
+  std::optional<http::Artifact> root;
 
   static Bootable read(const Field& field);
   Json to_json() const;
@@ -89,6 +92,7 @@ struct Cluster {
     std::optional<uint16_t> tunnel_port;
     std::string vpc;
     std::string image;
+    bool brings_cni = false;
     PrefixNames v4;
     std::optional<PrefixNames> v6;
     std::string kubernetes_version;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "api/fields.h"
 #include "api/member_lines.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -17,7 +18,10 @@ Name read_name(const Field& field) {
 
 Json to_json(const Name& id) { return {{"namespace", id.space}, {"name", id.name}}; }
 
+// A field that this release does not know could be one that forbids something.
 Binding read_binding(const Field& field) {
+  field.allow_only({"attachment", "attachmentUid", "vpcUid", "vpcGeneration", "since", "releasing",
+                    "vpc", "pendingNat"});
   Binding binding{.attachment = read_name(field["attachment"])};
   binding.attachment_uid = field["attachmentUid"].text();
   binding.vpc_uid = field["vpcUid"].text();
@@ -26,17 +30,23 @@ Binding read_binding(const Field& field) {
   binding.releasing = field["releasing"].value_or(false);
   binding.vpc = config::read_vpc(field["vpc"]);
   if (binding.vpc.interfaces.size() != 1) field["vpc"]["interfaces"].refuse("must have one item");
+  if (const Field pending = field["pendingNat"])
+    binding.pending_nat = {config::read_nat_block(pending["block"]), read_time(pending["since"])};
   return binding;
 }
 
 Json to_json(const Binding& binding) {
-  return {{"attachment", to_json(binding.attachment)},
-          {"attachmentUid", binding.attachment_uid},
-          {"vpcUid", binding.vpc_uid},
-          {"vpcGeneration", binding.vpc_generation},
-          {"since", binding.since},
-          {"releasing", binding.releasing},
-          {"vpc", config::to_json(binding.vpc)}};
+  Json json{{"attachment", to_json(binding.attachment)},
+            {"attachmentUid", binding.attachment_uid},
+            {"vpcUid", binding.vpc_uid},
+            {"vpcGeneration", binding.vpc_generation},
+            {"since", binding.since},
+            {"releasing", binding.releasing},
+            {"vpc", config::to_json(binding.vpc)}};
+  if (const auto& pending = binding.pending_nat)
+    json["pendingNat"] = {{"block", config::to_json(pending->block)},
+                          {"since", time_json(pending->since)}};
+  return json;
 }
 
 Withdrawal read_withdrawal(const Field& field) {
@@ -44,10 +54,20 @@ Withdrawal read_withdrawal(const Field& field) {
 }
 
 BootOrder read_boot_order(const Field& field) {
+  field.allow_only(
+      {"port", "data", "macs", "kernel", "image", "commandLine", "shim", "grub", "root"});
   BootOrder order{.port = field["port"].text()};
   order.files = Bootable::read(field);
   order.data = field["data"].text_or_empty();
+  order.macs = field["macs"].list<Mac>();
   return order;
+}
+
+BootReport read_boot_report(const Field& status) {
+  return {status["boot"].text_or_empty(), status["bootProblem"].text_or_empty(),
+          status["bootRefused"].value_or(false),
+          read_named<config::boot::Stage>(status["bootStage"], config::boot::stage_names),
+          status["awaitsSeed"].value_or(false)};
 }
 
 // Anyone who may annotate the object could have written this, so a flaw must not make it
@@ -56,10 +76,56 @@ Dpu::Probes read_probes(const Field& annotation) try {
   Dpu::Probes probes;
   if (!annotation) return probes;
   for (const auto& [id, request] : Field::parse_json(annotation.text()).members())
-    if (probes.size() < 2 * Dpu::most_probes) probes[id] = serialise(request.json());
+    if (probes.size() < limits::max_probe_answers) probes[id] = serialise(request.json());
   return probes;
 } catch (const Failure&) {
   return {};
+}
+
+Dpu::Spec read_dpu_spec(const Field& field) {
+  field.allow_only({"role", "machine", "zone", "vtep", "asn", "routeTargetAsn", "retired",
+                    "bindings", "internet", "withdrawals", "settledKey", "network", "boot"});
+  Dpu::Spec spec{.machine = field["machine"].text()};
+  spec.zone = field["zone"].text();
+  spec.vtep = field["vtep"].as<Ip4>();
+  spec.asn = field["asn"].as<uint32_t>();
+  spec.route_target_asn = field["routeTargetAsn"].as<uint16_t>();
+  spec.retired = field["retired"].value_or(false);
+  spec.bindings = field["bindings"].each(read_binding, limits::max_host_ports);
+  if (field["internet"]) spec.internet = config::read_internet(field["internet"]);
+  spec.withdrawals = field["withdrawals"].each(read_withdrawal);
+  spec.settled_key = field["settledKey"].maybe<config::PublicKey>();
+  if (const Field network = field["network"]) {
+    network.allow_only({"mtu", "leaseSeconds", "dataplane"});
+    spec.network = NetworkSettings::read(network);
+  }
+  if (field["boot"]) spec.boot = read_boot_order(field["boot"]);
+  return spec;
+}
+
+Dpu::Status read_dpu_status(const Field& field) {
+  Dpu::Status status{.ready = Ready::read(field)};
+  status.applied_generation = field["appliedGeneration"].value_or<int64_t>(0);
+  for (const Field& uplink : field["uplinks"].items()) {
+    status.uplinks[uplink["name"].text()] = uplink["up"].as<bool>();
+    if (uplink["flapping"].value_or(false)) status.flapping.insert(uplink["name"].text());
+  }
+  status.shortages = field["shortages"].texts();
+  status.public_keys = field["publicKeys"].list<config::PublicKey>(limits::max_public_keys);
+  status.keys_in_force = field["keysInForce"].texts();
+  status.answers = field["answers"].texts();
+  status.run = field["run"].text_or_empty();
+  status.enrolment = field["enrolment"].text_or_empty();
+  status.port_vpcs = field["portVpcs"].texts();
+  status.tuning = config::Tuning::read(field["dataplane"]);
+  status.boot = read_boot_report(field);
+  status.upgrade = config::Upgrade::read(field["upgrade"]);
+  status.ahead = field["ahead"].value_or(false);
+  status.roll_call = field["rollCall"].text_or_empty();
+  status.config_level = field["configLevel"].value_or(1);
+  status.lost_state = field["lostState"].text_or_empty();
+  status.nat_holders = field["natHolders"].texts();
+  return status;
 }
 
 }  // namespace
@@ -67,6 +133,7 @@ Dpu::Probes read_probes(const Field& annotation) try {
 Json BootOrder::to_json() const {
   Json json = files.to_json();
   json.update({{"port", port}, {"data", data}});
+  if (!macs.empty()) json["macs"] = macs;
   return json;
 }
 
@@ -75,49 +142,14 @@ std::string BootOrder::id() const {
 }
 
 Dpu Dpu::read(const Field& object) {
-  const Field spec = object["spec"];
-  const Field status = object["status"];
+  const Field annotations = object["metadata"]["annotations"];
   Dpu dpu{.meta = Meta::read(object)};
-  dpu.spec.machine = spec["machine"].text();
-  dpu.spec.zone = spec["zone"].text();
-  dpu.spec.vtep = spec["vtep"].as<Ip4>();
-  dpu.spec.asn = spec["asn"].as<uint32_t>();
-  dpu.spec.route_target_asn = spec["routeTargetAsn"].as<uint16_t>();
-  dpu.spec.retired = spec["retired"].value_or(false);
-  dpu.spec.bindings = spec["bindings"].each(read_binding);
-  if (spec["internet"]) dpu.spec.internet = config::read_internet(spec["internet"]);
-  dpu.spec.withdrawals = spec["withdrawals"].each(read_withdrawal);
-  dpu.spec.settled_key = spec["settledKey"].maybe<config::PublicKey>();
-  if (spec["network"]) dpu.spec.network = NetworkSettings::read(spec["network"]);
-  if (spec["boot"]) dpu.spec.boot = read_boot_order(spec["boot"]);
-  dpu.status.run = status["run"].text_or_empty();
-  dpu.status.enrolment = status["enrolment"].text_or_empty();
-  dpu.status.port_vpcs = status["portVpcs"].texts();
-  dpu.status.tuning = config::Tuning::read(status["dataplane"]);
-  dpu.status.boot = status["boot"].text_or_empty();
-  dpu.status.boot_problem = status["bootProblem"].text_or_empty();
-  dpu.status.upgrade = config::Upgrade::read(status["upgrade"]);
-  dpu.upgrade = object["metadata"]["annotations"][upgrade_annotation].text_or_empty().substr(
-      0, config::Upgrade::longest_id);
-  dpu.rotation = object["metadata"]["annotations"][rotation_annotation].text_or_empty();
-  dpu.recovery =
-      object["metadata"]["annotations"][recovery_annotation].text_or_empty().substr(0, 64);
-  dpu.status.ahead = status["ahead"].value_or(false);
-  dpu.status.roll_call = status["rollCall"].text_or_empty();
-  dpu.status.public_keys = status["publicKeys"].list<config::PublicKey>(2);
-  for (const auto& [vpc, digest] : status["keysInForce"].members())
-    dpu.status.keys_in_force[vpc] = digest.text();
-  dpu.probes = read_probes(object["metadata"]["annotations"][probes_annotation]);
-  dpu.status.ready = Ready::read(status);
-  dpu.status.applied_generation = status["appliedGeneration"].value_or<int64_t>(0);
-  for (const Field& uplink : status["uplinks"].items()) {
-    dpu.status.uplinks[uplink["name"].text()] = uplink["up"].as<bool>();
-    if (uplink["flapping"].value_or(false)) dpu.status.flapping.insert(uplink["name"].text());
-  }
-  for (const auto& [port, reason] : status["shortages"].members())
-    dpu.status.shortages[port] = reason.text();
-  for (const auto& [id, answer] : status["answers"].members())
-    dpu.status.answers[id] = answer.text();
+  dpu.spec = read_dpu_spec(object["spec"]);
+  dpu.status = read_dpu_status(object["status"]);
+  dpu.probes = read_probes(annotations[probes_annotation]);
+  dpu.rotation = annotations[rotation_annotation].text_or_empty();
+  dpu.upgrade = annotations[upgrade_annotation].text_or_empty().substr(0, limits::max_upgrade_id);
+  dpu.recovery = annotations[recovery_annotation].text_or_empty().substr(0, 64);
   return dpu;
 }
 
@@ -156,8 +188,11 @@ Json Dpu::Status::to_json() const {
                {"enrolment", enrolment},
                {"portVpcs", port_vpcs},
                {"dataplane", tuning.to_json()},
-               {"boot", boot},
-               {"bootProblem", boot_problem}});
+               {"boot", boot.id},
+               {"bootProblem", boot.problem}});
+  if (boot.is_refused) json["bootRefused"] = true;
+  if (boot.stage != config::boot::Stage::unknown) json["bootStage"] = name(boot.stage);
+  if (boot.awaits_seed) json["awaitsSeed"] = true;
   if (upgrade) json["upgrade"] = upgrade->to_json();
   if (ahead) json["ahead"] = true;
   if (!roll_call.empty()) json["rollCall"] = roll_call;
@@ -165,6 +200,9 @@ Json Dpu::Status::to_json() const {
   if (!public_keys.empty()) json["publicKeys"] = public_keys;
   if (!keys_in_force.empty()) json["keysInForce"] = keys_in_force;
   if (!answers.empty()) json["answers"] = answers;
+  if (config_level > 1) json["configLevel"] = config_level;
+  if (!lost_state.empty()) json["lostState"] = lost_state;
+  if (!nat_holders.empty()) json["natHolders"] = nat_holders;
   return json;
 }
 
@@ -176,11 +214,18 @@ std::string keys_digest(config::EncryptionMode mode, const std::vector<config::M
   return fmt::format("{:016x}", fingerprint(join(keys)));
 }
 
+std::string nat_digest(const std::vector<config::NatHolder>& holders) {
+  std::set<std::string> lines;
+  for (const auto& [vtep, block] : holders) lines.insert(vtep.text() + " " + block.ports.text());
+  return fmt::format("{:016x}", fingerprint(join(lines)));
+}
+
 Membership Membership::read(const Field& object) {
   const Field spec = object["spec"];
+  spec.allow_only({"vpc", "otherShards", "members", "natHolders"});
   Membership membership{.meta = Meta::read(object)};
   if (spec["vpc"]) membership.spec.vpc = read_name(spec["vpc"]);
-  membership.spec.other_shards = spec["otherShards"].list<unsigned>(shard_count);
+  membership.spec.other_shards = spec["otherShards"].list<unsigned>(limits::max_shards);
   membership.spec.members = read_member_lines(spec["members"]);
   membership.spec.nat_holders = spec["natHolders"].each(config::read_nat_holder);
   membership.status.ready = Ready::read(object["status"]);
@@ -202,7 +247,7 @@ std::vector<std::string> Membership::groups_of(const Dpu::Spec& dpu, bool releas
   for (const Binding& binding : dpu.bindings) {
     if (binding.releasing && !releasing_too) continue;
     groups.insert(vpc_group(binding.vpc_uid));
-    if (const auto& nat = binding.interface().nat) groups.insert(nat_group(dpu.zone, nat->address));
+    if (const auto nat = binding.nat_block()) groups.insert(nat_group(dpu.zone, nat->address));
   }
   return {groups.begin(), groups.end()};
 }

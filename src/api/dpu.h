@@ -5,10 +5,20 @@
 
 #include "api/cluster.h"
 #include "api/profile.h"
+#include "config/boot.h"
 #include "config/network.h"
 #include "config/upgrade.h"
 
 namespace nimbus::api {
+
+// A border sends a NAT address's packets to any of its holders, which passes them on. So a new
+// block is not used until they all know of it.
+struct PendingNat {
+  config::NatBlock block;
+  WallTime since;
+
+  bool operator==(const PendingNat&) const = default;
+};
 
 // One VPCAttachment as its DPU enforces it. This is also the record of who holds an interface, an
 // address or a VNI: they are free only once no Binding has them.
@@ -20,9 +30,14 @@ struct Binding {
   int64_t since = 0;       // The DPU's generation in which this Binding last changed.
   bool releasing = false;  // To be removed; it stays listed until the DPU confirms that.
   config::Vpc vpc;         // With one interface and no members.
+  std::optional<PendingNat> pending_nat;
 
   const config::Interface& interface() const { return vpc.interfaces.front(); }
   config::Interface& interface() { return vpc.interfaces.front(); }
+  // Whether it is in use or still pending.
+  std::optional<config::NatBlock> nat_block() const {
+    return pending_nat ? pending_nat->block : interface().nat;
+  }
   bool operator==(const Binding&) const = default;
 };
 
@@ -39,12 +54,24 @@ struct Withdrawal {
 struct BootOrder {
   std::string port;
   Bootable files;
-  std::string data;  // A digest of that data; empty while there is none.
+  std::string data;       // A digest of that data; empty while there is none.
+  std::vector<Mac> macs;  // Of all the host's interfaces on its DPUs; that of `port` is first.
 
   // What the DPU reports once it serves just this.
   std::string id() const;
   Json to_json() const;
   bool operator==(const BootOrder&) const = default;
+};
+
+// What has come of a BootOrder.
+struct BootReport {
+  std::string id;           // Of the order, once it is served.
+  std::string problem;      // Why it is not.
+  bool is_refused = false;  // The problem is in the image itself, so waiting will not help.
+  config::boot::Stage stage{};
+  bool awaits_seed = false;  // Its host has booted, and is asking for data that it has not.
+
+  bool operator==(const BootReport&) const = default;
 };
 
 // The reasons in a DPU's Ready condition. It is Ready for the first two.
@@ -64,7 +91,7 @@ struct Dpu {
   // Traces' requests to its data plane, or the answers to them: JSON, by the probe's id.
   using Probes = std::map<std::string, std::string>;
   static constexpr const char* probes_annotation = "nimbus.dev/probes";
-  static constexpr size_t most_probes = 16;
+  static constexpr size_t most_probes = limits::max_probe_answers / 2;
   static constexpr const char* rotation_annotation = "nimbus.dev/rotate-keys";
   static constexpr const char* upgrade_annotation = "nimbus.dev/upgrade";
   static constexpr const char* recovery_annotation = "nimbus.dev/recovery";
@@ -102,12 +129,14 @@ struct Dpu {
     std::string enrolment;  // The id of the token that its bundle came with.
     std::map<std::string, std::string> port_vpcs;
     config::Tuning tuning;
-    std::string boot;
-    std::string boot_problem;
+    BootReport boot;
     std::set<std::string> flapping;  // Uplinks.
     std::optional<config::Upgrade> upgrade;
     bool ahead = false;     // It keeps a config that is newer than what it is told.
     std::string roll_call;  // The `recovery` that all this was observed after.
+    int config_level = 1;
+    std::string lost_state;
+    std::map<std::string, std::string> nat_holders;  // A nat_digest(), by the address.
 
     Json to_json() const;
     bool operator==(const Status&) const = default;
@@ -137,12 +166,14 @@ struct Dpu {
 // it cover them all; otherwise just those in rotation, so that a new member unsettles no one.
 std::string keys_digest(config::EncryptionMode mode, const std::vector<config::Member>& members);
 
+// What a DPU confirms about the holders of one NAT address.
+std::string nat_digest(const std::vector<config::NatHolder>& holders);
+
 // A large VPC's members are spread over shards, so that a change rewrites one small object.
 // Shard 0 exists whenever any does, and lists the others. A Zone's public VNI has shards too, for
 // its edges, and each NAT address has a single one, for its holders.
 struct Membership {
   static constexpr Kind kind{version, "Membership", "memberships", false};
-  static constexpr unsigned shard_count = 16;
   using Status = ReadyStatus;
 
   struct Spec {

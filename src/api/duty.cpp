@@ -69,8 +69,12 @@ Json Duty::to_json() const {
 }
 
 Loss Loss::read(const Field& field) {
-  return {read_cluster(field), field["poolUid"].text_or_empty(), field["faulty"].value_or(false),
-          field["profile"].text_or_empty()};
+  return {read_cluster(field),
+          field["poolUid"].text_or_empty(),
+          field["faulty"].value_or(false),
+          field["profile"].text_or_empty(),
+          read_time(field["since"]),
+          field["bootFailures"].value_or(field["profile"] ? 1 : 0)};
 }
 
 Json Loss::to_json() const {
@@ -78,7 +82,18 @@ Json Loss::to_json() const {
                  {"cluster", cluster.name},
                  {"poolUid", pool_uid},
                  {"faulty", if_true(was_faulty)},
-                 {"profile", profile}});
+                 {"profile", profile},
+                 {"since", time_json(since)},
+                 {"bootFailures", boot_failures > 0 ? Json(boot_failures) : Json()}});
+}
+
+Return Return::read(const Field& field) {
+  return {field["tenant"].text_or_empty(), field["spot"].value_or(false),
+          field["suspicion"].text_or_empty()};
+}
+
+Json Return::to_json() const {
+  return sparse({{"tenant", tenant}, {"spot", if_true(is_spot)}, {"suspicion", suspicion}});
 }
 
 }  // namespace nimbus::api

@@ -55,17 +55,30 @@ struct Duty {
   bool operator==(const Duty&) const = default;
 };
 
-// Kept while a Machine that a pool has lost is out of service, so that a pool with a bad signal or
-// a bad image cannot use up the spares.
+// Kept while a Machine that a pool has lost is out of service, so that a pool with a bad signal
+// cannot use up the spares; and for longer if it failed to boot, so that a bad image is noticed.
 struct Loss {
   Name cluster;
   std::string pool_uid;
   bool was_faulty = false;
   std::string profile;  // If it failed to boot this.
+  WallTime since;
+  int boot_failures = 0;  // Of that profile, in a row.
 
   static Loss read(const Field& field);
   Json to_json() const;
   bool operator==(const Loss&) const = default;
+};
+
+// The tenant that a Machine comes from, until it is a spare again or is parked.
+struct Return {
+  std::string tenant;
+  bool is_spot = false;
+  std::string suspicion;  // Why it is to be tested again; empty if it is not.
+
+  static Return read(const Field& field);
+  Json to_json() const;
+  bool operator==(const Return&) const = default;
 };
 
 }  // namespace nimbus::api

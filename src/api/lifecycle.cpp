@@ -55,13 +55,15 @@ Json condition_json(std::string_view type, const Check& check) {
 
 void read_records(const Field& field, MachineStatus& status) {
   auto boot = field["boot"].texts();
-  status.boot = {boot["image"], boot["data"], boot["source"], boot["token"], boot["staleBootId"]};
+  status.boot = {boot["image"], boot["data"],        boot["source"],
+                 boot["token"], boot["staleBootId"], boot["fallback"]};
   for (const auto& [dpu, record] : field["dpus"].members()) {
     auto texts = record.texts();
     status.dpus[dpu] = {texts["enrolment"], texts["run"], read_time(record["steadySince"]),
-                        texts["staleRun"]};
+                        texts["staleRun"], texts["user"]};
   }
   status.certified_parts = field["certifiedParts"].texts();
+  status.drives = field["drives"].texts();
   status.profile = Profile::read(field["profile"]);
   if (const Field update = field["update"]) {
     status.update = {.rollout = update["rollout"].text()};
@@ -79,12 +81,15 @@ void write_records(const MachineStatus& status, Json& json) {
                          {"data", status.boot.data},
                          {"source", status.boot.source},
                          {"token", status.boot.token},
-                         {"staleBootId", status.boot.stale_boot_id}});
-  for (const auto& [dpu, record] : status.dpus)
+                         {"staleBootId", status.boot.stale_boot_id},
+                         {"fallback", status.boot.fallback}});
+  for (const auto& [dpu, record] : status.dpus) {
     json["dpus"][dpu] = {{"enrolment", record.enrolment},
                          {"run", record.run},
                          {"steadySince", time_json(record.steady_since)},
                          {"staleRun", record.stale_run}};
+    if (!record.user.empty()) json["dpus"][dpu]["user"] = record.user;
+  }
   if (status.update)
     json["update"] = {{"rollout", status.update->rollout},
                       {"revision", status.update->revision},
@@ -130,6 +135,8 @@ MachineStatus MachineStatus::read(const Field& field) {
   status.checks = read_checks(field["conditions"]);
   status.duty = Duty::read(field["duty"]);
   status.loss = Loss::read(field["loss"]);
+  if (status.loss != Loss() && status.loss.since == WallTime()) status.loss.since = status.since;
+  status.returning = Return::read(field["returning"]);
   status.vacated = read_time(field["vacated"]);
   read_records(field, status);
   return status;
@@ -149,9 +156,11 @@ Json MachineStatus::to_json() const {
                       {"claim", holder_json(claim)},
                       {"holder", holder_json(holder)},
                       {"certifiedParts", certified_parts},
+                      {"drives", drives},
                       {"profile", profile.to_json()},
                       {"duty", duty.to_json()},
                       {"loss", loss.to_json()},
+                      {"returning", returning.to_json()},
                       {"vacated", time_json(vacated)}});
   write_records(*this, json);
   json["conditions"].push_back(

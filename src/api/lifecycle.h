@@ -47,6 +47,7 @@ struct BootOffer {
   std::string source;  // On bare metal, a digest of the attachment that both came from.
   std::string token;   // The id of its join token.
   std::string stale_boot_id;
+  std::string fallback;  // From when `image` is chosen until it has joined: the one that it ran.
 
   bool operator==(const BootOffer&) const = default;
 };
@@ -56,6 +57,7 @@ struct DpuRecord {
   std::string run;        // Of its data plane; empty while that is not forwarding.
   WallTime steady_since;
   std::string stale_run;  // That from before it was last reflashed or switched off.
+  std::string user;       // The only one with its rights; empty if an earlier release enrolled it.
 
   bool operator==(const DpuRecord&) const = default;
 };
@@ -107,15 +109,18 @@ struct MachineStatus {
   BootOffer boot;
   std::map<std::string, DpuRecord> dpus;
   std::map<std::string, std::string> certified_parts;
+  std::map<std::string, std::string> drives;  // That the host's BMC has listed, by path.
   Profile profile;
   std::optional<Update> update;
-  std::map<std::string, FailedUpdate> failed_updates;  // By rollout.
+  std::map<std::string, FailedUpdate> failed_updates;  // By the rollout's or NodeImage's kind/name.
   Checks checks;
   Duty duty;
   Loss loss;
+  Return returning;
   WallTime vacated;  // The `since` of the last Seat that it has left.
 
   const Profile& target() const { return update ? update->profile : profile; }
+  bool is_suspect() const { return !returning.suspicion.empty(); }
   bool is_at(Action action) const { return !steps.empty() && steps.front().action == action; }
 
   static MachineStatus read(const Field& field);

@@ -36,6 +36,14 @@ Machine Machine::read(const Field& object) {
   return machine;
 }
 
+Json Machine::assignment_patch(const Name& cluster, const std::optional<Seat>& seat) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"spec",
+           {{"tenant", or_null(cluster.space)},
+            {"cluster", or_null(cluster.name)},
+            {"pool", seat ? seat->to_json() : Json()}}}};
+}
+
 std::map<std::string, BmcAccess> Machine::bmcs() const {
   if (!spec.bmc) return {};
   std::map<std::string, BmcAccess> all{{the_host, *spec.bmc}};

@@ -51,6 +51,9 @@ struct Machine {
 
   static Machine read(const Field& object);
 
+  // A merge patch of who has it.
+  static Json assignment_patch(const Name& cluster, const std::optional<Seat>& seat);
+
   // Without a BMC, someone else boots it and Nimbus only connects it.
   bool is_managed() const { return spec.bmc.has_value(); }
   // The Cluster that it has been given to.

@@ -3,9 +3,6 @@
 namespace nimbus::api {
 namespace {
 
-constexpr size_t most_prefixes_of_a_member = 1024;
-constexpr size_t most_keys_of_a_member = 2;
-
 std::string_view take_until(char separator, std::string_view& text) {
   const std::string_view taken = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(taken.size() + 1, text.size()));
@@ -30,9 +27,10 @@ config::Member member_in(std::string_view line) {
     else
       member.public_keys.push_back(value_of<config::PublicKey>(word));
   }
-  if (member.prefixes.size() > most_prefixes_of_a_member ||
-      member.public_keys.size() > most_keys_of_a_member)
-    fail("the limit is {} prefixes and {} keys", most_prefixes_of_a_member, most_keys_of_a_member);
+  if (member.prefixes.size() + member.public_keys.size() > limits::max_member_words ||
+      member.public_keys.size() > limits::max_public_keys)
+    fail("the limit is {} prefixes and keys, of which {} may be keys", limits::max_member_words,
+         limits::max_public_keys);
   return member;
 }
 

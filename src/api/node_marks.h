@@ -10,6 +10,9 @@ inline constexpr const char* state_label = "node.coreweave.cloud/state";
 inline constexpr const char* pending_label = "node.coreweave.cloud/pending-state";
 inline constexpr const char* cordon_annotation = "node.coreweave.cloud/cordonReason";
 inline constexpr const char* unverified_taint = "node.coreweave.cloud/unverified";
+// The upstream autoscaler takes a Node with a taint of this prefix for one that is still starting.
+inline constexpr const char* starting_taint =
+    "startup-taint.cluster-autoscaler.kubernetes.io/nimbus";
 inline constexpr const char* triage_taint = "node.coreweave.cloud/needs-triage";
 
 // Each has a state as its reason, and is a request unless Nimbus wrote it.

@@ -5,9 +5,7 @@
 namespace nimbus::api {
 namespace {
 
-constexpr size_t most_entries = 256;
-
-int read_count(const Field& field) { return field ? field.in_range(0, NodePool::most_nodes) : 0; }
+int read_count(const Field& field) { return field ? field.in_range(0, limits::max_pool_nodes) : 0; }
 
 int read_target(const Field& field, const NodePool::Spec& spec) {
   const Field nodes = field["targetNodes"];
@@ -31,19 +29,21 @@ NodePool::Prefill read_prefill(const Field& field) {
   if (!field) return {};
   return {field["enabled"].value_or(true),
           parse_duration(field["timeout"].value_or<std::string>("24h")),
-          field["maxNodes"] ? field["maxNodes"].in_range(1, 4) : 3};
+          field["maxNodes"] ? field["maxNodes"].in_range(1, limits::max_prefill_nodes) : 3};
 }
 
 kube::Labels read_entries(const Field& field) {
   kube::Labels entries = field.texts();
-  if (entries.size() > most_entries) field.refuse("the limit is {} entries", most_entries);
+  if (entries.size() > limits::max_pool_entries)
+    field.refuse("the limit is {} entries", limits::max_pool_entries);
   return entries;
 }
 
 NodePool::Spec read_pool_spec(const Field& field) {
   constexpr std::array<std::string_view, 2> classes{"default", "spot"};
   constexpr std::array<std::string_view, 2> strategies{"IdleOnly", "PreferIdle"};
-  constexpr std::array<std::string_view, 3> updates{"OnSpecUpdate", "Manual", "Always"};
+  constexpr std::array<std::string_view, 4> updates{"OnSpecUpdate", "Manual", "Always",
+                                                    "RolloutOnCommand"};
   NodePool::Spec spec{.instance_type = excerpt(field["instanceType"].text(), 63)};
   spec.is_spot = read_named<int>(field["computeClass"], classes) == 1;
   spec.autoscaling = field["autoscaling"].value_or(false);
@@ -52,20 +52,22 @@ NodePool::Spec read_pool_spec(const Field& field) {
   spec.most = read_count(field["maxNodes"]);
   spec.labels = read_entries(field["nodeLabels"]);
   spec.annotations = read_entries(field["nodeAnnotations"]);
-  spec.taints = field["nodeTaints"].each(kube::Taint::read, most_entries);
+  spec.taints = field["nodeTaints"].each(kube::Taint::read, limits::max_pool_entries);
+  spec.vpcs = field["vpcs"].list<std::string>(limits::max_pool_vpcs);
   spec.drains_busy = read_named<int>(field["lifecycle"]["scaleDownStrategy"], strategies) == 1;
   spec.spares_faulty = field["lifecycle"]["disableUnhealthyNodeEviction"].value_or(false);
   spec.wish = read_wish(field);
   spec.updates =
       read_named<NodePool::Updates>(field["nodeConfigurationUpdateStrategy"]["type"], updates);
   spec.prefill = read_prefill(field["prefill"]);
+  spec.priority = field["schedulingPriority"]["value"].value_or<int32_t>(0);
   return spec;
 }
 
 NodeProfile read_node_profile(const Field& field) {
   return {field["nodeProfile"].text(), field["createdAt"].text_or_empty(),
-          field["summary"].list<std::string>(most_entries), field["activeNodes"].value_or(0),
-          field["disabled"].value_or(false)};
+          field["summary"].list<std::string>(limits::max_pool_entries),
+          field["activeNodes"].value_or(0), field["disabled"].value_or(false)};
 }
 
 Json pending_json(const NodeProfile& profile) {
@@ -89,13 +91,14 @@ NodePool::Status read_pool_status(const Field& field) {
   if (const Field racks = field["rackStatus"])
     status.racks = {racks["target"].value_or(0), racks["current"].value_or(0),
                     racks["queued"].value_or(0)};
-  status.booting = field["bootingNodes"].list<std::string>(NodePool::most_nodes);
-  status.nodes = field["nodes"].list<std::string>(NodePool::most_nodes);
+  status.booting = field["bootingNodes"].list<std::string>(limits::max_pool_nodes);
+  status.nodes = field["nodes"].list<std::string>(limits::max_pool_nodes);
   status.profile = field["nodeProfile"].text_or_empty();
   status.wish = field["nodeProfileRequest"].text_or_empty();
   if (const Field pending = field["pendingNodeConfiguration"])
     status.pending = read_node_profile(pending);
-  status.revisions = field["nodeConfigurationRevisions"].each(read_node_profile, most_entries);
+  status.revisions =
+      field["nodeConfigurationRevisions"].each(read_node_profile, limits::max_pool_entries);
   status.conditions = kube::read_conditions(field);
   return status;
 }
@@ -139,6 +142,8 @@ NodePool NodePool::read(const Field& object) {
   NodePool pool{.meta = Meta::read(object)};
   pool.staging_request =
       excerpt(object["metadata"]["annotations"][stage_annotation].text_or_empty(), 100);
+  pool.rollout =
+      excerpt(object["metadata"]["annotations"][rollout_annotation].text_or_empty(), 100);
   try {
     pool.spec = read_pool_spec(object["spec"]);
   } catch (const BadField& problem) {

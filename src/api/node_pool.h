@@ -25,11 +25,11 @@ struct NodePool {
   static constexpr const char* name_label = "compute.coreweave.com/node-pool";
   static constexpr const char* uid_label = "compute.coreweave.com/node-pool-uid";
   static constexpr const char* stage_annotation = "compute.coreweave.com/stage-profile";
+  static constexpr const char* rollout_annotation = "compute.coreweave.com/roll-out";
   static constexpr int rack_size = 18;
-  static constexpr int most_nodes = 100'000;
   static constexpr size_t most_in_a_cluster = 256;
 
-  enum class Updates : uint8_t { on_spec_update, manual, always };
+  enum class Updates : uint8_t { on_spec_update, manual, always, rollout_on_command };
 
   struct Prefill {
     bool enabled = false;
@@ -57,12 +57,14 @@ struct NodePool {
     kube::Labels labels;
     kube::Labels annotations;
     std::vector<kube::Taint> taints;
+    std::vector<std::string> vpcs;  // Beside its cluster's.
     bool drains_busy = false;
     bool spares_faulty = false;
     Wish wish;
     Updates updates{};
     Prefill prefill;
-    std::string flaw;  // Why it cannot be read. Such a pool neither grows nor shrinks.
+    int32_t priority = 0;  // Among its tenant's pools that wait for the same Machines.
+    std::string flaw;      // Why it cannot be read. Such a pool neither grows nor shrinks.
 
     // The NVL72 types, which come in whole racks.
     bool is_of_racks() const;
@@ -100,6 +102,7 @@ struct NodePool {
   Spec spec;
   Status status;
   std::string staging_request;
+  std::string rollout;  // The profile that its Nodes are to be rebooted into.
 
   // Never fails, since a pool that is not seen loses its Nodes.
   static NodePool read(const Field& object);

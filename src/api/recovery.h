@@ -11,6 +11,7 @@ struct Recovery {
 
   struct Spec {
     bool proceed = false;
+    std::map<std::string, std::string> holders;  // By Machine: TENANT, or TENANT/CLUSTER.
   };
 
   struct Status {

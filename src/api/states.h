@@ -51,6 +51,7 @@ namespace nimbus::api {
   ACTION(check_versions, "CheckVersions")    \
   ACTION(await_network, "AwaitNetwork")      \
   ACTION(attach, "Attach")                   \
+  ACTION(fetch_image, "FetchImage")          \
   ACTION(offer_boot, "OfferBoot")            \
   ACTION(await_boot_files, "AwaitBootFiles") \
   ACTION(join, "Join")                       \

@@ -46,6 +46,13 @@ Vpc::Status read_vpc_status(const Field& field) {
   return status;
 }
 
+// Its tenant can edit the annotation, so a flaw must not make the object unreadable.
+kube::Labels read_pool_labels(const Field& annotation) try {
+  return annotation ? Field::parse_json(annotation.text()).texts() : kube::Labels();
+} catch (const Failure&) {
+  return {};
+}
+
 }  // namespace
 
 Vpc Vpc::read(const Field& object) {
@@ -106,6 +113,8 @@ VpcAttachment VpcAttachment::read(const Field& object) {
   attachment.spec.machine = object["spec"]["machine"].text();
   attachment.spec.image = object["spec"]["image"].text_or_empty();
   attachment.spec.user_data = object["spec"]["userData"].text_or_empty();
+  attachment.pool_labels =
+      read_pool_labels(object["metadata"]["annotations"][pool_labels_annotation]);
   attachment.status.ready = Ready::read(status);
   attachment.status.interface = status["interface"].text_or_empty();
   attachment.status.primary = status["primary"].maybe<bool>();

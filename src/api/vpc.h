@@ -68,6 +68,8 @@ struct Vpc {
 
 struct VpcAttachment {
   static constexpr Kind kind{version, "VPCAttachment", "vpcattachments"};
+  // The labels that it was last given from its Node's pool, in JSON.
+  static constexpr const char* pool_labels_annotation = "nimbus.dev/pool-labels";
 
   struct Spec {
     std::string vpc;
@@ -94,6 +96,7 @@ struct VpcAttachment {
   Meta meta;
   Spec spec;
   Status status;
+  kube::Labels pool_labels;
 
   static VpcAttachment read(const Field& object);
   Name vpc_id() const { return {meta.id.space, spec.vpc}; }

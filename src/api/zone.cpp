@@ -33,7 +33,8 @@ ZoneInternet read_internet(const Field& field) {
   internet.public_pool = field["publicPool"].list<Prefix>();
   internet.nat_pool = field["natPool"].list<Prefix>();
   internet.ipv6_pool = field["ipv6Pool"].list<Prefix>();
-  internet.nat_ports = field["natPortsPerNode"].in_range(1U, 64'512U);
+  internet.nat_ports = field["natPortsPerNode"].in_range(1U, limits::max_nat_ports);
+  internet.rest = std::chrono::seconds(field["restSeconds"].value_or<int64_t>(internet.rest / 1s));
   internet.borders = field["borders"].each(read_border);
   return internet;
 }
@@ -72,7 +73,28 @@ Lifecycle read_lifecycle(const Field& field) {
 
 InstanceType read_instance_type(const Field& field) {
   return {field["dpuSettings"].texts(), kube::read_resources(field["resources"]),
-          field["architecture"].value_or<std::string>("amd64")};
+          field["architecture"].value_or<std::string>("amd64"), field["labels"].texts(),
+          field["diskless"].value_or(false)};
+}
+
+// The endpoints on port 53 are the resolvers. Clients fall back to TCP for a long answer (RFC
+// 7766), so that is opened too.
+void add_resolvers(Zone::Spec& spec) {
+  constexpr config::PortRange dns{53, 53};
+  for (config::Service service : std::vector(spec.service_endpoints)) {
+    config::Rule& rule = service.rule;
+    const bool is_dns =
+        rule.ports.empty() ? service.name == "dns" : std::ranges::count(rule.ports, dns) > 0;
+    if (!is_dns) continue;
+    for (const Prefix& peer : rule.peers)
+      if (peer.host_bits() == 0 && std::ranges::count(spec.resolvers, peer.first()) == 0 &&
+          spec.resolvers.size() < limits::max_dns_servers)
+        spec.resolvers.push_back(peer.first());
+    if (!rule.protocol) continue;
+    rule.protocol = rule.protocol == Protocol::udp ? Protocol::tcp : Protocol::udp;
+    rule.ports = {dns};
+    spec.service_endpoints.push_back(service);
+  }
 }
 
 HealthRule read_health_rule(const Field& field) {
@@ -96,6 +118,18 @@ std::vector<Prefix> ZoneInternet::pools() const {
   return all;
 }
 
+kube::Resources InstanceType::devices() const {
+  kube::Resources found = resources;
+  std::erase_if(found, [](const auto& one) { return one.first.find('/') == std::string::npos; });
+  return found;
+}
+
+const InstanceType& Zone::instance_type(const std::string& name) const {
+  static const InstanceType unlisted;
+  const auto found = spec.instance_types.find(name);
+  return found == spec.instance_types.end() ? unlisted : found->second;
+}
+
 Zone Zone::read(const Field& object) {
   const Field field = object["spec"];
   Zone zone{.meta = Meta::read(object)};
@@ -109,6 +143,7 @@ Zone Zone::read(const Field& object) {
   spec.foreign_vteps = field["foreignVteps"].each(read_foreign_vtep);
   if (field["internet"]) spec.internet = read_internet(field["internet"]);
   spec.service_endpoints = config::read_services(field["serviceEndpoints"]);
+  add_resolvers(spec);
   spec.network = NetworkSettings::read(field);
   spec.rollout = RolloutPolicy::read(field["rollout"]);
   spec.region = field["region"].text_or_empty();
@@ -117,8 +152,15 @@ Zone Zone::read(const Field& object) {
   spec.lifecycle = read_lifecycle(field["lifecycle"]);
   spec.health_rules = field["healthRules"].each(read_health_rule);
   spec.registry_mirror = field["registryMirror"].text_or_empty();
-  zone.status = RolloutStatus::read(object["status"]);
+  zone.status = {RolloutStatus::read(object["status"])};
+  zone.status.foreign_vtep_tenants = object["status"]["foreignVtepTenants"].texts();
   return zone;
+}
+
+Json Zone::Status::to_json() const {
+  Json json = RolloutStatus::to_json();
+  if (!foreign_vtep_tenants.empty()) json["foreignVtepTenants"] = foreign_vtep_tenants;
+  return json;
 }
 
 }  // namespace nimbus::api

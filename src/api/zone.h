@@ -17,6 +17,8 @@ struct Range {
 struct ForeignVtep {
   Name vpc;
   config::Member member;
+
+  std::string key() const { return vpc.text() + "/" + member.vtep.text(); }
 };
 
 // A router between the Zone's public VNI and the Internet.
@@ -39,6 +41,7 @@ struct ZoneInternet {
   std::vector<Prefix> nat_pool;
   std::vector<Prefix> ipv6_pool;
   size_t nat_ports = 0;  // For each attachment.
+  Duration rest = 1h;    // Before what one tenant has given up goes to another.
   std::vector<Border> borders;
 
   std::vector<Prefix> pools() const;
@@ -48,6 +51,11 @@ struct InstanceType {
   std::map<std::string, std::string> dpu_settings;
   kube::Resources resources;  // What Pods can have of one.
   std::string architecture = "amd64";
+  kube::Labels labels;  // For its Nodes.
+  bool is_diskless = false;
+
+  // Those of `resources` that a device plugin offers, some time after its Node is Ready.
+  kube::Resources devices() const;
 };
 
 // What is done about a Node that has a True condition.
@@ -95,7 +103,14 @@ struct Lifecycle {
 
 struct Zone {
   static constexpr Kind kind{version, "Zone", "zones"};
-  using Status = RolloutStatus;
+
+  struct Status : RolloutStatus {
+    // By a ForeignVtep's key, the UID of the Namespace that it was first seen to name.
+    std::map<std::string, std::string> foreign_vtep_tenants;
+
+    Json to_json() const;
+    bool operator==(const Status&) const = default;
+  };
 
   struct Spec {
     Range dpu_asns;
@@ -107,6 +122,7 @@ struct Zone {
     std::vector<ForeignVtep> foreign_vteps;
     std::optional<ZoneInternet> internet;
     std::vector<config::Service> service_endpoints;
+    std::vector<Ip> resolvers;  // For VPCs that name none.
     NetworkSettings network;
     RolloutPolicy rollout;
     std::string region;
@@ -121,6 +137,8 @@ struct Zone {
   Status status;
 
   static Zone read(const Field& object);
+  // One that it does not list has no settings, resources or labels.
+  const InstanceType& instance_type(const std::string& name) const;
   std::span<const Border> borders() const {
     return spec.internet ? spec.internet->borders : std::span<const Border>();
   }

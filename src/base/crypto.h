@@ -1,4 +1,4 @@
-// Digests, encodings and randomness, from OpenSSL.
+// Digests, encodings and randomness, from OpenSSL and zlib.
 #pragma once
 
 #include <memory>
@@ -26,6 +26,9 @@ inline std::string sha256_hex(std::string_view bytes) { return Sha256().add(byte
 std::string to_base64(std::string_view bytes);
 // Passes over white space.
 std::optional<std::string> from_base64(std::string text);
+
+// In gzip's format, and always the same for the same bytes.
+std::string gzip(std::string_view bytes);
 
 // Lower-case letters and digits, fit for a secret.
 std::string random_word(size_t length);

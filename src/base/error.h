@@ -25,6 +25,11 @@ struct Failure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Input is past a limit of size, so a smaller part of it may do.
+struct TooLarge : Failure {
+  using Failure::Failure;
+};
+
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
   throw Failure(fmt::format(format, std::forward<Args>(args)...));

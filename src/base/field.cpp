@@ -1,6 +1,7 @@
 #include "base/field.h"
 
 #include <numeric>
+#include <utility>
 
 #include "base/files.h"
 #include "base/json.h"
@@ -12,20 +13,33 @@ namespace {
 // Copying, comparing and printing a document all recurse.
 constexpr int deepest_json = 128;
 
-bool is_too_deep(std::string_view text) {
+// Each list or map that lies just too deep, with all that is in it.
+std::vector<std::string_view> parts_too_deep(std::string_view text) {
+  std::vector<std::string_view> parts;
   int depth = 0;
   bool in_text = false;
-  for (size_t at = 0; at < text.size() && depth <= deepest_json; ++at) {
+  for (size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
     if (letter == '"') in_text = !in_text;
     if (in_text)
       at += letter == '\\' ? 1 : 0;
-    else if (letter == '[' || letter == '{')
-      ++depth;
-    else if (letter == ']' || letter == '}')
-      --depth;
+    else if ((letter == '[' || letter == '{') && depth++ == deepest_json)
+      parts.push_back(text.substr(at));
+    else if ((letter == ']' || letter == '}') && --depth == deepest_json)
+      parts.back().remove_suffix(text.size() - at - 1);
   }
-  return depth > deepest_json;
+  return parts;
+}
+
+Field parse_within_depth(std::string_view text) {
+  if (text.size() > largest_document)
+    fail("the document is larger than the limit of {} MiB", largest_document >> 20);
+  try {
+    return Field::owning(Json::parse(text));
+  } catch (const Json::exception& problem) {
+    const std::string_view cause = problem.what();
+    fail("not valid JSON: {}", cause.substr(cause.find("] ") + 2, 300));
+  }
 }
 
 // Each key has a dot before it.
@@ -69,15 +83,19 @@ Field::Field(const Json& value)
     : value_(value.is_null() ? nullptr : &value), root_(&value), nearest_(&value) {}
 
 Field Field::parse_json(std::string_view text) {
-  if (text.size() > largest_document)
-    fail("the document is larger than the limit of {} MiB", largest_document >> 20);
-  if (is_too_deep(text)) fail("the document is nested deeper than the limit of {}", deepest_json);
-  try {
-    return owning(Json::parse(text));
-  } catch (const Json::exception& problem) {
-    const std::string_view cause = problem.what();
-    fail("not valid JSON: {}", cause.substr(cause.find("] ") + 2, 300));
-  }
+  if (text.size() <= largest_document && !parts_too_deep(text).empty())
+    fail("the document is nested deeper than the limit of {}", deepest_json);
+  return parse_within_depth(text);
+}
+
+Field Field::parse_pruned_json(std::string_view text) {
+  const std::vector<std::string_view> parts = parts_too_deep(text);
+  if (parts.empty()) return parse_within_depth(text);
+  std::string pruned;
+  const char* next = text.begin();
+  for (const std::string_view part : parts)
+    pruned.append(std::exchange(next, part.end()), part.begin()).append("null");
+  return parse_within_depth(pruned.append(next, text.end()));
 }
 
 Field Field::owning(Json value) {

@@ -22,11 +22,13 @@ namespace nimbus {
 using Json = nlohmann::json;
 
 struct BadField : Failure {
-  BadField(std::string field_path, const std::string& cause)
+  BadField(std::string field_path, const std::string& cause, const Json* at_fault = nullptr)
       : Failure(field_path.empty() ? cause : field_path + ": " + cause),
-        path(std::move(field_path)) {}
+        path(std::move(field_path)),
+        value(at_fault) {}
 
   std::string path;
+  const Json* value;  // The one at fault, or the one that lacks a member; only to be compared.
 };
 
 class Field {
@@ -36,6 +38,8 @@ class Field {
 
   // Keeps the parsed document alive for as long as any Field into it.
   static Field parse_json(std::string_view text);
+  // The same, but what is nested too deep reads as null and does not fail the whole document.
+  static Field parse_pruned_json(std::string_view text);
   static Field owning(Json value);
 
   // Absent and null are alike. A member of an absent field is absent.
@@ -107,7 +111,7 @@ class Field {
 
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> cause, Args&&... args) const {
-    throw BadField(path(), fmt::format(cause, std::forward<Args>(args)...));
+    throw BadField(path(), fmt::format(cause, std::forward<Args>(args)...), nearest_);
   }
 
  private:

@@ -1,14 +1,21 @@
 // Owns mapped memory, which reads as zeros and costs nothing until it is touched.
 #pragma once
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include <memory>
 #include <span>
 
 #include "base/error.h"
+#include "base/fd.h"
 
 namespace nimbus {
+
+// Makes it, for this user alone, if it is not there.
+inline Fd open_for_mapping(const std::string& path) {
+  return Fd(checked(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), "open {}", path));
+}
 
 class Mapping {
  public:
@@ -18,6 +25,12 @@ class Mapping {
     void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, kind, file, 0);
     checked(start == MAP_FAILED ? -1 : 0, "map {} bytes of memory", size);
     start_.reset(static_cast<char*>(start));
+  }
+
+  // Gives the file that size first.
+  static Mapping of_file(const Fd& file, size_t size) {
+    checked(ftruncate(file.get(), static_cast<off_t>(size)), "give a file {} bytes", size);
+    return Mapping(size, file.get());
   }
 
   // For a large table that is read at random. Whether it gets them is the kernel's choice.

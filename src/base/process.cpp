@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -72,6 +73,30 @@ std::string run_checked(const Command& command, std::string_view input) {
     fail("`{}` failed with status {}: {}", join(command, " "), finished.status,
          trim(finished.output));
   return std::move(finished.output);
+}
+
+std::string run_interactive(const Command& command, const std::vector<std::string>& variables) {
+  const auto program = find_program(command.at(0));
+  if (!program) fail("cannot find the program '{}'", command[0]);
+  std::vector<std::string> all = variables;
+  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
+    const std::string name = split(*inherited, '=').front() + "=";
+    if (std::ranges::none_of(variables, [&](const auto& given) { return given.starts_with(name); }))
+      all.emplace_back(*inherited);
+  }
+  const Fd output = file_in_memory({});
+  posix_spawn_file_actions_t streams{};
+  posix_spawn_file_actions_init(&streams);
+  posix_spawn_file_actions_adddup2(&streams, output.get(), STDOUT_FILENO);
+  pid_t child = 0;
+  errno = posix_spawn(&child, program->c_str(), &streams, nullptr, argument_vector(command).data(),
+                      argument_vector(all).data());
+  checked(-errno, "start {}", command[0]);
+  posix_spawn_file_actions_destroy(&streams);
+  if (const int status = wait_for_exit(child); status != 0)
+    fail("{} failed with status {}", command[0], status);
+  lseek(output.get(), 0, SEEK_SET);
+  return read_to_end(output.get(), "the output of " + command[0]);
 }
 
 void become(const Command& command) {

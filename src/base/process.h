@@ -22,6 +22,10 @@ Finished run(const Command& command, std::string_view input = {});
 // Returns the output; fails with it unless the command succeeds.
 std::string run_checked(const Command& command, std::string_view input = {});
 
+// Returns its standard output. It has this process's input and errors, so it can talk to the user.
+// `variables` are NAME=VALUE, and are added to its environment.
+std::string run_interactive(const Command& command, const std::vector<std::string>& variables);
+
 // Replaces this process. If that is not possible, exits as a shell would.
 [[noreturn]] void become(const Command& command);
 

@@ -2,9 +2,11 @@
 
 #include <openssl/ec.h>
 #include <openssl/pem.h>
+#include <openssl/x509v3.h>
 
 #include "base/error.h"
 #include "base/owned.h"
+#include "base/text.h"
 
 namespace nimbus::x509 {
 namespace {
@@ -44,6 +46,15 @@ Subject subject_of(const std::string& common_name) {
   return subject;
 }
 
+// Byte for byte: X509_NAME_cmp would pass over case and spaces.
+std::string common_name_in(const X509_NAME* subject) {
+  const int position = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
+  if (position < 0) return {};
+  const ASN1_STRING* value = X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, position));
+  return {reinterpret_cast<const char*>(ASN1_STRING_get0_data(value)),
+          static_cast<size_t>(ASN1_STRING_length(value))};
+}
+
 WallTime wall_time(const ASN1_TIME* time) {
   std::tm parts{};
   ASN1_TIME_to_tm(time, &parts);
@@ -71,17 +82,42 @@ std::string request_for(const std::string& key, const std::string& common_name) 
   });
 }
 
-bool asks_only_for(const std::string& request, const std::string& common_name) {
+std::string sole_name_in(const std::string& request) {
   const auto asked = read_pem<Request>(request, PEM_read_bio_X509_REQ);
-  if (!asked || X509_REQ_verify(asked.get(), X509_REQ_get0_pubkey(asked.get())) != 1) return false;
+  if (!asked || X509_REQ_verify(asked.get(), X509_REQ_get0_pubkey(asked.get())) != 1) return {};
   const X509_NAME* subject = X509_REQ_get_subject_name(asked.get());
-  if (X509_REQ_get_attr_count(asked.get()) > 0 || X509_NAME_entry_count(subject) != 1) return false;
-  // X509_NAME_cmp would pass over case and spaces.
-  const X509_NAME_ENTRY* entry = X509_NAME_get_entry(subject, 0);
-  const ASN1_STRING* value = X509_NAME_ENTRY_get_data(entry);
-  return OBJ_obj2nid(X509_NAME_ENTRY_get_object(entry)) == NID_commonName &&
-         std::string_view(reinterpret_cast<const char*>(ASN1_STRING_get0_data(value)),
-                          static_cast<size_t>(ASN1_STRING_length(value))) == common_name;
+  if (X509_REQ_get_attr_count(asked.get()) > 0 || X509_NAME_entry_count(subject) != 1) return {};
+  return common_name_in(subject);
+}
+
+std::string self_signed(const std::string& key, const std::string& common_name,
+                        const std::string& address) {
+  const auto own = read_pem<Key>(key, PEM_read_bio_PrivateKey);
+  const Subject subject = subject_of(common_name);
+  const Certificate made(X509_new());
+  const auto extend = [&](int id, const std::string& value) {
+    const Owned<X509_EXTENSION, X509_EXTENSION_free> extension(
+        X509V3_EXT_conf_nid(nullptr, nullptr, id, value.c_str()));
+    return extension && X509_add_ext(made.get(), extension.get(), -1) > 0;
+  };
+  return write_pem("a certificate", [&](BIO* out) {
+    const bool is_made =
+        own && X509_set_version(made.get(), X509_VERSION_3) > 0 &&
+        ASN1_INTEGER_set_uint64(X509_get_serialNumber(made.get()), fingerprint(key)) > 0 &&
+        X509_set_subject_name(made.get(), subject.get()) > 0 &&
+        X509_set_issuer_name(made.get(), subject.get()) > 0 &&
+        ASN1_TIME_set(X509_getm_notBefore(made.get()), 0) != nullptr &&
+        X509_time_adj_ex(X509_getm_notAfter(made.get()), 3650, 0, nullptr) != nullptr &&
+        X509_set_pubkey(made.get(), own.get()) > 0 &&
+        extend(NID_basic_constraints, "critical,CA:TRUE") &&
+        extend(NID_ext_key_usage, "serverAuth") && extend(NID_subject_alt_name, "IP:" + address) &&
+        X509_sign(made.get(), own.get(), EVP_sha256()) > 0;
+    return is_made ? PEM_write_bio_X509(out, made.get()) : 0;
+  });
+}
+
+std::string common_name_of(const std::string& certificate) {
+  return common_name_in(X509_get_subject_name(read_certificate(certificate).get()));
 }
 
 Validity validity_of(const std::string& certificate) {

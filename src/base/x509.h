@@ -12,8 +12,15 @@ std::string new_key();
 // For a subject that is this common name alone.
 std::string request_for(const std::string& key, const std::string& common_name);
 
-// Whether it is signed by its own key, and asks for that subject and no extension.
-bool asks_only_for(const std::string& request, const std::string& common_name);
+// The common name of a request that is signed by its own key and asks for nothing more; else empty.
+std::string sole_name_in(const std::string& request);
+
+// For a server at that IP address. It is its own authority, and good whatever a client's clock
+// says.
+std::string self_signed(const std::string& key, const std::string& common_name,
+                        const std::string& address);
+
+std::string common_name_of(const std::string& certificate);
 
 struct Validity {
   WallTime first;

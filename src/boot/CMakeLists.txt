@@ -1,5 +1,5 @@
-add_library(nimbus_tftp tftp.cpp)
-target_link_libraries(nimbus_tftp PUBLIC nimbus_net)
+add_library(nimbus_boot host_files.cpp tftp.cpp)
+target_link_libraries(nimbus_boot PUBLIC nimbus_config nimbus_http_server)
 
 add_executable(nimbus-boot main.cpp sandbox.cpp)
-target_link_libraries(nimbus-boot PRIVATE nimbus_config nimbus_http_server nimbus_tftp)
+target_link_libraries(nimbus-boot PRIVATE nimbus_boot)

@@ -1,13 +1,12 @@
-// Serves each host the files in its port's directory, and everyone the loaders.
+// Serves each host the files in its port's directory.
 #include <sys/socket.h>
-
-#include <list>
 
 #include "base/command_line.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/signals.h"
 #include "base/unix_socket.h"
+#include "boot/host_files.h"
 #include "boot/sandbox.h"
 #include "boot/tftp.h"
 #include "config/boot.h"
@@ -19,48 +18,21 @@ namespace {
 
 namespace agreed = config::boot;
 
+// cloud-init asks eleven times, so a Node has this times eleven to be given a seed.
+constexpr Duration seed_wait = 30s;
+
 struct Settings {
   std::string config;
-  std::string directory = agreed::default_directory;
-  std::string loaders = "/usr/lib/ipxe";
+  HostFiles::Places places;
   std::string user = "nobody";
-};
-
-class Files {
- public:
-  Files(const Settings& settings, const config::Platform& platform)
-      : settings_(settings), platform_(platform) {}
-
-  std::string loader(std::string_view name) const {
-    if (name.starts_with('/')) name.remove_prefix(1);
-    for (const char* known : {agreed::bios_loader, agreed::x86_64_loader, agreed::arm64_loader})
-      if (name == known) return settings_.loaders + "/" + known;
-    return {};
-  }
-
-  http::Reply answer(const http::Call& call) const {
-    if (call.method != "GET" && call.method != "HEAD") return http::text_reply(405, "only GET\n");
-    if (const std::string path = loader(call.path); !path.empty()) return http::file_reply(path);
-    const auto client = agreed::Client::at(call.peer);
-    const std::string name = call.path.substr(call.path.starts_with('/') ? 1 : 0);
-    if (!client || index(client->port) >= platform_.ports.size() || !is_word(name, "-_."))
-      return http::text_reply(404, "not found\n");
-    return http::file_reply(fmt::format("{}/{}/{}", settings_.directory,
-                                        platform_.ports[index(client->port)].name, name));
-  }
-
- private:
-  const Settings& settings_;
-  const config::Platform& platform_;
 };
 
 class TftpSocket {
  public:
-  explicit TftpSocket(const Files& files)
+  explicit TftpSocket(const HostFiles& files)
       : socket_(checked(socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0), "make a socket")),
-        tftp_([&files](const std::string& name) -> std::optional<std::string> {
-          const std::string path = files.loader(name);
-          return file_exists(path) ? std::optional(read_file(path)) : std::nullopt;
+        tftp_([&files](const Ip& peer, const std::string& name) {
+          return files.open_for_tftp(peer, name);
         }) {
     const SocketAddress own(agreed::server, agreed::tftp_port.value());
     checked(bind(fd(), own.get(), SocketAddress::size), "serve TFTP");
@@ -98,12 +70,14 @@ int run(const Settings& settings) {
   const Fd device = enter_own_network();
   become_user(settings.user);
 
-  const Files files(settings, platform);
-  const http::Server web({.address = {agreed::server, agreed::http_port.value()}, .threads = 4},
+  std::vector<std::string> ports;
+  for (const config::Port& port : platform.ports) ports.push_back(port.name);
+  const HostFiles files(settings.places, ports, seed_wait);
+  const http::Server web({.address = {agreed::server, agreed::http_port.value()}, .threads = 8},
                          [&](const http::Call& call) { return files.answer(call); });
   TftpSocket tftp(files);
   Fd dataplane;  // Kept open, so that it can tell when we end.
-  log::info("serving {}", settings.directory);
+  log::info("serving {}", settings.places.directory);
   while (!signals::stop_requested()) {
     std::array watched{pollfd{bell.fd(), POLLIN}, pollfd{listener.get(), POLLIN},
                        pollfd{tftp.fd(), POLLIN}};
@@ -126,9 +100,9 @@ int main(int argc, char** argv) {
   nimbus::CommandLine command("nimbus-boot",
                               "Serves a DPU's host what it boots, by TFTP and HTTP.");
   command.option("-c,--config", settings.config, "The data plane's config file").required();
-  command.option("--directory", settings.directory,
+  command.option("--directory", settings.places.directory,
                  "Holds a directory of files for each host port");
-  command.option("--loaders", settings.loaders, "Holds iPXE's loaders");
+  command.option("--loaders", settings.places.loaders, "Holds iPXE's loaders");
   command.option("--user", settings.user, "Whom it runs as, once it has its network");
   command.action([&] { return nimbus::boot::run(settings); });
   return command.run(argc, argv);

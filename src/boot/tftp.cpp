@@ -22,26 +22,25 @@ Bytes refuse(Cause cause, std::string_view message) {
 }  // namespace
 
 Bytes Tftp::next_block(Transfer& transfer, Instant now) {
-  const std::string block =
-      transfer.content.substr(transfer.block++ * transfer.block_size, transfer.block_size);
+  const Bytes block =
+      transfer.file.read(transfer.block++ * transfer.block_size, transfer.block_size);
   transfer.sent = now;
   transfer.repeats = 0;
-  return transfer.unacknowledged =
-             Writer().u16(data).u16(transfer.block).bytes(Bytes(block.begin(), block.end())).take();
+  return transfer.unacknowledged = Writer().u16(data).u16(transfer.block).bytes(block).take();
 }
 
 Bytes Tftp::begin(const IpAndPort& client, ByteView request, Instant now) {
   const auto words = split(std::string(request.begin(), request.end()), '\0');
   if (words.size() < 3 || lower_case(words[1]) != "octet")
     return refuse(illegal_operation, "only octet mode is served");
-  auto content = files_(words[0]);
-  if (!content) return refuse(not_found, "no such file");
+  auto file = files_(client.address, words[0]);
+  if (!file) return refuse(not_found, "no such file");
 
-  Transfer& transfer = transfers_[client.address] = {client.port, std::move(*content)};
+  Transfer& transfer = transfers_[client.address] = {client.port, std::move(*file)};
   std::map<std::string, size_t> agreed;
   for (size_t i = 2; i + 2 < words.size(); i += 2) {
     const std::string option = lower_case(words[i]);
-    if (option == "tsize") agreed[option] = transfer.content.size();
+    if (option == "tsize") agreed[option] = transfer.file.size;
     if (const size_t size = parse_number<size_t>(words[i + 1]).value_or(0);
         option == "blksize" && size >= 8)
       agreed[option] = transfer.block_size = std::min(size, largest_block);
@@ -64,7 +63,7 @@ Bytes Tftp::answer(const IpAndPort& client, ByteView request, Instant now) {
   Transfer& transfer = found->second;
   // Answering a duplicate would double every later block (RFC 1123 §4.2.3.1).
   if (opcode == ack && (in.u16() != static_cast<uint16_t>(transfer.block) || !in.ok())) return {};
-  if (opcode == ack && transfer.block * transfer.block_size <= transfer.content.size())
+  if (opcode == ack && transfer.block * transfer.block_size <= transfer.file.size)
     return next_block(transfer, now);
   transfers_.erase(found);
   return {};

@@ -12,8 +12,11 @@ namespace nimbus::boot {
 
 class Tftp {
  public:
-  // A file's content, if there is such a file.
-  using Files = std::function<std::optional<std::string>(const std::string& name)>;
+  struct File {
+    size_t size = 0;
+    std::function<Bytes(size_t offset, size_t count)> read;  // Less than `count` at its end.
+  };
+  using Files = std::function<std::optional<File>(const Ip& client, const std::string& name)>;
 
   explicit Tftp(Files files) : files_(std::move(files)) {}
 
@@ -26,7 +29,7 @@ class Tftp {
  private:
   struct Transfer {
     uint16_t port = 0;
-    std::string content;
+    File file;
     size_t block_size = 512;
     size_t block = 0;  // The last one sent; the options count as block 0.
     Bytes unacknowledged;

@@ -12,6 +12,7 @@ void add_reboot(CommandLine& root);
 void add_rollout(CommandLine& root);
 void add_trace(CommandLine& root);
 void add_rotate_keys(CommandLine& root);
+void add_switch_filters(CommandLine& root);
 void add_dataplane(CommandLine& root);
 void add_capture(CommandLine& dataplane, std::string& socket);
 void add_upgrade(CommandLine& root);

@@ -19,6 +19,8 @@ std::string drops_of(const Field& port) {
 
 std::string describe_status(const Field& status) {
   std::string text = fmt::format("Version: {}\n", one_line(status["version"].text()));
+  for (const std::string& loss : status["lostState"].list<std::string>())
+    text += fmt::format("Lost:    {}\n", one_line(loss));
   if (const Field evpn = status["evpn"])
     text += fmt::format("EVPN:    {}; {} routes, {} refused; {} malformed messages\n",
                         evpn["established"].as<bool>() ? "up" : "down: " + evpn["lastError"].text(),

@@ -10,7 +10,7 @@ namespace nimbus::cli {
 namespace {
 
 struct LabOptions {
-  int machines = lab::usual_machines;
+  lab::Size size;
   std::string cluster = "mgmt";
   std::string tenant;
   std::string target;
@@ -30,9 +30,13 @@ CommandLine::Action as_root(Action action) {
 
 void add_life_cycle(CommandLine& lab, LabOptions& given) {
   lab.subcommand("up", "Start the lab, and wait until its Machines are Ready")
-      .number("--machines", given.machines, 1, lab::most_machines, "How many Machines")
+      .number("--machines", given.size.machines, 1, lab::most_machines, "How many Machines")
+      .number("--vms", given.size.vms, 0, lab::most_machines,
+              "How many of them are QEMU computers, which take minutes to boot")
+      .flag("--bare", given.size.is_bare,
+            "Declare nothing and start no other cluster, as before a first Zone")
       .action(as_root([&] {
-        lab::up(given.machines);
+        lab::up(given.size);
         fmt::print("The lab is up. To use it: export KUBECONFIG={}\n", lab::kubeconfig("mgmt", ""));
         if (!find_program("kubectl"))
           fmt::print("There is a kubectl at {}\n", lab::program("kubectl"));

@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
   nimbus::cli::add_rollout(root);
   nimbus::cli::add_trace(root);
   nimbus::cli::add_rotate_keys(root);
+  nimbus::cli::add_switch_filters(root);
   nimbus::cli::add_upgrade(root);
   nimbus::cli::add_dataplane(root);
   nimbus::cli::add_doctor(root);

@@ -95,6 +95,8 @@ class Checker {
 
   void check_policies(const Interface& interface, const Field& field) const {
     if (!interface.stateful && !interface.policies.empty()) field.refuse("need `stateful: true`");
+    if (!interface.stateful && !interface.refuses_new.empty())
+      field.refuse("refusesNew needs `stateful: true`");
     PolicyLoad load;
     for (const std::string& id : interface.policies) {
       if (!loads_.contains(id)) field.refuse("there is no policy '{}'", id);

@@ -11,8 +11,9 @@
 
 namespace nimbus::config {
 
-inline constexpr unsigned largest_mtu = 9000;
-inline constexpr size_t most_shared_addresses = 512;
+// Rises whenever a DPU can be asked for something new. Release d1cc057 has level 1; level 2 adds an
+// interface's `refusesNew`, and a boot order's `shim`, `grub`, `root` and `macs`.
+inline constexpr int level = 2;
 
 // An address that DHCP hands to the host, in a subnet that it shares with its gateway alone.
 struct HostAddress {
@@ -67,6 +68,8 @@ struct Interface {
   std::optional<Ip4> public_address;    // Stands, one to one, for its own IPv4 address.
   std::vector<Prefix> public_prefixes;  // Those of its own that need no translation.
   std::vector<SharedAddress> shared;
+  // The directions in which its connections go on, but no new one opens except to a service.
+  std::vector<Direction> refuses_new;
 
   const HostAddress* address(Family family) const;
   bool has_ipv4() const { return std::ranges::any_of(prefixes(), &Prefix::is_v4); }
@@ -94,6 +97,10 @@ struct Member {
 
   bool operator==(const Member&) const = default;
 };
+
+// A member at this address (the dummy one of RFC 7600) announces nothing. So its prefixes have no
+// route unless another member has them too, and never follow the default route.
+inline constexpr Ip4 no_vtep{{192, 0, 0, 8}};
 
 // It also makes its VTEP a member for its prefix.
 struct StaticRoute {

@@ -4,13 +4,13 @@
 #include "base/text.h"
 #include "config/boot.h"
 #include "config/device.h"
+#include "config/limits.h"
 #include "net/socket.h"
 
 namespace nimbus::config {
 namespace {
 
-constexpr size_t most_uplinks = 8;
-constexpr size_t most_host_ports = most_ports - most_uplinks;
+static_assert(limits::max_uplinks + limits::max_host_ports <= most_ports);
 
 std::string read_interface_name(const Field& field) {
   const auto name = interface_name(field.text());
@@ -83,13 +83,15 @@ Result<std::string> interface_name(std::string_view text) {
 
 Tuning Tuning::read(const Field& field) {
   Tuning tuning;
-  if (field["workers"]) tuning.workers = field["workers"].in_range(1U, 64U);
-  tuning.cpus = field["cpus"].each([](const Field& cpu) { return cpu.in_range(0U, 1023U); });
+  if (field["workers"]) tuning.workers = field["workers"].in_range(1U, limits::max_workers);
+  tuning.cpus =
+      field["cpus"].each([](const Field& cpu) { return cpu.in_range(0U, limits::max_cpu); });
   if (!tuning.cpus.empty() && tuning.cpus.size() != tuning.workers.value_or(1))
     field["cpus"].refuse("list one CPU for each of the {} workers", tuning.workers.value_or(1));
-  if (field["flows"]) tuning.flows = field["flows"].in_range(1024U, 1U << 24);
+  if (field["flows"]) tuning.flows = field["flows"].in_range(limits::min_flows, limits::max_flows);
   if (field["repliesPerSecond"])
-    tuning.replies_per_second = field["repliesPerSecond"].in_range(10U, 100'000U);
+    tuning.replies_per_second = field["repliesPerSecond"].in_range(limits::min_replies_per_second,
+                                                                   limits::max_replies_per_second);
   return tuning;
 }
 
@@ -106,6 +108,10 @@ void Platform::tune(const Tuning& given) {
   }
   flows = given.flows.value_or(flows);
   replies_per_second = given.replies_per_second.value_or(replies_per_second);
+}
+
+size_t Platform::host_port_count() const {
+  return static_cast<size_t>(std::ranges::count(ports, Port::Role::host, &Port::role));
 }
 
 std::optional<PortId> Platform::host_port(std::string_view name) const {
@@ -126,8 +132,8 @@ Platform read_platform(const Field& field) {
                     "metrics", "trafficKeySeconds", "keyPairSeconds", "bootSocket", "tuningFile"});
   Platform platform;
   platform.hugepages = field["hugepages"].value_or(false);
-  add_ports(platform, field["uplinks"], Port::Role::uplink, most_uplinks);
-  add_ports(platform, field["hostPorts"], Port::Role::host, most_host_ports);
+  add_ports(platform, field["uplinks"], Port::Role::uplink, limits::max_uplinks);
+  add_ports(platform, field["hostPorts"], Port::Role::host, limits::max_host_ports);
   if (field["hostPorts"].items().empty()) field["hostPorts"].refuse("list at least one port");
   platform.tune(Tuning::read(field));
   platform.tuning_file = field["tuningFile"].text_or_empty();

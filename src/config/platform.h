@@ -67,6 +67,7 @@ struct Platform {
   std::string metrics_address;  // Empty: the usual one.
 
   void tune(const Tuning& given);
+  size_t host_port_count() const;
   std::optional<PortId> host_port(std::string_view name) const;
   // Refuses a name that is no port's.
   PortId read_port_name(const Field& field) const;

@@ -7,6 +7,8 @@ namespace nimbus::config {
 namespace {
 
 constexpr size_t most_items = 256;  // Peers or ports in a rule, or services.
+// A DNS endpoint has a twin for the other protocol, and a Node has its API server too.
+static_assert(2 * limits::max_service_endpoints + 1 <= most_items);
 
 constexpr std::array<std::string_view, 5> protocol_names{"TCP", "UDP", "SCTP", "ICMP", "Any"};
 constexpr std::array named_protocols{Protocol::tcp, Protocol::udp, Protocol::sctp, Protocol::icmp};
@@ -67,7 +69,7 @@ std::string PortRange::text() const {
 }
 
 PolicyLoad PolicyLoad::of(const Policy& policy) {
-  PolicyLoad load;
+  PolicyLoad load{.policies = 1};
   for (const auto& rules : policy.rules) {
     if (!rules) continue;
     for (const Rule& rule : *rules)
@@ -79,12 +81,17 @@ PolicyLoad PolicyLoad::of(const Policy& policy) {
 void PolicyLoad::operator+=(const PolicyLoad& more) {
   rules += more.rules;
   pairs += more.pairs;
+  policies += more.policies;
 }
 
 Result<void> PolicyLoad::check() const {
-  if (rules > most_rules) return error("{} rules, and the limit is {}", rules, most_rules);
-  if (pairs > most_pairs)
-    return error("{} pairs of a prefix and a port range, and the limit is {}", pairs, most_pairs);
+  if (policies > limits::max_policies)
+    return error("{} policies, and the limit is {}", policies, limits::max_policies);
+  if (rules > limits::max_rules)
+    return error("{} rules, and the limit is {}", rules, limits::max_rules);
+  if (pairs > limits::max_rule_pairs)
+    return error("{} pairs of a prefix and a port range, and the limit is {}", pairs,
+                 limits::max_rule_pairs);
   return {};
 }
 
@@ -106,7 +113,7 @@ Policy read_rules(const Field& field, std::string name) {
   for (const Direction direction : directions)
     if (const Field rules = field[nimbus::name(direction)])
       policy.rules[index(direction)] = rules.each(
-          [&](const Field& rule) { return read_rule(rule, direction); }, PolicyLoad::most_rules);
+          [&](const Field& rule) { return read_rule(rule, direction); }, limits::max_rules);
   return policy;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/field.h"
+#include "config/limits.h"
 #include "net/headers.h"
 
 namespace nimbus {
@@ -56,11 +57,9 @@ struct Policy {
 
 // What the policies of one port add up to.
 struct PolicyLoad {
-  static constexpr size_t most_rules = 10'000;
-  static constexpr size_t most_pairs = 1'000'000;
-
   size_t rules = 0;
   size_t pairs = 0;  // Of a peer and a port range, which is what the classifier stores.
+  size_t policies = 0;
 
   static PolicyLoad of(const Policy& policy);
   void operator+=(const PolicyLoad& more);

@@ -6,9 +6,8 @@
 namespace nimbus::config {
 namespace {
 
-constexpr size_t most_vpc_prefixes = 128;  // So that their routes fit in one DHCP reply.
-constexpr size_t most_search_bytes = 512;
-constexpr size_t most_blocks = 64;
+// Their routes fit in one DHCP reply.
+constexpr size_t max_address_space = limits::max_vpc_prefixes + limits::max_public_prefixes;
 constexpr size_t most_members = 65'536;
 constexpr size_t most_nat_holders = 4096;
 constexpr size_t most_static_routes = 200'000;
@@ -65,24 +64,31 @@ SharedAddress read_shared_address(const Field& field) {
   return {address, field["public"].value_or(false)};
 }
 
+Direction read_direction(const Field& field) {
+  constexpr std::array<std::string_view, 2> names{name(directions[0]), name(directions[1])};
+  return field.one_of<Direction>(names);
+}
+
 Interface read_interface(const Field& field) {
   field.allow_only({"port", "mac", "primary", "addresses", "routed", "attached", "id", "stateful",
-                    "policies", "nat", "publicAddress", "publicPrefixes", "shared", "boots"});
+                    "policies", "nat", "publicAddress", "publicPrefixes", "shared", "boots",
+                    "refusesNew"});
   Interface interface;
   interface.port = field["port"].text();
   interface.mac = read_unicast_mac(field["mac"]);
   interface.primary = field["primary"].value_or(true);
   interface.addresses = field["addresses"].each(read_host_address, 2);
-  interface.routed = field["routed"].list<Prefix>(most_blocks);
-  interface.attached = field["attached"].each(read_segment, most_blocks);
+  interface.routed = field["routed"].list<Prefix>(limits::max_blocks);
+  interface.attached = field["attached"].each(read_segment, limits::max_blocks);
   interface.boots = field["boots"].value_or(false);
   interface.id = field["id"].text_or_empty();
   interface.stateful = field["stateful"].value_or(true);
-  interface.policies = field["policies"].list<std::string>(PolicyLoad::most_rules);
+  interface.policies = field["policies"].list<std::string>(limits::max_policies);
   if (field["nat"]) interface.nat = read_nat_block(field["nat"]);
   if (field["publicAddress"]) interface.public_address = read_unicast(field["publicAddress"]);
-  interface.public_prefixes = field["publicPrefixes"].list<Prefix>(most_blocks);
-  interface.shared = field["shared"].each(read_shared_address, most_shared_addresses);
+  interface.public_prefixes = field["publicPrefixes"].list<Prefix>(limits::max_blocks);
+  interface.shared = field["shared"].each(read_shared_address, limits::max_shared_addresses);
+  interface.refuses_new = field["refusesNew"].each(read_direction, directions.size());
   return interface;
 }
 
@@ -95,16 +101,16 @@ StaticRoute read_static_route(const Field& field) {
 
 Member read_member(const Field& field) {
   field.allow_only({"vtep", "prefixes", "publicKeys"});
-  return {read_unicast(field["vtep"]), field["prefixes"].list<Prefix>(1024),
-          field["publicKeys"].list<PublicKey>(2)};
+  return {read_unicast(field["vtep"]), field["prefixes"].list<Prefix>(limits::max_member_prefixes),
+          field["publicKeys"].list<PublicKey>(limits::max_public_keys)};
 }
 
 // What a VPC and the Internet's VNI have in common.
 Vpc read_routing(const Field& field) {
   Vpc vpc;
   vpc.vni = Vni{field["vni"].in_range(1U, largest_vni)};
-  if (field["mtu"]) vpc.mtu = field["mtu"].in_range(1280U, largest_mtu);
-  vpc.prefixes = field["prefixes"].list<Prefix>(most_vpc_prefixes);
+  if (field["mtu"]) vpc.mtu = field["mtu"].in_range(limits::min_mtu, limits::max_mtu);
+  vpc.prefixes = field["prefixes"].list<Prefix>(max_address_space);
   vpc.members = field["members"].each(read_member, most_members);
   vpc.routes = field["routes"].each(read_static_route, most_static_routes);
   return vpc;
@@ -126,10 +132,10 @@ Evpn read_evpn(const Field& field) {
 Dns read_dns(const Field& field) {
   field.allow_only({"servers", "searchDomains"});
   Dns dns;
-  dns.servers = field["servers"].list<Ip>(8);
-  dns.search_domains = field["searchDomains"].each(read_domain, 8);
-  if (join(dns.search_domains, "").size() > most_search_bytes)
-    field["searchDomains"].refuse("the limit is {} characters in all", most_search_bytes);
+  dns.servers = field["servers"].list<Ip>(limits::max_dns_servers);
+  dns.search_domains = field["searchDomains"].each(read_domain, limits::max_search_domains);
+  if (join(dns.search_domains, "").size() > limits::max_search_bytes)
+    field["searchDomains"].refuse("the limit is {} characters in all", limits::max_search_bytes);
   return dns;
 }
 
@@ -158,7 +164,9 @@ Vpc read_vpc(const Field& field) {
   const std::string name = field["name"].text();
   Vpc vpc = read_routing(field);
   vpc.name = name;
-  if (field["leaseSeconds"]) vpc.lease_seconds = field["leaseSeconds"].in_range(20U, 31'536'000U);
+  if (field["leaseSeconds"])
+    vpc.lease_seconds =
+        field["leaseSeconds"].in_range(limits::min_lease_seconds, limits::max_lease_seconds);
   vpc.dns = read_dns(field["dns"]);
   vpc.interfaces = field["interfaces"].each(read_interface);
   vpc.public_access = field["publicAccess"].value_or(true);

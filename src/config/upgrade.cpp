@@ -12,7 +12,10 @@ constexpr std::array<std::string_view, 3> upgrade_states{"Running", "Done", "Fai
 std::optional<Upgrade> Upgrade::read(const Field& field) {
   if (!field) return std::nullopt;
   return Upgrade{field["id"].text(), field["state"].one_of<State>(upgrade_states),
-                 field["problem"].text_or_empty(), field["pauseMicroseconds"].value_or(0U)};
+                 field["problem"].text_or_empty(),
+                 field["pauseMicroseconds"]
+                     ? field["pauseMicroseconds"].in_range(0U, limits::max_pause_microseconds)
+                     : 0};
 }
 
 Json Upgrade::to_json() const {

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/field.h"
+#include "config/limits.h"
 
 namespace nimbus::config {
 
 struct Upgrade {
   enum class State : uint8_t { running, done, failed };
-  static constexpr size_t longest_id = 64;
 
   std::string id;  // Its caller's choice.
   State state = State::running;

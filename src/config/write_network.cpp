@@ -27,6 +27,8 @@ Json interface_to_json(const Interface& interface) {
                {"policies", interface.policies},
                {"publicPrefixes", interface.public_prefixes}});
   if (interface.boots) json["boots"] = true;
+  for (const Direction direction : interface.refuses_new)
+    json["refusesNew"].push_back(name(direction));
   if (interface.nat) json["nat"] = to_json(*interface.nat);
   if (interface.public_address) json["publicAddress"] = *interface.public_address;
   for (const auto& [address, is_public] : interface.shared)

@@ -12,6 +12,8 @@ constexpr kube::Kind cluster_role_binding{rbac, "ClusterRoleBinding", "clusterro
 constexpr kube::Kind role{rbac, "Role", "roles"};
 constexpr kube::Kind role_binding{rbac, "RoleBinding", "rolebindings"};
 
+constexpr const char* user_annotation = "nimbus.dev/user";
+
 Json rule(const char* group, const char* resource, const std::vector<std::string>& names,
           const std::vector<std::string>& verbs) {
   return {{"apiGroups", Json::array({group})},
@@ -31,17 +33,16 @@ Json cluster_rules(const std::string& dpu, const std::vector<std::string>& group
   rules.back().erase("resourceNames");
   std::vector<std::string> memberships;
   for (const std::string& group : groups)
-    for (unsigned shard = 0; shard < api::Membership::shard_count; ++shard)
+    for (unsigned shard = 0; shard < limits::max_shards; ++shard)
       memberships.push_back(api::Membership::name_of(group, shard));
   // A rule with no names would cover them all.
   if (!memberships.empty()) rules.push_back(rule("nimbus.dev", "memberships", memberships, read));
   return rules;
 }
 
-// A role has the name of its user.
-Json binding_to(const kube::Kind& bound, const std::string& user) {
+Json binding_to(const kube::Kind& bound, const std::string& name, const std::string& user) {
   const char* group = "rbac.authorization.k8s.io";
-  return {{"roleRef", {{"apiGroup", group}, {"kind", bound.name}, {"name", user}}},
+  return {{"roleRef", {{"apiGroup", group}, {"kind", bound.name}, {"name", name}}},
           {"subjects", Json::array({{{"apiGroup", group}, {"kind", "User"}, {"name", user}}})}};
 }
 
@@ -59,6 +60,7 @@ Field store_new(const kube::Client& client, const kube::Kind& kind, const kube::
 OperatorRole OperatorRole::read(const Field& object) {
   OperatorRole found{.meta = kube::Meta::read(object)};
   found.dpu = object["metadata"]["labels"][api::dpu_label].text();
+  found.user = object["metadata"]["annotations"][user_annotation].value_or(found.meta.id.name);
   const std::vector<Field> rules = object["rules"].items();
   if (rules.empty()) return found;
   const std::string first_shard = api::Membership::name_of("", 0);
@@ -70,20 +72,21 @@ OperatorRole OperatorRole::read(const Field& object) {
   return found;
 }
 
-Field grant_access(const kube::Client& client, const std::string& dpu,
+Field grant_access(const kube::Client& client, const std::string& dpu, const std::string& user,
                    const std::vector<std::string>& groups, bool only_rules) {
-  const std::string user = api::operator_user(dpu);
-  const Json labels{{"labels", {{api::dpu_label, dpu}}}};
-  const Json cluster_role{{"metadata", labels}, {"rules", cluster_rules(dpu, groups)}};
-  if (only_rules) return client.apply(OperatorRole::kind, {.name = user}, cluster_role);
+  const kube::Name id{.name = api::operator_user(dpu)};
+  const Json metadata{{"labels", {{api::dpu_label, dpu}}},
+                      {"annotations", {{user_annotation, user}}}};
+  const Json cluster_role{{"metadata", metadata}, {"rules", cluster_rules(dpu, groups)}};
+  if (only_rules) return client.apply(OperatorRole::kind, id, cluster_role);
 
   const Json lease = rule("coordination.k8s.io", "leases", {dpu}, {"create", "patch"});
-  const kube::Name in_namespace{api::heartbeat_namespace, user};
+  const kube::Name in_namespace{api::heartbeat_namespace, id.name};
   store_new(client, role, in_namespace,
             {{"rules", Json::array({lease, rule("", "secrets", {dpu}, {"get"})})}});
-  store_new(client, role_binding, in_namespace, binding_to(role, user));
-  store_new(client, cluster_role_binding, {.name = user}, binding_to(OperatorRole::kind, user));
-  return store_new(client, OperatorRole::kind, {.name = user}, cluster_role);
+  store_new(client, role_binding, in_namespace, binding_to(role, id.name, user));
+  store_new(client, cluster_role_binding, id, binding_to(OperatorRole::kind, id.name, user));
+  return store_new(client, OperatorRole::kind, id, cluster_role);
 }
 
 void revoke_access(const kube::Client& client, const std::string& dpu) {

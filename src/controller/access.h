@@ -16,6 +16,7 @@ struct OperatorRole {
 
   kube::Meta meta;
   std::string dpu;
+  std::string user;  // Whom the DPU's roles are bound to.
   // The Membership groups that it opens. Nothing unless its rules are just as we write them.
   std::optional<std::vector<std::string>> groups;
 
@@ -23,7 +24,7 @@ struct OperatorRole {
 };
 
 // Returns the stored ClusterRole. It is written last and removed last, so it vouches for the rest.
-Field grant_access(const kube::Client& client, const std::string& dpu,
+Field grant_access(const kube::Client& client, const std::string& dpu, const std::string& user,
                    const std::vector<std::string>& groups, bool only_rules);
 void revoke_access(const kube::Client& client, const std::string& dpu);
 

@@ -1,9 +1,10 @@
 // The controller's live copy of the management cluster.
 #pragma once
 
+#include "api/problems.h"
 #include "api/recovery.h"
 #include "controller/access.h"
-#include "controller/world.h"
+#include "controller/quotas.h"
 #include "kube/cache.h"
 #include "kube/certificate_request.h"
 #include "kube/secret.h"
@@ -36,11 +37,15 @@ struct Caches {
       client, bell, {.labels = api::dpu_label}};
   kube::Cache<kube::Secret> secrets{client, bell, {.space = api::system_namespace}};
   kube::Cache<api::Recovery> recoveries{client, bell};
+  kube::Cache<kube::ResourceQuota> quotas{client, bell, {.name = quota::object_name}};
+  kube::Cache<api::AddressRecord> address_records{client, nullptr};
 
   // Whether each has been listed, and is still being watched.
   bool are_current() const;
   bool take_relisting();
+  bool take_setback();
   World world() const;
+  std::vector<api::Problem> unreadable() const;
 };
 
 }  // namespace nimbus::controller

@@ -1,6 +1,7 @@
 // All that DPUs are to enforce, in the order in which each part builds on the last.
 #pragma once
 
+#include "controller/frozen.h"
 #include "controller/internet/connect.h"
 #include "controller/machine/boot.h"
 #include "controller/vpc/encryption.h"
@@ -8,12 +9,13 @@
 
 namespace nimbus::controller {
 
-inline Refusals plan_enforcement(const World& world, DpuPlan& plan) {
+inline Refusals plan_enforcement(const World& world, DpuPlan& plan, WallTime now) {
   Refusals refusals = plan_bindings(world, plan);
   refusals.merge(plan_firewalls(world, plan));
-  plan_internet(world, plan);
+  plan_internet(world, plan, now);
   plan_key_pairs(world, plan);
   plan_provisioning(world, plan);
+  keep_frozen_dpus(world, plan);
   return refusals;
 }
 

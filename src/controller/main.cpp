@@ -39,8 +39,9 @@ bool still_leads(const kube::Election& election, Duration lease) {
 }
 
 // A new leader, or one that is unsure of a write, starts again from fresh lists.
-void lead(const Workshop& workshop, const Doorbell& bell, metrics::Noticeboard& board) try {
-  Reconciler reconciler(workshop, bell);
+void lead(const Workshop& workshop, const kube::Cache<kube::Lease>& leases, const Doorbell& bell,
+          metrics::Noticeboard& board) try {
+  Reconciler reconciler(workshop, leases, bell);
   for (Instant posted; workshop.is_in_office() && !signals::stop_requested();
        bell.wait(reconciler.rest())) {
     reconciler.reconcile(WallClock::now());
@@ -58,8 +59,11 @@ int run(const Arguments& given) {
   const kube::Credentials own = kube::find_credentials(given.kubeconfig);
   const kube::Transport transport = kube::https_transport(own);
   const kube::Client client(transport, "nimbus-controller");
-  const kube::Credentials for_operators{
-      given.operator_server.empty() ? own.server : given.operator_server, own.authority_pem};
+  kube::Credentials for_operators{given.operator_server, own.authority_pem};
+  if (given.operator_server.empty()) {
+    for_operators.server = own.server;
+    for_operators.server_name = own.server_name;
+  }
   const std::string this_run = random_word(12);
   Bundles bundles(given.bundle_address);
   const Doorbell& bell = signals::catch_all();
@@ -67,7 +71,8 @@ int run(const Arguments& given) {
   const metrics::Server server(given.metrics_address, metrics::UsualPort::controller,
                                [&] { return board.read(); });
   const Duration lease = std::chrono::seconds(given.lease_seconds);
-  const kube::Election election(client, {api::system_namespace, "nimbus-controller"}, lease);
+  const kube::Cache<kube::Lease> leases(client, nullptr, {.space = api::system_namespace});
+  const kube::Election election(client, leader_lease(), lease);
   while (!signals::stop_requested()) {
     const auto is_in_office = [&, term = election.term()] {
       return still_leads(election, lease) && election.term() == term;
@@ -75,7 +80,7 @@ int run(const Arguments& given) {
     if (is_in_office()) {
       const kube::Client management(kube::guarded(transport, is_in_office), "nimbus-controller");
       lead({management, for_operators, bundles, given.cache_directory, this_run, is_in_office},
-           bell, board);
+           leases, bell, board);
     }
     post(board, {}, false);
     std::this_thread::sleep_for(100ms);

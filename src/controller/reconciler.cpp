@@ -3,6 +3,8 @@
 #include "controller/enforcement.h"
 #include "controller/internet/ledger.h"
 #include "controller/internet/public_ips.h"
+#include "controller/internet/records.h"
+#include "controller/machine/enrolment.h"
 #include "controller/observe.h"
 #include "controller/traces.h"
 #include "controller/vpc/status.h"
@@ -14,31 +16,36 @@ constexpr const char* finalizer = "nimbus.dev/dpus-confirm";
 
 }  // namespace
 
-Reconciler::Reconciler(const Workshop& workshop, const Doorbell& bell)
+Reconciler::Reconciler(const Workshop& workshop, const kube::Cache<kube::Lease>& leases,
+                       const Doorbell& bell)
     : workshop_(workshop),
       client_(workshop.management),
       caches_{client_, &bell},
       writer_(client_),
-      guard_(caches_, writer_) {}
+      guard_(caches_, leases, writer_) {}
 
 metrics::Observation Reconciler::observation() const {
   metrics::Observation seen = writer_.counters();
   observe(caches_.world(), seen);
   if (guard_.has_doubts()) seen.unready = "the management cluster may have been restored";
   if (!caches_.are_current()) seen.unready = "it cannot yet watch every kind of object";
-  if (!caches_.dpus.unreadable().empty()) seen.unready = "a DPU object cannot be read";
+  for (const api::Problem& problem : problems_)
+    seen.add("nimbus_controller_problem_objects", "Objects that it cannot read or write.",
+             {{"kind", problem.kind}, {"name", problem.name}, {"reason", problem.reason}}, 1);
   return seen;
 }
 
 // Each step reads what the one before has stored, never what it only meant to.
 void Reconciler::reconcile(WallTime now) {
-  // What an unreadable DPU object holds would look free.
-  if (!caches_.are_current() || !caches_.dpus.unreadable().empty()) return;
+  if (!caches_.are_current()) return;
   const RestoreGuard::Verdict verdict = guard_.judge(now);
   // With it go its errands, and the deadlines that they could not meet.
   if (verdict >= RestoreGuard::Verdict::hold) fleet_.reset();
   if (verdict == RestoreGuard::Verdict::revert) store_memberships();
   if (verdict != RestoreGuard::Verdict::go_on) return;
+  store_quotas();
+  // First, so that no holder can be gone before it is on record.
+  store_address_records(now);
   store_finalizers();
   store_allocations(now);
 
@@ -46,19 +53,55 @@ void Reconciler::reconcile(WallTime now) {
   store_rule_sets(seen);
   seen.rule_sets = caches_.rule_sets.snapshot();
   DpuPlan plan = plan_dpus(seen);
-  const Refusals refusals = plan_enforcement(seen, plan);
+  Refusals refusals = plan_enforcement(seen, plan, now);
   // An operator needs the right to a Membership before it is told of that. A new one gets its
   // rights last, so that it finds its whole config at once.
   update_access(plan);
   store_dpus(seen.dpus, plan);
   const Instant configured = Clock::now();
-  store_memberships();
+  refusals.merge(store_memberships());
   grant_first_access(plan, configured);
   store_traces(now);
   store_statuses(refusals, seen.policies);
   tidy_rule_sets();
   if (!fleet_) fleet_.emplace(caches_, writer_, workshop_);
   fleet_->reconcile(plan, now);
+  store_problems();
+}
+
+void Reconciler::store_problems() {
+  problems_ = caches_.unreadable();
+  std::ranges::move(writer_.problems(), std::back_inserter(problems_));
+  std::ranges::move(fleet_->problems(), std::back_inserter(problems_));
+  if (problems_ != stored_problems_)
+    writer_.queue({api::ProblemList::kind, api::ProblemList::id(), "data", [this] {
+                     client_.apply(api::ProblemList::kind, api::ProblemList::id(),
+                                   api::ProblemList{problems_}.to_json());
+                     stored_problems_ = problems_;
+                   }});
+  writer_.flush();
+  writer_.end_pass();
+}
+
+void Reconciler::store_quotas() {
+  const World seen = caches_.world();
+  for (const kube::ResourceQuota& wanted : Quotas(seen).changes()) {
+    if (const kube::ResourceQuota* stored = seen.quotas.find(wanted.meta.id))
+      writer_.store_change(caches_.quotas, *stored, wanted.to_json());
+    else
+      writer_.create(caches_.quotas, wanted.meta.id, wanted.to_json());
+  }
+  writer_.flush();
+}
+
+void Reconciler::store_address_records(WallTime now) {
+  const World seen = caches_.world();
+  for (const auto& [name, spec] : plan_address_records(seen, now))
+    if (const api::AddressRecord* stored = seen.address_records.find(name);
+        stored == nullptr || (stored->spec != spec && !is_unreadable(stored)))
+      writer_.publish(caches_.address_records, {.name = name}, stored, spec.to_json(),
+                      is_ready("Recorded", "it lists its grants"));
+  writer_.flush();
 }
 
 void Reconciler::store_dpus(const Objects<api::Dpu>& seen, const DpuPlan& plan) {
@@ -87,7 +130,7 @@ void Reconciler::store_finalizers() {
   for (const api::PublicIp& ip : seen.public_ips)
     writer_.store_finalizer(
         caches_.public_ips, ip, finalizer,
-        ip.status.address && !held[ip.status.zone].is_free(whole(*ip.status.address)));
+        ip.status.address && held[ip.status.zone].overlaps(whole(*ip.status.address)));
   for (const api::Vpc& vpc : seen.vpcs)
     writer_.store_finalizer(caches_.vpcs, vpc, finalizer, bound.contains(vpc.meta.uid));
   for (const api::VpcAttachment& attachment : seen.attachments)
@@ -101,28 +144,17 @@ void Reconciler::store_allocations(WallTime now) {
   const World seen = caches_.world();
   for (const auto& [id, status] : plan_vpc_statuses(seen, now))
     writer_.store_status(caches_.vpcs, *seen.vpcs.find(id), status);
-  for (const auto& [id, status] : plan_public_ip_statuses(seen))
+  for (const auto& [id, status] : plan_public_ip_statuses(seen, now))
     writer_.store_status(caches_.public_ips, *seen.public_ips.find(id), status);
   writer_.flush();
 }
 
-// One tenant's RuleSet that is too large for etcd must not stop the controller.
 void Reconciler::store_rule_sets(const World& seen) {
-  std::erase_if(rule_set_retries_, [](const auto& item) { return item.second < Clock::now(); });
-  for (const auto& wanted : plan_rule_sets(seen)) {
-    const Name id{.name = wanted.first};
-    if (seen.rule_sets.find(id) != nullptr || rule_set_retries_.contains(id.name)) continue;
-    writer_.queue(api::RuleSet::kind, id, [&] {
-      try {
-        caches_.rule_sets.note_write(client_.create(
-            api::RuleSet::kind, id, {{"spec", api::RuleSet::spec_to_json(*wanted.second)}}));
-      } catch (const kube::ApiError& refusal) {
-        log::warning("cannot store the rules of {}: {}", wanted.second->name, refusal.what());
-        rule_set_retries_[id.name] = Clock::now() + 10s;
-      }
-    });
-    writer_.flush();
-  }
+  for (const auto& [name, rules] : plan_rule_sets(seen))
+    if (seen.rule_sets.find(name) == nullptr)
+      writer_.create(caches_.rule_sets, {.name = name},
+                     {{"spec", api::RuleSet::spec_to_json(*rules)}});
+  writer_.flush();
 }
 
 void Reconciler::tidy_rule_sets() {
@@ -135,10 +167,10 @@ void Reconciler::tidy_rule_sets() {
       writer_.store_status(caches_.rule_sets, set,
                            {is_ready("Published", "DPUs that are told its name may read it")});
     else
-      writer_.queue(api::RuleSet::kind, set.meta.id, [this, meta = set.meta] {
-        client_.remove(api::RuleSet::kind, meta);
-        caches_.rule_sets.note_removal(meta);
-      });
+      writer_.queue({api::RuleSet::kind, set.meta.id, "deletion", [this, meta = set.meta] {
+                       client_.remove(api::RuleSet::kind, meta);
+                       caches_.rule_sets.note_removal(meta);
+                     }});
   }
   writer_.flush();
 }
@@ -159,58 +191,66 @@ void Reconciler::store_traces(WallTime now) {
 }
 
 void Reconciler::update_access(const DpuPlan& plan) {
+  const World seen = caches_.world();
   const auto roles = caches_.roles.snapshot();
   for (const auto& [dpu, spec] : plan.specs) {
     const OperatorRole* role = roles.find(api::operator_user(dpu));
     if (role == nullptr) continue;
     std::vector<std::string> groups = api::Membership::groups_of(spec, true);
-    if (role->dpu != dpu || role->groups != groups) queue_grant(dpu, std::move(groups), true);
+    const std::string user = user_of(dpu, spec, seen).value_or(role->user);
+    if (role->dpu != dpu || role->groups != groups || role->user != user)
+      queue_grant(dpu, user, std::move(groups), role->user == user);
   }
   for (const OperatorRole& role : roles)
     if (!plan.specs.contains(role.dpu))
-      writer_.queue(OperatorRole::kind, role.meta.id,
-                    [this, dpu = role.dpu] { revoke_access(client_, dpu); });
+      writer_.queue({OperatorRole::kind, role.meta.id, "deletion",
+                     [this, dpu = role.dpu] { revoke_access(client_, dpu); }});
   writer_.flush();
 }
 
 void Reconciler::grant_first_access(const DpuPlan& plan, Instant now) {
+  const World seen = caches_.world();
   const auto roles = caches_.roles.snapshot();
   std::set<std::string> waiting;
   for (const auto& [dpu, spec] : plan.specs)
-    if (roles.find(api::operator_user(dpu)) == nullptr) waiting.insert(dpu);
-  for (const std::string& dpu : grants_.admit(waiting, now))
-    queue_grant(dpu, api::Membership::groups_of(plan.specs.at(dpu), true), false);
+    if (roles.find(api::operator_user(dpu)) == nullptr && user_of(dpu, spec, seen))
+      waiting.insert(dpu);
+  for (const std::string& dpu : grants_.admit(waiting, now)) {
+    const api::Dpu::Spec& spec = plan.specs.at(dpu);
+    queue_grant(dpu, *user_of(dpu, spec, seen), api::Membership::groups_of(spec, true), false);
+  }
   writer_.flush();
 }
 
-void Reconciler::queue_grant(const std::string& dpu, std::vector<std::string> groups,
-                             bool only_rules) {
-  writer_.queue(OperatorRole::kind, {.name = api::operator_user(dpu)},
-                [this, dpu, groups = std::move(groups), only_rules] {
-                  caches_.roles.note_write(grant_access(client_, dpu, groups, only_rules));
-                });
+void Reconciler::queue_grant(const std::string& dpu, const std::string& user,
+                             std::vector<std::string> groups, bool only_rules) {
+  writer_.queue({OperatorRole::kind,
+                 {.name = api::operator_user(dpu)},
+                 "rules",
+                 [this, dpu, user, groups = std::move(groups), only_rules] {
+                   caches_.roles.note_write(grant_access(client_, dpu, user, groups, only_rules));
+                 }});
 }
 
-void Reconciler::store_memberships() {
+Refusals Reconciler::store_memberships() {
+  const World world = caches_.world();
   const auto seen = caches_.memberships.snapshot();
-  MembershipPlan wanted = plan_memberships(caches_.world(), seen);
+  MembershipPlan wanted = plan_memberships(world, seen);
   newcomers_.hold_back(wanted, seen, Clock::now());
-  for (const auto& [name, spec] : wanted) {
-    const api::Membership* stored = seen.find(name);
-    if (stored != nullptr && stored->spec == spec) continue;
-    Ready ready = is_ready("Published", "the DPUs that it concerns may read it");
-    ready.observed_generation = stored != nullptr ? stored->meta.generation + 1 : 1;
-    ready.since = stored != nullptr ? stored->meta.created : timestamp(WallClock::now());
-    const Json body{{"spec", spec.to_json()}, {"status", {{"conditions", ready.conditions()}}}};
-    if (stored != nullptr)
-      writer_.store_change(caches_.memberships, *stored, body);
-    else
-      writer_.create(caches_.memberships, {.name = name}, body);
-  }
+  for (const auto& [name, spec] : wanted)
+    if (const api::Membership* stored = seen.find(name); stored == nullptr || stored->spec != spec)
+      writer_.publish(caches_.memberships, {.name = name}, stored, spec.to_json(),
+                      is_ready("Published", "the DPUs that it concerns may read it"));
   for (const api::Membership& membership : seen)
     if (!wanted.contains(membership.meta.id.name))
       writer_.remove(api::Membership::kind, membership.meta);
   writer_.flush();
+
+  Refusals refusals;
+  for (const auto& [name, spec] : wanted)
+    if (writer_.keeps_failing(api::Membership::kind, {.name = name}, "spec"))
+      refusals.merge(find_unpublished(name, spec, seen.find(name), world));
+  return refusals;
 }
 
 void Reconciler::store_statuses(const Refusals& refusals,
@@ -223,20 +263,27 @@ void Reconciler::store_statuses(const Refusals& refusals,
   for (const auto& [id, status] : plan_attachment_statuses(seen, refusals))
     writer_.store_status(caches_.attachments, *seen.attachments.find(id), status);
 
-  // Operators may not write events, so we do it for them.
+  record_dpu_events(seen.dpus);
+  writer_.flush();
+}
+
+// Operators may not write events, so we do it for them.
+void Reconciler::record_dpu_events(const Objects<api::Dpu>& dpus) {
   std::map<std::string, Ready> readiness;
-  for (const api::Dpu& dpu : seen.dpus) {
+  for (const api::Dpu& dpu : dpus) {
+    const Ready ready = dpu.status.ready.ok && !dpu.status.lost_state.empty()
+                            ? not_ready("StateLost", "{}", dpu.status.lost_state)
+                            : dpu.status.ready;
     const auto before = dpu_readiness_.find(dpu.meta.uid);
     const bool is_known = before != dpu_readiness_.end();
-    const bool is_news = is_known && Writer::deserves_event(before->second, dpu.status.ready);
+    const bool is_news = is_known && Writer::deserves_event(before->second, ready);
     if (is_news)
-      writer_.queue(api::Dpu::kind, dpu.meta.id, [this, meta = dpu.meta, ready = dpu.status.ready] {
-        writer_.record(api::Dpu::kind, meta, ready);
-      });
-    readiness[dpu.meta.uid] = is_known && !is_news ? before->second : dpu.status.ready;
+      writer_.queue({api::Dpu::kind, dpu.meta.id, "event", [this, meta = dpu.meta, ready] {
+                       writer_.record(api::Dpu::kind, meta, ready);
+                     }});
+    readiness[dpu.meta.uid] = is_known && !is_news ? before->second : ready;
   }
   dpu_readiness_ = std::move(readiness);
-  writer_.flush();
 }
 
 }  // namespace nimbus::controller

@@ -11,26 +11,34 @@ namespace nimbus::controller {
 
 class Reconciler {
  public:
-  Reconciler(const Workshop& workshop, const Doorbell& bell);
+  Reconciler(const Workshop& workshop, const kube::Cache<kube::Lease>& leases,
+             const Doorbell& bell);
 
-  // Fails if a write's fate is unknown. The caches cannot be trusted then: make a new Reconciler.
+  // Fails if the server cannot tell a write's fate. The caches cannot be trusted then: make a new
+  // Reconciler.
   void reconcile(WallTime now);
   // How long it may wait for the bell before the next pass.
   Duration rest() const { return grants_.awaits_a_lull() ? GrantPace::lull : 1s; }
   metrics::Observation observation() const;
 
  private:
+  void store_quotas();
+  void store_address_records(WallTime now);
   void store_allocations(WallTime now);
   void store_rule_sets(const World& seen);
   void tidy_rule_sets();
   void store_traces(WallTime now);
   void update_access(const DpuPlan& plan);
   void grant_first_access(const DpuPlan& plan, Instant now);
-  void queue_grant(const std::string& dpu, std::vector<std::string> groups, bool only_rules);
+  void queue_grant(const std::string& dpu, const std::string& user, std::vector<std::string> groups,
+                   bool only_rules);
   void store_dpus(const Objects<api::Dpu>& seen, const DpuPlan& plan);
-  void store_memberships();
+  // Returns the attachments that are left out, because a write fails.
+  Refusals store_memberships();
   void store_statuses(const Refusals& refusals, const Objects<api::FirewallPolicy>& policies);
+  void record_dpu_events(const Objects<api::Dpu>& dpus);
   void store_finalizers();
+  void store_problems();
 
   const Workshop& workshop_;
   const kube::Client& client_;
@@ -40,8 +48,9 @@ class Reconciler {
   std::optional<Fleet> fleet_;
   NewcomerPace newcomers_;
   GrantPace grants_;
-  std::map<std::string, Ready> dpu_readiness_;
-  std::map<std::string, Instant> rule_set_retries_;
+  std::map<std::string, Ready> dpu_readiness_;  // By UID.
+  std::vector<api::Problem> problems_;
+  std::optional<std::vector<api::Problem>> stored_problems_;
 };
 
 }  // namespace nimbus::controller

@@ -11,6 +11,14 @@ size_t dpus_ahead(const World& world) {
   return count;
 }
 
+// Its holder is NAME/UID/GENERATION. This may come before the status that says the same.
+bool is_from_the_future(const kube::Lease& heartbeat, const World& world) {
+  const api::Dpu* dpu = world.dpus.find(heartbeat.meta.id.name);
+  const auto parts = split(heartbeat.holder, '/');
+  return dpu != nullptr && parts.size() == 3 && parts[1] == dpu->meta.uid &&
+         parse_number<int64_t>(parts[2]) > dpu->meta.generation;
+}
+
 std::string some_of(const std::vector<std::string>& names) {
   constexpr size_t most_named = 5;
   if (names.size() <= most_named) return join(names);
@@ -40,7 +48,7 @@ class RollCall {
     plan_.status.ready = readiness();
     if (!recovery_.spec.proceed)
       plan_.is_over = !is_one_missed && dpus_ahead(world_) == 0;  // It was only an outage.
-    else if (plan_.status.silent_dpus.empty())
+    else if (plan_.status.silent_dpus.empty() && unknown_holder().empty())
       proceed();
     return std::move(plan_);
   }
@@ -56,12 +64,41 @@ class RollCall {
            heartbeat->is_live(now_);
   }
 
+  // Nothing unless an admin has named one that exists.
+  std::optional<api::Holder> named_holder(const std::string& machine) const {
+    const auto parts = split(value_in(recovery_.spec.holders, machine), '/');
+    const api::Holder holder{parts.front(), world_.tenant(parts.front()).uid,
+                             parts.size() > 1 ? parts[1] : ""};
+    const bool exists =
+        holder.is_a_tenant() && world_.is_current(holder) &&
+        (holder.cluster.empty() || world_.clusters.find(holder.cluster_id()) != nullptr);
+    return exists ? std::optional(holder) : std::nullopt;
+  }
+
+  std::string unknown_holder() const {
+    for (const auto& [machine, holder] : recovery_.spec.holders)
+      if (world_.machines.find(machine) == nullptr || !named_holder(machine)) return machine;
+    return {};
+  }
+
+  static bool is_assigned(const api::Machine& machine, const api::Holder& holder) {
+    return machine.cluster_id() == holder.cluster_id() && !machine.spec.pool;
+  }
+
+  bool has_its_named_holder(const api::Machine& machine) const {
+    const auto holder = named_holder(machine.meta.id.name);
+    return holder && is_assigned(machine, *holder) &&
+           (!machine.is_managed() ||
+            (machine.status.holder == holder && machine.status.state == api::State::production));
+  }
+
   // A Machine cannot change hands without a new generation of its DPUs.
   std::string doubt_about(const api::Machine& machine) const {
     const api::MachineStatus& status = machine.status;
     const std::string& tenant = machine.is_managed() ? status.holder.tenant : machine.spec.tenant;
     const bool is_set_aside = api::is_parked(status.state) && status.steps.empty();
     if (tenant.empty() && (is_set_aside || !machine.is_managed())) return {};
+    if (has_its_named_holder(machine)) return {};
     bool has_moved_on = false;
     std::set<std::string> tenants;
     for (const api::MachineDpu& listed : machine.spec.dpus) {
@@ -86,12 +123,18 @@ class RollCall {
                        "the cluster may have been restored, so nothing changes until {} can say "
                        "what is in use; if one is dead, switch it off and delete its DPU object",
                        some_of(status.silent_dpus));
+    if (const std::string machine = unknown_holder(); !machine.empty())
+      return not_ready("HolderNotFound",
+                       "spec.holders: there is no Machine {}, or no such Namespace or Cluster; "
+                       "create what the backup lacks",
+                       machine);
     if (recovery_.spec.proceed)
       return not_ready("Reverting", "{} DPUs have yet to go back to what the cluster says",
                        dpus_ahead(world_));
     return not_ready("AwaitingAdmin",
                      "nothing changes until spec.proceed is set: {} DPUs then go back to what the "
-                     "cluster says, and the {} in status.doubtfulMachines leave service",
+                     "cluster says, and the {} in status.doubtfulMachines leave service unless "
+                     "spec.holders names who has them",
                      dpus_ahead(world_), status.doubtful_machines.size());
   }
 
@@ -106,6 +149,17 @@ class RollCall {
     status.boot = {};
     status.update.reset();
     status.ready = not_ready("OutOfService", "it is in debug: {}", status.cause);
+    return status;
+  }
+
+  api::Machine::Status adopted(api::Machine::Status status, const api::Holder& holder) const {
+    status = parked(std::move(status), "an admin has named its holder");
+    status.state = api::State::production;
+    status.holder = holder;
+    status.claim = {holder.tenant, holder.tenant_uid};
+    status.duty = {};
+    status.returning = {};
+    status.ready = not_ready("InProgress", "{}", status.cause);
     return status;
   }
 
@@ -126,10 +180,12 @@ class RollCall {
   void proceed() {
     for (const auto& [name, doubt] : plan_.status.doubtful_machines) {
       const api::Machine& machine = *world_.machines.find(name);
-      if (machine.is_managed())
-        plan_.parked[name] = parked(machine.status, doubt);
+      const auto holder = named_holder(name);
+      if (holder ? !is_assigned(machine, *holder) : !machine.is_managed())
+        plan_.assignments[name] = holder.value_or(api::Holder());
       else
-        plan_.disowned.push_back(name);
+        plan_.statuses[name] =
+            holder ? adopted(machine.status, *holder) : parked(machine.status, doubt);
     }
     if (!plan_.status.doubtful_machines.empty()) return;
     for (const api::Dpu& dpu : world_.dpus)
@@ -150,19 +206,24 @@ class RollCall {
 
 }  // namespace
 
-// A witness has kept its heartbeat from before then until now, and found none of it lost. No one
-// DPU decides: it may be broken, or have been out of reach ever since the backup.
-bool is_vouched_for(const World& world, WallTime trusted, WallTime now, bool has_waited) {
+// A witness has kept its heartbeat from before then until now, and found none of it lost. Only the
+// DPUs that were changed after a backup can tell of it, so all are heard, and one is enough.
+bool is_vouched_for(const World& world, const Objects<kube::Lease>& earlier, WallTime trusted,
+                    bool has_waited) {
+  if (world.dpus.size() == 0) return true;
   size_t expected = 0;
   size_t witnesses = 0;
+  bool is_one_unheard = false;
   for (const kube::Lease& heartbeat : world.heartbeats) {
-    const Duration interval = heartbeat.duration / kube::Heartbeat::beats_in_a_lifetime;
+    const kube::Lease* before = earlier.find(heartbeat.meta.id);
+    const bool is_new = before == nullptr || before->meta.version != heartbeat.meta.version;
+    if (is_new && is_from_the_future(heartbeat, world)) return false;
+    if (is_new && heartbeat.acquired < trusted) ++witnesses;
     if (heartbeat.is_live(trusted)) ++expected;
-    if (heartbeat.acquired < trusted && std::chrono::abs(now - heartbeat.renewed) < interval)
-      ++witnesses;
+    is_one_unheard |= !is_new && heartbeat.is_live(trusted);
   }
-  if (world.dpus.size() == 0) return true;
-  return witnesses > dpus_ahead(world) && (has_waited || 2 * witnesses >= expected);
+  return witnesses > 0 && dpus_ahead(world) == 0 &&
+         (has_waited || (!is_one_unheard && 2 * witnesses >= expected));
 }
 
 bool are_most_ahead(const World& world) { return 2 * dpus_ahead(world) > world.dpus.size(); }

@@ -8,16 +8,20 @@
 namespace nimbus::controller {
 
 // Whether the DPUs' heartbeats show that nothing has been lost since `trusted`, when a controller
-// last had no doubt. `has_waited` is whether every DPU that runs has had time to be heard.
-bool is_vouched_for(const World& world, WallTime trusted, WallTime now, bool has_waited);
+// last had no doubt. Only those count that are newer than `earlier`, as a backup may be seconds
+// old. `has_waited` is whether every DPU that runs has had time to be heard.
+bool is_vouched_for(const World& world, const Objects<kube::Lease>& earlier, WallTime trusted,
+                    bool has_waited);
 
 bool are_most_ahead(const World& world);
 
 // Each part is empty until those before it have been stored.
 struct RecoveryPlan {
   api::Recovery::Status status;
-  std::map<std::string, api::Machine::Status> parked;
-  std::vector<std::string> disowned;  // Machines with no BMC, which only lose their tenant.
+  // Of doubtful Machines. One that no admin has named a holder for is parked, or with no BMC, only
+  // loses its tenant.
+  std::map<std::string, api::Holder> assignments;
+  std::map<std::string, api::Machine::Status> statuses;
   std::map<std::string, api::Dpu::Spec> specs;
   std::map<std::string, std::string> calls;  // DPUs' new recovery annotations.
   bool is_reverting = false;

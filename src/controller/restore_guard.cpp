@@ -10,6 +10,10 @@ constexpr Duration checkpoint_interval = 5s;
 // After an outage, operators need a moment to be back. Calling them all would cost far more.
 constexpr Duration patience_for_witness = 15s;
 
+void write_checkpoint(const kube::Client& client) {
+  kube::seize_lease(client, checkpoint, checkpoint.name, checkpoint_interval);
+}
+
 }  // namespace
 
 RestoreGuard::Verdict RestoreGuard::judge(WallTime now) {
@@ -20,12 +24,18 @@ RestoreGuard::Verdict RestoreGuard::judge(WallTime now) {
   const bool has_relisted = caches_.take_relisting();
   if (has_relisted) ended_uid_.clear();
   if (has_relisted || (recovery != nullptr && !doubting_since_)) doubting_since_ = Clock::now();
+  has_relisted_ |= has_relisted;
+  has_had_setback_ |= caches_.take_setback();
   // What was looked at above may be from before that list.
-  if (has_relisted) return Verdict::wait;
+  if (has_relisted) {
+    earlier_heartbeats_.reset();
+    return Verdict::wait;
+  }
+  if (doubting_since_ && !earlier_heartbeats_) earlier_heartbeats_ = world.heartbeats;
 
   Verdict verdict = Verdict::go_on;
   if (doubting_since_)
-    verdict = recovery != nullptr ? recover(*recovery, world, now) : await_witness(world, now);
+    verdict = recovery != nullptr ? recover(*recovery, world, now) : await_witness(world);
   if (verdict == Verdict::go_on) trust(world);
   writer_.flush();
   return verdict;
@@ -35,15 +45,29 @@ bool RestoreGuard::has_waited() const {
   return doubting_since_ && Clock::now() >= *doubting_since_ + patience_for_witness;
 }
 
-bool RestoreGuard::is_vouched_for(const World& world, WallTime now) const {
-  const auto stored = writer_.client().get(kube::Lease::kind, checkpoint);
-  return !stored ||
-         controller::is_vouched_for(world, kube::Lease::read(*stored).renewed, now, has_waited());
+// A restore ends every watch. So a standby whose watch saw the checkpoint written, and is still
+// up to date, need wait for no DPU.
+bool RestoreGuard::has_watched_all_along() const {
+  const auto leader = writer_.client().get(kube::Lease::kind, leader_lease());
+  const auto watched = leases_.snapshot();
+  const auto listed = leases_.watched_since();
+  const kube::Lease* last = watched.find(checkpoint);
+  if (has_relisted_ || !listed || last == nullptr || *listed >= last->meta.version) return false;
+  return leader && watched.find(leader_lease()) != nullptr &&
+         watched.find(leader_lease())->meta.version == kube::resource_version(*leader);
 }
 
-RestoreGuard::Verdict RestoreGuard::await_witness(const World& world, WallTime now) {
-  const bool is_hopeless = has_waited() || are_most_ahead(world);
-  if (is_vouched_for(world, now)) return Verdict::go_on;
+bool RestoreGuard::is_vouched_for(const World& world) const {
+  const auto stored = writer_.client().get(kube::Lease::kind, checkpoint);
+  if (!stored) return true;
+  const kube::Lease last = kube::Lease::read(*stored);
+  return !has_had_setback_ &&
+         controller::is_vouched_for(world, *earlier_heartbeats_, last.renewed, has_waited());
+}
+
+RestoreGuard::Verdict RestoreGuard::await_witness(const World& world) {
+  const bool is_hopeless = has_had_setback_ || has_waited() || are_most_ahead(world);
+  if (has_watched_all_along() || is_vouched_for(world)) return Verdict::go_on;
   if (!is_hopeless) return Verdict::wait;
   log::warning("holding all changes, as the management cluster may have been restored");
   writer_.create(caches_.recoveries, {.name = api::Recovery::only_name},
@@ -54,25 +78,26 @@ RestoreGuard::Verdict RestoreGuard::await_witness(const World& world, WallTime n
 RestoreGuard::Verdict RestoreGuard::recover(const api::Recovery& recovery, const World& world,
                                             WallTime now) {
   const RecoveryPlan plan = plan_recovery(recovery, world, now);
-  if (!plan.is_over && (recovery.spec.proceed || !is_vouched_for(world, now))) {
+  if (!plan.is_over && (recovery.spec.proceed || !is_vouched_for(world))) {
     writer_.store_status(caches_.recoveries, recovery, plan.status);
     store(plan, world);
     return plan.is_reverting ? Verdict::revert : Verdict::hold;
   }
   log::info("the DPUs and the management cluster agree, so changes go on");
-  kube::seize_lease(writer_.client(), checkpoint, checkpoint_interval);
+  write_checkpoint(writer_.client());
   writer_.client().remove(api::Recovery::kind, {.id = recovery.meta.id});
   ended_uid_ = recovery.meta.uid;
   return Verdict::go_on;
 }
 
 void RestoreGuard::store(const RecoveryPlan& plan, const World& world) {
-  for (const auto& [name, status] : plan.parked)
+  for (const auto& [name, status] : plan.statuses)
     writer_.store_status(caches_.machines, *world.machines.find(name), status);
-  for (const std::string& name : plan.disowned) {
-    log::warning("{} loses its tenant: {}", name, plan.status.doubtful_machines.at(name));
+  for (const auto& [name, holder] : plan.assignments) {
+    log::warning("{} goes to {}: {}", name, holder.is_a_tenant() ? holder.tenant : "no tenant",
+                 plan.status.doubtful_machines.at(name));
     writer_.store_change(caches_.machines, *world.machines.find(name),
-                         {{"spec", {{"tenant", nullptr}}}});
+                         api::Machine::assignment_patch(holder.cluster_id(), std::nullopt));
   }
   for (const auto& [name, spec] : plan.specs)
     writer_.store_spec(caches_.dpus, *world.dpus.find(name), spec.to_json());
@@ -82,10 +107,12 @@ void RestoreGuard::store(const RecoveryPlan& plan, const World& world) {
 
 void RestoreGuard::trust(const World& world) {
   doubting_since_.reset();
+  earlier_heartbeats_.reset();
+  has_relisted_ = has_had_setback_ = false;
   if (Clock::now() >= next_checkpoint_) {
     next_checkpoint_ = Clock::now() + checkpoint_interval;
-    writer_.queue(kube::Lease::kind, checkpoint,
-                  [this] { kube::seize_lease(writer_.client(), checkpoint, checkpoint_interval); });
+    writer_.queue(
+        {kube::Lease::kind, checkpoint, "spec", [this] { write_checkpoint(writer_.client()); }});
   }
   for (const api::Dpu& dpu : world.dpus)
     if (!dpu.recovery.empty())

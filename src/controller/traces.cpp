@@ -8,11 +8,15 @@ namespace {
 constexpr Duration patience = 15s;
 constexpr Duration lifetime = 2min;
 constexpr int most_hops = 4;
+// All tenants share an edge's probes.
+constexpr int max_probes_on_an_edge = api::Dpu::most_probes / 4;
+
+using EdgeProbes = std::map<std::pair<std::string, std::string>, int>;  // By edge and tenant.
 
 class Follower {
  public:
-  Follower(const api::Trace& trace, const World& world, TracePlan& plan)
-      : trace_(trace), world_(world), plan_(plan) {}
+  Follower(const api::Trace& trace, const World& world, TracePlan& plan, EdgeProbes& on_edges)
+      : trace_(trace), world_(world), plan_(plan), on_edges_(on_edges) {}
 
   // Nothing while a DPU has yet to answer.
   std::optional<api::Trace::Status> follow(bool is_overdue) {
@@ -39,8 +43,7 @@ class Follower {
     const std::string id = fmt::format("{}-{}", trace_.meta.uid, hop);
     const std::string place = dpu.spec.is_edge() ? dpu.meta.id.name : dpu.spec.machine;
     const auto found = dpu.status.answers.find(id);
-    if (found != dpu.status.answers.end() ||
-        plan_.probes[dpu.meta.id.name].size() < api::Dpu::most_probes)
+    if (found != dpu.status.answers.end() || takes_a_place_on(dpu))
       asked_[dpu.meta.id.name][id] = serialise(request);
     if (found == dpu.status.answers.end())
       return is_overdue ? not_ready("DpuSilent", "the DPU of {} did not answer", place) : Ready();
@@ -66,6 +69,13 @@ class Follower {
                    {"stage", "deliver"},
                    {"message", fmt::format("to {}; what lies beyond is not traced", vtep)}}));
     return conclude("delivered");
+  }
+
+  bool takes_a_place_on(const api::Dpu& dpu) {
+    const std::string& name = dpu.meta.id.name;
+    return plan_.probes[name].size() < api::Dpu::most_probes &&
+           (!dpu.spec.is_edge() ||
+            on_edges_[{name, trace_.meta.id.space}]++ < max_probes_on_an_edge);
   }
 
   Ready conclude(const std::string& verdict) {
@@ -108,6 +118,7 @@ class Follower {
   const api::Trace& trace_;
   const World& world_;
   TracePlan& plan_;
+  EdgeProbes& on_edges_;
   std::map<std::string, api::Dpu::Probes> asked_;
   api::Trace::Status status_;
 };
@@ -116,12 +127,14 @@ class Follower {
 
 TracePlan plan_traces(const World& world, WallTime now) {
   TracePlan plan;
+  EdgeProbes on_edges;
   for (const api::Trace* trace : oldest_first(world.traces)) {
+    if (trace->meta.deleting) continue;
     const auto age = now - parse_timestamp(trace->meta.created).value_or(now);
     if (age > lifetime)
       plan.expired.push_back(trace->meta.id);
     else if (!trace->is_finished())
-      if (auto status = Follower(*trace, world, plan).follow(age > patience))
+      if (auto status = Follower(*trace, world, plan, on_edges).follow(age > patience))
         plan.finished[trace->meta.id] = std::move(*status);
   }
   return plan;

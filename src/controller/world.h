@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "api/address_record.h"
 #include "api/dpu.h"
 #include "api/firewall.h"
 #include "api/machine.h"
@@ -13,7 +14,9 @@
 #include "api/trace.h"
 #include "api/vpc.h"
 #include "api/zone.h"
+#include "kube/certificate_request.h"
 #include "kube/lease.h"
+#include "kube/resource_quota.h"
 #include "kube/workloads.h"
 
 namespace nimbus::controller {
@@ -43,6 +46,9 @@ struct World {
   Objects<api::Cluster> clusters;
   Objects<api::NodeImage> images;
   Objects<api::FirmwareBaseline> baselines;
+  Objects<kube::ResourceQuota> quotas;
+  Objects<api::AddressRecord> address_records;
+  Objects<kube::CertificateRequest> certificate_requests;
 
   const api::Zone* zone(const std::string& name) const {
     return zones.find(api::zone_object_name(name));
@@ -51,6 +57,36 @@ struct World {
   const api::Zone* zone_of(const api::Cluster& cluster) const {
     const api::Vpc* vpc = vpcs.find(cluster.vpc_id());
     return vpc != nullptr ? zone(vpc->spec.zone) : nullptr;
+  }
+
+  api::Tenant tenant(const std::string& name) const {
+    const kube::Namespace* space = namespaces.find(name);
+    return {name, space != nullptr ? space->meta.uid : ""};
+  }
+
+  // Nothing if its Namespace is a later one than that which it was listed for.
+  const api::Vpc* vpc_of(const api::ForeignVtep& foreign, const api::Zone& of_zone) const {
+    const api::Vpc* vpc = vpcs.find(foreign.vpc);
+    const std::string uid = value_in(of_zone.status.foreign_vtep_tenants, foreign.key());
+    const bool is_its = vpc != nullptr && zone(vpc->spec.zone) == &of_zone &&
+                        (uid.empty() || uid == tenant(foreign.vpc.space).uid);
+    return is_its ? vpc : nullptr;
+  }
+
+  // What a DPU can be asked for. Of a system that is being installed, nothing is known yet.
+  int config_level(const std::string& name) const {
+    const api::Dpu* dpu = dpus.find(name);
+    if (dpu == nullptr) return 1;
+    const api::DpuRecord* record = record_of(name, dpu->spec.machine);
+    return record == nullptr || record->enrolment == dpu->status.enrolment
+               ? dpu->status.config_level
+               : 1;
+  }
+
+  const api::DpuRecord* record_of(const std::string& dpu, const std::string& of_machine) const {
+    const api::Machine* machine = machines.find(of_machine);
+    return machine != nullptr && machine->status.dpus.contains(dpu) ? &machine->status.dpus.at(dpu)
+                                                                    : nullptr;
   }
 
   // Whether that very Namespace is still there.
@@ -120,6 +156,11 @@ inline Ready image_not_found(const std::string& image) {
 inline std::optional<api::NetworkSettings> network_of(const api::Machine& machine) {
   const api::MachineStatus& status = machine.status;
   return (status.is_at(api::Action::confirm_idle) ? status.profile : status.target()).network;
+}
+
+template <class T>
+bool is_unreadable(const T* object) {
+  return object != nullptr && object->meta.read_error;
 }
 
 // First come, first served, wherever objects compete.

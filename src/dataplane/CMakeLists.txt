@@ -7,8 +7,8 @@ set_source_files_properties(
 add_library(nimbus_forwarding
   gateway/boot.cpp gateway/dhcp4.cpp gateway/dhcp6.cpp gateway/discovery.cpp gateway/gateway.cpp
   gateway/icmp.cpp gateway/neighbours.cpp
-  esp/associations.cpp esp/crypto.cpp esp/gcm_ipsec_mb.cpp esp/gcm_openssl.cpp
-  esp/key_file.cpp esp/keyring.cpp
+  esp/associations.cpp esp/crypto.cpp esp/epoch_exchange.cpp esp/gcm_ipsec_mb.cpp
+  esp/gcm_openssl.cpp esp/key_file.cpp esp/keyring.cpp esp/replay_store.cpp
   flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp flows/fragments.cpp flows/tcp_state.cpp
   stages/dissect.cpp stages/esp.cpp stages/pipeline.cpp stages/track.cpp stages/translate.cpp
   tables/classifier.cpp tables/firewall.cpp tables/public_table.cpp tables/router.cpp

@@ -70,6 +70,7 @@ class Verdict {
     last_drop = drop_names.size(),
     for_link,       // ARP, neighbour discovery and the like, which never leave the host's link.
     for_gateway,    // Addressed to a gateway.
+    for_keyring,    // A peer's request for a new ESP epoch, or its answer.
     for_slow_path,  // It has passed its firewalls, but must be split or wait for a neighbour.
     for_worker,     // Its flow's state is with another worker.
     for_host,       // From one of this DPU's hosts to another, so it has a second firewall to pass.
@@ -101,6 +102,7 @@ class Verdict {
 inline constexpr Verdict pass{Verdict::Kind::pass};
 inline constexpr Verdict for_link{Verdict::Kind::for_link};
 inline constexpr Verdict for_gateway{Verdict::Kind::for_gateway};
+inline constexpr Verdict for_keyring{Verdict::Kind::for_keyring};
 inline constexpr Verdict for_slow_path{Verdict::Kind::for_slow_path};
 inline constexpr Verdict for_worker{Verdict::Kind::for_worker};
 inline constexpr Verdict for_host{Verdict::Kind::for_host};

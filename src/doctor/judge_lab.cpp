@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "doctor/lab_machine.h"
 #include "lab/lab.h"
-#include "lab/memory.h"
+#include "lab/size.h"
 
 namespace nimbus::doctor {
 namespace {
@@ -10,12 +10,12 @@ Finding judge_memory(const LabFacts& facts) {
   if (facts.lab_is_up) return {"memory", "a lab is up already"};
   const long free = facts.available_mebibytes;
   int machines = 0;
-  while (machines < lab::most_machines && lab::mebibytes_for(machines + 1) <= free) ++machines;
+  while (machines < lab::most_machines && lab::Size{machines + 1}.mebibytes() <= free) ++machines;
   if (machines >= lab::usual_machines)
     return {"memory", fmt::format("{} MiB are free, enough for {} Machines", free, machines)};
   return {"memory",
           fmt::format("{} MiB are free, and {} Machines need {}", free, lab::usual_machines,
-                      lab::mebibytes_for(lab::usual_machines)),
+                      lab::Size().mebibytes()),
           machines == 0 ? "Free some memory"
                         : fmt::format("Free some, or run `nimbus lab up --machines {}`", machines)};
 }

@@ -1,5 +1,7 @@
 #include "dpu_operator/boot_files.h"
 
+#include <sys/stat.h>
+
 #include <filesystem>
 
 #include "base/crypto.h"
@@ -8,6 +10,7 @@
 #include "base/log.h"
 #include "config/boot.h"
 #include "dpu_operator/boot_script.h"
+#include "dpu_operator/image_cache.h"
 #include "kube/reflector.h"
 #include "kube/secret.h"
 
@@ -15,12 +18,15 @@ namespace nimbus::dpu_operator {
 namespace {
 
 namespace fs = std::filesystem;
+namespace file = config::boot::file;
+using config::boot::Stage;
 
-template <class Keep>
-void empty_out(const std::string& directory, Keep keep) {
+// Longer than the boot server holds a request for a seed, and cloud-init then waits to ask again.
+constexpr Duration seed_request_lifetime = 45s;
+
+bool was_touched_within(const std::string& path, Duration duration) {
   std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(directory, absent))
-    if (!keep(entry.path().filename().string())) remove_tree(entry.path());
+  return fs::last_write_time(path, absent) > fs::file_time_type::clock::now() - duration;
 }
 
 }  // namespace
@@ -32,17 +38,39 @@ BootFiles::BootFiles(const kube::Client& client, std::string dpu, Places places,
 void BootFiles::want(const std::optional<api::BootOrder>& order) {
   if (wanted_ && *wanted_ == order) return;
   thread_ = {};
-  empty_out(places_.served, [](const std::string&) { return false; });
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(places_.served, absent))
+    remove_tree(entry.path());
   state_ = {};
+  earlier_dhcp_replies_.reset();
+  has_had_dhcp_ = false;
   wanted_ = order;
   if (order)
     thread_ =
         std::jthread([this, order](const std::stop_token& stop) { keep_trying(*order, stop); });
 }
 
-std::pair<std::string, std::string> BootFiles::state() const {
-  const std::scoped_lock lock(mutex_);
-  return state_;
+std::string BootFiles::directory_of(const api::BootOrder& order) const {
+  return places_.served + "/" + must(config::interface_name(order.port));
+}
+
+api::BootReport BootFiles::report(const std::map<std::string, uint64_t>& dhcp_replies) {
+  std::unique_lock lock(mutex_);
+  api::BootReport report = state_;
+  lock.unlock();
+  if (report.id.empty()) return report;
+
+  const api::BootOrder& order = **wanted_;
+  if (const auto replies = dhcp_replies.find(order.port); replies != dhcp_replies.end()) {
+    has_had_dhcp_ |= replies->second > earlier_dhcp_replies_.value_or(replies->second);
+    earlier_dhcp_replies_ = replies->second;
+  }
+  report.stage = has_had_dhcp_ ? Stage::dhcp_answered : Stage::no_dhcp;
+  const std::string progress = fmt::format("{}/{}/", directory_of(order), file::progress);
+  for (size_t i = size_t(Stage::loader_fetched); i < config::boot::stage_names.size(); ++i)
+    if (file_exists(progress + std::string(config::boot::stage_names[i]))) report.stage = Stage(i);
+  report.awaits_seed = was_touched_within(progress + file::awaits_seed, seed_request_lifetime);
+  return report;
 }
 
 std::string BootFiles::fetch_data(const api::BootOrder& order) const {
@@ -52,40 +80,41 @@ std::string BootFiles::fetch_data(const api::BootOrder& order) const {
   return data;
 }
 
-// The scripts come last, so that a host finds all or nothing.
+// What a host asks for first comes last, so that it finds all of a seed or of a chain, or nothing.
 void BootFiles::prepare(const api::BootOrder& order, const std::stop_token& stop) const {
-  const api::Bootable& files = order.files;
-  const std::string directory = places_.served + "/" + must(config::interface_name(order.port));
-  empty_out(places_.cache, [&](const std::string& name) {
-    return name.size() != files.image.sha256.size() || name == files.kernel.sha256 ||
-           name == files.image.sha256;
-  });
+  const auto cached = fetch_image(order.files, places_.cache, stop);
+  const std::string directory = directory_of(order) + "/";
   remove_tree(directory);
-  make_directories(directory);
-  for (const auto& [name, artifact] :
-       {std::pair("/kernel", files.kernel), {"/image", files.image}}) {
-    const std::string cached = fs::absolute(http::download(artifact, places_.cache, stop));
-    checked(symlink(cached.c_str(), (directory + name).c_str()), "link {}", cached);
-  }
+  make_directories(directory + file::progress);
+  // The boot server has no privileges.
+  checked(chmod((directory + file::progress).c_str(), 0777), "open up {}", directory);
+  for (const auto& [name, path] : cached)
+    checked(symlink(path.c_str(), (directory + name).c_str()), "link {}", path);
+  // Newer cloud-init asks for this before the rest, and takes ten seconds to do without it.
+  replace_file(directory + "network-config", order.macs.empty() ? "" : network_config(order));
   if (!order.data.empty()) {
-    replace_file(directory + "/user-data", fetch_data(order));
-    replace_file(directory + "/vendor-data", "");
-    replace_file(directory + "/meta-data", serialise({{"instance-id", order.id()}}));
+    replace_file(directory + file::user_data, fetch_data(order));
+    replace_file(directory + "vendor-data", "");
+    replace_file(directory + file::meta_data, serialise({{"instance-id", order.id()}}));
   }
-  for (const Family family : {Family::v4, Family::v6})
-    replace_file(directory + "/" + config::boot::script(family), boot_script(order, family));
+  for (const Family family : {Family::v4, Family::v6}) {
+    replace_file(directory + file::grub_config(family), grub_config(order, family));
+    replace_file(directory + file::ipxe_script(family), ipxe_script(order, family));
+  }
 }
 
+// An image that was refused is tried again too, as its files may be mended where they are served.
 void BootFiles::keep_trying(const api::BootOrder& order, const std::stop_token& stop) {
-  Backoff backoff(200ms, 1min);
+  Backoff backoff(200ms, 5min);
   for (bool done = false; !done && !stop.stop_requested();) {
-    std::pair<std::string, std::string> state;
+    api::BootReport state;
     try {
       prepare(order, stop);
-      state.first = order.id();
+      state.id = order.id();
       done = true;
     } catch (const Failure& problem) {
-      state.second = excerpt(problem.what(), 900);
+      state.problem = excerpt(problem.what(), limits::max_problem_bytes - 100);
+      state.is_refused = dynamic_cast<const ImageRefused*>(&problem) != nullptr;
       if (!stop.stop_requested()) log::warning("cannot serve its host: {}", problem.what());
     }
     {

@@ -23,10 +23,11 @@ class BootFiles {
   // What was served before is gone when this returns.
   void want(const std::optional<api::BootOrder>& order);
 
-  // The id of the order that is being served, or else why none is.
-  std::pair<std::string, std::string> state() const;
+  // `dhcp_replies` is the data plane's count for each port.
+  api::BootReport report(const std::map<std::string, uint64_t>& dhcp_replies);
 
  private:
+  std::string directory_of(const api::BootOrder& order) const;
   void prepare(const api::BootOrder& order, const std::stop_token& stop) const;
   std::string fetch_data(const api::BootOrder& order) const;
   void keep_trying(const api::BootOrder& order, const std::stop_token& stop);
@@ -36,9 +37,11 @@ class BootFiles {
   Places places_;
   const Doorbell& changed_;
   std::optional<std::optional<api::BootOrder>> wanted_;  // Nothing until it is first told.
+  std::optional<uint64_t> earlier_dhcp_replies_;
+  bool has_had_dhcp_ = false;
 
   mutable std::mutex mutex_;
-  std::pair<std::string, std::string> state_;
+  api::BootReport state_;
   std::jthread thread_;
 };
 

@@ -10,8 +10,11 @@ constexpr const char* header = "! Written by nimbus-operator, which undoes any c
 
 // Spelt as FRR prints it back, so that reloading it changes nothing. The route map keeps the DPU
 // from carrying one switch's routes to the other. With kernel next-hop groups, FRR 8.4 does not
-// put back an uplink that has been down.
+// put back an uplink that has been down. Switches may send only a default route, which must then
+// serve to reach the other VTEPs.
 constexpr const char* body = R"(no zebra nexthop kernel enable
+!
+ip nht resolve-via-default
 !
 bgp as-path access-list originated-here seq 5 permit ^$
 !

@@ -17,6 +17,7 @@ constexpr Duration lifetime = 24h * 30;
 Identity::Identity(const std::string& directory)
     : dpu_(trim(read_file(directory + "/dpu"))),
       bootstrap_(kube::find_credentials(directory + "/bootstrap.kubeconfig")),
+      user_path_(directory + "/user"),
       identity_path_(directory + "/identity.pem"),
       next_key_path_(directory + "/next.key"),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
@@ -28,12 +29,20 @@ bool Identity::exists() const { return file_exists(identity_path_); }
 kube::Credentials Identity::credentials() const {
   return {.server = bootstrap_.server,
           .authority_pem = bootstrap_.authority_pem,
-          .identity_file = identity_path_};
+          .identity_file = identity_path_,
+          .server_name = bootstrap_.server_name};
 }
 
 bool Identity::is_due() const {
   return !exists() || file_exists(next_key_path_) ||
          is_due_for_renewal(x509::validity_of(read_file(identity_path_)), WallClock::now());
+}
+
+// A controller of the previous release names none.
+std::string Identity::user() const {
+  if (exists()) return x509::common_name_of(read_file(identity_path_));
+  return file_exists(user_path_) ? std::string(trim(read_file(user_path_)))
+                                 : api::operator_user(dpu_);
 }
 
 // The key is saved first and names the request, so a restart finds the same request again.
@@ -46,14 +55,13 @@ bool Identity::request() {
                             "nimbus-operator");
   auto stored = client.get(CertificateRequest::kind, id);
   if (!stored)
-    stored =
-        client.create(CertificateRequest::kind, id,
-                      {{"metadata", {{"labels", {{api::dpu_label, dpu_}}}}},
-                       {"spec",
-                        {{"request", to_base64(x509::request_for(key, api::operator_user(dpu_)))},
-                         {"signerName", CertificateRequest::client_signer},
-                         {"expirationSeconds", lifetime / 1s},
-                         {"usages", Json::array({"digital signature", "client auth"})}}}});
+    stored = client.create(CertificateRequest::kind, id,
+                           {{"metadata", {{"labels", {{api::dpu_label, dpu_}}}}},
+                            {"spec",
+                             {{"request", to_base64(x509::request_for(key, user()))},
+                              {"signerName", CertificateRequest::client_signer},
+                              {"expirationSeconds", lifetime / 1s},
+                              {"usages", Json::array({"digital signature", "client auth"})}}}});
   const auto answer = CertificateRequest::read(*stored);
   if (!answer.verdict.empty() && answer.verdict != "Approved")
     fail("request {} was refused: {}", id.name, answer.message);

@@ -24,11 +24,13 @@ class Identity {
  private:
   void run(const std::stop_token& stop);
   bool is_due() const;
+  std::string user() const;
   // Returns whether the certificate has come.
   bool request();
 
   std::string dpu_;
   kube::Credentials bootstrap_;
+  std::string user_path_;
   std::string identity_path_;
   std::string next_key_path_;
   Doorbell renewal_asked_;

@@ -14,7 +14,10 @@ std::optional<Briefing> ManagementLink::read() {
   const auto snapshot = own_.snapshot();
   const api::Dpu* dpu = snapshot.find(dpu_);
   if (dpu == nullptr) return std::nullopt;
-  Briefing briefing{*dpu, watch_groups(*dpu)};
+  Briefing briefing{*dpu};
+  briefing.groups = watch_groups(*dpu, briefing.unreadable);
+  if (const auto& error = dpu->meta.read_error; error && !error->is_only_in_status)
+    briefing.unreadable = "its DPU object cannot be read: " + error->message;
   const auto is_troubled = [](const auto& item) { return !item.second.trouble().empty(); };
   briefing.awaits_groups = !briefing.groups && std::ranges::none_of(memberships_, is_troubled);
 
@@ -25,10 +28,12 @@ std::optional<Briefing> ManagementLink::read() {
   if (may_be_restored_ && is_in_touch) may_be_restored_ = !heartbeat_.renew();
   briefing.is_current = is_in_touch && !may_be_restored_;
   briefing.has_had_setback = heartbeat_.take_setback();
+  briefing.has_had_setback |= own_.take_setback();
+  for (auto& [name, cache] : memberships_) briefing.has_had_setback |= cache.take_setback();
   return briefing;
 }
 
-std::optional<Groups> ManagementLink::watch_groups(const api::Dpu& dpu) {
+std::optional<Groups> ManagementLink::watch_groups(const api::Dpu& dpu, std::string& unreadable) {
   Groups groups;
   std::set<std::string> needed;
   bool complete = true;
@@ -42,6 +47,8 @@ std::optional<Groups> ManagementLink::watch_groups(const api::Dpu& dpu) {
               .first->second;
       complete &= cache.synced() && cache.trouble().empty();
       for (const api::Membership& shard : cache.snapshot()) {
+        if (const auto& error = shard.meta.read_error; error && !error->is_only_in_status)
+          unreadable = fmt::format("Membership {} cannot be read: {}", name, error->message);
         std::ranges::copy(shard.spec.members, std::back_inserter(groups[group].members));
         std::ranges::copy(shard.spec.nat_holders, std::back_inserter(groups[group].nat_holders));
         if (i == 0) std::ranges::copy(shard.spec.other_shards, std::back_inserter(shards));

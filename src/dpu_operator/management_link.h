@@ -18,6 +18,7 @@ struct Briefing {
   bool is_current = false;  // Otherwise it is only the last that was heard.
   // Since the last briefing, the cluster was found to have gone back.
   bool has_had_setback = false;
+  std::string unreadable;  // Why its orders cannot be understood; empty if they can.
 };
 
 class ManagementLink {
@@ -29,9 +30,13 @@ class ManagementLink {
   // Nothing while there is no such DPU.
   std::optional<Briefing> read();
   void note_write(const Field& dpu) { own_.note_write(dpu); }
+  // Its heartbeats then carry the generation, so none can vouch for a cluster that has lost that.
+  void note_in_force(const std::string& version) {
+    heartbeat_.set_holder(dpu_ + "/" + version.substr(0, version.rfind('/')));
+  }
 
  private:
-  std::optional<Groups> watch_groups(const api::Dpu& dpu);
+  std::optional<Groups> watch_groups(const api::Dpu& dpu, std::string& unreadable);
 
   const kube::Client& client_;
   const Doorbell& bell_;

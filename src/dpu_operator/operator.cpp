@@ -45,11 +45,14 @@ void Operator::reconcile(Instant now) {
   has_had_setback_ |= briefing->has_had_setback;
   DataplaneState dataplane = observe_dataplane();
   dataplane.is_ahead = is_ahead(dpu, dataplane.version, has_had_setback_);
-  if (briefing->is_current && (!dataplane.is_ahead || dpu.is_told_to_revert()))
+  if (!dataplane.is_ahead) dataplane.refusal = briefing->unreadable;
+  if (briefing->is_current && briefing->unreadable.empty() &&
+      (!dataplane.is_ahead || dpu.is_told_to_revert()))
     obey(*briefing, dataplane, now);
   else
     resume_fabric();
   has_had_setback_ &= dataplane.is_ahead;
+  if (dataplane.unreachable.empty()) link_.note_in_force(dataplane.version);
 
   // Just after a restart, not knowing about FRR is no reason to say that it is down.
   const FabricState fabric = fabric_.state();
@@ -57,10 +60,10 @@ void Operator::reconcile(Instant now) {
   status_ = status_for(dpu, dataplane, fabric);
   if (briefing->is_current && dataplane.unreachable.empty()) status_->roll_call = dpu.recovery;
   status_->enrolment = settings_.enrolment;
-  std::tie(status_->boot, status_->boot_problem) = boot_files_.state();
+  status_->boot = boot_files_.report(dataplane.dhcp_replies);
   status_->flapping = flapping_uplinks(dpu, now);
   status_->answers = answer_probes(dpu);
-  if (!briefing->awaits_groups) report(dpu, *status_);
+  if (!briefing->awaits_groups) report(dpu, *status_, now);
 }
 
 void Operator::obey(const Briefing& briefing, DataplaneState& dataplane, Instant now) {
@@ -70,7 +73,11 @@ void Operator::obey(const Briefing& briefing, DataplaneState& dataplane, Instant
   if (dataplane.unreachable.empty()) {
     // First, so that a port never joins a VPC with the files of the one before.
     boot_files_.want(dpu.spec.boot);
-    if (const auto wanted = wanted_network(briefing)) converge(*wanted, dataplane, now);
+    if (const auto wanted = wanted_network(briefing))
+      converge(*wanted, dataplane, now);
+    else
+      dataplane.refusal = rule_sets_.unreadable();
+    dataplane.lacks_groups = !briefing.groups;
   }
   upgrade(dpu, dataplane);
   tune(dpu, dataplane);
@@ -140,7 +147,12 @@ DataplaneState Operator::observe_dataplane() const try {
   state.run = status["run"].text();
   state.tuning = config::Tuning::read(status["tuning"]);
   state.upgrade = config::Upgrade::read(status["upgrade"]);
+  state.config_level = status["configLevel"].value_or(1);
+  state.lost_state =
+      excerpt(join(status["lostState"].list<std::string>(), "; "), limits::max_problem_bytes - 100);
   state.port_vpcs = port_vpcs_in(status);
+  for (const Field& port : status["ports"].items())
+    state.dhcp_replies[port["name"].text()] = port["dhcpReplies"].value_or<uint64_t>(0);
   state.shortages = shortages_in(status);
   state.public_keys = status["encryption"]["publicKeys"].list<config::PublicKey>();
   return state;
@@ -165,7 +177,9 @@ void Operator::converge(const config::Network& wanted, DataplaneState& dataplane
   }
   const bool is_in_force = dataplane.version == wanted.version;
   dataplane.is_ahead = was_ahead && !is_in_force;
-  if (is_in_force) dataplane.keys_in_force = keys_digests(wanted);
+  if (!is_in_force) return;
+  dataplane.keys_in_force = keys_digests(wanted);
+  dataplane.nat_holders = nat_digests(wanted);
 }
 
 std::set<std::string> Operator::flapping_uplinks(const api::Dpu& dpu, Instant now) {
@@ -211,11 +225,33 @@ void Operator::upgrade(const api::Dpu& dpu, DataplaneState& dataplane) const {
   }
 }
 
-void Operator::report(const api::Dpu& dpu, const api::Dpu::Status& status) {
+// The previous release's schema has no place for the newer fields, so they are then offered only
+// now and again.
+void Operator::store_status(const api::Dpu& dpu, api::Dpu::Status status, Instant now) {
+  if (now >= next_full_status_) {
+    try {
+      const auto stored = kube::update_status(client_, dpu, status);
+      if (stored) link_.note_write(*stored);
+      if (stored && (*stored)["status"]["configLevel"].value_or(1) != status.config_level)
+        next_full_status_ = now + resend_interval;
+      return;
+    } catch (const kube::ApiError& refusal) {
+      if (refusal.status != kube::ApiError::invalid) throw;
+      next_full_status_ = now + resend_interval;
+    }
+  }
+  status.config_level = 1;
+  status.lost_state.clear();
+  status.nat_holders.clear();
+  status.boot = {status.boot.id, status.boot.problem};
+  if (const auto stored = kube::update_status(client_, dpu, status)) link_.note_write(*stored);
+}
+
+void Operator::report(const api::Dpu& dpu, const api::Dpu::Status& status, Instant now) {
   std::string line =
       fmt::format("generation {}: {}", status.applied_generation, status.ready.message);
   try {
-    if (const auto stored = kube::update_status(client_, dpu, status)) link_.note_write(*stored);
+    store_status(dpu, status, now);
   } catch (const kube::ApiError& refusal) {
     if (refusal.status != kube::ApiError::conflict) line += fmt::format(" ({})", refusal.what());
   } catch (const Failure&) {

@@ -40,7 +40,8 @@ class Operator {
   std::set<std::string> flapping_uplinks(const api::Dpu& dpu, Instant now);
   void tune(const api::Dpu& dpu, const DataplaneState& dataplane) const;
   void upgrade(const api::Dpu& dpu, DataplaneState& dataplane) const;
-  void report(const api::Dpu& dpu, const api::Dpu::Status& status);
+  void store_status(const api::Dpu& dpu, api::Dpu::Status status, Instant now);
+  void report(const api::Dpu& dpu, const api::Dpu::Status& status, Instant now);
 
   const kube::Client& client_;
   const Settings& settings_;
@@ -54,6 +55,7 @@ class Operator {
   uint64_t configs_applied_ = 0;
   uint64_t configs_refused_ = 0;
   Instant next_resend_;
+  Instant next_full_status_;
   std::string last_report_;
   bool has_had_setback_ = false;
 };

@@ -21,7 +21,7 @@ kube::Ready readiness(const api::Dpu& dpu, int64_t applied, const DataplaneState
   if (!dataplane.refusal.empty())
     return {false, reason::config_refused,
             fmt::format("generation {} stays in force, as the newest was refused: {}", applied,
-                        dataplane.refusal)};
+                        excerpt(dataplane.refusal, limits::max_problem_bytes))};
   if (dataplane.is_ahead)
     return {false, reason::ahead,
             "the management cluster has gone back in time, so it keeps the config that it has; see "
@@ -38,11 +38,14 @@ kube::Ready readiness(const api::Dpu& dpu, int64_t applied, const DataplaneState
             "no uplink has a BGP session; check the cables and switches"};
   if (!dataplane.evpn_established)
     return {false, reason::fabric_down, "the data plane has no EVPN session with FRR"};
-  if (applied != dpu.meta.generation)
+  if (applied != dpu.meta.generation || dataplane.lacks_groups)
     return {false, reason::applying, "waiting for its Memberships and RuleSets"};
   if (!down.empty())
     return {true, reason::uplink_down,
             fmt::format("forwarding, but {} has no BGP session", join(down))};
+  if (!dataplane.lost_state.empty())
+    return {true, reason::in_force,
+            "its config is in force, but when its data plane started, " + dataplane.lost_state};
   return {true, reason::in_force, "its config is in force"};
 }
 
@@ -110,6 +113,17 @@ std::map<std::string, std::string> keys_digests(const config::Network& network) 
   return digests;
 }
 
+std::map<std::string, std::string> nat_digests(const config::Network& network) {
+  std::map<Ip4, std::vector<config::NatHolder>> by_address;
+  if (network.internet)
+    for (const config::NatHolder& holder : network.internet->nat_holders)
+      by_address[holder.block.address].push_back(holder);
+  std::map<std::string, std::string> digests;
+  for (const auto& [address, holders] : by_address)
+    digests[address.text()] = api::nat_digest(holders);
+  return digests;
+}
+
 std::optional<FabricIdentity> identity_for(const api::Dpu& dpu) {
   if (dpu.spec.retired) return std::nullopt;
   return FabricIdentity{dpu.spec.vtep, dpu.spec.asn};
@@ -133,7 +147,12 @@ api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane
       .port_vpcs = dataplane.port_vpcs,
       .tuning = dataplane.tuning,
       .upgrade = last_upgrade(dpu, dataplane),
-      .ahead = dataplane.is_ahead};
+      .ahead = dataplane.is_ahead,
+      .config_level = dataplane.unreachable.empty()
+                          ? std::min(dataplane.config_level, config::level)
+                          : dpu.status.config_level,
+      .lost_state = dataplane.lost_state,
+      .nat_holders = dataplane.nat_holders.value_or(dpu.status.nat_holders)};
 }
 
 }  // namespace nimbus::dpu_operator

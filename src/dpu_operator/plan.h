@@ -16,6 +16,7 @@ config::Network network_for(const api::Dpu& dpu, const Groups& groups,
 
 std::map<std::string, std::string> keys_digests(const config::Network& network);
 
+std::map<std::string, std::string> nat_digests(const config::Network& network);
 std::optional<FabricIdentity> identity_for(const api::Dpu& dpu);
 
 struct FabricState {
@@ -36,11 +37,16 @@ struct DataplaneState {
   std::vector<config::PublicKey> public_keys;
   std::string run;
   std::map<std::string, std::string> port_vpcs;
+  std::map<std::string, uint64_t> dhcp_replies;  // By port.
   config::Tuning tuning;
   std::optional<config::Upgrade> upgrade;
   bool is_ahead = false;
+  bool lacks_groups = false;  // Its members may then be out of date.
+  int config_level = config::level;
+  std::string lost_state;
   // Only if the newest config is in force.
   std::optional<std::map<std::string, std::string>> keys_in_force;
+  std::optional<std::map<std::string, std::string>> nat_holders;
 
   // It takes no new config meanwhile.
   bool is_upgrading() const { return upgrade && upgrade->state == config::Upgrade::State::running; }

@@ -13,6 +13,9 @@ bool RuleSets::fetch(const std::string& name) {
     if (!object) fail("it does not exist");
     fetched_[name] = api::RuleSet::read(*object).spec;
     return true;
+  } catch (const BadField& flaw) {
+    unreadable_ = fmt::format("RuleSet {} cannot be read: {}", name, flaw.what());
+    return false;
   } catch (const Failure& failure) {
     const std::string problem = fmt::format("cannot get RuleSet {}: {}", name, failure.what());
     if (std::exchange(last_problem_, problem) != problem) log::warning("{}", problem);
@@ -21,6 +24,7 @@ bool RuleSets::fetch(const std::string& name) {
 }
 
 std::optional<std::vector<config::Policy>> RuleSets::fetch_for(const api::Dpu& dpu) {
+  unreadable_.clear();
   std::set<std::string> needed;
   for (const api::Binding& binding : dpu.spec.bindings)
     if (!binding.releasing)

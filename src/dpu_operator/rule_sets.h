@@ -12,6 +12,8 @@ class RuleSets {
 
   // Nothing until it has them all.
   std::optional<std::vector<config::Policy>> fetch_for(const api::Dpu& dpu);
+  // Why that call could not understand one; empty if that was not the trouble.
+  const std::string& unreadable() const { return unreadable_; }
 
  private:
   bool fetch(const std::string& name);
@@ -19,6 +21,7 @@ class RuleSets {
   const kube::Client& client_;
   std::map<std::string, config::Policy> fetched_;
   std::string last_problem_;
+  std::string unreadable_;
 };
 
 }  // namespace nimbus::dpu_operator

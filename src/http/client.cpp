@@ -36,13 +36,14 @@ class Connection {
   Response send(const Request& request) {
     request_ = &request;
     response_ = {};
-    ended_by_reader_ = false;
+    ended_by_reader_ = has_body_ = false;
     problem_[0] = '\0';
     curl_easy_reset(easy_.get());
     const auto headers = set_headers(request.headers);
     const auto parts = set_parts(request.parts);
     set_tls(request.tls);
     set_request(request);
+    const auto route = set_server_name(request);
     const CURLcode outcome = perform(request.stop);
     if (reader_failure_) std::rethrow_exception(std::exchange(reader_failure_, nullptr));
     if (outcome != CURLE_OK && !ended_by_reader_)
@@ -110,10 +111,31 @@ class Connection {
     set(CURLOPT_SSL_VERIFYHOST, by_authority ? 2L : 0L);
   }
 
+  // curl checks the name in the URL, so the name goes there, and the host becomes where to connect.
+  Owned<curl_slist, curl_slist_free_all> set_server_name(const Request& request) {
+    if (request.tls.server_name.empty()) return nullptr;
+    const Owned<CURLU, curl_url_cleanup> url(curl_url());
+    const auto part = [&](CURLUPart which) {
+      char* text = nullptr;
+      if (curl_url_get(url.get(), which, &text, 0) != CURLUE_OK)
+        fail("{} is not a URL", request.url);
+      return std::string(Owned<char, curl_free>(text).get());
+    };
+    curl_url_set(url.get(), CURLUPART_URL, request.url.c_str(), 0);
+    Owned<curl_slist, curl_slist_free_all> route(
+        curl_slist_append(nullptr, fmt::format("::{}:", part(CURLUPART_HOST)).c_str()));
+    if (curl_url_set(url.get(), CURLUPART_HOST, request.tls.server_name.c_str(), 0) != CURLUE_OK)
+      fail("'{}' is not a server's name", one_line(request.tls.server_name));
+    set(CURLOPT_URL, part(CURLUPART_URL).c_str());
+    set(CURLOPT_CONNECT_TO, route.get());
+    return route;
+  }
+
   void set_request(const Request& request) {
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
-    if (!request.use_proxy) set(CURLOPT_PROXY, "");
+    if (!request.use_proxy || !request.proxy.empty()) set(CURLOPT_PROXY, request.proxy.c_str());
+    if (!request.proxy.empty()) set(CURLOPT_NOPROXY, "");
     set(CURLOPT_FOLLOWLOCATION, request.follow_redirects ? 1L : 0L);
     set(CURLOPT_MAXREDIRS, 10L);
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
@@ -165,16 +187,24 @@ class Connection {
   // An exception must not pass through curl.
   bool receive(std::string_view more) noexcept try {
     if (request_->on_data && status() == 200) {
+      if (!std::exchange(has_body_, true) && request_->on_length) tell_length();
       ended_by_reader_ = !request_->on_data(more);
       return !ended_by_reader_;
     }
     response_.body += more;
     if (response_.body.size() > request_->largest_response)
-      fail("the response is larger than the limit of {} MiB", request_->largest_response >> 20);
+      throw TooLarge(fmt::format("the response is larger than the limit of {} MiB",
+                                 request_->largest_response >> 20));
     return true;
   } catch (...) {
     reader_failure_ = std::current_exception();
     return false;
+  }
+
+  void tell_length() const {
+    curl_off_t length = -1;
+    curl_easy_getinfo(easy_.get(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    if (length >= 0) request_->on_length(static_cast<uint64_t>(length));
   }
 
   long status() const {
@@ -190,6 +220,7 @@ class Connection {
   const Request* request_ = nullptr;
   Response response_;
   bool ended_by_reader_ = false;
+  bool has_body_ = false;
   std::exception_ptr reader_failure_;
   std::array<char, CURL_ERROR_SIZE> problem_{};
 };

@@ -22,6 +22,7 @@ struct Tls {
   std::string authority_pem;  // Empty: the system's authorities.
   std::string pinned_pem;     // A certificate whose key alone is trusted, under any name.
   bool skip_verification = false;
+  std::string server_name;  // What its certificate must say, if not the URL's host.
   std::string certificate_pem;
   std::string key_pem;
 };
@@ -41,7 +42,8 @@ struct Request {
   std::string body;
   std::vector<Part> parts;
   Tls tls;
-  bool use_proxy = true;
+  bool use_proxy = true;  // The environment's.
+  std::string proxy;      // A URL, in place of that.
   bool follow_redirects = false;
   Duration patience = 10s;
   size_t largest_response = largest_document;
@@ -49,6 +51,8 @@ struct Request {
 
   // If set, a successful response's body goes here as it comes, for as long as this returns true.
   std::function<bool(std::string_view)> on_data;
+  // Is told first how long that body will be, if the server says.
+  std::function<void(uint64_t)> on_length;
 };
 
 // Keeps connections open between requests. Safe to call from any thread.

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <filesystem>
+
 #include "base/crypto.h"
 #include "base/fd.h"
 #include "base/files.h"
@@ -10,6 +12,17 @@
 #include "http/client.h"
 
 namespace nimbus::http {
+namespace {
+
+// A tenth of what is free is left for the state that must still be saved there, up to this.
+constexpr uint64_t largest_reserve = uint64_t{1} << 30;
+
+uint64_t room_in(const std::string& directory) {
+  const uint64_t free = std::filesystem::space(directory).available;
+  return free - std::min(free / 10, largest_reserve);
+}
+
+}  // namespace
 
 Artifact Artifact::read(const Field& field) {
   Artifact artifact{.url = field["url"].text()};
@@ -30,7 +43,13 @@ std::string download(const Artifact& artifact, const std::string& directory,
   const Fd file(checked(open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0644),
                         "write in {}", directory));
   Sha256 digest;
+  const uint64_t room = room_in(directory);
+  const auto require_room = [&](uint64_t size) {
+    if (size > room) throw NoRoom(artifact, size, room);
+  };
+  uint64_t received = 0;
   const auto keep = [&](std::string_view more) {
+    require_room(received += more.size());
     digest.add(more);
     write_all(file.get(), more, path);
     return true;
@@ -40,14 +59,16 @@ std::string download(const Artifact& artifact, const std::string& directory,
                                              .follow_redirects = true,
                                              .patience = 1h,
                                              .stop = stop,
-                                             .on_data = keep});
+                                             .on_data = keep,
+                                             .on_length = require_room});
     if (response.status != 200) fail("the server answered {}", response.status);
+  } catch (const NoRoom&) {
+    throw;
   } catch (const Failure& problem) {
     fail("cannot download {}: {}", artifact.url, problem.what());
   }
   if (const std::string found = digest.hex(); found != artifact.sha256)
-    throw WrongDigest(
-        fmt::format("{} has the digest {}, and not {}", artifact.url, found, artifact.sha256));
+    throw WrongDigest(artifact, found);
   checked(fsync(file.get()), "sync {}", path);
   const int linked = linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.get()).c_str(), AT_FDCWD,
                             path.c_str(), AT_SYMLINK_FOLLOW);

@@ -19,7 +19,23 @@ struct Artifact {
 
 // What was served is not what was asked for, so trying again is no use.
 struct WrongDigest : Failure {
-  using Failure::Failure;
+  WrongDigest(const Artifact& wanted, std::string digest)
+      : Failure(fmt::format("{} has the digest {}, and not {}", wanted.url, digest, wanted.sha256)),
+        found(std::move(digest)) {}
+
+  std::string found;
+};
+
+// It would fill the drive, which others need too.
+struct NoRoom : Failure {
+  NoRoom(const Artifact& wanted, uint64_t size, uint64_t free)
+      : Failure(fmt::format("{} takes {} MiB, and there is room for {}", wanted.url, size >> 20,
+                            free >> 20)),
+        needed(size),
+        room(free) {}
+
+  uint64_t needed;
+  uint64_t room;
 };
 
 // Returns the file's path. Several threads may ask for the same one.

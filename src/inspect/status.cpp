@@ -5,6 +5,8 @@
 #include "api/dpu.h"
 #include "api/firewall.h"
 #include "api/machine.h"
+#include "api/node_pool.h"
+#include "api/problems.h"
 #include "api/public_ip.h"
 #include "api/recovery.h"
 #include "api/vpc.h"
@@ -34,12 +36,25 @@ struct Event {
   }
 };
 
+// How far its host has got. A Node that is neither booting nor Ready has nothing to show.
+std::string_view boot_of(const api::Machine& machine, const kube::Objects<api::Dpu>& dpus) {
+  const api::MachineStatus& status = machine.status;
+  if (!status.holder.cluster.empty() && !status.is_at(api::Action::join))
+    return status.checks[api::Check::cluster].passes() ? "joined" : "";
+  config::boot::Stage stage{};
+  for (const api::MachineDpu& listed : machine.spec.dpus)
+    if (const api::Dpu* dpu = dpus.find(listed.name))
+      stage = std::max(stage, dpu->status.boot.stage);
+  return describe(stage);
+}
+
 class Report {
  public:
   Report(const kube::Client& client, const Scope& given) : client_(client), given_(given) {
     add_machines();
     add_clusters();
     add_vpcs();
+    add_controllers_problems();
     if (!given.machine.empty()) add_events();
   }
 
@@ -53,7 +68,7 @@ class Report {
   template <class T>
   kube::Objects<T> list_if_allowed(const std::string& space = {}) const {
     try {
-      return client_.list_all<T>(space);
+      return client_.list_all<T>({.space = space});
     } catch (const kube::ApiError& refusal) {
       if (refusal.status != kube::ApiError::forbidden) throw;
       return {};
@@ -63,10 +78,10 @@ class Report {
   template <class T>
   kube::Objects<T> list_namespaced() const {
     try {
-      return client_.list_all<T>(given_.space);
+      return client_.list_all<T>({.space = given_.space});
     } catch (const kube::ApiError& refusal) {
       if (refusal.status != kube::ApiError::forbidden || !given_.space.empty()) throw;
-      return client_.list_all<T>(given_.own_space);
+      return client_.list_all<T>({.space = given_.own_space});
     }
   }
 
@@ -76,18 +91,41 @@ class Report {
     kube::Ready ready = known.value_or(object.status.ready);
     if (!known && ready.observed_generation != object.meta.generation)
       ready = {false, "Pending", "its latest change has not been acted on yet"};
+    if (const auto& error = object.meta.read_error)
+      ready = {false, api::Problem::unreadable, error->message};
     item.update({{"namespace", object.meta.id.space},
                  {"name", object.meta.id.name},
                  {"ready", ready.ok},
                  {"reason", ready.reason},
                  {"message", ready.message}});
-    if (api::needs_attention(ready))
-      problems_.items.push_back({{"kind", T::kind.name},
-                                 {"name", object.meta.id.text()},
-                                 {"reason", ready.reason},
-                                 {"message", ready.message}});
+    if (api::needs_attention(ready)) add_problem(T::kind, object.meta.id.text(), ready);
     shown_.insert(object.meta.uid);
     section.items.push_back(std::move(item));
+  }
+
+  void add_problem(const kube::Kind& kind, const std::string& name, const kube::Ready& ready) {
+    problems_.items.push_back({{"kind", kind.name},
+                               {"name", name},
+                               {"reason", ready.reason},
+                               {"message", ready.message}});
+  }
+
+  // A tenant may not read these. It is told by an event.
+  void add_controllers_problems() try {
+    const auto stored = client_.get(api::ProblemList::kind, api::ProblemList::id());
+    if (!stored) return;
+    for (const api::Problem& one : api::ProblemList::read(*stored).items) {
+      const auto is_it = [&](const Json& shown) {
+        return shown["kind"] == one.kind && shown["name"] == one.name &&
+               shown["reason"] == one.reason;
+      };
+      const bool is_in_scope = (given_.space.empty() || one.name.starts_with(given_.space + "/")) &&
+                               is_asked_for(one.name);
+      if (is_in_scope && std::ranges::none_of(problems_.items, is_it))
+        add_problem({.name = one.kind}, one.name, {false, one.reason, one.message});
+    }
+  } catch (const kube::ApiError& refusal) {
+    if (refusal.status != kube::ApiError::forbidden) throw;
   }
 
   bool is_asked_for(const std::string& machine) const {
@@ -99,11 +137,8 @@ class Report {
     const auto leases = list_if_allowed<kube::Lease>(api::system_namespace);
     const kube::Lease* lease = leases.find(kube::Name{api::system_namespace, "nimbus-controller"});
     if (lease == nullptr || lease->holder.empty() || !lease->is_live(WallClock::now()))
-      problems_.items.push_back(
-          {{"kind", "Lease"},
-           {"name", "nimbus-system/nimbus-controller"},
-           {"reason", "NoLeader"},
-           {"message", "no controller is running, so statuses may be stale"}});
+      add_problem(kube::Lease::kind, "nimbus-system/nimbus-controller",
+                  {false, "NoLeader", "no controller is running, so statuses may be stale"});
   }
 
   void add_machines() {
@@ -111,15 +146,16 @@ class Report {
     if (machines.size() == 0) return;
     check_controller();
     for (const api::Recovery& recovery : list_if_allowed<api::Recovery>())
-      problems_.items.push_back({{"kind", api::Recovery::kind.name},
-                                 {"name", recovery.meta.id.name},
-                                 {"reason", recovery.status.ready.reason},
-                                 {"message", recovery.status.ready.message}});
+      add_problem(api::Recovery::kind, recovery.meta.id.name, recovery.status.ready);
     std::set<std::string> listed;
     if (given_.machine.empty()) {
       add_rollouts<api::Zone>();
       add_rollouts<api::FirmwareBaseline>();
+      for (const api::NodeImage& image : list_if_allowed<api::NodeImage>())
+        if (const kube::Ready& ready = image.status.ready; !ready.ok && !ready.reason.empty())
+          add_problem(api::NodeImage::kind, image.meta.id.name, ready);
     }
+    const auto dpus = list_if_allowed<api::Dpu>();
     for (const api::Machine& machine : machines) {
       if (!is_asked_for(machine.meta.id.name)) continue;
       if (!given_.space.empty() && machine.spec.tenant != given_.space) continue;
@@ -131,11 +167,12 @@ class Report {
            {"cluster", machine.spec.cluster},
            {"pool", machine.seat() != nullptr ? machine.seat()->pool : ""},
            {"rack", value_in(machine.spec.topology, "rack")},
-           {"state", name(machine.status.state)}});
+           {"state", name(machine.status.state)},
+           {"boot", boot_of(machine, dpus)}});
       add_checks(machine);
     }
     const auto heartbeats = list_if_allowed<kube::Lease>(api::heartbeat_namespace);
-    for (const api::Dpu& dpu : list_if_allowed<api::Dpu>())
+    for (const api::Dpu& dpu : dpus)
       if (listed.contains(dpu.spec.machine) || (given_.machine.empty() && given_.space.empty()))
         add_dpu(dpu, heartbeats.find({api::heartbeat_namespace, dpu.meta.id.name}));
   }
@@ -189,10 +226,7 @@ class Report {
                             {"reason", pool.ready.reason},
                             {"message", pool.ready.message}});
     if (!pool.ready.ok)
-      problems_.items.push_back({{"kind", "NodePool"},
-                                 {"name", cluster.text() + "/" + pool.name},
-                                 {"reason", pool.ready.reason},
-                                 {"message", pool.ready.message}});
+      add_problem(api::NodePool::kind, cluster.text() + "/" + pool.name, pool.ready);
   }
 
   void add_dpu(const api::Dpu& dpu, const kube::Lease* heartbeat) {
@@ -257,9 +291,10 @@ class Report {
   const Scope& given_;
   std::set<std::string> shown_;
   Section problems_{"problems", "Problems", {"kind", "name", "reason", "message"}};
-  Section machines_{"machines",
-                    "Machines",
-                    {"name", "zone", "type", "tenant", "cluster", "pool", "state", "ready"}};
+  Section machines_{
+      "machines",
+      "Machines",
+      {"name", "zone", "type", "tenant", "cluster", "pool", "state", "boot", "ready"}};
   Section checks_{"checks", "Checks", {"machine", "name", "passes", "reason", "message"}};
   Section rollouts_{
       "rollouts", "Rollouts", {"kind", "name", "machines", "updated", "updating", "reason"}};

@@ -15,7 +15,9 @@ class Cache final : Store {
  public:
   // Rings `bell`, if there is one, after each change.
   Cache(const Client& client, const Doorbell* bell, Selection selection = {})
-      : bell_(bell), thread_(reflect(client, of_our_kind(std::move(selection)), *this)) {}
+      : bell_(bell),
+        selection_(of_our_kind(std::move(selection))),
+        thread_(reflect(client, selection_, *this)) {}
 
   // Until then, an absent object may only be late.
   bool synced() const {
@@ -35,15 +37,22 @@ class Cache final : Store {
     return std::exchange(has_relisted_, false);
   }
 
-  Objects<T> snapshot() const {
+  // Whether, since the last call, a list has been older than what it had, as after a restore.
+  bool take_setback() {
     const std::scoped_lock lock(mutex_);
-    return objects_;
+    return std::exchange(has_had_setback_, false);
   }
 
-  // Why the newest version of an object could not be read; the one before it stays in the cache.
-  std::map<Name, std::string> unreadable() const {
+  // The version of its last list, if it has seen every change since.
+  std::optional<uint64_t> watched_since() const {
     const std::scoped_lock lock(mutex_);
-    return unreadable_;
+    return synced_ && trouble_.empty() ? std::optional(listed_version_) : std::nullopt;
+  }
+
+  // One that cannot be read is there too, with a meta.read_error.
+  Objects<T> snapshot() const {
+    const std::scoped_lock lock(mutex_);
+    return current_.objects;
   }
 
   // Takes the reply to our own write, so that the next decision does not wait for the watch.
@@ -58,10 +67,25 @@ class Cache final : Store {
   // Likewise, so that nothing comes to rely on an object that we have just deleted.
   void note_removal(const Meta& removed) {
     const std::scoped_lock lock(mutex_);
-    if (!has_newer_than(removed)) objects_.erase(removed.id);
+    if (!has_newer_than(removed)) current_.erase(removed.id);
   }
 
  private:
+  struct Contents {
+    Objects<T> objects;
+    std::map<Name, size_t> sizes;  // These two are kept only where there is a limit.
+    size_t bytes = 0;
+
+    void put(T object, size_t size) {
+      if (size > 0) bytes += size - std::exchange(sizes[object.meta.id], size);
+      objects.put(std::move(object));
+    }
+    void erase(const Name& id) {
+      if (const auto size = sizes.extract(id)) bytes -= size.mapped();
+      objects.erase(id);
+    }
+  };
+
   static Selection of_our_kind(Selection selection) {
     selection.kind = T::kind;
     return selection;
@@ -70,30 +94,40 @@ class Cache final : Store {
   void begin_list() override {
     const std::scoped_lock lock(mutex_);
     written_since_list_.clear();
+    listed_ = {};
+  }
+
+  // What is listed twice counts twice, so a list without end is cut short.
+  void add_listed(const Field& item) override {
+    T object = read(item, snapshot());
+    const size_t size = selection_.size_of(object, item);
+    listed_.sizes.erase(object.meta.id);
+    selection_.check_size(listed_.bytes + size);
+    listed_.put(std::move(object), size);
+  }
+
+  void end_list(uint64_t version) override {
+    const std::scoped_lock lock(mutex_);
+    Contents before = std::exchange(current_, std::exchange(listed_, {}));
+    has_had_setback_ |= version < watched_version_;
+    for (const T& old : before.objects) {
+      const T* listed = current_.objects.find(old.meta.id);
+      if (old.meta.version > version && written_since_list_.contains(old.meta.id))
+        current_.put(old, before.sizes[old.meta.id]);
+      else if (listed != nullptr && listed->meta.version < old.meta.version)
+        has_had_setback_ = true;
+    }
+    listed_version_ = watched_version_ = version;
+    has_relisted_ = std::exchange(synced_, true);
+    trouble_.clear();
+    if (bell_ != nullptr) bell_->ring();
   }
 
   void lose_touch(const std::string& why) override {
     const std::scoped_lock lock(mutex_);
+    listed_ = {};
     if (!trouble_.empty()) return;
     trouble_ = why;
-    if (bell_ != nullptr) bell_->ring();
-  }
-
-  void replace(const Listing& listing) override {
-    const std::scoped_lock lock(mutex_);
-    const Objects<T> before = std::exchange(objects_, {});
-    unreadable_.clear();
-    for (const Name& id : written_since_list_)
-      if (const T* written = before.find(id); written && written->meta.version > listing.version)
-        objects_.put(*written);
-    for (const Field& item : listing.items) {
-      const Meta meta = Meta::read(item);
-      put(meta, item);
-      if (const T* old = before.find(meta.id); old && !objects_.find(meta.id)) objects_.put(*old);
-    }
-    watched_version_ = listing.version;
-    has_relisted_ = std::exchange(synced_, true);
-    trouble_.clear();
     if (bell_ != nullptr) bell_->ring();
   }
 
@@ -102,40 +136,48 @@ class Cache final : Store {
     const Meta meta = Meta::read(object);
     watched_version_ = meta.version;
     if (!deleted) {
-      const T* known = objects_.find(meta.id);
+      const T* known = current_.objects.find(meta.id);
       if (known == nullptr || known->meta.version != meta.version) put(meta, object);
     } else if (!has_newer_than(meta)) {
-      objects_.erase(meta.id);
-      unreadable_.erase(meta.id);
+      current_.erase(meta.id);
       written_since_list_.erase(meta.id);
     }
     if (bell_ != nullptr) bell_->ring();
   }
 
   bool has_newer_than(const Meta& meta) const {
-    const T* known = objects_.find(meta.id);
+    const T* known = current_.objects.find(meta.id);
     return known != nullptr && known->meta.version > meta.version;
   }
 
-  void put(const Meta& meta, const Field& object) {
+  T read(const Field& item, const Objects<T>& known) const {
+    const Field meta = item["metadata"];
+    const Name id{meta["namespace"].text_or_empty(), meta["name"].text()};
+    T object = read_or_salvage(item, known.find(id), selection_.is_trusted());
+    if (const auto& error = object.meta.read_error; error && selection_.is_trusted())
+      log::warning("cannot read {} {}: {}", T::kind.name, id.text(), error->message);
+    return object;
+  }
+
+  void put(const Meta& meta, const Field& item) {
     if (has_newer_than(meta)) return;
-    try {
-      objects_.put(T::read(Field(object.json())));
-      unreadable_.erase(meta.id);
-    } catch (const BadField& problem) {
-      log::warning("cannot read {} {}: {}", T::kind.name, meta.id.text(), problem.what());
-      unreadable_[meta.id] = problem.what();
-    }
+    T object = read(item, current_.objects);
+    const size_t size = selection_.size_of(object, item);
+    selection_.check_size(current_.bytes + size);
+    current_.put(std::move(object), size);
   }
 
   const Doorbell* bell_;
+  const Selection selection_;
+  Contents listed_;  // Only the reflector's thread touches this.
   mutable std::mutex mutex_;
-  Objects<T> objects_;
-  std::map<Name, std::string> unreadable_;
+  Contents current_;
   std::set<Name> written_since_list_;
+  uint64_t listed_version_ = 0;
   uint64_t watched_version_ = 0;
   bool synced_ = false;
   bool has_relisted_ = false;
+  bool has_had_setback_ = false;
   std::string trouble_;
   std::jthread thread_;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/crypto.h"
+#include "base/x509.h"
 #include "kube/object.h"
 
 namespace nimbus::kube {
@@ -14,7 +15,7 @@ struct CertificateRequest {
   Meta meta;
   std::string requester;
   std::string signer;
-  std::string request;
+  std::string subject;  // Its common name; empty if it asks for anything more, or is not sound.
   std::vector<std::string> usages;
   std::string verdict;  // Approved, Denied or Failed; empty until there is one.
   std::string message;
@@ -25,7 +26,7 @@ struct CertificateRequest {
     CertificateRequest found{.meta = Meta::read(object)};
     found.requester = spec["username"].text_or_empty();
     found.signer = spec["signerName"].text();
-    found.request = from_base64(spec["request"].text()).value_or("");
+    found.subject = x509::sole_name_in(from_base64(spec["request"].text()).value_or(""));
     found.usages = spec["usages"].list<std::string>();
     for (const Field& condition : object["status"]["conditions"].items()) {
       found.verdict = condition["type"].text();

@@ -9,7 +9,8 @@ namespace {
 
 constexpr Kind event_kind{"v1", "Event", "events"};
 constexpr Kind pod_kind{"v1", "Pod", "pods"};
-constexpr int page_size = 500;
+constexpr size_t usual_page_size = 500;
+constexpr size_t max_empty_pages = 1000;
 constexpr Duration longest_watch = 5min;  // Rights are checked only when a watch starts.
 
 std::string escaped(std::string_view text) {
@@ -61,7 +62,14 @@ std::string explanation_in(const std::string& body) try {
 
 }  // namespace
 
-Response Client::send(const Request& request) const {
+void Selection::check_size(size_t bytes) const {
+  if (bytes > max_bytes)
+    throw TooLarge(
+        fmt::format("its {} take more than the limit of {} MiB", kind.plural, max_bytes >> 20));
+}
+
+Response Client::send(Request request) const {
+  request.max_response = max_response_;
   Response response = transport_(request);
   if (response.succeeded()) return response;
   const std::string explanation = explanation_in(response.body);
@@ -72,38 +80,55 @@ Response Client::send(const Request& request) const {
                                    request.method, split(request.path, '?').front()));
 }
 
+// Whoever writes an object can nest its managedFields to any depth.
+Field Client::fetch(Request request) const {
+  return Field::parse_pruned_json(send(std::move(request)).body);
+}
+
 std::optional<Field> Client::get(const Kind& kind, const Name& id) const {
   try {
-    return Field::parse_json(send({.path = path_of(kind, id)}).body);
+    return fetch({.path = path_of(kind, id)});
   } catch (const ApiError& problem) {
     if (problem.status != ApiError::not_found) throw;
     return std::nullopt;
   }
 }
 
-Listing Client::list(const Selection& selection, const std::stop_token& stop) const {
-  Listing listing;
+uint64_t Client::list(const Selection& selection, const OnItem& on_item,
+                      const std::stop_token& stop) const {
+  size_t page_size = usual_page_size;
+  size_t empty_pages = 0;
   std::string next_page;
-  do {
-    const std::string path =
-        fmt::format("{}limit={}&continue={}", query_for(selection), page_size, escaped(next_page));
-    const Field page = Field::parse_json(send({.path = path, .patience = 60s, .stop = stop}).body);
-    std::ranges::move(page["items"].items(), std::back_inserter(listing.items));
-    listing.version = resource_version(page);
-    next_page = page["metadata"]["continue"].text_or_empty();
-  } while (!next_page.empty());
-  return listing;
+  while (true) {
+    std::optional<Field> page;
+    try {
+      page = fetch({.path = fmt::format("{}limit={}&continue={}", query_for(selection), page_size,
+                                        escaped(next_page)),
+                    .patience = 60s,
+                    .stop = stop});
+    } catch (const TooLarge&) {
+      if (page_size == 1) throw;
+      page_size = std::max<size_t>(page_size / 16, 1);
+      continue;
+    }
+    const std::vector<Field> items = (*page)["items"].items();
+    std::ranges::for_each(items, on_item);
+    next_page = (*page)["metadata"]["continue"].text_or_empty();
+    if (next_page.empty()) return resource_version(*page);
+    if (items.empty() && ++empty_pages > max_empty_pages)
+      throw TooLarge(fmt::format("its list of {} has more than the limit of {} empty pages",
+                                 selection.kind.plural, max_empty_pages));
+  }
 }
 
 uint64_t Client::newest_version(const Selection& selection, const std::stop_token& stop) const {
-  return resource_version(
-      Field::parse_json(send({.path = query_for(selection) + "limit=1", .stop = stop}).body));
+  return resource_version(fetch({.path = query_for(selection) + "limit=1", .stop = stop}));
 }
 
 void Client::watch(const Selection& selection, uint64_t after, const std::stop_token& stop,
                    const OnEvent& on_event) const {
   const auto on_line = [&](std::string_view line) {
-    const Field event = Field::parse_json(line);
+    const Field event = Field::parse_pruned_json(line);
     const Field object = event["object"];
     // An error can come as an event, after the 200.
     if (event["type"].text() == "ERROR")
@@ -120,19 +145,16 @@ void Client::watch(const Selection& selection, uint64_t after, const std::stop_t
 }
 
 Field Client::create(const Kind& kind, const Name& id, Json body) const {
-  return Field::parse_json(send({.method = "POST",
-                                 .path = path_of(kind, {.space = id.space}),
-                                 .body = named(kind, id, std::move(body))})
-                               .body);
+  return fetch({.method = "POST",
+                .path = path_of(kind, {.space = id.space}),
+                .body = named(kind, id, std::move(body))});
 }
 
 Field Client::apply(const Kind& kind, const Name& id, Json body) const {
-  return Field::parse_json(
-      send({.method = "PATCH",
-            .path = path_of(kind, id) + "?force=true&fieldManager=" + escaped(component_),
-            .body = named(kind, id, std::move(body)),
-            .content_type = "application/apply-patch+yaml"})
-          .body);
+  return fetch({.method = "PATCH",
+                .path = path_of(kind, id) + "?force=true&fieldManager=" + escaped(component_),
+                .body = named(kind, id, std::move(body)),
+                .content_type = "application/apply-patch+yaml"});
 }
 
 Field Client::patch(const std::string& path, const Meta& seen, const Json& members) const {
@@ -141,11 +163,10 @@ Field Client::patch(const std::string& path, const Meta& seen, const Json& membe
                                   {"value", std::to_string(seen.version)}}});
   for (const auto& [member, value] : members.items())
     operations.push_back({{"op", "add"}, {"path", member}, {"value", value}});
-  return Field::parse_json(send({.method = "PATCH",
-                                 .path = path,
-                                 .body = serialise(operations),
-                                 .content_type = "application/json-patch+json"})
-                               .body);
+  return fetch({.method = "PATCH",
+                .path = path,
+                .body = serialise(operations),
+                .content_type = "application/json-patch+json"});
 }
 
 Field Client::set_spec(const Kind& kind, const Meta& seen, const Json& spec) const {
@@ -173,11 +194,10 @@ Field Client::annotate(const Kind& kind, const Name& id, const std::string& key,
 Field Client::merge(const Kind& kind, const Name& id, Json change) const {
   if (!kind.has_field_owners && !change.empty())
     change["metadata"]["managedFields"] = no_field_owners();
-  return Field::parse_json(send({.method = "PATCH",
-                                 .path = path_of(kind, id),
-                                 .body = serialise(change),
-                                 .content_type = "application/merge-patch+json"})
-                               .body);
+  return fetch({.method = "PATCH",
+                .path = path_of(kind, id),
+                .body = serialise(change),
+                .content_type = "application/merge-patch+json"});
 }
 
 Field Client::set_condition(const Kind& kind, const Name& id, const Json& condition,
@@ -189,11 +209,10 @@ Field Client::set_condition(const Kind& kind, const Name& id, const Json& condit
 
 Field Client::merge_status(const Kind& kind, const Name& id, const Json& change,
                            std::string_view subresource) const {
-  return Field::parse_json(send({.method = "PATCH",
-                                 .path = fmt::format("{}/{}", path_of(kind, id), subresource),
-                                 .body = serialise(change),
-                                 .content_type = "application/strategic-merge-patch+json"})
-                               .body);
+  return fetch({.method = "PATCH",
+                .path = fmt::format("{}/{}", path_of(kind, id), subresource),
+                .body = serialise(change),
+                .content_type = "application/strategic-merge-patch+json"});
 }
 
 void Client::evict(const Name& pod) const {

@@ -3,6 +3,8 @@
 
 #include "kube/https.h"
 #include "kube/object.h"
+#include "kube/retry_after.h"
+#include "kube/salvage.h"
 
 namespace nimbus::kube {
 
@@ -28,21 +30,37 @@ struct Selection {
   std::string name;   // Empty: every name.
   std::string labels;
   std::string fields;
-};
+  // For a cluster that a tenant runs: the most memory that its objects may take.
+  size_t max_bytes = 0;
 
-struct Listing {
-  std::vector<Field> items;
-  uint64_t version = 0;
+  bool is_trusted() const { return max_bytes == 0; }
+
+  template <class T>
+  size_t size_of(const T& object, const Field& field) const {
+    if (is_trusted()) return 0;
+    if constexpr (requires { object.footprint(field); })
+      return object.footprint(field);
+    else
+      return sizeof object + footprint(field);
+  }
+
+  // Throws TooLarge.
+  void check_size(size_t bytes) const;
 };
 
 class Client {
  public:
   // `component` is the name under which it manages fields and records events.
-  Client(Transport transport, std::string component)
-      : transport_(std::move(transport)), component_(std::move(component)) {}
+  Client(Transport transport, std::string component, size_t max_response = largest_document)
+      : transport_(honouring_retry_after(std::move(transport))),
+        component_(std::move(component)),
+        max_response_(max_response) {}
 
   std::optional<Field> get(const Kind& kind, const Name& id) const;
-  Listing list(const Selection& selection, const std::stop_token& stop = {}) const;
+  // Holds one page at a time. Returns the list's version.
+  using OnItem = std::function<void(const Field& object)>;
+  uint64_t list(const Selection& selection, const OnItem& on_item,
+                const std::stop_token& stop = {}) const;
   // The version that a list would have now.
   uint64_t newest_version(const Selection& selection, const std::stop_token& stop) const;
 
@@ -85,21 +103,28 @@ class Client {
   void record_event(const Kind& kind, const Meta& subject, const Ready& ready) const;
 
   template <class T>
-  Objects<T> list_all(const std::string& space = {}) const {
+  Objects<T> list_all(Selection selection = {}) const {
+    selection.kind = T::kind;
     Objects<T> objects;
-    for (const Field& item : list({.kind = T::kind, .space = space}).items)
-      objects.put(T::read(item));
+    size_t bytes = 0;
+    list(selection, [&](const Field& item) {
+      T object = read_or_salvage<T>(item, nullptr, selection.is_trusted());
+      selection.check_size(bytes += selection.size_of(object, item));
+      objects.put(std::move(object));
+    });
     return objects;
   }
 
  private:
   void remove(const Kind& kind, const Name& id, const Json& options) const;
-  Response send(const Request& request) const;
+  Response send(Request request) const;
+  Field fetch(Request request) const;
   // `members` maps JSON pointers to their new values.
   Field patch(const std::string& path, const Meta& seen, const Json& members) const;
 
   Transport transport_;
   std::string component_;
+  size_t max_response_;
 };
 
 }  // namespace nimbus::kube

@@ -65,6 +65,22 @@ class Kubeconfigs {
   std::vector<Kubeconfig> all_;
 };
 
+ExecPlugin read_plugin(const Field& exec, const Kubeconfig& file) {
+  if (file.directory.empty())
+    exec.refuse("may not name a program here; use a token or a client certificate");
+  // A path is taken from the kubeconfig's directory, and a bare name from PATH.
+  const bool is_a_path = exec["command"].text().find('/') != std::string::npos;
+  ExecPlugin plugin{.command = {is_a_path ? file.path_in(exec["command"]) : exec["command"].text()},
+                    .api_version = exec["apiVersion"].text(),
+                    .install_hint = exec["installHint"].text_or_empty(),
+                    .may_prompt = exec["interactiveMode"].text_or_empty() != "Never",
+                    .wants_cluster = exec["provideClusterInfo"].value_or(false)};
+  for (const Field& argument : exec["args"].items()) plugin.command.push_back(argument.text());
+  for (const Field& variable : exec["env"].items())
+    plugin.variables.push_back(variable["name"].text() + "=" + variable["value"].text_or_empty());
+  return plugin;
+}
+
 Credentials from_kubeconfigs(const Kubeconfigs& files) {
   Credentials found;
   std::string cluster_name;
@@ -79,11 +95,14 @@ Credentials from_kubeconfigs(const Kubeconfigs& files) {
     if (found.server.ends_with('/')) found.server.pop_back();
     found.authority_pem = file.pem(cluster, "certificate-authority");
     found.skip_verification = cluster["insecure-skip-tls-verify"].value_or(false);
+    found.server_name = cluster["tls-server-name"].text_or_empty();
+    found.proxy = cluster["proxy-url"].text_or_empty();
+    // kubectl has the proxy look names up, which curl does only for this scheme.
+    if (found.proxy.starts_with("socks5://")) found.proxy.insert(found.proxy.find(':'), "h");
   });
   files.with("user", user_name, [&](const Field& user, const Kubeconfig& file) {
-    for (const char* plugin : {"exec", "auth-provider"})
-      if (user[plugin])
-        user[plugin].refuse("is not supported; use a token or a client certificate");
+    if (user["auth-provider"]) user["auth-provider"].refuse("is not supported; use exec");
+    if (user["exec"]) found.plugin = read_plugin(user["exec"], file);
     found.certificate_pem = file.pem(user, "client-certificate");
     found.key_pem = file.pem(user, "client-key");
     found.token = user["token"].text_or_empty();
@@ -125,8 +144,9 @@ std::string write_kubeconfig(const Credentials& credentials, const std::string& 
   const auto only = [&](const char* kind, const Json& value) {
     return Json::array({{{"name", user}, {kind, value}}});
   };
-  const Json cluster{{"server", credentials.server},
-                     {"certificate-authority-data", to_base64(credentials.authority_pem)}};
+  Json cluster{{"server", credentials.server},
+               {"certificate-authority-data", to_base64(credentials.authority_pem)}};
+  if (!credentials.server_name.empty()) cluster["tls-server-name"] = credentials.server_name;
   const Json context{
       {"cluster", user}, {"user", user}, {"namespace", credentials.default_namespace}};
   return serialise({{"apiVersion", "v1"},

@@ -1,9 +1,21 @@
 // Where an API server is, and how to prove who we are to it.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace nimbus::kube {
+
+// A program that prints credentials, as a kubeconfig's `exec` names one.
+struct ExecPlugin {
+  std::vector<std::string> command;
+  std::vector<std::string> variables;  // NAME=VALUE.
+  std::string api_version;
+  std::string install_hint;
+  bool may_prompt = true;
+  bool wants_cluster = false;
+};
 
 struct Credentials {
   std::string server;
@@ -16,13 +28,16 @@ struct Credentials {
   std::string token_file;
   std::string identity_file;  // A certificate and its key.
   std::string default_namespace = "default";
+  std::string server_name;  // What the server's certificate says, if not its host.
+  std::string proxy;
+  std::optional<ExecPlugin> plugin;
 };
 
 // The current context of the first of: `kubeconfig`, $KUBECONFIG, the Pod's service account and
 // ~/.kube/config.
 Credentials find_credentials(const std::string& kubeconfig);
 
-// From a kubeconfig that came from elsewhere, and so may name no file of ours.
+// From a kubeconfig that came from elsewhere, and so may name no file or program of ours.
 Credentials parse_kubeconfig(const std::string& name, const std::string& text);
 
 // With the server, its authority and the token.

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "http/client.h"
 #include "http/lines.h"
+#include "kube/exec_plugin.h"
 
 namespace nimbus::kube {
 namespace {
@@ -16,10 +17,13 @@ http::Request as_http(const Credentials& credentials, const Request& request) {
       .body = request.body,
       .tls = {.authority_pem = credentials.authority_pem,
               .skip_verification = credentials.skip_verification,
+              .server_name = credentials.server_name,
               .certificate_pem = credentials.certificate_pem,
               .key_pem = credentials.key_pem},
       .use_proxy = !credentials.server.starts_with("https://127."),
+      .proxy = credentials.proxy,
       .patience = request.patience,
+      .largest_response = request.max_response,
       .stop = request.stop};
   if (!credentials.identity_file.empty())
     out.tls.certificate_pem = out.tls.key_pem = read_file(credentials.identity_file);
@@ -33,11 +37,17 @@ http::Request as_http(const Credentials& credentials, const Request& request) {
 }  // namespace
 
 Transport https_transport(Credentials credentials) {
-  return [credentials = std::move(credentials), client = http::Client()](const Request& request) {
-    http::Request out = as_http(credentials, request);
+  const auto plugin =
+      credentials.plugin ? std::make_shared<PluginCredentials>(credentials) : nullptr;
+  return [credentials = std::move(credentials), plugin,
+          client = http::Client()](const Request& request) {
+    http::Request out = plugin ? as_http(plugin->get(), request) : as_http(credentials, request);
     if (request.on_line) out.on_data = http::LineSplitter(request.on_line);
     try {
-      return client.send(out);
+      constexpr long unauthorized = 401;
+      Response response = client.send(out);
+      if (plugin && response.status == unauthorized) plugin->forget();
+      return response;
     } catch (const http::Unanswered& problem) {
       fail("cannot reach the API server at {}: {}", credentials.server, problem.what());
     }

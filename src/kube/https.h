@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 
+#include "base/files.h"
 #include "base/time.h"
 #include "http/message.h"
 #include "kube/credentials.h"
@@ -19,6 +20,7 @@ struct Request {
   std::string content_type = "application/json";
   Duration patience = 10s;
   std::stop_token stop;
+  size_t max_response = largest_document;
 
   // If set, a successful response goes here line by line, for as long as this returns true.
   std::function<bool(std::string_view)> on_line;

@@ -44,13 +44,15 @@ Lease Lease::read(const Field& object) {
   return lease;
 }
 
-Lease seize_lease(const Client& client, const Name& id, Duration duration) {
+Lease seize_lease(const Client& client, const Name& id, const std::string& holder,
+                  Duration duration) {
   return Lease::read(
-      client.apply(Lease::kind, id, {{"spec", held_since(WallClock::now(), id.name, duration)}}));
+      client.apply(Lease::kind, id, {{"spec", held_since(WallClock::now(), holder, duration)}}));
 }
 
 Heartbeat::Heartbeat(const Client& client, Name lease, Duration lifetime)
     : client_(client), id_(std::move(lease)), lifetime_(lifetime) {
+  set_holder(id_.name);
   thread_ = std::jthread([this](const std::stop_token& stop) {
     const Duration interval = lifetime_ / beats_in_a_lifetime;
     Backoff backoff(200ms, interval);
@@ -62,10 +64,15 @@ Heartbeat::Heartbeat(const Client& client, Name lease, Duration lifetime)
   });
 }
 
+void Heartbeat::set_holder(std::string holder) {
+  holder_ = std::make_shared<const std::string>(std::move(holder));
+}
+
 // A failure is not logged, as the caller's watches have the same trouble.
 bool Heartbeat::renew() try {
   const std::scoped_lock lock(mutex_);
-  if (!last_ || !continue_from(*last_)) last_ = seize_lease(client_, id_, lifetime_);
+  if (!last_ || !continue_from(*last_))
+    last_ = seize_lease(client_, id_, *holder_.load(), lifetime_);
   return true;
 } catch (const Failure&) {
   return false;
@@ -73,7 +80,7 @@ bool Heartbeat::renew() try {
 
 bool Heartbeat::continue_from(Lease last) {
   const auto write = [&] {
-    const Json spec = held_since(last.acquired, id_.name, lifetime_);
+    const Json spec = held_since(last.acquired, *holder_.load(), lifetime_);
     last_ = Lease::read(client_.set_spec(Lease::kind, last.meta, spec));
     return true;
   };

@@ -33,6 +33,9 @@ class Heartbeat {
   // Out of turn. Returns whether it could.
   bool renew();
 
+  // From the next renewal on, the Lease has this as its holderIdentity, and not its own name.
+  void set_holder(std::string holder);
+
   // Whether, since the last call, the server has been found with an older Lease than it once had.
   bool take_setback() { return has_had_setback_.exchange(false); }
 
@@ -44,12 +47,15 @@ class Heartbeat {
   Duration lifetime_;
   std::mutex mutex_;
   std::optional<Lease> last_;
+  std::atomic<std::shared_ptr<const std::string>>
+      holder_;  // A renewal may hold the mutex for long.
   std::atomic<bool> has_had_setback_;
   std::jthread thread_;
 };
 
 // Makes it if need be, whoever held it.
-Lease seize_lease(const Client& client, const Name& id, Duration duration);
+Lease seize_lease(const Client& client, const Name& id, const std::string& holder,
+                  Duration duration);
 
 // Stands for leader in a thread of its own, and steps down when destroyed.
 class Election {

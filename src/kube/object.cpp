@@ -4,6 +4,24 @@
 #include "base/text.h"
 
 namespace nimbus::kube {
+namespace {
+
+size_t footprint_of(const Json& value) {
+  constexpr size_t for_each_value = 64;
+  size_t bytes = for_each_value;
+  if (value.is_string()) bytes += value.get_ref<const std::string&>().size();
+  if (value.is_array())
+    for (const Json& item : value) bytes += footprint_of(item);
+  if (value.is_object())
+    for (const auto& [key, member] : value.get_ref<const Json::object_t&>())
+      if (!member.is_array() || (key != "managedFields" && key != "images"))
+        bytes += key.size() + footprint_of(member);
+  return bytes;
+}
+
+}  // namespace
+
+size_t footprint(const Field& field) { return field ? footprint_of(field.json()) : 0; }
 
 uint64_t resource_version(const Field& object_or_list) {
   const Field field = object_or_list["metadata"]["resourceVersion"];

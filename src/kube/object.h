@@ -31,6 +31,14 @@ struct Name {
 
 using Labels = std::map<std::string, std::string>;
 
+// Why part of an object could not be read.
+struct ReadError {
+  std::string message;
+  bool is_only_in_status = false;
+
+  bool operator==(const ReadError&) const = default;
+};
+
 struct Meta {
   Name id;
   std::string uid;
@@ -40,12 +48,16 @@ struct Meta {
   bool deleting = false;
   std::vector<std::string> finalizers;
   Labels labels;
+  std::optional<ReadError> read_error;  // The object then has only the rest.
 
   static Meta read(const Field& object);
   bool operator==(const Meta&) const = default;
 };
 
 uint64_t resource_version(const Field& object_or_list);
+
+// About how much memory a typed copy of `field` takes, without the bulky parts that no type keeps.
+size_t footprint(const Field& field);
 
 // The Ready condition.
 struct Ready {

@@ -17,6 +17,9 @@ class Reflector {
       const Instant started = Clock::now();
       try {
         follow(stop);
+      } catch (const TooLarge& problem) {
+        note(problem);
+        pause(stop, rest_after_excess);
       } catch (const Failure& problem) {
         if (!stop.stop_requested()) note(problem);
       }
@@ -29,15 +32,17 @@ class Reflector {
 
  private:
   static constexpr Duration healthy_watch = 5s;
+  // Reading up to the limit again and again would take a core from everyone else.
+  static constexpr Duration rest_after_excess = 30s;
 
   void follow(const std::stop_token& stop) {
     // After any failure the server may be another one. And one that has been restored from a backup
     // would take a watch from a version that it has yet to reach, and say nothing.
     if (std::exchange(must_list_, true) || client_.newest_version(selection_, stop) < version_) {
       store_.begin_list();
-      const Listing listing = client_.list(selection_, stop);
-      store_.replace(listing);
-      version_ = listing.version;
+      version_ =
+          client_.list(selection_, [&](const Field& item) { store_.add_listed(item); }, stop);
+      store_.end_list(version_);
     }
     client_.watch(selection_, version_, stop, [&](const std::string& type, const Field& object) {
       if (type != "BOOKMARK") store_.update(object, type == "DELETED");

@@ -18,9 +18,11 @@ class Store {
   Store& operator=(const Store&) = delete;
   virtual ~Store() = default;
 
+  // A list counts only once it has ended.
   virtual void begin_list() = 0;
+  virtual void add_listed(const Field& object) = 0;
+  virtual void end_list(uint64_t version) = 0;
   virtual void lose_touch(const std::string& why) = 0;
-  virtual void replace(const Listing& listing) = 0;
   virtual void update(const Field& object, bool deleted) = 0;
 };
 

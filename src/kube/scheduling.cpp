@@ -30,18 +30,24 @@ void raise_to(Resources& peak, const Resources& other) {
   for (const auto& [name, amount] : other) peak[name] = std::max(peak[name], amount);
 }
 
+// A limit stands for a request that is not given.
+Resources requests_in(const Field& container) {
+  Resources requests = read_resources(container["resources"]["requests"]);
+  requests.merge(read_resources(container["resources"]["limits"]));
+  return requests;
+}
+
 // Init containers run one at a time, beside the sidecars that were started before them.
 Resources requests_of(const Field& pod) {
   Resources running;
   Resources peak;
   for (const Field& container : pod["initContainers"].items()) {
-    Resources together = read_resources(container["resources"]["requests"]);
+    Resources together = requests_in(container);
     add_to(together, running);
     raise_to(peak, together);
     if (container["restartPolicy"].text_or_empty() == "Always") running = together;
   }
-  for (const Field& container : pod["containers"].items())
-    add_to(running, read_resources(container["resources"]["requests"]));
+  for (const Field& container : pod["containers"].items()) add_to(running, requests_in(container));
   raise_to(peak, running);
   raise_to(peak, read_resources(pod["resources"]["requests"]));
   add_to(peak, read_resources(pod["overhead"]));

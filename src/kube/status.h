@@ -29,7 +29,7 @@ Json status_json(const Status& status) {
 template <class T>
 std::optional<Field> update_status(const Client& client, const T& object,
                                    typename T::Status wanted) {
-  if (!complete_status(object, wanted)) return std::nullopt;
+  if (!complete_status(object, wanted) && !object.meta.read_error) return std::nullopt;
   return client.set_status(T::kind, object.meta, status_json(wanted));
 }
 

@@ -1,5 +1,7 @@
 #include "kube/workloads.h"
 
+#include <set>
+
 #include "base/text.h"
 
 namespace nimbus::kube {
@@ -27,8 +29,17 @@ Pod Pod::read(const Field& object) {
   pod.node = object["spec"]["nodeName"].text_or_empty();
   const std::string phase = object["status"]["phase"].text_or_empty();
   pod.finished = phase == "Succeeded" || phase == "Failed";
+  std::set<std::string> owners;
   for (const Field& owner : object["metadata"]["ownerReferences"].items())
-    pod.of_daemon_set |= owner["kind"].text() == "DaemonSet";
+    owners.insert(owner["kind"].text());
+  pod.of_daemon_set = owners.contains("DaemonSet");
+  pod.is_mirror = bool(object["metadata"]["annotations"]["kubernetes.io/config.mirror"]);
+  // A Job or a StatefulSet has something to lose, wherever it runs and whatever its priority.
+  const bool is_critical =
+      object["spec"]["priorityClassName"].text_or_empty().starts_with("system-");
+  pod.is_add_on = owners.contains("ReplicaSet")
+                      ? is_critical || pod.meta.id.space == "kube-system"
+                      : is_critical && pod.meta.id.space == "kube-system" && owners.empty();
   pod.grace_ends = parse_timestamp(object["metadata"]["deletionTimestamp"].text_or_empty());
   for (const Field& condition : object["status"]["conditions"].items()) {
     const std::string type = condition["type"].text_or_empty();
@@ -39,6 +50,13 @@ Pod Pod::read(const Field& object) {
       pod.unmet = Demands::read(object["spec"]);
   }
   return pod;
+}
+
+size_t Pod::footprint(const Field& object) const {
+  size_t bytes = sizeof *this + node.size() + (unmet ? kube::footprint(object["spec"]) : 0);
+  for (const char* key : {"namespace", "name", "uid", "creationTimestamp", "labels", "finalizers"})
+    bytes += kube::footprint(object["metadata"][key]);
+  return bytes;
 }
 
 }  // namespace nimbus::kube

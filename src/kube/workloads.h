@@ -38,6 +38,11 @@ struct Node {
   bool has_taint(std::string_view key) const {
     return std::ranges::count(taints, key, &Taint::key) > 0;
   }
+  bool offers(const Resources& wanted) const {
+    return std::ranges::all_of(wanted, [&](const auto& one) {
+      return allocatable.contains(one.first) && allocatable.at(one.first) >= one.second;
+    });
+  }
   bool operator==(const Node&) const = default;
 };
 
@@ -49,10 +54,16 @@ struct Pod {
   bool finished = false;
   bool is_ready = false;
   bool of_daemon_set = false;
+  bool is_mirror = false;  // Of a static Pod.
+  bool is_add_on = false;  // Such as CoreDNS: part of the cluster, and as good on any other Node.
   std::optional<WallTime> grace_ends;  // Once it is being deleted.
   std::optional<Demands> unmet;        // While the scheduler can find it no Node.
 
   static Pod read(const Field& object);
+  // Of the little that is kept of it.
+  size_t footprint(const Field& object) const;
+  // Evicting it would only bring it back to the same Node.
+  bool is_tied_to_node() const { return of_daemon_set || is_mirror; }
 };
 
 }  // namespace nimbus::kube

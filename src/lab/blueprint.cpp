@@ -29,7 +29,13 @@ void finish_packets_in_software(Box& box, const std::string& interface) {
   box.setup.push_back({program("ethtool"), "--offload", interface, "tx", "off", "tso", "off"});
 }
 
-Blueprint Blueprint::make(int machines, const Supplies& supplies) {
+void skip_duplicate_detection(Box& box) {
+  box.sysctls["ipv6/conf/all/accept_dad"] = "0";
+  box.sysctls["ipv6/conf/default/accept_dad"] = "0";
+}
+
+Blueprint Blueprint::make(const Supplies& supplies) {
+  const int machines = supplies.size.machines;
   Blueprint lab;
   lab.boxes = {management_box(supplies), switch_box(1, machines), switch_box(2, machines)};
   const auto add = [&](Box box, const std::string& bridge_port) {
@@ -45,20 +51,22 @@ Blueprint Blueprint::make(int machines, const Supplies& supplies) {
   const std::vector<std::string> ports = switch_ports(machines);
   for (int n = 1; n <= machines; ++n) {
     const std::string dpu = plug_in(dpu_box(n), ports[static_cast<size_t>(n - 1)]);
-    const std::string host = lab.boxes.emplace_back(host_box(n)).name;
+    const bool is_vm = supplies.size.is_vm(n);
+    const std::string host = lab.boxes.emplace_back(is_vm ? vm_box(n) : host_box(n, supplies)).name;
+    // A VM's own NICs have the addresses, and are bridged to these.
     for (int port = 0; port < ports_per_host; ++port)
-      lab.cables.push_back({{host, fmt::format("eth{}", port), host_mac(n, port)},
+      lab.cables.push_back({{host, fmt::format("eth{}", port), is_vm ? "" : host_mac(n, port)},
                             {dpu, fmt::format("pf{}hpf", port)},
                             host_mtu});
   }
   plug_in(edge_box(supplies), ports.back());
   lab.boxes.push_back(internet_box(supplies));
   lab.cables.push_back({{"internet", "eth0", internet_mac}, {"edge", "wan"}});
-  add(bmc_box(machines, supplies), "bmc");
+  add(bmc_box(supplies), "bmc");
   for (const ControlPlane& plane : supplies.planes)
     if (!plane.is_management())
-      lab.cables.push_back(
-          {{add(cluster_box(plane), plane.name), "eth0"}, {"internet", plane.name}});
+      lab.cables.push_back({{add(cluster_box(plane, supplies.size.is_bare), plane.name), "eth0"},
+                            {"internet", plane.name}});
   return lab;
 }
 

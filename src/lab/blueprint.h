@@ -12,6 +12,8 @@
 
 #include "base/process.h"
 #include "lab/control_plane.h"
+#include "lab/node_image.h"
+#include "lab/size.h"
 
 namespace nimbus::lab {
 
@@ -21,6 +23,9 @@ inline constexpr int fabric_mtu = 9216;
 inline constexpr const char* service_prefix = "10.245.0.0/22";
 inline constexpr const char* api_service_address = "10.245.0.1";
 inline constexpr const char* internet_mac = "02:00:00:00:ff:00";
+inline constexpr const char* cluster_dns_address = "10.245.0.10";
+inline constexpr const char* resolver_address = "198.51.100.53";
+inline constexpr const char* registry_address = "198.51.100.80";
 
 struct Process {
   std::string name;
@@ -39,6 +44,7 @@ struct Box {
 
   std::string name;
   Kind kind{};
+  bool is_vm = false;                          // A host whose one process is QEMU.
   std::map<std::string, std::string> files;    // Under /etc or /run.
   std::map<std::string, std::string> sysctls;  // Under /proc/sys/net, so for this box alone.
   std::vector<std::string> ip_commands;
@@ -60,13 +66,14 @@ struct Cable {
 
 // What is made anew for each lab.
 struct Supplies {
+  Size size;
   std::vector<ControlPlane> planes;
   Certificate host_bmc;
   Certificate dpu_bmc;
   std::string bmc_password;
-  std::string node_image;
+  NodeImage node_image;
 
-  static Supplies make(int machines);
+  static Supplies make(const Size& size);
   const ControlPlane& management() const { return planes.front(); }
 };
 
@@ -74,7 +81,7 @@ struct Blueprint {
   std::vector<Box> boxes;
   std::vector<Cable> cables;
 
-  static Blueprint make(int machines, const Supplies& supplies);
+  static Blueprint make(const Supplies& supplies);
   // Fails with the names that there are.
   const Box& box(const std::string& name) const;
 };
@@ -88,13 +95,16 @@ std::string files_address();
 
 // A real NIC would finish checksums and split large segments; a veth leaves both undone.
 void finish_packets_in_software(Box& box, const std::string& interface);
+// A veth has no duplicates to find, and looking would cost each link a second.
+void skip_duplicate_detection(Box& box);
 
 Box management_box(const Supplies& supplies);
-Box cluster_box(const ControlPlane& plane);
-Box bmc_box(int machines, const Supplies& supplies);
+Box cluster_box(const ControlPlane& plane, bool is_bare);
+Box bmc_box(const Supplies& supplies);
 Box switch_box(int number, int machines);
 Box dpu_box(int number);
-Box host_box(int number);
+Box host_box(int number, const Supplies& supplies);
+Box vm_box(int number);
 Box edge_box(const Supplies& supplies);
 Box internet_box(const Supplies& supplies);
 

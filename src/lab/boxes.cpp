@@ -28,6 +28,8 @@ int index_of(const std::vector<Cable>& cables, const Cable& cable, const Cable::
 
 std::string drive_of(const std::string& box) { return box_path("bmc") + drive_path(box); }
 
+std::string firmware_of(const std::string& host) { return box_path("bmc") + firmware_path(host); }
+
 std::string faults_of(const std::string& host) {
   return box_path("bmc") + fault_path("machine-" + split(host, '-').back(), "");
 }
@@ -62,7 +64,7 @@ void in_child(const std::function<void()>& action) {
 void write_files(const Box& box) {
   auto files = box.files;
   files["/etc/hosts"] = fmt::format("127.0.0.1 localhost {}\n::1 localhost\n", box.name);
-  files["/etc/resolv.conf"] = "";
+  files.try_emplace("/etc/resolv.conf");
   for (const auto& [path, content] : files) {
     const std::string outside = box_path(box.name) + path;
     make_directories(directory_of(outside));
@@ -73,7 +75,8 @@ void write_files(const Box& box) {
 void create(const Box& box) {
   const std::string root = box_path(box.name);
   make_directories(root + "/run/disk");
-  if (box.kind == Box::Kind::host) make_directories(root + faults_in_host);
+  for (const char* shared : {faults_in_host, firmware_in_host})
+    if (box.kind == Box::Kind::host) make_directories(root + shared);
   // Relative, since the options' syntax cannot hold every path.
   std::filesystem::current_path(root);
   for (const std::string& name : own_directories(box)) {
@@ -186,7 +189,8 @@ void build(const Blueprint& blueprint) {
       set_up(box);
     else
       make_directories(drive_of(box.name));
-    if (box.kind == Box::Kind::host) make_directories(faults_of(box.name));
+    for (const std::string& shared : {faults_of(box.name), firmware_of(box.name)})
+      if (box.kind == Box::Kind::host) make_directories(shared);
   }
 }
 
@@ -207,7 +211,10 @@ void enter_box(const std::string& box, const std::vector<std::string>& scratch) 
   mount_sys();
   const std::string root = box_path(box);
   if (file_exists(drive_of(box))) mount_at(root + "/run/disk", drive_of(box), nullptr, MS_BIND);
-  if (box.starts_with("host-")) mount_at(root + faults_in_host, faults_of(box), nullptr, MS_BIND);
+  if (box.starts_with("host-")) {
+    mount_at(root + faults_in_host, faults_of(box), nullptr, MS_BIND);
+    mount_at(root + firmware_in_host, firmware_of(box), nullptr, MS_BIND);
+  }
   // By a relative path, since the lab's directory may be under any of these.
   std::filesystem::current_path(root);
   for (const std::string name : {"etc", "var", "run"})

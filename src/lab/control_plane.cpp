@@ -19,7 +19,7 @@ constexpr const char* egress_config = R"(apiVersion: apiserver.k8s.io/v1beta1
 kind: EgressSelectorConfiguration
 egressSelections:
   - name: cluster
-    connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: /run/tunnel.sock}}}
+    connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: /run/nimbus-tunnel/socket}}}
 )";
 
 std::string flag(const char* name, const auto& value) {
@@ -68,8 +68,9 @@ Command api_server(const ControlPlane& plane) {
 }
 
 Command controller_manager(const ControlPlane& plane) {
-  const char* controllers =
-      plane.is_management() ? "csrsigning,csrcleaner,tokencleaner,namespace" : "*,tokencleaner";
+  const char* controllers = plane.is_management()
+                                ? "csrsigning,csrcleaner,tokencleaner,namespace,resourcequota"
+                                : "*,tokencleaner";
   return {program("kube-controller-manager"),
           kubeconfig_flag,
           flag("controllers", controllers),
@@ -153,7 +154,9 @@ void ControlPlane::install_in(Box& box) const {
                            .command = {program("kube-scheduler"), kubeconfig_flag,
                                        "--leader-elect=false", "--secure-port=0"},
                            .starts_stopped = true});
-  box.processes.push_back({"tunnel", {program("nimbus-emulator"), "tunnel-server"}});
+  box.processes.push_back({"tunnel",
+                           {program("nimbus-tunnel"), "server", flag("authority", certificate_path),
+                            flag("certificate", certificate_path), flag("key", key_path)}});
 }
 
 }  // namespace nimbus::lab

@@ -1,4 +1,4 @@
-// The switches, the DPUs and the hosts; the edge, and the Internet beyond it.
+// The switches, the DPUs and the edge.
 #include <fmt/core.h>
 
 #include "lab/blueprint.h"
@@ -23,12 +23,6 @@ void add_frr(Box& box, const std::string& config) {
   box.processes.push_back(daemon("zebra", "/dev/null", ""));
   box.processes.push_back(daemon("bfdd", "/dev/null", "frr/zserv.api"));
   box.processes.push_back(daemon("bgpd", "/etc/frr/frr.conf", "frr/bfdd.vty"));
-}
-
-// A veth has no duplicates to find, and looking would cost each link a second.
-void skip_duplicate_detection(Box& box) {
-  box.sysctls["ipv6/conf/all/accept_dad"] = "0";
-  box.sysctls["ipv6/conf/default/accept_dad"] = "0";
 }
 
 // Both switches have one AS, so neither takes a route that has been through the other.
@@ -110,39 +104,6 @@ Box edge_box(const Supplies& supplies) {
   Box box = operated_box("edge", 100, "    - {name: wan}\n",
                          {"--dpu=edge", "--kubeconfig=/etc/nimbus/kubeconfig"});
   box.files["/etc/nimbus/kubeconfig"] = supplies.management().kubeconfig_in_lab("edge");
-  return box;
-}
-
-Box internet_box(const Supplies& supplies) {
-  Box box{.name = "internet"};
-  box.sysctls = {{"ipv4/ip_forward", "1"}, {"ipv6/conf/all/forwarding", "1"}};
-  skip_duplicate_detection(box);
-  box.ip_commands = {"link set eth0 up", "address add 198.51.100.1/31 dev eth0",
-                     "address add 2001:db8:ffff::1/127 dev eth0 nodad",
-                     "route add 203.0.113.0/24 via 198.51.100.0",
-                     "route add 2001:db8::/33 via fe80::1 dev eth0"};
-  finish_packets_in_software(box, "eth0");
-  for (const ControlPlane& plane : supplies.planes) {
-    if (plane.is_management()) continue;
-    box.ip_commands.push_back(fmt::format("link set {0} up\naddress add {1}/31 dev {0}", plane.name,
-                                          plane.overlay_gateway()));
-  }
-  return box;
-}
-
-Box host_box(int number) {
-  Box box{.name = fmt::format("host-{}", number), .kind = Box::Kind::host};
-  box.sysctls = {{"ipv4/ip_forward", "0"}, {"ipv6/conf/default/accept_ra_rt_info_max_plen", "128"}};
-  skip_duplicate_detection(box);
-  for (int port = 0; port < ports_per_host; ++port) {
-    const std::string interface = fmt::format("eth{}", port);
-    box.ip_commands.push_back(fmt::format("link set {} up", interface));
-    finish_packets_in_software(box, interface);
-  }
-  box.processes = {{"system", {program("nimbus-emulator"), "host"}}};
-  for (const std::string name :
-       {"dhcpcd", "containerd", "kubelet", "kube-proxy", "tunnel", "problem-detector"})
-    box.processes.push_back({name, {"/run/image/services/" + name}, "started/" + name});
   return box;
 }
 

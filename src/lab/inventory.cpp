@@ -2,12 +2,13 @@
 
 #include "base/crypto.h"
 #include "lab/emulator/catalogue.h"
-#include "lab/node_image.h"
 
 namespace nimbus::lab {
 namespace {
 
-std::string zone() {
+std::string zone(const Size& size) {
+  // Under emulation a boot takes minutes, and so does a first Pod.
+  const bool is_slow = size.vms > 0;
   return fmt::format(R"(
 apiVersion: nimbus.dev/v1alpha1
 kind: Zone
@@ -34,10 +35,15 @@ spec:
             addresses:
               - {{address: 198.51.100.1, subnet: 198.51.100.0/31, gateway: 198.51.100.0}}
               - {{address: "2001:db8:ffff::1", subnet: "2001:db8:ffff::/127", gateway: "2001:db8:ffff::"}}
+  serviceEndpoints:
+    - {{name: dns, to: [{}/32], protocol: UDP, ports: [53]}}
+    - {{name: registry, to: [{}/32], protocol: TCP, ports: [80]}}
+  registryMirror: http://registry.test
   instanceTypes:
     - name: gd-8xh100ib-i128
       dpuSettings: {{EnableSMMU: "true"}}
       resources: {{cpu: 1, memory: 1Gi, pods: 110}}
+      labels: {{node.coreweave.cloud/class: gpu}}
   lifecycle:
     onboardingCluster: onboarding
     image: lab
@@ -54,30 +60,32 @@ spec:
       checkSeconds: 2
       proofSeconds: 4
       seatrialSeconds: 1
-      graceSeconds: 20
+      graceSeconds: {}
       bmcSeconds: 60
       flashSeconds: 120
-      bootSeconds: 120
-      testSeconds: 120
+      bootSeconds: {}
+      testSeconds: {}
       drainSeconds: 60
       rebootDrainSeconds: 30
       triageSeconds: 10
 )",
-                     host_mtu, internet_mac);
+                     host_mtu, internet_mac, resolver_address, registry_address, is_slow ? 600 : 20,
+                     is_slow ? 900 * size.vms : 120, is_slow ? 900 : 120);
 }
 
-std::string artifact(const std::string& path, const std::string& content) {
-  return fmt::format(R"({{url: "http://{}/{}", sha256: "{}"}})", files_address(), path,
-                     sha256_hex(content));
+std::string artifact(const std::string& path, const std::string& digest) {
+  return fmt::format(R"({{url: "http://{}/{}", sha256: "{}"}})", files_address(), path, digest);
 }
 
 std::string image_and_firmware(const Supplies& supplies) {
-  std::string yaml =
-      fmt::format(R"(---
+  std::string files;
+  for (const auto& [field, file] : supplies.node_image.files)
+    files += fmt::format("{}: {}, ", field, artifact(field, file.sha256));
+  std::string yaml = fmt::format(R"(---
 apiVersion: nimbus.dev/v1alpha1
 kind: NodeImage
 metadata: {{name: lab}}
-spec: {{kernel: {}, image: {}, kubernetesVersion: "1.34"}}
+spec: {{{}commandLine: "{}", kubernetesVersion: "1.34"}}
 ---
 apiVersion: nimbus.dev/v1alpha1
 kind: FirmwareBaseline
@@ -86,13 +94,13 @@ spec:
   maxUnavailable: 2
   components:
 )",
-                  artifact("kernel", stand_in_kernel), artifact("image", supplies.node_image));
+                                 files, supplies.node_image.command_line);
   for (const auto& [kind, id, factory, version] : factory_firmware)
-    yaml += fmt::format(
-        "    - {{target: {}, id: {}, version: '{}', activation: {}, image: {}}}\n",
-        kind == std::string_view("host") ? "Host" : "DPU", id, version,
-        is_bmc_firmware(id) ? "BMCRestart" : "PowerCycle",
-        artifact(fmt::format("firmware/{}/{}", id, version), firmware_image(id, version)));
+    yaml += fmt::format("    - {{target: {}, id: {}, version: '{}', activation: {}, image: {}}}\n",
+                        kind == std::string_view("host") ? "Host" : "DPU", id, version,
+                        is_bmc_firmware(id) ? "BMCRestart" : "PowerCycle",
+                        artifact(fmt::format("firmware/{}/{}", id, version),
+                                 sha256_hex(firmware_image(id, version))));
   return yaml;
 }
 
@@ -177,8 +185,8 @@ spec:
 
 }  // namespace
 
-std::string inventory(int machines, const Supplies& supplies) {
-  std::string yaml = zone() + image_and_firmware(supplies);
+std::string inventory(const Supplies& supplies) {
+  std::string yaml = zone(supplies.size) + image_and_firmware(supplies);
   for (const char* name : tenants) yaml += tenant(name);
   for (const ControlPlane& plane : supplies.planes)
     if (!plane.is_management()) yaml += cluster(plane);
@@ -189,23 +197,8 @@ std::string inventory(int machines, const Supplies& supplies) {
   };
   yaml += login("host-bmc", "ca.crt", supplies.host_bmc);
   yaml += login("dpu-bmc", "pinned.crt", supplies.dpu_bmc);
-  for (int number = 1; number <= machines; ++number) yaml += machine(number);
+  for (int number = 1; number <= supplies.size.machines; ++number) yaml += machine(number);
   return yaml;
 }
-
-// A host's kube-proxy has its kubelet's certificate.
-const char* const cluster_rights = R"(
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: "lab:kube-proxy"}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:node-proxier"}
-subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:nodes"}]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: "lab:kubelet-api"}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kubelet-api-admin"}
-subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: kube-apiserver}]
-)";
 
 }  // namespace nimbus::lab

@@ -6,9 +6,6 @@
 namespace nimbus::lab {
 
 // The Zone, its image and firmware, the tenants and their Clusters, and the Machines.
-std::string inventory(int machines, const Supplies& supplies);
-
-// In each cluster that has Nodes.
-extern const char* const cluster_rights;
+std::string inventory(const Supplies& supplies);
 
 }  // namespace nimbus::lab

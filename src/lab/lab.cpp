@@ -17,7 +17,7 @@
 #include "base/text.h"
 #include "base/unix_socket.h"
 #include "lab/boxes.h"
-#include "lab/memory.h"
+#include "lab/guest_shell.h"
 #include "lab/place.h"
 #include "lab/start.h"
 #include "lab/supervisor.h"
@@ -58,10 +58,12 @@ void remove_files() {
   std::filesystem::remove(directory(), ignored);
 }
 
-void check_memory(int machines) {
-  if (const long available = available_mebibytes(); available < mebibytes_for(machines))
-    fail("{} Machines need {} MiB of memory and {} are free; ask for fewer with --machines",
-         machines, mebibytes_for(machines), available);
+void check_size(const Size& size) {
+  if (size.vms > size.machines)
+    fail("--vms: there are only {} Machines; ask for more with --machines", size.machines);
+  if (const long available = available_mebibytes(); available < size.mebibytes())
+    fail("{} Machines need {} MiB of memory and {} are free; ask for fewer with --machines{}",
+         size.machines, size.mebibytes(), available, size.vms > 0 ? " or --vms" : "");
 }
 
 void write_kubeconfigs(const ControlPlane& plane, uint16_t port) {
@@ -79,25 +81,25 @@ void write_kubeconfigs(const ControlPlane& plane, uint16_t port) {
 
 }  // namespace
 
-void up(int machines) {
-  check_memory(machines);
+void up(const Size& size) {
+  check_size(size);
   umask(022);
-  fetch_tools();
+  fetch_tools(size.vms > 0);
   program("kubectl");
-  const Supplies supplies = Supplies::make(machines);
-  const Blueprint blueprint = Blueprint::make(machines, supplies);
+  const Supplies supplies = Supplies::make(size);
+  const Blueprint blueprint = Blueprint::make(supplies);
   make_directories(directory());
   Fd lock = take_lock();
   if (!lock) fail("a lab is already up; `nimbus lab down` ends it");
   try {
-    std::map<std::string, Listener> listeners;
+    std::map<std::string, Fd> listeners;
     for (const ControlPlane& plane : supplies.planes) {
-      const Listener& made = listeners[ControlPlane::box_of(plane.name)] = listen_on(loopback, 0);
-      write_kubeconfigs(plane, made.port);
+      const Fd& made = listeners[ControlPlane::box_of(plane.name)] = listen_tcp({loopback, 0});
+      write_kubeconfigs(plane, local_address(made).port);
     }
     start_supervisor(blueprint, listeners, std::exchange(lock, {}));
     signals::catch_all();
-    install(machines, supplies);
+    install(supplies);
   } catch (const Failure&) {
     fmt::print("\n");
     lock.reset();
@@ -145,11 +147,12 @@ Field tell_supervisor(const std::string& action, const std::string& target) {
 }
 
 int execute(const std::string& box, const Command& command) {
-  tell_supervisor("box", box);
+  const bool is_a_vm = tell_supervisor("box", box)["isVm"].as<bool>();
   std::error_code ignored;
   const auto working_directory = std::filesystem::current_path(ignored);
   checked(setns(supervisor_pidfd().get(), CLONE_NEWPID | CLONE_NEWNS), "enter the lab");
   enter_box(box);
+  if (is_a_vm) return run_in_guest(command);
   std::filesystem::current_path(working_directory, ignored);
 
   static pid_t child = 0;

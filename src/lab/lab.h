@@ -5,14 +5,12 @@
 
 #include "base/field.h"
 #include "base/process.h"
+#include "lab/size.h"
 
 namespace nimbus::lab {
 
-inline constexpr int usual_machines = 4;
-inline constexpr int most_machines = 32;
-
 // Prints its progress, and returns once every Machine is Ready. If it fails, nothing is left.
-void up(int machines);
+void up(const Size& size);
 void down();
 
 // The admin's, if `tenant` is empty.

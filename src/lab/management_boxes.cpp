@@ -29,16 +29,16 @@ Process controller_process(const std::string& name, const ControlPlane& plane, i
 
 }  // namespace
 
-Supplies Supplies::make(int machines) {
-  Supplies made;
+Supplies Supplies::make(const Size& size) {
+  Supplies made{size};
   for (int number = 0; number < std::ssize(cluster_names); ++number)
     made.planes.push_back(ControlPlane::make(number));
   std::string names = "DNS:bmc";
-  for (int n = 1; n <= machines; ++n) names += ",IP:" + bmc_address("host", n);
+  for (int n = 1; n <= size.machines; ++n) names += ",IP:" + bmc_address("host", n);
   made.host_bmc = Certificate::make("bmc", names);
   made.dpu_bmc = Certificate::make("bluefield", "DNS:bluefield");  // As from the factory.
   made.bmc_password = random_word(20);
-  made.node_image = build_node_image();
+  made.node_image = NodeImage::make(size.vms > 0);
   return made;
 }
 
@@ -46,8 +46,9 @@ Box management_box(const Supplies& supplies) {
   const ControlPlane& plane = supplies.management();
   Box box{.name = "mgmt"};
   box.files = {{"/etc/nimbus/kubeconfig", plane.kubeconfig_in_lab("controller")},
-               {"/run/files/kernel", stand_in_kernel},
-               {"/run/files/image", supplies.node_image}};
+               {"/run/files/system.tar", supplies.node_image.system}};
+  for (const auto& [field, file] : supplies.node_image.files)
+    box.setup.push_back({"ln", "--symbolic", file.path, "/run/files/" + field});
   box.ip_commands = {"link add oob up type bridge",
                      fmt::format("address add {}/24 dev oob", plane.oob_address())};
   plane.install_in(box);
@@ -58,7 +59,7 @@ Box management_box(const Supplies& supplies) {
   return box;
 }
 
-Box cluster_box(const ControlPlane& plane) {
+Box cluster_box(const ControlPlane& plane, bool is_bare) {
   Box box{.name = ControlPlane::box_of(plane.name)};
   box.sysctls = {{"ipv4/ip_forward", "0"}};
   box.ip_commands = {
@@ -66,17 +67,17 @@ Box cluster_box(const ControlPlane& plane) {
       "link set eth0 up", fmt::format("address add {}/31 dev eth0", plane.overlay_address()),
       fmt::format("route add 203.0.113.0/24 via {}", plane.overlay_gateway())};
   finish_packets_in_software(box, "eth0");
-  plane.install_in(box);
+  if (!is_bare) plane.install_in(box);
   return box;
 }
 
-Box bmc_box(int machines, const Supplies& supplies) {
+Box bmc_box(const Supplies& supplies) {
   Box box{.name = "bmc"};
   box.files = {{"/etc/bmc/host.pem", supplies.host_bmc.certificate + supplies.host_bmc.key},
                {"/etc/bmc/dpu.pem", supplies.dpu_bmc.certificate + supplies.dpu_bmc.key},
                {"/etc/bmc/password", supplies.bmc_password}};
   box.ip_commands = {"link set oob up"};
-  for (int n = 1; n <= machines; ++n)
+  for (int n = 1; n <= supplies.size.machines; ++n)
     for (const char* kind : {"host", "dpu"}) add_bmc(box, n, kind);
   return box;
 }

@@ -7,6 +7,8 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/yaml.h"
+#include "lab/guest_shell.h"
 #include "lab/place.h"
 
 namespace nimbus::lab {
@@ -42,15 +44,13 @@ void build_container_image(const TemporaryDirectory& work, const std::string& fi
   archive(work / "saved", file);
 }
 
-}  // namespace
-
-std::string build_node_image() try {
+std::string build_system() try {
   const TemporaryDirectory work;
   fs::copy(shared_path("lab-image"), work / "image", fs::copy_options::recursive);
   const auto link = [&](const std::string& name, const std::string& target) {
     fs::create_symlink(target, work / ("image/" + name));
   };
-  for (const std::string name : {"kubelet", "kube-proxy", "nimbus-emulator"})
+  for (const std::string name : {"kubelet", "kube-proxy", "nimbus-emulator", "nimbus-tunnel"})
     link("bin/" + name, program(name));
   for (const std::string name : {"containerd", "containerd-shim-runc-v2", "ctr"})
     link("bin/" + name, node_tool("usr/bin/" + name));
@@ -61,6 +61,32 @@ std::string build_node_image() try {
   return read_file(work / "image.tar");
 } catch (const fs::filesystem_error& problem) {
   fail("cannot build the hosts' image: {}", problem.what());
+}
+
+}  // namespace
+
+NodeImage NodeImage::make(bool for_vms) {
+  NodeImage image{.system = build_system()};
+  if (!for_vms) {
+    for (const std::string field : {"shim", "grub", "kernel"}) {
+      const std::string path = tool("loaders/" + field);
+      image.files[field] = {path, sha256_hex(read_file(path))};
+    }
+    image.files["image"] = {"system.tar", sha256_hex(image.system)};
+    return image;
+  }
+  const std::string manifest = reference_image() + "/nodeimage.yaml";
+  read_yaml(manifest, read_file(manifest), [&](const Field& root) {
+    for (const std::string field : {"shim", "grub", "kernel", "image", "root"}) {
+      const Field file = root["spec"][field];
+      image.files[field] = {reference_image() + "/" + split(file["url"].text(), '/').back(),
+                            file["sha256"].text()};
+    }
+  });
+  // The CPU is emulated, so it has no side channels to close, and each line of output is dear.
+  image.command_line = fmt::format(
+      "panic=30 console=ttyS0 quiet mitigations=off systemd.debug_shell=ttyS{}", guest_shell_port);
+  return image;
 }
 
 }  // namespace nimbus::lab

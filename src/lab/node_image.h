@@ -1,14 +1,26 @@
-// What the lab's hosts boot: src/lab/image, with links to this machine's programs and one container
-// image. Namespaces cannot boot a kernel, so the file that stands for one is only fetched.
+// What the lab's hosts boot. All are served the same files.
 #pragma once
 
+#include <map>
 #include <string>
 
 namespace nimbus::lab {
 
-inline constexpr const char* stand_in_kernel = "The lab's hosts run on this machine's kernel.\n";
+struct NodeImage {
+  struct File {
+    std::string path;  // As the box `mgmt` has it.
+    std::string sha256;
+  };
 
-// A tar archive, with an `init`.
-std::string build_node_image();
+  std::map<std::string, File> files;  // By the NodeImage's field.
+  std::string command_line;
+  // What namespaces run, as they cannot boot a kernel: a tar archive of src/lab/image, with links
+  // to this machine's programs and one container image.
+  std::string system;
+
+  // For VMs, it is the reference image. Otherwise it has Debian's loaders, a small program that
+  // Debian has signed in place of a kernel, and `system` in place of an initrd.
+  static NodeImage make(bool for_vms);
+};
 
 }  // namespace nimbus::lab

@@ -1,7 +1,5 @@
 #include "lab/place.h"
 
-#include <unistd.h>
-
 #include <filesystem>
 
 #include "base/error.h"
@@ -27,14 +25,24 @@ std::string remedy() {
                             : "install the package nimbus-lab, and run `nimbus lab up`";
 }
 
+// What it prints for people goes to standard error, and the rest is of no use here.
+void run_script(Command command) {
+  command.front() = shared_path("scripts/" + command.front());
+  run_interactive(command, {});
+}
+
 }  // namespace
 
-void fetch_tools() {
-  if (is_in_a_checkout()) return;
-  const std::string script = shared_path("scripts/setup-lab");
-  const pid_t child = checked(fork(), "start {}", script);
-  if (child == 0) become({script, tools_directory()});
-  if (wait_for_exit(child) != 0) fail("cannot get the programs that the lab runs");
+void fetch_tools(bool for_vms) {
+  if (!is_in_a_checkout()) run_script({"setup-lab", tools_directory()});
+  if (!for_vms) return;
+  run_script({"setup-vms", tools_directory()});
+  if (!file_exists(reference_image()))
+    run_script({"node-image", "--output", directory_of(reference_image())});
+}
+
+std::string reference_image() {
+  return (is_in_a_checkout() ? prefix() : tools_directory()) + "/images/debian-12";
 }
 
 std::string directory() {
@@ -51,8 +59,8 @@ std::string program(const std::string& name) {
   fail("the lab needs the program '{}'; {}", name, remedy());
 }
 
-std::string node_tool(const std::string& path) {
-  std::string found = tools_directory() + "/node/" + path;
+std::string tool(const std::string& path) {
+  std::string found = tools_directory() + "/" + path;
   if (!file_exists(found)) fail("the lab needs {}; {}", found, remedy());
   return found;
 }

@@ -21,13 +21,17 @@ inline std::string box_path(const std::string& box) { return boxes_path() + "/" 
 
 inline std::string logs_path() { return boxes_path() + "/logs"; }
 
-// An installed lab sets itself up. In a checkout, `make` has.
-void fetch_tools();
+// An installed lab sets itself up. In a checkout `make` has, but for what only VMs need.
+void fetch_tools(bool for_vms);
 
 // A program that the lab runs: ours, then one that set-up fetched, then one from PATH.
 std::string program(const std::string& name);
-// A file of the packages that set-up has unpacked for Nodes.
-std::string node_tool(const std::string& path);
+// A file or directory that set-up has made.
+std::string tool(const std::string& path);
+// One of the packages that it has unpacked for Nodes.
+inline std::string node_tool(const std::string& path) { return tool("node/" + path); }
+// The directory of the reference Node image.
+std::string reference_image();
 std::string shared_path(const std::string& name);
 
 }  // namespace nimbus::lab

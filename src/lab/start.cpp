@@ -4,18 +4,19 @@
 
 #include "api/dpu.h"
 #include "api/machine.h"
+#include "api/vpc.h"
 #include "base/files.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "inspect/switch_filters.h"
 #include "kube/client.h"
+#include "lab/add_ons.h"
 #include "lab/inventory.h"
 #include "lab/lab.h"
 #include "lab/place.h"
 
 namespace nimbus::lab {
 namespace {
-
-constexpr Duration patience = 5min;
 
 // Waiting longer will not help.
 struct Hopeless : Failure {
@@ -40,7 +41,7 @@ void fail_if_a_process_crashes() {
 }
 
 // `attempt` fails until it is done.
-void step(std::string_view what, const std::function<void()>& attempt) {
+void step(std::string_view what, const std::function<void()>& attempt, Duration timeout = 5min) {
   fmt::print("{:<46}", fmt::format("{} ...", what));
   std::fflush(stdout);
   const Instant start = Clock::now();
@@ -53,7 +54,8 @@ void step(std::string_view what, const std::function<void()>& attempt) {
     } catch (const Failure& problem) {
       if (signals::stop_requested()) fail("interrupted");
       fail_if_a_process_crashes();
-      if (Clock::now() > start + patience) fail("gave up after 5 minutes: {}", problem.what());
+      if (Clock::now() > start + timeout)
+        fail("gave up after {} minutes: {}", timeout / 1min, problem.what());
     }
   }
   fmt::print("{:5.1f} s\n", seconds(Clock::now() - start));
@@ -63,14 +65,27 @@ kube::Transport transport_to(const std::string& cluster) {
   return kube::https_transport(kube::find_credentials(kubeconfig(cluster, "")));
 }
 
-void start_when_ready(const std::string& cluster) {
+void require_api_server(const std::string& cluster) {
   if (const auto health = transport_to(cluster)({.path = "/readyz"}); health.status != 200)
     fail("the API server of {} is not ready: {}", cluster, health.body);
-  const std::string box = ControlPlane::box_of(cluster);
-  tell_supervisor("start", box + "/controller-manager");
-  if (cluster == "mgmt") return;
-  tell_supervisor("start", box + "/scheduler");
-  declare(cluster, "-", cluster_rights);
+}
+
+// It counts only the kinds that it knows of as it starts, until it looks again 30 s later.
+void start_quota_controller(const kube::Client& client) {
+  client.list_all<api::Vpc>();  // The last to be defined.
+  tell_supervisor("start", "mgmt/controller-manager");
+}
+
+void filter_switch_ports(const kube::Client& client, int machines) {
+  const auto dpus = client.list_all<api::Dpu>();
+  std::vector<inspect::SwitchPort> ports;
+  for (int n = 1; const std::string& port : switch_ports(machines))
+    ports.push_back(inspect::SwitchPort::parse(
+        n > machines ? port + "=edge" : fmt::format("{}=dpu-{}", port, n++), dpus));
+  for (const char* box : {"tor-1", "tor-2"})
+    run_checked({program("nimbus"), "lab", "exec", box, "--", "sh", "-ec",
+                 R"(nft "$0"; echo "$1" | vtysh -f /dev/stdin; printf %s "$1" >>/etc/frr/frr.conf)",
+                 nftables_filters(ports), frr_filters(ports)});
 }
 
 void require_machines(const kube::Client& client, int count, api::State least) {
@@ -93,25 +108,44 @@ void require_reason(const kube::Client& client, const std::string& reason) {
 
 }  // namespace
 
-void install(int machines, const Supplies& supplies) {
+void install(const Supplies& supplies) {
+  const Size& size = supplies.size;
   const kube::Client client(transport_to("mgmt"), "nimbus-lab");
-  step("Starting the management cluster", [&] { start_when_ready("mgmt"); });
-  step("Installing the Nimbus API", [&] { declare("mgmt", shared_path("deploy")); });
+  step("Starting the management cluster", [&] { require_api_server("mgmt"); });
+  step("Installing the Nimbus API", [&] {
+    declare("mgmt", shared_path("deploy"));
+    start_quota_controller(client);
+  });
+  if (size.is_bare) {
+    tell_supervisor("start", "mgmt/controller");
+    return;
+  }
   step("Declaring the Zone, tenants and Machines", [&] {
-    declare("mgmt", "-", inventory(machines, supplies));
+    declare("mgmt", "-", inventory(supplies));
     tell_supervisor("start", "mgmt/controller");
   });
   step("Starting the other clusters", [&] {
-    for (const ControlPlane& plane : supplies.planes)
-      if (!plane.is_management()) start_when_ready(plane.name);
+    for (const ControlPlane& plane : supplies.planes) {
+      if (plane.is_management()) continue;
+      require_api_server(plane.name);
+      for (const char* process : {"/controller-manager", "/scheduler"})
+        tell_supervisor("start", ControlPlane::box_of(plane.name) + process);
+      declare(plane.name, "-", add_ons(plane, size));
+    }
   });
-  step("Installing the DPUs and booting the hosts",
-       [&] { require_machines(client, machines, api::State::onboard); });
-  step("Updating firmware, watching and testing", [&] {
-    require_machines(client, machines, api::State::ready);
-    require_reason<api::Dpu>(client, api::dpu_reason::in_force);
-    require_reason<api::Cluster>(client, "Reachable");
-  });
+  step("Filtering the switches' ports", [&] { filter_switch_ports(client, size.machines); });
+  const Duration boot_timeout = 5min + 15min * size.vms;
+  step(
+      "Installing the DPUs and booting the hosts",
+      [&] { require_machines(client, size.machines, api::State::onboard); }, boot_timeout);
+  step(
+      "Updating firmware, watching and testing",
+      [&] {
+        require_machines(client, size.machines, api::State::ready);
+        require_reason<api::Dpu>(client, api::dpu_reason::in_force);
+        require_reason<api::Cluster>(client, "Reachable");
+      },
+      boot_timeout);
 }
 
 }  // namespace nimbus::lab

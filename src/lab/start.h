@@ -5,6 +5,6 @@
 
 namespace nimbus::lab {
 
-void install(int machines, const Supplies& supplies);
+void install(const Supplies& supplies);
 
 }  // namespace nimbus::lab

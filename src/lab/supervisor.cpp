@@ -212,9 +212,8 @@ class Supervisor {
       const std::string path = find_service(target).log_path();
       return file_exists(path) ? read_file(path) : "";
     }
-    if (action == "box") {
-      blueprint_.box(target);
-    } else if (action == "power-on" || action == "power-off") {
+    if (action == "box") return {{"isVm", blueprint_.box(target).is_vm}};
+    if (action == "power-on" || action == "power-off") {
       switch_power(target, action == "power-on");
     } else if (action == "fault" || action == "clear") {
       set_fault(target, action == "fault");
@@ -262,8 +261,8 @@ void detach(const std::vector<int>& keep) {
   umask(022);
 }
 
-[[noreturn]] void be_init(const Blueprint& blueprint,
-                          const std::map<std::string, Listener>& listeners, Fd report) noexcept {
+[[noreturn]] void be_init(const Blueprint& blueprint, const std::map<std::string, Fd>& listeners,
+                          Fd report) noexcept {
   try {
     checked(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "make mounts private");
     checked(mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV, nullptr), "mount /proc");
@@ -285,7 +284,7 @@ void detach(const std::vector<int>& keep) {
 
 }  // namespace
 
-void start_supervisor(const Blueprint& blueprint, const std::map<std::string, Listener>& listeners,
+void start_supervisor(const Blueprint& blueprint, const std::map<std::string, Fd>& listeners,
                       const Fd& lock) {
   std::array<int, 2> ends{};
   checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
@@ -295,7 +294,7 @@ void start_supervisor(const Blueprint& blueprint, const std::map<std::string, Li
   const pid_t midwife = checked(fork(), "fork");
   if (midwife == 0) {
     std::vector<int> keep{report.get(), lock.get()};
-    for (const auto& [box, listener] : listeners) keep.push_back(listener.socket.get());
+    for (const auto& [box, listener] : listeners) keep.push_back(listener.get());
     detach(keep);
     if (unshare(CLONE_NEWPID | CLONE_NEWNS) != 0)
       write_all(report.get(), "cannot make namespaces here; a container needs --privileged", "it");

@@ -9,7 +9,7 @@ namespace nimbus::lab {
 
 // Returns once the boxes are built and the supervisor answers. It inherits the open `lock`.
 // `listeners` are for the API servers, by their boxes.
-void start_supervisor(const Blueprint& blueprint, const std::map<std::string, Listener>& listeners,
+void start_supervisor(const Blueprint& blueprint, const std::map<std::string, Fd>& listeners,
                       const Fd& lock);
 
 }  // namespace nimbus::lab

@@ -169,8 +169,12 @@ constexpr bool is_icmp_error(Family family, uint8_t type) {
 struct VxlanHeader {
   static constexpr uint8_t has_vni = 0x08;
 
+  // In `features`, under a derived ESP key: its sender begins a new epoch when it is asked to.
+  static constexpr uint8_t renews_on_request = 0x01;
+
   uint8_t flags = has_vni;
-  std::array<uint8_t, 2> reserved{};
+  uint8_t features = 0;  // Reserved in RFC 7348.
+  uint8_t reserved = 0;
   uint8_t errand = 0;  // Reserved too; holders of a NAT address use it among themselves.
   Be32 shifted_vni;
 

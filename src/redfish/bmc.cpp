@@ -1,6 +1,9 @@
 // The half of Bmc that changes things.
 #include "redfish/bmc.h"
 
+#include "base/text.h"
+#include "base/x509.h"
+
 #include "base/json.h"
 
 namespace nimbus::redfish {
@@ -93,7 +96,23 @@ std::string Bmc::push_firmware(const std::string& file) {
 }
 
 // The bundle goes in by RShim, which either the host or the BMC has.
-std::string Bmc::pull_bundle(const std::string& url) {
+// In place of earlier ones of the same name, as the BMC has room for few and looks one up by that.
+void Bmc::trust(const std::string& certificate) {
+  const Field truststore = manager()["Oem"]["OpenBmc"]["Certificates"];
+  if (path_of(truststore).empty())
+    throw Refused(
+        "the BMC has no truststore, so it cannot fetch a bundle by HTTPS; update its firmware");
+  for (const Field& known : session_.members(truststore)) {
+    if (trim(known["CertificateString"].text_or_empty()) == trim(certificate)) return;
+    if (known["Subject"]["CommonName"].text_or_empty() == x509::common_name_of(certificate))
+      session_.remove(path_of(known));
+  }
+  session_.post(path_of(truststore),
+                {{"CertificateString", certificate}, {"CertificateType", "PEM"}});
+}
+
+std::string Bmc::pull_bundle(const std::string& url, const std::string& server_certificate) {
+  trust(server_certificate);
   configure({{setting::host_rshim, "Disabled"}});
   if (const std::string oem = path_of(manager()["Oem"]["Nvidia"]); !oem.empty())
     session_.patch(oem, {{"BmcRShim", {{"BmcRShimEnabled", true}}}});
@@ -103,7 +122,7 @@ std::string Bmc::pull_bundle(const std::string& url) {
   const std::string component = fmt::format("{}/{}", inventory, bundle_component).substr(1);
   return session_.post(target_of(service, "UpdateService.SimpleUpdate"),
                        {{"ImageURI", url.substr(url.find("://") + 3)},
-                        {"TransferProtocol", url.starts_with("https:") ? "HTTPS" : "HTTP"},
+                        {"TransferProtocol", "HTTPS"},
                         {"Targets", Json::array({component})}});
 }
 

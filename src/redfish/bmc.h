@@ -41,7 +41,7 @@ class Bmc {
 
   // These return the path of a task; an erasure that needs none returns nothing.
   std::string push_firmware(const std::string& file);
-  std::string pull_bundle(const std::string& url);
+  std::string pull_bundle(const std::string& url, const std::string& server_certificate);
   std::string erase(const Drive& drive);
 
   std::vector<std::string> task_paths();
@@ -58,6 +58,7 @@ class Bmc {
   Field bios_of(const Field& system);
   void read_chassis(const Field& chassis, Survey& survey);
   void read_settings(const Field& system, Survey& survey);
+  void trust(const std::string& certificate);
   void stage_attributes(const Field& system, const Facts& wanted);
 
   Session session_;

@@ -231,6 +231,12 @@ void Session::patch(const std::string& path, const Json& change) {
   accepted(request, std::move(response));
 }
 
+void Session::remove(const std::string& path) {
+  const http::Request request{.method = "DELETE", .url = path};
+  if (http::Response response = authorised(request); response.status != 404)
+    accepted(request, std::move(response));
+}
+
 // Location may name the task's monitor, which does not last, so the body comes first.
 std::string Session::task_begun_by(const http::Request& request) {
   const http::Response response = accepted(request, authorised(request));

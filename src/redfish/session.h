@@ -66,6 +66,7 @@ class Session {
   std::vector<Field> members(const Field& link);
 
   void patch(const std::string& path, const Json& change);
+  void remove(const std::string& path);
 
   // These are sent once, since the service may have acted on a request that it did not answer.
   // They return the path of the task that was begun, if any.

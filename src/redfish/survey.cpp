@@ -63,7 +63,8 @@ void check_size(const Survey& survey) {
   constexpr size_t largest_survey = size_t{256} << 10;
   size_t size = 0;
   for (const std::string& fault : survey.faults) size += fault.size();
-  for (const Facts* facts : {&survey.parts, &survey.firmware, &survey.settings, &survey.staged})
+  for (const Facts* facts :
+       {&survey.parts, &survey.firmware, &survey.settings, &survey.staged, &survey.drives})
     for (const auto& [name, value] : *facts) size += name.size() + value.size();
   if (size > largest_survey)
     fail("the BMC's parts, faults and settings take more than the limit of {} KiB",
@@ -177,6 +178,7 @@ Survey Bmc::survey() {
   for (const Drive& drive : drives()) {
     const std::string place = "drive " + drive.path.substr(drive.path.rfind('/') + 1);
     add_part(survey, place, drive.identity);
+    survey.drives[drive.path] = drive.identity;
     if (drive.failing) survey.faults.push_back(place + " is critical");
   }
   read_settings(found, survey);

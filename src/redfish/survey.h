@@ -23,6 +23,7 @@ struct Survey {
   std::vector<std::string> faults;  // What reports critical health.
   Facts settings;                   // In force. Of BIOS attributes, only a DPU's.
   Facts staged;                     // As they will be after a restart.
+  Facts drives;                     // As in `parts`, by path, and with those that have no serial.
 
   bool operator==(const Survey&) const = default;
 };

@@ -1,6 +1,7 @@
 // A BMC's replies, to all that Nimbus asks of one.
 #include "base/json.h"
 #include "base/text.h"
+#include "base/x509.h"
 #include "redfish/bmc.h"
 #include "target.h"
 
@@ -24,11 +25,12 @@ void ask_everything(const std::function<http::Response(const std::string& path)>
   namespace setting = redfish::setting;
   const redfish::Facts settings{
       {setting::secure_boot, "Enabled"}, {setting::mode, "NicMode"}, {"Name", "7"}};
+  static const std::string certificate = x509::self_signed(x509::new_key(), "a", "192.0.2.1");
   for (const auto& errand : std::initializer_list<std::function<void()>>{
            [&] { bmc.survey(); }, [&] { bmc.ensure_power(false); },
            [&] { bmc.boot_from_network(); }, [&] { bmc.configure(settings); },
            [&] { bmc.stage_dpu_wipe(); }, [&] { bmc.task(bmc.push_firmware("file")); },
-           [&] { bmc.pull_bundle("http://server/bundle"); },
+           [&] { bmc.pull_bundle("https://server/bundle", certificate); },
            [&] {
              for (const redfish::Drive& drive : bmc.drives()) bmc.erase(drive);
            },

@@ -41,7 +41,7 @@ std::vector<Bytes> network_seeds() {
 
 void run_routes(ByteView input) {
   write_file(saved_path("routes.json"), as_text(input));
-  const SavedState saved(saving_platform());
+  SavedState saved(saving_platform());
   const std::vector<evpn::Route> routes = saved.routes();
   if (routes.empty()) return;
   Router router(saving_platform());

@@ -17,8 +17,12 @@ void check_tftp_reply(const Bytes& reply, const std::string& file) {
 
 void run_tftp(ByteView input) {
   static const std::string file = source_file("tests/fuzz/seeds/dpu.yaml").substr(0, 1536);
-  boot::Tftp tftp([](const std::string& name) {
-    return name == "loader" ? std::optional(file) : std::nullopt;
+  static const auto read = [](size_t offset, size_t count) {
+    const std::string part = file.substr(offset, count);
+    return Bytes(part.begin(), part.end());
+  };
+  boot::Tftp tftp([](const Ip&, const std::string& name) {
+    return name == "loader" ? std::optional(boot::Tftp::File{file.size(), read}) : std::nullopt;
   });
   Instant now;
   for (const Bytes& message : messages_in(input)) {

@@ -1,6 +1,7 @@
 // What an API server sends: watch streams and lists, read into each kind that Nimbus follows.
 #include <filesystem>
 
+#include "api/address_record.h"
 #include "api/dpu.h"
 #include "api/firewall.h"
 #include "api/machine.h"
@@ -15,6 +16,7 @@
 #include "http/lines.h"
 #include "kube/certificate_request.h"
 #include "kube/lease.h"
+#include "kube/resource_quota.h"
 #include "kube/secret.h"
 #include "kube/service.h"
 #include "kube/workloads.h"
@@ -23,10 +25,12 @@
 namespace nimbus::fuzz {
 namespace {
 
-// A cache passes over an object for a BadField. Any other failure would hide all of its kind.
+// Only a BadField tells a cache which part of an object to do without.
 template <class T>
 void read_if_of_kind(const std::string& kind, const Field& object) try {
-  if (kind == T::kind.name) T::read(object);
+  if (kind != T::kind.name) return;
+  kube::read_or_salvage<T>(object);
+  T::read(object);
 } catch (const BadField&) {
   return;
 } catch (const Failure& problem) {
@@ -40,11 +44,12 @@ void read_as_one_of(const Field& object) {
 }
 
 void read_object(const Field& object) {
-  read_as_one_of<api::Cluster, api::Dpu, api::FirewallPolicy, api::FirmwareBaseline, api::Machine,
-                 api::Membership, api::NodeImage, api::NodePool, api::PublicIp, api::Recovery,
-                 api::RuleSet, api::Trace, api::Vpc, api::VpcAttachment, api::Zone,
-                 kube::CertificateRequest, kube::Lease, kube::Namespace, kube::Node, kube::Pod,
-                 kube::Secret, kube::Service>(object);
+  read_as_one_of<api::AddressRecord, api::Cluster, api::Dpu, api::FirewallPolicy,
+                 api::FirmwareBaseline, api::Machine, api::Membership, api::NodeImage,
+                 api::NodePool, api::PublicIp, api::Recovery, api::RuleSet, api::Trace, api::Vpc,
+                 api::VpcAttachment, api::Zone, kube::CertificateRequest, kube::Lease,
+                 kube::Namespace, kube::Node, kube::Pod, kube::ResourceQuota, kube::Secret,
+                 kube::Service>(object);
 }
 
 void run_watch(ByteView input) {
@@ -67,16 +72,12 @@ void run_list(ByteView input) {
   const auto serve = [&](const kube::Request&) {
     return kube::Response{std::exchange(status, 429), as_text(input)};
   };
-  is_accepted([&] {
-    for (const Field& item : kube::Client(serve, "fuzz").list({kube::Pod::kind}).items)
-      read_object(item);
-  });
+  is_accepted([&] { kube::Client(serve, "fuzz").list({kube::Pod::kind}, read_object); });
 }
 
-std::vector<Json> documents_under(const char* directory) {
+std::vector<Json> documents_under(const std::string& directory) {
   std::vector<Json> documents;
-  for (const auto& file :
-       std::filesystem::directory_iterator(fmt::format("{}/{}", NIMBUS_SOURCE_DIR, directory))) {
+  for (const auto& file : std::filesystem::directory_iterator(directory)) {
     if (file.path().extension() != ".yaml") continue;
     const std::string text = read_file(file.path());
     for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
@@ -117,12 +118,12 @@ void add_variants(std::vector<Json>& objects, const Field& definition) {
 }
 
 std::vector<Json> seed_objects() {
-  std::vector<Json> objects = documents_under("examples");
-  for (const Json& object : documents_under("examples/site"))
+  std::vector<Json> objects = documents_under(NIMBUS_SOURCE_DIR "/examples");
+  for (const Json& object : documents_under(NIMBUS_SOURCE_DIR "/examples/site"))
     objects.push_back(object.contains("items") ? object["items"].front() : object);
   for (const Json& object : yaml_as_json(source_file("tests/fuzz/seeds/objects.yaml")))
     objects.push_back(object);
-  for (const Json& definition : documents_under("deploy/crds"))
+  for (const Json& definition : documents_under(NIMBUS_DEPLOY "/crds"))
     add_variants(objects, Field(definition));
   for (Json& object : objects) {
     object["metadata"]["name"] = "a";

@@ -5,7 +5,7 @@ import pytest
 from lab import Lab
 from pools import Acme
 from rig import Rig
-from support import PATIENCE, eventually
+from support import PATIENCE, eventually, more_patience
 
 
 def pytest_collection_modifyitems(items):
@@ -17,7 +17,8 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_makereport(item, call):
     """A lab's state goes when it does, so a failure brings that along."""
     report = (yield).get_result()
-    used = item.funcargs.get("own_lab") or item.funcargs.get("lab")
+    used = next((item.funcargs[name] for name in ["own_lab", "vm_lab", "lab"]
+                 if name in item.funcargs), None)
     if report.failed and call.when == "call" and used:
         report.sections.append(("The lab", used.account()))
 
@@ -36,6 +37,12 @@ def own_lab(tmp_path_factory):
     made = Lab(tmp_path_factory.mktemp("own"))
     yield made
     made("down")
+
+
+@pytest.fixture(scope="module")
+def patient():
+    with more_patience():
+        yield
 
 
 @pytest.fixture(scope="module")

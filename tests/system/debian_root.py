@@ -1,4 +1,4 @@
-"""A clean Debian 12, made by debootstrap from the mirror that this machine's apt uses."""
+"""A clean Debian, made by debootstrap from the mirror that this machine's apt uses."""
 
 import contextlib
 import os
@@ -22,12 +22,12 @@ ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin", "HOME": "/root", "DEBIAN_FRONTEND":
 class DebianRoot:
     """It has the checkout's build directory at /mnt."""
 
-    def __init__(self, path):
+    def __init__(self, path, release="bookworm"):
         self.path = path
         path.chmod(0o755)
         mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian",
                      "Codename: bookworm").stdout.split()[0]
-        run("debootstrap", "--variant=minbase", "bookworm", path, mirror)
+        run("debootstrap", "--variant=minbase", release, path, mirror)
         self.write("/usr/sbin/policy-rc.d", "#!/bin/sh\nexit 101\n").chmod(0o755)
         self.write("/etc/dpkg/dpkg.cfg.d/quick", "force-unsafe-io\n")
 

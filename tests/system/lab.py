@@ -1,6 +1,7 @@
 """Drives a lab through the commands that users have."""
 
 import base64
+import contextlib
 import functools
 import json
 import os
@@ -14,6 +15,7 @@ from reader import Reader
 from support import BIN, ROOT, Network, drops, eventually, run
 
 CLUSTERS = 3
+FILES = "http://192.168.0.1:8080"
 HAND_OVER_NETWORK = """
 import os, socket
 socket.send_fds(socket.socket(fileno=0), [b"."], [os.open("/proc/self/ns/net", os.O_RDONLY)])
@@ -147,6 +149,29 @@ class Lab:
         log = self("logs", "mgmt/controller", check=False).stdout.splitlines()
         return "\n".join([status.stdout + status.stderr, *log[-60:]])
 
+    def await_problem(self, kind, name, reason):
+        """Returns its message, once `nimbus status` shows it."""
+        return eventually(lambda: next(
+            (item["message"] for item in self.status()["problems"]
+             if (item["kind"], item["name"], item["reason"]) == (kind, name, reason)), None),
+            f"{kind} {name} to show as {reason}")
+
+    def metrics(self):
+        return self.box("mgmt").curl("127.0.0.1", 9463, path="metrics")
+
+    def user_of(self, dpu):
+        return self.get("clusterrolebinding", f"nimbus:dpu:{dpu}")["subjects"][0]["name"]
+
+    @contextlib.contextmanager
+    def stopped(self, *processes):
+        for process in processes:
+            self("stop", process)
+        try:
+            yield
+        finally:
+            for process in processes:
+                self("start", process)
+
     def await_health(self):
         def healthy():
             done = self.run("nimbus", "status", "-o", "json", check=False)
@@ -176,6 +201,12 @@ class Lab:
         for number, holder in enumerate(holders, 1):
             self.assign(number, holder)
         self.await_health()
+
+    def publish(self, path, name=None):
+        """Puts a file on the lab's web server; returns how a NodeImage names it."""
+        name = name or Path(path).name
+        self.exec("mgmt", "ln", "--symbolic", "--force", path, f"/run/files/{name}")
+        return {"url": f"{FILES}/{name}", "sha256": run("sha256sum", path).stdout[:64]}
 
     def acts_of(self, box):
         """What its emulated hardware has done, such as "power on" and "flash BIOS 2.0"."""

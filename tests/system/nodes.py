@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 
-from support import eventually
+from support import eventually, run
 
 CORDON_REASON = "node.coreweave.cloud/cordonReason"
 
@@ -68,6 +68,14 @@ def fault(lab, number, reason):
         yield
     finally:
         lab("fault", f"machine-{number}", reason, "--clear")
+
+
+def unsigned_kernel(lab, directory):
+    """The lab's own, less its signature. Returns how a NodeImage names it."""
+    path = directory / "unsigned"
+    lab.exec("mgmt", "cp", "/run/files/kernel", path)
+    run("sbattach", "--remove", path)
+    return lab.publish(path)
 
 
 def firmware_image(component, version):

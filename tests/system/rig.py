@@ -53,8 +53,14 @@ class Rig:
                                          self.directory / "config.yaml")
         with self.dpu.entered(), open(self.directory / "log", "w") as log:
             self.process = subprocess.Popen(command, stderr=log)
-        eventually(lambda: "in force" in self.log() or self.process.poll() is not None, "a start")
+        eventually(lambda: self._has_started() or self.process.poll() is not None, "a start")
         assert self.process.poll() is None, self.log()
+
+    def _has_started(self):
+        if "network" in self.config:
+            return "in force" in self.log()
+        with socket.socket(socket.AF_UNIX) as control:
+            return control.connect_ex(str(self.directory / "control")) == 0
 
     def log(self):
         return (self.directory / "log").read_text()

@@ -12,16 +12,18 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build" / "bin"
+DEPLOY = ROOT / "build" / "share" / "nimbus" / "deploy"
 GATEWAY_MAC = "02:6e:00:00:00:01"
 PATIENCE = 90
 
 
 def run(*command, check=True, **options):
     done = subprocess.run([str(word) for word in command], text=True, capture_output=True,
-                          timeout=300, **options)
+                          timeout=max(300, PATIENCE), **options)
     assert not check or done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
     return done
 
@@ -38,7 +40,14 @@ def eventually(condition, what):
             lack = f": there is no {field}"
         waited = time.monotonic() - start
         assert waited < PATIENCE, f"gave up waiting for {what}{lack}"
-        time.sleep(min(0.05 + waited / 8, 0.5))
+        time.sleep(min(0.05 + waited / 8, PATIENCE / 180))
+
+
+@contextlib.contextmanager
+def more_patience(seconds=1800):
+    """For what takes minutes by its nature: a build, or a boot on an emulated CPU."""
+    with mock.patch.dict(globals(), PATIENCE=seconds):
+        yield
 
 
 @contextlib.contextmanager

@@ -1,12 +1,13 @@
 """What the real API server refuses, and whom."""
 
 import json
+import re
 
 import pytest
 import yaml
 
 from lab import allow, attachment, manifest, policy, primary, vpc
-from support import ROOT, eventually
+from support import DEPLOY, ROOT, eventually
 
 NODES = primary("10.0.0.0/24")
 IDENTITY = "/run/disk/etc/nimbus/identity/identity.pem"
@@ -175,9 +176,10 @@ def test_every_field_has_a_description():
                 yield from [] if "description" in field else [f"{path}.{name}"]
                 yield from undescribed(field.get("items", field), f"{path}.{name}")
 
-    definitions = list((ROOT / "deploy" / "crds").glob("*.yaml"))
-    assert len(definitions) == 14
-    components = yaml.safe_load((ROOT / "src/controller/cluster/components.yaml").read_text())
+    definitions = list((DEPLOY / "crds").glob("*.yaml"))
+    assert len(definitions) == 15
+    template = (ROOT / "src/controller/cluster/components.yaml").read_text()
+    components = yaml.safe_load(re.sub(r"@\w+@", "1", template))
     for definition in [*(yaml.safe_load(path.read_text()) for path in definitions),
                        components["forPools"][-1]]:
         schema = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]

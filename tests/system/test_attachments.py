@@ -9,7 +9,9 @@ import pytest
 import yaml
 
 from lab import attachment, vpc
-from support import ROOT, Network, eventually, tcp_connection
+from support import ROOT, Network, eventually, in_background, tcp_connection
+
+BUNDLE_PORT = 8081
 
 pytestmark = pytest.mark.usefixtures("empty_lab")
 
@@ -144,11 +146,31 @@ def test_field_case_b3_a_lease_outlives_restarts(lab, pair):
     assert "10.10.0.5/31" in addresses(lab, "host-3")
 
 
-def test_a_removed_machine_leaves_the_fabric_and_can_return(lab):
+def test_s7_s8_a_removed_machine_leaves_the_fabric_and_returns_as_another_user(lab):
+    def may_read_its_dpu(identity):
+        return lab.exec("mgmt", "sh", "-ec", """cat >/run/identity.pem
+            curl --silent --insecure --noproxy '*' --cert /run/identity.pem --output /dev/null \
+              --write-out '%{http_code}' "$0" """,
+                        "https://192.168.0.1:6443/apis/nimbus.dev/v1alpha1/dpus/dpu-4",
+                        input=identity).stdout == "200"
+
+    old = lab.exec("dpu-4", "cat", "/run/disk/etc/nimbus/identity/identity.pem").stdout
+    assert may_read_its_dpu(old)
     machine = lab.get("machine", "machine-4")
     lab.kubectl("delete", "machine", "machine-4")
     eventually(lambda: "dpu-4" not in lab.kubectl("get", "dpus").stdout, "its DPU object to go")
     eventually(lambda: "100.64.0.4" not in lab.box("tor-1").ip("route show"), "its VTEP to go")
     eventually(lambda: "dpu-4" not in lab.kubectl("get", "clusterroles").stdout, "its role to go")
-    lab.apply({**machine, "metadata": {"name": "machine-4"}})
-    lab.await_state(4, "production")
+
+    overheard = bytearray()
+
+    def listen(stop):
+        while not stop.is_set():
+            if (frame := tap.recv(65536))[34:36] == BUNDLE_PORT.to_bytes(2, "big"):
+                overheard.extend(frame)
+
+    with lab.box("bmc").tap("oob") as tap, in_background(listen):
+        lab.apply({**machine, "metadata": {"name": "machine-4"}})
+        lab.await_state(4, "production")
+    assert overheard and b"bfb_modify_os" not in overheard
+    assert not may_read_its_dpu(old)

@@ -11,7 +11,10 @@ import sys
 import pytest
 
 from chaos import DPUS, HOSTS, SWITCHES, Chaos, MarkedTraffic
-from support import echoes, eventually, tcp_connection
+from hostile import HostileTenant
+from lab import attachment, manifest, policy, vpc
+from pools import GPU_TYPE, Acme, node_pool
+from support import echoes, eventually, in_background, more_patience, tcp_connection
 
 SEED = int(os.environ.get("NIMBUS_CHAOS_SEED", 1))
 STEPS = int(os.environ.get("NIMBUS_CHAOS_STEPS", 24))
@@ -81,3 +84,54 @@ def test_tenants_stay_apart_and_all_converges(one_encrypted):
         print("grown:", grown)
         return grown
     eventually(lambda: not has_grown(), "routes and descriptors to be let go")
+
+
+def serve_acme(lab, name):
+    """It gets a VPC, an address and a Node, and each carries traffic once it says Ready."""
+    made = [vpc(name, "10.30.0.0/24"), attachment(f"{name}-1", name, "machine-1"),
+            attachment(f"{name}-2", name, "machine-2"),
+            manifest("PublicIP", name, {"attachment": "machine-1"}),
+            policy(name, ingress=[{"action": "Allow"}])]
+    eventually(lambda: lab.apply(*made, tenant="acme", check=False).returncode == 0, "the API")
+    lab.enforce(*made, tenant="acme")
+    lab.box("host-1").await_reach("10.30.0.3")
+    lab.box("internet").await_reach(lab.get("publicip", name)["status"]["address"])
+
+    cluster = Acme(lab)
+    cluster.apply(node_pool(targetNodes=1))
+    (number,) = cluster.await_nodes(1)
+    lab.box(f"host-{number}").await_reach("198.51.100.1")
+    cluster.kubectl("delete", "nodepool", "gpu")
+    for item in reversed(made):
+        eventually(lambda: lab.kubectl("delete", item["kind"], item["metadata"]["name"],
+                                       tenant="acme", check=False).returncode == 0, "it to go")
+
+
+@pytest.mark.full
+def test_a_tenant_is_served_throughout_beside_a_hostile_one(own_lab):
+    lab = own_lab
+    print(f"make chaos SEED={SEED} STEPS={STEPS}")
+    lab("up", "--machines=7")
+    lab.start_two_tenants()
+    # Its two bare-metal Machines count too, so it may have one Node.
+    lab.kubectl("patch", "cluster", "globex", "-n", "globex", "--type=merge", "-p",
+                json.dumps({"spec": {"quota": [{"instanceType": GPU_TYPE, "nodes": 3}]}}))
+    chaos = Chaos(lab, random.Random(SEED))
+    hostile = HostileTenant(lab, random.Random(SEED))
+    with more_patience(300), MarkedTraffic(lab) as traffic, in_background(hostile.run):
+        serve_acme(lab, "while-it-fills")
+        eventually(lambda: hostile.forgeries, "it to fill its quotas and forge a fault")
+        for turn in range(max(STEPS // 12, 1)):
+            try:
+                for _ in range(12):
+                    chaos.step()
+                    traffic.await_rounds(chaos.random.choice([1, 10, 25]))
+            finally:
+                chaos.end_all()
+            serve_acme(lab, f"turn-{turn}")
+            traffic.await_all_hosts()
+
+    for kind in ["publicips", "vpcs", "vpcattachments", "firewallpolicies", "traces"]:
+        assert f"limited: count/{kind}.nimbus.dev" in hostile.refusals
+    assert not {lab.machine(number)["state"] for number in range(1, 8)} & {"triage", "fail"}
+    assert {key for key in traffic.sightings if key[0] in HOSTS} == set(HOSTS.items())

@@ -13,7 +13,7 @@ import yaml
 
 from lab import manifest, vpc
 from pools import Acme, node_pool
-from support import BIN, ROOT, eventually, run
+from support import BIN, DEPLOY, ROOT, eventually, run
 
 HELM = ROOT / "build/tools/bin/helm"
 PROMTOOL = ROOT / "build/tools/prometheus/usr/bin/promtool"
@@ -29,6 +29,8 @@ ALERTS = {
     "NimbusNoStandby": [('nimbus_controller_leader{instance="b"}', 0, "_")],
     "NimbusChangesHeld": [('nimbus_ready{instance="a"}', 1, 0),
                           ('nimbus_ready{instance="dpu"}', 0, 0)],
+    "NimbusProblemObjects": [
+        ('nimbus_controller_problem_objects{kind="VPC",name="a/b",reason="Unreadable"}', "_", 1)],
     "NimbusDpusSilent": [
         ('nimbus_controller_objects{kind="Machine",ready="false",reason="DpuSilent"}', "_", 1)],
     "NimbusDpusNotReady": [
@@ -79,7 +81,7 @@ def test_the_chart_holds_all_of_deploy_unchanged(chart):
     objects = rendered(chart)
     for item in objects:
         item["metadata"].pop("annotations", None)
-    missing = [item for path in (ROOT / "deploy").rglob("*.yaml")
+    missing = [item for path in DEPLOY.rglob("*.yaml")
                for item in yaml.load_all(path.read_text(), yaml.CSafeLoader) if item not in objects]
     assert only(missing, "Namespace")["metadata"]["name"] == "nimbus-system" and len(missing) == 1
 
@@ -159,10 +161,13 @@ def test_alerts_name_only_metrics_and_labels_that_are_served(lab, cluster, chart
     assumed = {shape(name) for series in ALERTS.values() for name, *_ in series}
     assert set(re.findall(r"nimbus_\w+", str(alert_rules(chart)))) == {name for name, *_ in assumed}
     cluster.apply(node_pool(targetNodes=0))
+    lab.apply(manifest("AddressRecord", "unreadable", {"zone": "a", "prefix": "none"}))
     try:
-        eventually(lambda: "nimbus_controller_pool_nodes" in str(served()), "the pool's metrics")
+        for name in ["nimbus_controller_pool_nodes", "nimbus_controller_problem_objects"]:
+            eventually(lambda: name in str(served()), name)
         assert not assumed - served()
     finally:
+        lab.kubectl("delete", "addressrecord", "unreadable")
         cluster.kubectl("delete", "nodepool", "gpu", "--timeout=90s")
 
 
@@ -240,7 +245,10 @@ def test_install_takeover_upgrade_and_uninstall(release, cluster, chart, tmp_pat
     def assert_both_serve_bundles(address):
         for pod in [release.await_pod(leads=True), release.await_pod(leads=False)]:
             assert (pod["status"]["podIP"] == pod["status"]["hostIP"]) == (address == "Node")
-            assert release.fetch(pod, BUNDLES, "dpu-a/unoffered.bfb") == "not found\n"
+            assert release.lab.box("host-1").run(
+                "curl", "--silent", "--insecure", "--noproxy", "*", "--max-time", 5,
+                f"https://{pod['status']['podIP']}:{BUNDLES}/dpu-a/unoffered.bfb"
+            ).stdout == "not found\n"
             assert pod["status"]["containerStatuses"][0]["restartCount"] == 0
 
     def assert_dpus_are_guarded():

@@ -10,8 +10,9 @@ import pytest
 
 from support import BIN, ROOT, eventually, run
 
-PROGRAMS = ["nimbus", "nimbus-bench", "nimbus-boot", "nimbus-controller", "nimbus-dataplane",
-            "nimbus-emulator", "nimbus-operator"]
+PROGRAMS = ["nimbus", "nimbus-boot", "nimbus-controller", "nimbus-dataplane", "nimbus-emulator",
+            "nimbus-operator", "nimbus-tunnel",
+            pytest.param("nimbus-bench", marks=pytest.mark.slow)]
 SYSCTLS = ["/proc/sys/vm/overcommit_memory", "/proc/sys/kernel/panic",
            "/proc/sys/kernel/panic_on_oops"]
 
@@ -38,6 +39,7 @@ def test_bash_completes_commands_options_and_choices(line, offered):
 @pytest.mark.parametrize("words, cause", [
     ("lab up", "already up"),
     ("lab up --machines 0", "--machines"),
+    ("lab up --machines 1 --vms 2", "there are only 1 Machines"),
     ("lab exec host-9 -- true", "no box 'host-9'; the lab has mgmt, tor-1"),
     ("lab exec host-1", "give a command"),
     ("lab exec host-1 -- no-such-program", "cannot run no-such-program"),

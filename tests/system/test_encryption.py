@@ -155,6 +155,23 @@ def test_a_switch_can_neither_replay_nor_speak_in_clear(encrypted):
                            for reason in ["replayed", "unencrypted"]), "both to be counted")
 
 
+@pytest.mark.parametrize("mishap", [
+    "nimbus dataplane upgrade", "true", "rm /run/nimbus/flows.esp"],
+    ids=["an upgrade", "a crash", "a reboot"])
+def test_s5_what_was_recorded_is_refused_after(encrypted, mishap):
+    lab = encrypted
+    with switch_captures(lab) as captures:
+        send_markers(lab)
+    recorded = next(frame for frame in esp_in(captures["tor-1"]) if frame[33] == 1)
+    lab.exec("dpu-1", *mishap.split())
+    if "upgrade" not in mishap:
+        lab("kill", "dpu-1/dataplane")
+    lab.box("host-2").await_reach("10.10.0.1")
+    before = lab.drops("dpu-1", "p0")["replayed"]
+    lab.box("tor-1").send("swp1", recorded)
+    eventually(lambda: lab.drops("dpu-1", "p0")["replayed"] > before, "it to be dropped")
+
+
 def test_the_documented_key_schedule_is_the_real_one_and_no_secret_leaves_the_dpu(encrypted):
     lab = encrypted
     with switch_captures(lab) as captures:

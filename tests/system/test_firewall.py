@@ -57,7 +57,8 @@ def test_a_change_cuts_the_connection_that_it_forbids_and_no_other(tenants):
 
 def test_a_label_moves_an_attachment_under_a_policy(tenants):
     lab = tenants
-    lab.enforce(policy("quiet", egress=[], attachmentSelector={"matchLabels": {"quiet": "yes"}}))
+    lab.apply(policy("quiet", egress=[], attachmentSelector={"matchLabels": {"quiet": "yes"}}))
+    lab.await_problem("FirewallPolicy", "acme/quiet", "SelectsNothing")
     assert not is_refused(lab, "10.10.0.3", 22, at="dpu-1")
     lab.kubectl("label", "vpcattachment", "machine-1", "quiet=yes", tenant="acme")
     eventually(lambda: is_refused(lab, "10.10.0.3", 22, at="dpu-1"), "the policy to apply")

@@ -16,7 +16,7 @@ from nodes import (await_check, await_cordon, boot_id, check_of, end_job, fault,
                    job_was_drained, node, start_job, transitions, want_firmware)
 from support import PATIENCE, echoes, eventually, tcp_connection
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.full
 
 ALL = [1, 2, 3, 4]
 

@@ -11,7 +11,18 @@ from support import Network, echoes, eventually, tcp_connection, web_server
 
 INTERNET = "198.51.100.1"
 INTERNET6 = "2001:db8:ffff::1"
-NAT = "203.0.113.128"
+NAT = "203.0.113.240"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_nat_address(two_tenants):
+    """A new pool, in which all four hosts get blocks of the first address."""
+    lab = two_tenants
+    usual = lab.get("zone", "lab-01a")["spec"]["internet"]["natPool"]
+    with changed(lab, "zone", "lab-01a", {"internet": {"natPool": [f"{NAT}/31"]}},
+                 {"internet": {"natPool": usual}}):
+        lab.await_health()
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -83,7 +94,34 @@ def test_a_public_ip_moves_and_is_kept_until_it_is_deleted(tenants):
     eventually(lambda: "Unreachable" in internet.ping(address).stdout, "the route to go")
     assert public_ip(lab, "machine-1", "other") != address
     lab.kubectl("delete", "publicip", "web", tenant="acme")
-    assert public_ip(lab, "machine-2", "third") == address
+
+
+def test_s11_an_address_rests_and_its_record_says_who_had_it(tenants):
+    lab = tenants
+    address = public_ip(lab, "machine-1")
+    lab.kubectl("delete", "publicip", "web", tenant="acme")
+    lab.enforce(manifest("PublicIP", "next", {"attachment": "machine-3"}, "globex"))
+    assert lab.get("publicip", "next", "globex")["status"]["address"] != address
+    grant = lab.get("addressrecord", f"lab-01a-{address}")["spec"]["grants"][-1]
+    assert (grant["tenant"], grant["holder"]) == ("acme", "PublicIP web")
+    assert grant["from"] < grant["until"]
+
+
+def test_t7_no_connection_fails_for_a_neighbours_operator_being_down(tenants):
+    lab, host = tenants, tenants.box("host-3")
+    with lab.stopped("dpu-1/operator"), web_server(lab.box("internet"), "internet") as port:
+        lab.enforce(vpc("more", "10.79.0.0/24", namespace="globex"),
+                    attachment("more", "more", "machine-3", "globex"))
+        try:
+            eventually(lambda: "10.79.0.1" in host.ip("address show eth1"), "a lease")
+            host.ip(f"route add {INTERNET} via 10.79.0.0")
+            host.await_reach(INTERNET)
+            for caller in [host, lab.box("host-1")] * 16:
+                assert caller.curl(INTERNET, port, patience=5)
+        finally:
+            host.run("ip", "route", "delete", INTERNET, check=False)
+            lab.kubectl("delete", "vpcattachment", "more", tenant="globex")
+    lab.await_health()
 
 
 def test_the_vpcs_switches_close_each_direction(tenants):
@@ -100,8 +138,9 @@ def test_the_vpcs_switches_close_each_direction(tenants):
             internet.await_reach(address)
             lab.box("host-1").await_reach(address)
             service = {"name": "dns", "to": [f"{INTERNET}/32"], "protocol": "TCP", "ports": [port]}
-            with changed(lab, "zone", "lab-01a", {"serviceEndpoints": [service]},
-                         {"serviceEndpoints": None}):
+            usual = lab.get("zone", "lab-01a")["spec"]["serviceEndpoints"]
+            with changed(lab, "zone", "lab-01a", {"serviceEndpoints": [*usual, service]},
+                         {"serviceEndpoints": usual}):
                 await_answer(lab.box("host-1"), INTERNET, port, f"dns {NAT}")
         with switch("ingress", "disablePublicServices"):
             eventually(lambda: "Unreachable" in internet.ping(address).stdout, "the route to go")
@@ -191,15 +230,14 @@ def test_an_exhausted_pool_or_block_shows_in_a_status_and_a_counter(tenants):
     def pools(nat, ports, public="203.0.113.0/25"):
         return {"internet": {"natPool": nat, "natPortsPerNode": ports, "publicPool": [public]}}
 
-    usual = pools([f"{NAT}/25"], 4032)
-    with changed(lab, "zone", "lab-01a", pools([], 4032, "203.0.113.9/32"), usual):
+    usual = pools([f"{NAT}/31"], 4032)
+    with changed(lab, "zone", "lab-01a", pools([], 4032, "203.0.113.120/32"), usual):
         lab.await_reason("vpcattachment", "machine-1", "NatPoolExhausted")
-        assert public_ip(lab, "machine-2") == "203.0.113.9"
-        lab.apply(manifest("PublicIP", "more", {"attachment": "machine-1"}))
-        lab.await_reason("publicip", "more", "PoolExhausted")
+        assert public_ip(lab, "machine-2") == "203.0.113.120"
+        lab.apply(manifest("PublicIP", "more", {"attachment": "machine-3"}, "globex"))
+        lab.await_reason("publicip", "more", "PoolExhausted", "globex")
         counter = 'nimbus_controller_transitions_total{kind="PublicIP",reason="PoolExhausted"}'
-        eventually(lambda: counter in lab.box("mgmt").curl("127.0.0.1", 9463, path="metrics"),
-                   "the counter")
+        eventually(lambda: counter in lab.metrics(), "the counter")
         lab.remove_policies_and_public_ips()
 
         lab.patch("zone", "lab-01a", pools(["203.0.113.200/32"], 64))

@@ -7,6 +7,7 @@
 
 import contextlib
 import json
+import re
 import socket
 
 import pytest
@@ -16,6 +17,7 @@ from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 from scapy.layers.vxlan import VXLAN
 from scapy.utils import wrpcap
 
+from speaker import announcing, type_5
 from support import GATEWAY_MAC, eventually, frames_until, run, tcp_connection
 
 SECRET = b"must not arrive"
@@ -158,6 +160,36 @@ def test_a_broken_member_cannot_announce_more_than_it_was_given(lab):
     with broken_dpu(lab, 2, lambda vpc: vpc["interfaces"][0].update(routed=claims)):
         eventually(lambda: refused_routes(lab) == {(claim, "100.64.0.2", "not_a_member")
                                                    for claim in claims}, "four refusals")
+
+
+def test_s9_the_switches_take_neither_a_packet_nor_a_route_in_another_vteps_name(lab):
+    dpu = lab.box("dpu-1")
+    to_switch = Ether(src=dpu.mac("p0"), dst=lab.box("tor-1").mac("swp1"))
+    with nothing_secret_reaches(lab, 4), counted(lab, "dpu-4", "p0", "not_a_member"):
+        dpu.send("p0", *(to_switch / tunnelled(vni_of(lab, "globex"), 4, source)
+                         for source in ["100.64.0.3", "100.64.0.1"]))
+
+    def taken(family):
+        listed = lab.exec("tor-1", "vtysh", "-c", f"show bgp {family} neighbors swp1 routes").stdout
+        return set(re.findall(r"[\d.]+", listed))
+
+    def offered(family):
+        return lab.exec("dpu-1", "vtysh", "-c",
+                        f"show bgp {family} neighbors p0 advertised-routes").stdout
+
+    own, other = "100.64.0.1", "100.64.0.3"
+    with lab.stopped("dpu-1/operator"), announcing(
+            dpu, 4200000001, type_5("10.92.0.0", "100.64.0.2"), type_5("10.93.0.0", own)):
+        lab.exec("dpu-1", "vtysh", "-c", "\n".join([
+            "configure", "router bgp", "no bgp network import-check",
+            "address-family ipv4 unicast", f"network {other}/32"]))
+        eventually(lambda: other in offered("ipv4 unicast") and "10.93.0.0" in taken("l2vpn evpn")
+                   and "10.92.0.0" in offered("l2vpn evpn"), "the routes")
+        assert "10.92.0.0" not in taken("l2vpn evpn")
+        assert taken("ipv4 unicast") & {own, other} == {own}
+    eventually(lambda: other not in offered("ipv4 unicast"), "the operator to mend FRR")
+    lab.await_health()
+    lab.box("host-1").await_reach("10.10.0.3")
 
 
 def test_one_dpus_credentials_change_nothing_of_another(lab):

@@ -2,18 +2,16 @@
 
 import json
 import re
+import shutil
 
 import pytest
 import yaml
 
-from support import BIN, ROOT, eventually, run
+from manual import blocks
+from support import BIN, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = sorted((ROOT / "examples").glob("**/*.yaml"))
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 def test_the_api_reference_is_up_to_date():
@@ -44,8 +42,21 @@ def test_a_config_is_valid_however_it_was_saved(example, tmp_path):
         run(BIN / "nimbus-dataplane", "--config", tmp_path / "config", "--check")
 
 
+def test_h5_kubeadm_advertises_the_address_that_nodes_and_pods_can_reach(tmp_path):
+    site = ROOT / "examples" / "site"
+    shutil.copy(site / "kubeadm.yaml", tmp_path)
+    (tmp_path / "proc" / "net").mkdir(parents=True)
+    run(ROOT / "build/tools/bin/kubeadm", "init", "phase", "control-plane", "all", "--rootfs",
+        tmp_path, "--config", "/kubeadm.yaml")
+    flags = "".join(path.read_text() for path in tmp_path.glob("etc/kubernetes/manifests/*"))
+    *_, cluster = yaml.safe_load_all((site / "zone.yaml").read_text())
+    assert f"--advertise-address={cluster['spec']['endpoint'].split(':')[0]}\n" in flags
+    assert "--enable-bootstrap-token-auth=true" in flags and "--allocate-node-cidrs" not in flags
+
+
 def test_every_other_example_and_every_manifest_in_the_manual_is_accepted(lab):
-    texts = [example.read_text() for example in EXAMPLES if not is_config(example)]
+    texts = [example.read_text() for example in EXAMPLES
+             if not is_config(example) and example.name not in ["egress.yaml", "kubeadm.yaml"]]
     texts += [block.replace("…", "a" * 64) for page in PAGES for block in blocks(page, "yaml")
               if block.startswith("apiVersion")]
     clusters = {"mgmt": [], "acme": []}
@@ -64,8 +75,13 @@ def test_every_other_example_and_every_manifest_in_the_manual_is_accepted(lab):
 
 def test_the_switch_and_border_examples_are_what_the_lab_runs(lab):
     site = ROOT / "examples" / "site"
-    assert (re.sub(r"(?m)^!.*\n", "", (site / "switch.conf").read_text())
-            == lab.exec("tor-1", "cat", "/etc/frr/frr.conf").stdout)
+    cables = [*(f"swp{n}=dpu-{n}" for n in range(1, 5)), "swp64=edge"]
+    filters = lab.run("nimbus", "switch-filters", *cables).stdout
+    running = lab.exec("tor-1", "cat", "/etc/frr/frr.conf").stdout
+    assert running.endswith(filters)
+    assert re.sub(r"(?m)^!.*\n", "", (site / "switch.conf").read_text()) == running
+    assert re.sub(r"(?m)^#.*\n", "", (site / "switch.nft").read_text()) == lab.run(
+        "nimbus", "switch-filters", "-o", "nftables", *cables).stdout
     running = lab.exec("edge", "cat", "/etc/nimbus/dataplane.yaml").stdout.replace("/run/disk", "")
     assert yaml.safe_load(running) == yaml.safe_load((site / "edge.yaml").read_text())
 
@@ -74,22 +90,8 @@ def follow(lab, script, directory):
     return lab.run("bash", "-euc", script, cwd=directory).stdout
 
 
-def follow_the_first_zone(lab, directory):
-    """Its BMCs and control planes do not exist, so its Machines only get as far as waiting."""
-    (directory / "examples").symlink_to(ROOT / "examples")
-    for name in ["onboarding.conf", "initech.conf", "password", "ca.crt"]:
-        (directory / name).write_text("a stand-in")
-    shown = follow(lab, "".join(blocks(ROOT / "docs" / "first-zone.md", "sh")), directory)
-    assert "rack-5-slot-8" in shown and "cluster.nimbus.dev/training" in shown
-    lab.await_reason("vpc", "kubernetes", namespace="initech")
-    eventually(lambda: len({dpu["spec"]["vtep"] for dpu in lab.get("dpus")["items"]
-                            if dpu["metadata"]["name"].startswith("rack-")}) == 40, "40 VTEPs")
-    refusal = lab.kubectl("--kubeconfig", directory / "tenant.conf", "get", "machines", check=False)
-    assert "serviceaccount:initech:admin" in refusal.stderr and "forbidden" in refusal.stderr
-
-
 @pytest.mark.slow
-def test_the_tour_the_readmes_commands_and_the_steps_to_a_first_zone(own_lab, tmp_path):
+def test_the_tour_and_the_readmes_commands(own_lab):
     first, commands, last = blocks(ROOT / "README.md", "sh")
     assert first == "make lab\n"
     shown = own_lab.run(ROOT / "scripts" / "tour").stdout
@@ -102,6 +104,5 @@ def test_the_tour_the_readmes_commands_and_the_steps_to_a_first_zone(own_lab, tm
 
     shown = follow(own_lab, commands, ROOT)
     assert "3 received" in shown and "Verdict: firewall_denied" in shown and "h100" in shown
-    follow_the_first_zone(own_lab, tmp_path)
     follow(own_lab, last, ROOT)
     assert not own_lab.directory.exists()

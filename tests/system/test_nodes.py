@@ -7,10 +7,13 @@
 import json
 
 import pytest
+from scapy.layers.dns import DNS, DNSQR
 
+import workloads
 from lab import attachment, policy, vpc
-from nodes import (await_check, await_cordon, boot_id, end_job, flash_by_hand, job_was_drained,
-                   node, start_job, transitions)
+from nodes import (await_check, await_cordon, boot_id, check_of, end_job, flash_by_hand,
+                   job_was_drained, node, start_job, transitions)
+from pools import Acme
 from support import ROOT, eventually, frames_until
 
 BOOT_SERVER = "169.254.69.80"
@@ -41,7 +44,8 @@ def test_a_node_has_its_topology_its_pod_block_and_no_token(lab):
     assert found["metadata"]["labels"].items() >= {
         "topology.kubernetes.io/region": "LAB-01", "topology.kubernetes.io/zone": "LAB-01A",
         "node.kubernetes.io/instance-type": "gd-8xh100ib-i128", "node.coreweave.cloud/rack": "1",
-        "backend.coreweave.cloud/flavor": "infiniband", "ib.coreweave.cloud/fabric": "lab"}.items()
+        "backend.coreweave.cloud/flavor": "infiniband", "ib.coreweave.cloud/fabric": "lab",
+        "node.coreweave.cloud/class": "gpu"}.items()
     eventually(lambda: "taints" not in node(lab, 2)["spec"], "its taint to go")
     block = found["spec"]["podCIDR"]
     assert [block] == lab.get("vpcattachment", "node-machine-2")["status"]["routed"]
@@ -74,6 +78,74 @@ def test_pods_talk_through_their_dpus_and_by_a_service(lab):
     finally:
         lab.kubectl("delete", "-f", ROOT / "examples" / "pods.yaml", "--cascade=foreground",
                     cluster="acme")
+
+
+def test_h3_the_kubelet_runs_with_the_config_that_it_was_given(lab):
+    config = json.loads(lab.kubectl("get", "--raw", "/api/v1/nodes/machine-1/proxy/configz",
+                                    cluster="acme").stdout)["kubeletconfig"]
+    assert config["rotateCertificates"] and config["authorization"]["mode"] == "Webhook"
+    assert config["kubeReserved"] == {"cpu": "100m", "memory": "256Mi"}
+    anonymous = lab.box("host-2").run("curl", "--silent", "--insecure", "--noproxy", "*",
+                                      f"https://{address_of(lab, 1)}:10250/pods")
+    assert anonymous.stdout == "Unauthorized"
+
+
+def test_h4_the_zones_resolver_is_the_default_by_udp_and_tcp_whatever_the_policy(lab):
+    assert "nameserver 198.51.100.53" in lab.exec("host-1", "cat", "/etc/resolv.conf").stdout
+    query = bytes(DNS(qd=DNSQR(qname="registry.test")))
+    lab.enforce(policy("closed", "kubernetes", egress=[]))
+    try:
+        host = lab.box("host-1")
+        for client, length in [(host.udp_socket(), b""), (host.socket(), len(query).to_bytes(2))]:
+            with client:
+                client.connect(("198.51.100.53", 53))
+                client.sendall(length + query)
+                assert DNS(client.recv(512)[len(length):]).an.rdata == "198.51.100.80"
+    finally:
+        lab.remove_policies_and_public_ips()
+
+
+@pytest.mark.slow
+def test_h6_a_pod_is_pulled_by_name_resolves_names_and_answers(lab):
+    workloads.check_names_the_internet_exec_and_logs(Acme(lab))
+
+
+@pytest.mark.slow
+def test_h9_a_webhook_in_a_pod_is_called(lab, tmp_path):
+    workloads.check_that_a_webhook_is_called(Acme(lab), tmp_path)
+
+
+@pytest.mark.slow
+def test_h7_a_test_waits_for_the_devices_that_it_asks_for(lab):
+    usual = lab.get("zone", "lab-01a")["spec"]["lifecycle"]["tests"]
+    container = {"name": "gpus", "image": "busybox:lab", "command": ["true"],
+                 "resources": {"limits": {"nvidia.com/gpu": 8}}}
+    lab.patch("zone", "lab-01a", {"lifecycle": {"tests": [
+        {"name": "gpus", "job": {"template": {"spec": {"containers": [container]}}}}]}})
+    try:
+        lab.run("nimbus", "machine", "triage", "machine-4")
+        lab.await_state(4, "triage")
+        lab.run("nimbus", "machine", "onboard", "machine-4")
+        eventually(lambda: "test gpus waits for its Node to offer 8 of nvidia.com/gpu"
+                   in check_of(lab, 4, "Ready")["message"], "the test to wait")
+        eventually(lambda: all(taint["effect"] != "NoSchedule" for taint in node(
+            lab, 4, "onboarding")["spec"].get("taints", [])), "a GPU operator's Pods to be let on")
+        lab.kubectl("patch", "node", "machine-4", "--subresource=status", "-p",
+                    '{"status": {"capacity": {"nvidia.com/gpu": 8}}}', cluster="onboarding")
+        lab.await_state(4, "ready")
+    finally:
+        lab.patch("zone", "lab-01a", {"lifecycle": {"tests": usual}})
+
+
+@pytest.mark.slow
+def test_h14_a_host_that_reboots_by_itself_rejoins_with_no_help_from_its_bmc(lab):
+    booted, acts = boot_id(lab, 1), lab.acts_of("host-1")
+    lab("kill", "host-1/system")
+    eventually(lambda: boot_id(lab, 1) != booted, "another boot")
+    lab.await_state(1, "production")
+    await_cordon(lab, 1, None)
+    assert lab.acts_of("host-1") == acts
+    assert lab.box("host-1").curl(BOOT_SERVER, 80, path="user-data") == "not found\n"
 
 
 def test_a_node_reaches_its_own_api_server_whatever_its_policy_and_no_other(lab):

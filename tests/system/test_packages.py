@@ -17,7 +17,7 @@ KUBECONFIG = {"current-context": "c", "users": [{"name": "u", "user": {"token": 
               "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
               "clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:1"}}]}
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.full
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +106,8 @@ def test_the_arm64_packages_hold_programs_that_run(tmp_path):
         package = next(PACKAGES.glob(f"nimbus-{name}_*_arm64.deb"))
         run("dpkg", "--extract", package, tmp_path)
     needs = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert "librte-eal23" in needs and "libssl3" in needs and "ipsec-mb" not in needs
+    assert "librte-eal23" in needs and "librte-net-mlx5-23" in needs
+    assert "libssl3" in needs and "ipsec-mb" not in needs
     version = run("dpkg-deb", "--field", package, "Version").stdout
     emulate = ["qemu-aarch64", "-L", ROOT / "build/tools/arm64"]
     for program in ["nimbus", *DPU_UNITS]:

@@ -57,6 +57,13 @@ def test_the_samples_apply_as_they_are(no_quota):
         no_quota.kubectl("delete", "-f", path)
 
 
+def test_h17_coreweaves_update_strategy_and_priority_are_taken(no_quota):
+    no_quota.apply(node_pool(targetNodes=1, schedulingPriority={"value": 10},
+                             nodeConfigurationUpdateStrategy={"type": "RolloutOnCommand"}))
+    no_quota.await_pool("Validated", "Valid")
+    no_quota.kubectl("delete", "nodepool", "gpu")
+
+
 @pytest.mark.parametrize("spec, condition, reason, cause", [
     ({"instanceType": "gd-1xmoon"}, "Validated", "Invalid", "spec.instanceType"),
     ({"image": {"name": "missing"}}, "Validated", "Invalid", "spec.image.name"),
@@ -120,12 +127,14 @@ def test_the_example_rules_tell_faults_apart(tmp_path):
                 if re.search(rule["pattern"] + r"\Z", line)]
 
     for xid, conditions in [(79, ["GPUFallenOffBus"]), (48, ["GPUECCUncorrectableError"]),
-                            (119, ["GPUFault"]), (64, ["NeedsTriage"]), (13, []), (179, [])]:
+                            (119, ["GPUFault"]), (64, ["GPURowRemapFailure"]), (13, []), (179, [])]:
         assert raised_by(f"NVRM: Xid (PCI:0000:18:00): {xid}, pid=1, name=train") == conditions
     assert raised_by("INFO: task containerd:9 blocked for more than 120 seconds.")
     for rules in [kernel, json.loads(data["links.json"])]:
         assert ({rule["condition"] for rule in rules["rules"]}
                 == {condition["type"] for condition in rules["conditions"]})
+        # H19: it resets those that it owns, so it must own none that a person or Nimbus sets.
+        assert not re.search("NeedsTriage|Admin|NLCC|PhaseState|NetworkAlertFault", str(rules))
 
     port = tmp_path / "mlx5_0" / "ports" / "1"
     port.mkdir(parents=True)

@@ -4,18 +4,13 @@
 """
 
 import contextlib
-import hashlib
-import http.server
 import json
 import re
-import socketserver
-import tarfile
-import threading
 
 import pytest
 import yaml
 
-from lab import attachment, manifest, policy
+from lab import attachment, manifest, policy, vpc
 from nodes import (CORDON_REASON, await_cordon, boot_id, end_job, fault, job_was_drained, node,
                    start_job)
 from pools import GPU_TYPE, node_pool
@@ -73,7 +68,7 @@ def announcers(lab, address):
 
 
 def machine_seconds(lab):
-    text = lab.box("mgmt").curl("127.0.0.1", 9463, path="metrics")
+    text = lab.metrics()
     return {kind: float(value) for kind, value in re.findall(
         r'machine_seconds_total\{class="([a-z-]+)".*tenant="acme".*\} (\S+)', text)}
 
@@ -191,6 +186,33 @@ def test_load_balancers_get_the_address_that_they_ask_for_and_obey_policies(lab,
         lab.remove_vpcs()
 
 
+def test_s3_t6_a_replacement_has_its_pools_labels_and_vpcs_and_a_forged_fault_parks_nothing(
+        lab, acme):
+    closed = policy("closed", "kubernetes", egress=[],
+                    attachmentSelector={"matchLabels": {"zone": "closed"}})
+    lab.apply(closed)
+    lab.await_reason("firewallpolicy", "closed", "SelectsNothing")
+    lab.enforce(vpc("storage", "10.50.0.0/24"))
+    try:
+        acme.apply(node_pool(targetNodes=1, nodeLabels={"zone": "closed"}, vpcs=["storage"]))
+        (first,) = acme.await_nodes(1)
+        acme.set_condition(first, "GPUFallenOffBus")
+        eventually(lambda: lab.machine(first)["state"] == "test", "it to be tested")
+        (second,) = acme.await_nodes(1)
+        host = lab.box(f"host-{second}")
+        assert not host.reaches("198.51.100.1")
+        lab.await_reason("firewallpolicy", "closed")
+        for name in [f"node-machine-{second}", f"node-machine-{second}.storage"]:
+            assert lab.get("vpcattachment", name)["metadata"]["labels"].items() >= {
+                "zone": "closed", "compute.coreweave.com/node-pool": "gpu"}.items()
+        assert "10.50.0.1" in host.ip("address show eth1")
+        eventually(lambda: lab.machine(first)["state"] in ["ready", "production"], "it to pass")
+    finally:
+        acme.kubectl("delete", "nodepools", "--all", "--timeout=90s")
+        lab.remove_policies_and_public_ips()
+        lab.remove_vpcs()
+
+
 def test_flaps_faults_and_reboots(lab, acme):
     def await_reboot(before):
         eventually(lambda: boot_id(lab, number) != before, "a reboot")
@@ -260,58 +282,21 @@ def test_flaps_faults_and_reboots(lab, acme):
         lab.kubectl("delete", "nodeimage", "newer")
 
 
-@contextlib.contextmanager
-def registry(lab, archive):
-    """Yields the URL of one that answers for any name with the image in `archive`, and its log."""
-    with tarfile.open(archive) as saved:
-        parts = [saved.extractfile(name).read() for name in ["./config.json", "./layer.tar"]]
-    kinds = ["application/vnd.oci.image.config.v1+json", "application/vnd.oci.image.layer.v1.tar"]
-    blobs = {"sha256:" + hashlib.sha256(part).hexdigest(): part for part in parts}
-    config, layer = ({"mediaType": kind, "digest": digest, "size": len(blobs[digest])}
-                     for kind, digest in zip(kinds, blobs))
-    index = {"schemaVersion": 2, "mediaType": "application/vnd.oci.image.manifest.v1+json",
-             "config": config, "layers": [layer]}
-    asked = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            asked.append(self.path)
-            body = blobs.get(self.path.split("?")[0].split("/")[-1], json.dumps(index).encode())
-            self.send_response(200)
-            self.send_header("Content-Type", index["mediaType"])
-            self.send_header("Content-Length", len(body))
-            self.end_headers()
-            self.wfile.write(body if self.command == "GET" else b"")
-        do_HEAD = do_GET
-
-    with lab.box("internet").entered():
-        server = socketserver.TCPServer(("198.51.100.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, args=[0.05]).start()
-    try:
-        yield f"http://198.51.100.1:{server.server_address[1]}", asked
-    finally:
-        server.shutdown()
-        server.server_close()
-
-
-def test_a_pending_pod_grows_a_pool_from_zero_and_pulls_through_the_mirror(lab, acme, tmp_path):
-    archive = tmp_path / "image.tar"
-    lab.run("sh", "-c", 'nimbus lab exec host-1 -- cat /run/image/busybox.tar >"$0"', archive)
+def test_h8_a_pending_pod_grows_a_pool_from_zero_and_add_ons_do_not_keep_it(lab, acme):
     acme.apply(node_pool("other", targetNodes=0, autoscaling=True, maxNodes=2,
                          nodeTaints=[{"key": "theirs", "effect": "NoSchedule"}]),
                node_pool(targetNodes=0, autoscaling=True, maxNodes=2, nodeLabels={"team": "a"}))
-    with registry(lab, archive) as (url, asked):
-        lab.patch("zone", "lab-01a", {"registryMirror": url})
-        try:
-            huge = [{"name": "job", "image": "busybox:lab",
-                     "resources": {"requests": {"cpu": "100000"}}}]
-            acme.apply(pod("huge", containers=huge), pod("elsewhere", nodeSelector={"team": "b"}),
-                       pod("job", containers=[{"name": "job", "image": "registry.invalid/a:1"}]))
-            acme.kubectl("wait", "pod/job", "--for=condition=Ready", "--timeout=90s")
-        finally:
-            lab.patch("zone", "lab-01a", {"registryMirror": None})
-    assert "/v2/a/manifests/1?ns=registry.invalid" in asked
-    assert len(acme.await_nodes(1)) == 1 and acme.await_nodes(0, "other") == []
+    huge = [{"name": "job", "image": "busybox:lab", "resources": {"requests": {"cpu": "100000"}}}]
+    # Only the Zone's mirror has an image of that name.
+    acme.apply(pod("huge", containers=huge), pod("elsewhere", nodeSelector={"team": "b"}),
+               pod("job", containers=[{"name": "job", "image": "registry.invalid/busybox"}]))
+    acme.kubectl("wait", "pod/job", "--for=condition=Ready", "--timeout=90s")
+    [number] = acme.await_nodes(1)
+    assert acme.await_nodes(0, "other") == []
+    lab.exec(f"host-{number}", "tee", "/etc/kubernetes/manifests/static.json",
+             input=json.dumps(pod("static")))
+    eventually(lambda: acme.get("pod", f"static-machine-{number}", check=False), "a mirror Pod")
+    acme.kubectl("rollout", "status", "-n", "kube-system", "deployment/coredns", "--timeout=90s")
 
     lab.patch("cluster", "acme", {"autoscaler": {"idleSeconds": 1}})
     try:
@@ -350,6 +335,7 @@ def test_field_case_l2_and_a_forger_who_gets_no_more_than_its_quota(lab, acme):
     acme.kubectl("patch", "pod", "guarded", "--subresource=status", "-p",
                  json.dumps({"status": {"conditions": [{"type": "Ready", "status": "False"}]}}))
     timers = lab.get("zone", "lab-01a")["spec"]["lifecycle"]["timers"]
+    acts = len(lab.acts_of(f"host-{first}"))
     try:
         with fault(lab, first, "BMCHangs"):
             acme.set_condition(first, "GPUFallenOffBus")
@@ -361,11 +347,11 @@ def test_field_case_l2_and_a_forger_who_gets_no_more_than_its_quota(lab, acme):
             acme.await_node(first, "CWNodeRemoval", "PreparedForTerminate")
             assert lab.machine(first)["steps"][0]["action"] == "PowerOff"
             assert "deletionTimestamp" not in acme.get("pod", "guarded")["metadata"]
-        lab.await_state(first, "triage")
+        eventually(lambda: "power off" in lab.acts_of(f"host-{first}")[acts:], "it to be off")
+        eventually(lambda: lab.machine(first)["holder"]["tenant"] != "acme", "it to leave")
     finally:
         lab.patch("zone", "lab-01a", {"lifecycle": {"timers": timers}})
         lab("start", f"host-{first}/kubelet")
-    assert lab.acts_of(f"host-{first}")[-1] == "power off"
     assert acme.get("pod", "guarded", check=False) is None
     acme.await_events("CWNodeDrainingPDBViolation", "CWNodeDrainingForceDelete")
-    assert first not in acme.await_nodes(3)
+    acme.await_nodes(3)

@@ -93,7 +93,7 @@ def test_a_dpus_token_is_spent_and_its_certificate_is_renewed(lab):
     assert "logged in" in refusal.stderr
 
     before = certificate()
-    assert before.startswith("subject=CN = nimbus:dpu:dpu-2\n")
+    assert before.startswith(f"subject=CN = {lab.user_of('dpu-2')}\n")
     lab.exec("dpu-2", "sh", "-c", """
         for process in /proc/[0-9]*; do
           [ "$(readlink $process/ns/net)" = "$(readlink /proc/self/ns/net)" ] &&
@@ -105,20 +105,19 @@ def test_a_dpus_token_is_spent_and_its_certificate_is_renewed(lab):
 
 
 @pytest.mark.parametrize("subject, requester, verdict", [
-    ("/CN=nimbus:dpu:dpu-2", "nimbus:dpu:dpu-2", "Approved"),
-    ("/CN=nimbus:dpu:dpu-2", "nimbus:dpu:dpu-1", "Denied"),
-    ("/CN=nimbus:dpu:dpu-2/O=admins", "nimbus:dpu:dpu-2", "Denied"),
-    ("/CN=admin", "nimbus:dpu:dpu-2", "Denied")])
+    ("/CN={}", "dpu-2", "Approved"), ("/CN={}", "dpu-1", "Denied"),
+    ("/CN={}/O=admins", "dpu-2", "Denied"), ("/CN=nimbus:dpu:dpu-2", "dpu-2", "Denied"),
+    ("/CN=admin", "dpu-2", "Denied")])
 def test_a_dpu_gets_a_certificate_in_its_own_name_alone(lab, subject, requester, verdict):
     request = run("openssl", "req", "-new", "-newkey", "ed25519", "-noenc", "-keyout", "/dev/null",
-                  "-subj", subject).stdout
+                  "-subj", subject.format(lab.user_of("dpu-2"))).stdout
     asked = {
         "apiVersion": "certificates.k8s.io/v1", "kind": "CertificateSigningRequest",
         "metadata": {"generateName": "test-", "labels": {"nimbus.dev/dpu": "dpu-2"}},
         "spec": {"request": base64.b64encode(request.encode()).decode(),
                  "signerName": "kubernetes.io/kube-apiserver-client",
                  "usages": ["digital signature", "client auth"]}}
-    name = lab.kubectl("create", "--as", requester, "--validate=false", "-o", "name", "-f", "-",
-                       input=yaml.dump(asked)).stdout.strip().partition("/")[2]
+    name = lab.kubectl("create", "--as", lab.user_of(requester), "--validate=false", "-o", "name",
+                       "-f", "-", input=yaml.dump(asked)).stdout.strip().partition("/")[2]
     conditions = eventually(lambda: lab.get("csr", name)["status"].get("conditions"), "a verdict")
     assert conditions[0]["type"] == verdict

@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import json
 import random
 
 import pytest
@@ -70,6 +71,32 @@ def test_a_transfer_runs_on_while_each_uplink_is_pulled(lab):
 def test_bfd_watches_both_uplinks(lab):
     peers = ("vtysh", "-c", "show bfd peers")
     eventually(lambda: lab.exec("dpu-1", *peers).stdout.count("Status: up") == 2, "BFD")
+
+
+@pytest.mark.slow
+def test_h12_a_dpu_that_gets_only_a_default_route_still_has_its_vpc(lab):
+    def configure_switches(no):
+        for switch in ["tor-1", "tor-2"]:
+            lab.exec(switch, "vtysh", input=f"""configure
+                ip prefix-list default permit 0.0.0.0/0
+                router bgp 65000
+                address-family ipv4 unicast
+                {no} neighbor swp1 default-originate
+                {no} neighbor swp1 prefix-list default out
+                do clear bgp swp1
+            """)
+
+    def learnt():
+        return set(json.loads(lab.exec("dpu-1", "vtysh", "-c", "show ip route bgp json").stdout))
+
+    configure_switches("")
+    try:
+        eventually(lambda: learnt() == {"0.0.0.0/0"}, "only a default route")
+        lab.box("host-1").await_reach("10.10.0.3")
+    finally:
+        configure_switches("no")
+    eventually(lambda: "100.64.0.2/32" in learnt(), "the usual routes")
+    lab.await_health()
 
 
 def test_a_transfer_runs_on_while_the_control_plane_is_killed(lab):

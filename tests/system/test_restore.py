@@ -50,7 +50,6 @@ def test_nothing_in_use_is_handed_out_after_a_restore(lab):
                 vpc("theirs", "10.30.0.0/24", namespace="globex"),
                 attachment("theirs", "theirs", "machine-3", "globex"),
                 manifest("PublicIP", "theirs", {"attachment": "theirs"}, "globex"))
-    address = lab.get("publicip", "theirs", "globex")["status"]["address"]
     lab.box("host-1").await_reach("10.10.0.3")
     lab.await_health()
     versions = [lab.dataplane(dpu)["version"] for dpu in DPUS]
@@ -82,7 +81,6 @@ def test_nothing_in_use_is_handed_out_after_a_restore(lab):
 
         proceed(lab, True)
         lab.await_reason("publicip", "next")
-        assert lab.get("publicip", "next")["status"]["address"] == address
         assert [vpcs_in_force(lab, dpu) for dpu in DPUS] == [{"acme/old"}, {"acme/old"}, set()]
         assert not lab.get("recoveries")["items"]
         assert "restored" in lab.await_state(3, "debug")["cause"]
@@ -94,4 +92,27 @@ def test_nothing_in_use_is_handed_out_after_a_restore(lab):
     lab.remove_policies_and_public_ips()
     lab.await_state(3, "ready")
     assert any(act.startswith("erase") for act in lab.acts_of("host-3")[len(acts):])
+    lab.remove_vpcs()
+
+
+def test_s13_a_backup_that_is_seconds_old_is_noticed_and_an_admin_names_the_holder(lab):
+    lab.give("acme", None, None, None)
+    lab.enforce(vpc("theirs", "10.30.0.0/24", namespace="globex"))
+    lab.apply(attachment("theirs", "theirs", "machine-3", "globex"))
+    lab.exec("mgmt", "etcdctl", "snapshot", "save", "/run/backup")
+    lab.assign(3, "globex")
+    lab.await_reason("vpcattachment", "theirs", namespace="globex")
+    lab.await_state(3, "production")
+    acts = lab.acts_of("host-3")
+    with lab.stopped("mgmt/controller"):
+        restore(lab)
+    eventually(lambda: recovery(lab), "the restore to be noticed")
+    lab.await_reason("recovery", "restore", "AwaitingAdmin")
+    assert list(recovery(lab)["doubtfulMachines"]) == ["machine-3"]
+
+    lab.patch("recovery", "restore", {"proceed": True, "holders": {"machine-3": "globex"}})
+    lab.await_reason("vpcattachment", "theirs", namespace="globex")
+    lab.await_health()
+    assert lab.machine(3)["state"] == "production" and lab.acts_of("host-3") == acts
+    assert vpcs_in_force(lab, "dpu-3") == {"globex/theirs"}
     lab.remove_vpcs()

@@ -12,7 +12,7 @@ CASES = ["converge", "converge-writes", "controller-cpu-at-rest", "api-server-cp
          "controller-memory"]
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_a_fleet_converges_and_then_writes_nothing_but_leases():
     results = json.loads(run(BIN / "nimbus-bench", "fleet", "--dpus", "20", "--rounds", "1",
                              "--milliseconds", "400", "-o", "json").stdout)
@@ -50,7 +50,7 @@ def test_the_api_server_bounds_a_memberships_lines(lab):
         return lab.kubectl("create", "--dry-run=server", "-f", "-", input=json.dumps(shard),
                            check=False).stderr
 
-    longest = "100.64.0.1" + " 10.0.0.0/31" * 256 + (" " + "09" * 32) * 2
+    longest = "100.64.0.1" + " 10.0.0.0/31" * 998 + (" " + "09" * 32) * 2
     for members in ["", f"100.64.0.2\n{longest}\n"]:
         assert not refusal(members)
     for members in ["host\n", f"{longest} fd00::/64\n", "100.64.0.1\n" * 100_000]:

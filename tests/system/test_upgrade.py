@@ -152,3 +152,27 @@ def test_state_in_an_unknown_format_is_refused_and_left_alone(installed):
 def test_a_data_plane_that_saves_nothing_says_what_to_set(rig):
     rig.start()
     assert "platform.flowFile and platform.stateDirectory" in upgrade(rig).stderr
+
+
+def test_r3_flows_outlast_a_change_of_workers_and_a_loss_is_reported(installed):
+    def restart():
+        installed.process.terminate()
+        installed.process.wait(PATIENCE)
+        installed.start()
+        return installed.call("status")["lostState"]
+
+    with tcp_connection(installed.host, installed.peer, "10.10.0.3") as ends:
+        for change in [{"workers": 1}, {"workers": 2, "flows": 4096}]:
+            installed.config["platform"].update(change)
+            assert restart() == []
+            echoes(*reversed(ends))
+
+    saved = installed.directory / "state" / "network.json"
+    network = installed.config.pop("network")
+    restart()
+    installed.call("apply", network=network)
+    document = json.loads(saved.read_text())
+    document["network"]["novelty"] = True
+    saved.write_text(json.dumps(document))
+    (loss,) = restart()
+    assert "network.json" in loss and "novelty" in loss

@@ -3,7 +3,6 @@ find_package(GTest REQUIRED)
 # Optimising the tests themselves would only slow the build.
 function(add_tests name)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${ARGN})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_compile_options(${name} PRIVATE -O0)
   target_compile_definitions(${name} PRIVATE NIMBUS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name} PUBLIC GTest::gmock GTest::gtest_main)
@@ -13,15 +12,17 @@ add_tests(dpu_tests
   dhcp_test.cpp encryption_test.cpp firewall_test.cpp flow_preview_test.cpp forwarding_test.cpp
   fragment_test.cpp gateway_test.cpp hostile_input_test.cpp model_test.cpp nat_test.cpp
   samples_test.cpp simulated_dpu.cpp simulated_zone.cpp
-  config_test.cpp doctor_test.cpp evpn_test.cpp kube_test.cpp net_test.cpp operator_test.cpp)
+  config_test.cpp doctor_test.cpp evpn_test.cpp kube_test.cpp net_test.cpp operator_test.cpp
+  boot_server_test.cpp boot_test.cpp stored_test.cpp)
 target_link_libraries(dpu_tests PUBLIC
-  nimbus_diagnosis nimbus_forwarding nimbus_operator_plans nimbus_tftp)
+  nimbus_diagnosis nimbus_forwarding nimbus_operator_plans nimbus_boot)
 
 add_tests(controller_tests
-  boot_test.cpp controller_encryption_test.cpp controller_internet_test.cpp controller_test.cpp
+  boot_failure_test.cpp node_config_test.cpp controller_encryption_test.cpp controller_internet_test.cpp controller_test.cpp
   errands_test.cpp lifecycle_test.cpp pool_test.cpp recovery_test.cpp redfish_test.cpp
-  simulated_fleet.cpp workload_test.cpp)
-target_link_libraries(controller_tests PUBLIC nimbus_errands simulated_pools)
+  limits_test.cpp retest_test.cpp sharing_test.cpp simulated_fleet.cpp unreadable_test.cpp
+  workload_test.cpp)
+target_link_libraries(controller_tests PUBLIC nimbus_errands nimbus_operator_plans simulated_pools)
 
 add_executable(unit-tests EXCLUDE_FROM_ALL)
 target_link_libraries(unit-tests PRIVATE controller_tests dpu_tests)

@@ -1,16 +1,8 @@
-// Network boot: what DHCP names, the way to the boot server, TFTP, and what is written for a host
-// or a DPU to run.
-#include "controller/machine/boot.h"
-#include "base/files.h"
-#include "base/process.h"
-#include "base/yaml.h"
+// Network boot: what DHCP names, the way to the boot server, and TFTP.
 #include "boot/tftp.h"
 #include "dataplane/gateway/dhcp4.h"
 #include "dataplane/gateway/dhcp6.h"
-#include "dpu_operator/boot_script.h"
-#include "dpu_operator/frr_config.h"
 #include "simulated_dpu.h"
-#include "simulated_fleet.h"
 
 namespace nimbus::dataplane {
 namespace {
@@ -64,7 +56,7 @@ struct Boot : testing::Test {
 
 TEST_F(Boot, FieldCaseB1EachArchitectureGetsItsOwnLoader) {
   for (const auto& [type, loader] :
-       {std::pair(7U, "ipxe.efi"), {9, "ipxe.efi"}, {11, "ipxe-arm64.efi"}}) {
+       {std::pair(7U, "bootx64.efi"), {9, "bootx64.efi"}, {11, "bootaa64.efi"}}) {
     const Bytes architecture = Writer().u16(type).take();
     EXPECT_EQ(file_v4({{dhcp4::architecture, architecture}}), loader);
     EXPECT_EQ(file_v6({{dhcp6::architecture, architecture}}),
@@ -72,22 +64,27 @@ TEST_F(Boot, FieldCaseB1EachArchitectureGetsItsOwnLoader) {
   }
   EXPECT_EQ(file_v4({}), "undionly.kpxe");
   EXPECT_EQ(offer({}).header.next_server, config::boot::server);
-  EXPECT_EQ(file_v6({}), "tftp://[fe80::1]/ipxe.efi");
+  EXPECT_EQ(file_v6({}), "tftp://[fe80::1]/bootx64.efi");
 
   EXPECT_EQ(file_v4({{dhcp4::architecture, {0, 0}}}), "undionly.kpxe");
   EXPECT_EQ(file_v6({{dhcp6::architecture, {0, 0}}}), "");
-  EXPECT_EQ(file_v6({{dhcp6::architecture, {0, 0, 0, 11}}}), "tftp://[fe80::1]/ipxe-arm64.efi");
+  EXPECT_EQ(file_v6({{dhcp6::architecture, {0, 0, 0, 11}}}), "tftp://[fe80::1]/bootaa64.efi");
   EXPECT_EQ(file_v4({{dhcp4::architecture, {0, 27}}}), "");
 }
 
 TEST_F(Boot, UefiHttpGetsAUrlAndIpxeGetsTheScript) {
-  EXPECT_EQ(file_v4({{dhcp4::architecture, {0, 19}}}), "http://169.254.69.80/ipxe-arm64.efi");
+  EXPECT_EQ(file_v4({{dhcp4::architecture, {0, 19}}}), "http://169.254.69.80/bootaa64.efi");
   EXPECT_EQ(offer({{dhcp4::architecture, {0, 16}}}).options[dhcp4::vendor_class],
             bytes_in("HTTPClient"));
-  EXPECT_EQ(file_v6({{dhcp6::architecture, {0, 16}}}), "http://[fe80::1]/ipxe.efi");
+  EXPECT_EQ(file_v6({{dhcp6::architecture, {0, 16}}}), "http://[fe80::1]/bootx64.efi");
   EXPECT_EQ(file_v4({{dhcp4::user_class, bytes_in("iPXE")}}), "http://169.254.69.80/boot.ipxe");
   EXPECT_EQ(file_v6({{dhcp6::user_class, {0, 4, 'i', 'P', 'X', 'E'}}}),
             "http://[fe80::1]/boot6.ipxe");
+}
+
+TEST_F(Boot, AClientWithAnIpv6LeaseIsSentToAServerThatGrubCanRouteToAndRead) {
+  EXPECT_EQ(file_v6({{dhcp6::ia_na, Bytes(12)}}), "tftp://[fd00:10::0]/bootx64.efi");
+  EXPECT_EQ(dpu.from_host(call("fd00:10::1"_ip, "fd00:10::"_ip)).for_boot_server.size(), 1);
 }
 
 TEST_F(Boot, ThePortDecidesWhoAHostIs) {
@@ -95,7 +92,7 @@ TEST_F(Boot, ThePortDecidesWhoAHostIs) {
   for (const auto& [port, from, to] : {std::tuple(eth0, "10.10.0.1"_ip, server),
                                        {eth1, "10.10.0.1"_ip, server},
                                        {eth0, "fe80::9"_ip, "fe80::1"_ip},
-                                       {eth1, "fd00:10::1"_ip, "fe80::1"_ip}}) {
+                                       {eth1, "fd00:10::1"_ip, Ip(config::boot::server_v6)}}) {
     const Bytes relayed = dpu.from_host(call(from, to), port).for_boot_server.at(0);
     const Datagram seen = Datagram::parse(relayed).value();
     EXPECT_TRUE(seen.is_intact());
@@ -128,8 +125,11 @@ TEST_F(Boot, NothingElseReachesTheServer) {
 }
 
 struct Tftp : testing::Test {
-  boot::Tftp tftp{[](const std::string& name) {
-    return name == "f" ? std::optional<std::string>("0123456789abcdef") : std::nullopt;
+  static Bytes read(size_t offset, size_t count) {
+    return bytes_in(std::string_view("0123456789abcdef").substr(offset, count));
+  }
+  boot::Tftp tftp{[](const Ip&, const std::string& name) {
+    return name == "f" ? std::optional(boot::Tftp::File{16, read}) : std::nullopt;
   }};
   const IpAndPort client{"169.254.4.3"_ip, 4000};
 
@@ -172,82 +172,3 @@ TEST_F(Tftp, RefusesWhatItDoesNotServe) {
 
 }  // namespace
 }  // namespace nimbus::dataplane
-
-namespace nimbus::controller {
-namespace {
-
-constexpr std::array hostile_names{"a\nexit", "a b", "a;id",  "$(id)",  "`id`", "a\"b",
-                                   "a'b",     "a\\", "a,b=c", "${mac}", "a #",  "a: {b}"};
-
-TEST(StaysText, APortsNameInFrrsConfigAndInABootScript) {
-  const dpu_operator::FabricIdentity identity{"100.64.0.1"_ip4, 65001};
-  const auto frr = [&](const char* name) { return dpu_operator::frr_config(identity, {name}); };
-  const auto script = [](const char* name) {
-    return dpu_operator::boot_script({name}, Family::v6);
-  };
-  EXPECT_THAT(frr("p0.1"), testing::HasSubstr("\n neighbor p0.1 interface peer-group fabric\n"));
-  EXPECT_THAT(script("eth0"), testing::HasSubstr("[fe80::1%25eth0]"));
-  for (const char* name : hostile_names) {
-    EXPECT_THAT(failure_of([&] { frr(name); }), testing::HasSubstr("not an interface name"));
-    EXPECT_THAT(failure_of([&] { script(name); }), testing::HasSubstr("not an interface name"));
-  }
-}
-
-TEST(StaysText, ADpusNameAndTokenInItsBundlesShellScript) {
-  const TemporaryDirectory root;
-  for (const char* name : hostile_names) {
-    const kube::Credentials bootstrap{.server = "https://server", .token = name};
-    std::string script = bundle_config(name, bootstrap) + "bfb_modify_os\n";
-    for (size_t at = 0; (at = script.find("/mnt/etc", at)) != std::string::npos;)
-      script.replace(at, std::string_view("/mnt/etc").size(), ".");
-    EXPECT_EQ(run_checked({"sh", "-ec", R"(cd "$0"; . /dev/stdin)", root.path()}, script), "");
-    EXPECT_EQ(read_file(root / "nimbus/identity/dpu"), name);
-    EXPECT_EQ(read_file(root / "nimbus/identity/bootstrap.kubeconfig"),
-              kube::write_kubeconfig(bootstrap, "bootstrap"));
-  }
-}
-
-struct CloudInit : SimulatedFleet {
-  void SetUp() override {
-    SimulatedFleet::SetUp();
-    register_machine("m");
-    run_until("m", api::State::ready);
-  }
-
-  // By their paths.
-  std::map<std::string, std::string> files_with(const std::string& rack, const std::string& text) {
-    api::Zone zone = *world.zone("z");
-    zone.spec.registry_mirror = text;
-    Situation situation{*world.machines.find("m"), zone, world, observed, now};
-    situation.machine.spec.topology["rack"] = rack;
-    std::map<std::string, std::string> files;
-    read_yaml("user-data", node_user_data(situation, text, text), [&](const Field& root) {
-      root.allow_only({"hostname", "write_files"});
-      for (const Field& file : root["write_files"].items())
-        files[file["path"].text()] = file["content"].text();
-    });
-    return files;
-  }
-};
-
-TEST_F(CloudInit, ALabelThatAShellWouldActOnIsRefused) {
-  EXPECT_THAT(files_with("r-7", "a")["/etc/default/kubelet"], testing::HasSubstr("/rack=r-7,"));
-  for (const char* name : hostile_names)
-    EXPECT_THAT(failure_of([&] { files_with(name, "a"); }), testing::HasSubstr("is not safe"));
-}
-
-TEST_F(CloudInit, ACertificateATokenAndAMirrorStayText) {
-  for (const std::string text : hostile_names) {
-    auto files = files_with("7", text);
-    EXPECT_EQ(files.size(), 5);
-    EXPECT_EQ(files["/etc/kubernetes/pki/ca.crt"], text);
-    const Field kubeconfig = Field::parse_json(files["/etc/kubernetes/bootstrap-kubelet.conf"]);
-    EXPECT_EQ(kubeconfig["users"].items().at(0)["user"]["token"].text(), text);
-    const std::string table = split(files["/etc/containerd/certs.d/_default/hosts.toml"], '\n')[0];
-    EXPECT_EQ(Field::parse_json("[" + table.substr(std::string_view("[host.").size())).json(),
-              Json::array({text}));
-  }
-}
-
-}  // namespace
-}  // namespace nimbus::controller

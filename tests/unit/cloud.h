@@ -5,6 +5,8 @@
 #include "base/json.h"
 #include "controller/enforcement.h"
 #include "controller/internet/public_ips.h"
+#include "controller/internet/records.h"
+#include "controller/quotas.h"
 #include "controller/vpc/memberships.h"
 #include "controller/vpc/status.h"
 #include "literals.h"
@@ -21,6 +23,7 @@ struct Cloud : testing::Test {
   World world;
   Refusals refusals;
   DpuPlan plan;
+  WallTime now = WallTime() + 24h;
   int objects = 0;
 
   api::Meta meta(const Name& id) {
@@ -72,14 +75,26 @@ struct Cloud : testing::Test {
     return id;
   }
 
+  void raise_quota(const std::string& tenant, const char* name, int64_t amount) {
+    const Name id{tenant, quota::object_name};
+    kube::ResourceQuota changed =
+        world.quotas.find(id) != nullptr ? *world.quotas.find(id) : kube::ResourceQuota{meta(id)};
+    changed.hard[name] = amount;
+    world.quotas.put(changed);
+  }
+
   void pass() {
-    for (const auto& [id, status] : plan_vpc_statuses(world, {})) {
+    for (const auto& [name, spec] : plan_address_records(world, now))
+      world.address_records.put(api::AddressRecord::read(Field::owning(
+          {{"metadata", {{"name", name}, {"resourceVersion", "1"}}}, {"spec", spec.to_json()}})));
+    for (const auto& [id, status] : plan_vpc_statuses(world, now)) {
       api::Vpc vpc = *world.vpcs.find(id);
+      if (vpc.meta.read_error) continue;
       vpc.status = status;
       vpc.status.ready.observed_generation = vpc.meta.generation;
       world.vpcs.put(vpc);
     }
-    for (const auto& [id, status] : plan_public_ip_statuses(world)) {
+    for (const auto& [id, status] : plan_public_ip_statuses(world, now)) {
       api::PublicIp ip = *world.public_ips.find(id);
       ip.status = status;
       world.public_ips.put(ip);
@@ -87,7 +102,7 @@ struct Cloud : testing::Test {
     for (const auto& [name, rules] : plan_rule_sets(world))
       world.rule_sets.put({{.id = {.name = name}}, *rules});
     plan = plan_dpus(world);
-    refusals = plan_enforcement(world, plan);
+    refusals = plan_enforcement(world, plan, now);
     const Objects<api::Dpu> before = std::exchange(world.dpus, {});
     for (const auto& [name, spec] : plan.specs) {
       const api::Dpu* old = before.find(name);
@@ -104,12 +119,26 @@ struct Cloud : testing::Test {
   void acknowledge(const std::string& name, std::optional<int64_t> generation = {}) {
     api::Dpu dpu = *world.dpus.find(name);
     dpu.status = {is_ready("InForce", ""), generation.value_or(dpu.meta.generation)};
+    dpu.status.config_level = config::level;
+    dpu.status.nat_holders = nat_digests_of(dpu);
     world.dpus.put(dpu);
+    world.heartbeats.put({{.id = {api::heartbeat_namespace, name}}, name, now, 40s});
+  }
+
+  std::map<std::string, std::string> nat_digests_of(const api::Dpu& dpu) const {
+    std::map<std::string, std::string> digests;
+    for (const api::Binding& binding : dpu.spec.bindings)
+      if (const auto& block = binding.interface().nat)
+        digests[block->address.text()] = api::nat_digest(
+            plan_memberships(world)
+                .at(api::Membership::name_of(api::Membership::nat_group("z", block->address), 0))
+                .nat_holders);
+    return digests;
   }
 
   // All DPUs but `silent` keep up.
   void settle(const std::string& silent = "") {
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < 5; ++i) {
       pass();
       for (const auto& [name, spec] : plan.specs)
         if (name != silent) acknowledge(name);

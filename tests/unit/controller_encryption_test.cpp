@@ -41,6 +41,21 @@ TEST_F(Encrypting, ANewVpcNeverHasAClearMoment) {
   EXPECT_EQ(told("a").mtu, 1452);
 }
 
+TEST_F(Encrypting, S4APublicIpThatIsInNoOtherVpcIsKeptFromTheDefaultRoute) {
+  want(Mode::required);
+  add_vpc("other", {primary({"10.20.0.0/24"_net})});
+  const std::array attachments{std::string(), attach("a").name, attach("b", "other").name};
+  pass();
+  for (uint8_t n = 0; n < 3; ++n)
+    world.public_ips.put({meta({"acme", std::to_string(n)}),
+                          {attachments.at(n)},
+                          {.address = Ip4{{203, 0, 113, n}}}});
+  world.public_ips.put({meta({"globex", "0"}), {}, {.address = "203.0.113.9"_ip4}});
+  EXPECT_EQ(
+      plan_memberships(world).at("vpc-" + world.vpcs.find(blue)->meta.uid + "-0").members.back(),
+      (config::Member{config::no_vtep, {"203.0.113.0/32"_net, "203.0.113.1/32"_net}}));
+}
+
 TEST_F(Encrypting, MembersAreNeverMoreThanAStepApartAndReadyMeansAllHaveArrived) {
   std::map<std::string, Mode> in_force{{"a", {}}, {"b", {}}, {"c", {}}};
   for (const auto& [dpu, mode] : in_force) attach(dpu);

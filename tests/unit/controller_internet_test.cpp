@@ -1,9 +1,6 @@
 #include <random>
 
-#include "base/yaml.h"
-#include "cloud.h"
-#include "controller/machine/status.h"
-#include "controller/traces.h"
+#include "connected.h"
 
 namespace nimbus::controller {
 namespace {
@@ -11,61 +8,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-struct Connected : Cloud {
-  Name a;
-  Name b;
-
-  void SetUp() override {
-    Cloud::SetUp();
-    edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) {
-      const config::Interface link{"wan",
-                                   "02:00:00:00:00:09"_mac,
-                                   false,
-                                   {{"198.51.100.1"_ip, "198.51.100.0/31"_net, "198.51.100.0"_ip}}};
-      spec.internet = {Vni{9},
-                       1500,
-                       {"203.0.113.0/30"_net},
-                       {"203.0.113.128/32"_net},
-                       {"2001:db8::/33"_net},
-                       32'256,
-                       {{"edge", "100.65.0.1"_ip4, {{65000, link}}}}};
-      spec.internet->borders[0].edge->link.stateful = false;
-    });
-    a = attach("a");
-    b = attach("b");
-    settle();
-  }
-
-  const config::Interface& interface_of(const std::string& dpu) const {
-    return world.dpus.find(dpu)->spec.bindings.at(0).interface();
-  }
-
-  Name add_public_ip(const std::string& name, const Name& attachment) {
-    world.public_ips.put({meta({"acme", name}), {attachment.name}});
-    return {"acme", name};
-  }
-  const api::PublicIp::Status& ip_status(const Name& id) const {
-    return world.public_ips.find(id)->status;
-  }
-
-  void apply_policy(const std::string& name, const std::string& spec) {
-    read_yaml(name,
-              fmt::format("{{metadata: {{name: {0}, namespace: acme, uid: {0}, resourceVersion: "
-                          "'1'}}, spec: {{vpc: blue, {1}}}}}",
-                          name, spec),
-              [&](const Field& object) { world.policies.put(api::FirewallPolicy::read(object)); });
-  }
-  Ready policy_readiness(const std::string& name) const {
-    return plan_policy_statuses(world).at({"acme", name}).ready;
-  }
-  std::vector<std::string> policies_of(const std::string& dpu) const {
-    std::vector<std::string> names;
-    for (const std::string& id : interface_of(dpu).policies)
-      names.push_back(world.rule_sets.find(id)->spec.name);
-    return names;
-  }
-};
 
 TEST_F(Connected, PoliciesGoToWhatTheySelectInOrderAndTouchNoOtherDpu) {
   api::VpcAttachment labelled = *world.attachments.find(a);
@@ -112,6 +54,46 @@ TEST_F(Connected, FieldCaseF3AFailedUpdateLeavesTheOldRulesOrClosesThePort) {
   world.rule_sets.erase({.name = in_force.at(0)});
   settle();
   EXPECT_THAT(interface_of("a").policies, ElementsAre(api::RuleSet::deny_all().id));
+}
+
+TEST_F(Connected, S12ARejectedChangeTakesNoNewConnectionThatItMightHaveDenied) {
+  const std::string allow = "{action: Allow, protocol: TCP}";
+  const std::string deny = "{action: Deny, protocol: TCP, ports: [23]}";
+  // Each is within the limit, and together they are not.
+  const auto refused_with = [&](const std::string& before, const std::string& after) {
+    world.policies = {};
+    apply_policy("web", "egress: [{action: Allow}], ingress: [" + before + "]");
+    settle();
+    apply_policy("web", "egress: [{action: Allow}], ingress: [" + after + "]");
+    apply_policy("z", "ingress: [" + join(std::vector(limits::max_rules, deny)) + "]");
+    pass();
+    EXPECT_EQ(status(a).ready.reason, "TooManyRules");
+    return interface_of("a").refuses_new;
+  };
+  EXPECT_THAT(refused_with(allow, deny + ", " + allow), ElementsAre(Direction::ingress));
+  EXPECT_THAT(status(a).ready.message, HasSubstr("takes no new ingress connections"));
+  EXPECT_THAT(refused_with(allow + ", " + deny, deny + ", " + allow),
+              ElementsAre(Direction::ingress));
+  EXPECT_THAT(refused_with(allow, deny), ElementsAre(Direction::ingress));
+  EXPECT_THAT(refused_with(deny + ", " + allow, allow), IsEmpty());
+  EXPECT_THAT(
+      refused_with(deny + ", " + allow, "{action: Allow, protocol: UDP}, " + deny + ", " + allow),
+      IsEmpty());
+
+  refused_with(allow, deny);
+  api::Dpu old = *world.dpus.find("a");
+  old.status.config_level = 1;
+  world.dpus.put(old);
+  pass();
+  EXPECT_THAT(interface_of("a").refuses_new, IsEmpty()) << "it would not understand";
+  EXPECT_THAT(interface_of("a").policies, ElementsAre(api::RuleSet::deny_all().id));
+}
+
+TEST_F(Connected, S3APolicyThatSelectsNothingSaysSo) {
+  apply_policy("web", "attachmentSelector: {matchLabels: {role: web}}, egress: []");
+  settle();
+  EXPECT_EQ(policy_readiness("web").reason, "SelectsNothing");
+  EXPECT_TRUE(api::needs_attention(policy_readiness("web")));
 }
 
 TEST_F(Connected, NodesShareANatAddressUntilThePoolRunsOut) {
@@ -226,6 +208,27 @@ TEST_F(Connected, APublicIpv6PrefixGoesToTheFirstVpcThatAsks) {
   EXPECT_EQ(vpc_status("second").ready.reason, "PublicPrefixTaken");
   for (const char* name : {"second", "greedy", "outside"})
     EXPECT_THAT(vpc_status(name).public_prefixes, IsEmpty());
+}
+
+TEST_F(Connected, S10ANamespaceDoesNotInheritTheForeignVtepsOfItsName) {
+  const auto store_zone_status = [&] {
+    api::Zone zone = *world.zones.find("z");
+    zone.status = zone_status(*world.zones.find("z"), {{true}}, plan, world);
+    world.zones.put(zone);
+    return zone.status.ready.reason;
+  };
+  world.namespaces.put({meta({.name = "acme"})});
+  edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) {
+    spec.foreign_vteps = {{{"acme", "blue"}, {"100.65.2.1"_ip4, {"10.99.0.0/24"_net}}}};
+  });
+  EXPECT_EQ(store_zone_status(), "Accepted");
+  EXPECT_THAT(members(), testing::Contains("100.65.2.1"_ip4));
+
+  world.namespaces.put({meta({.name = "acme"})});
+  add_vpc("blue", {primary({"10.10.0.0/24"_net})});
+  EXPECT_THAT(members(), testing::Not(testing::Contains("100.65.2.1"_ip4)));
+  EXPECT_EQ(store_zone_status(), "TenantReplaced");
+  EXPECT_THAT(members(), testing::Not(testing::Contains("100.65.2.1"_ip4)));
 }
 
 TEST_F(Connected, AnEdgeHasADpuObjectForAsLongAsItsZoneListsIt) {

@@ -293,7 +293,8 @@ TEST(MemberLines, ARefusalNamesTheLine) {
       {"", "'' is not an IPv4 address"},
       {"224.0.0.1", "224.0.0.1 is not a unicast address"},
       {"100.64.0.2 10.0.0.1/24", "10.0.0.1/24 has host bits set"},
-      {"100.64.0.2" + key + key + key, "the limit is 1024 prefixes and 2 keys"}};
+      {"100.64.0.2" + key + key + key,
+       "the limit is 1000 prefixes and keys, of which 2 may be keys"}};
   for (const auto& [line, cause] : causes) {
     const Json spec{{"members", "100.64.0.1\n" + line + "\n"}};
     EXPECT_THAT([&] { api::read_member_lines(Field(spec)["members"]); },

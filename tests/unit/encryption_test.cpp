@@ -82,6 +82,28 @@ struct Encrypted : testing::Test {
     }
   }
 
+  void use_static_keys() {
+    const config::StaticKey there{256, {1}};
+    const config::StaticKey back{257, {2}};
+    zone.change(Host::a, [&](config::Vpc& vpc, auto&) {
+      vpc.encryption.static_peers = {{peer_vtep, there, back}};
+    });
+    zone.change(Host::b, [&](config::Vpc& vpc, auto&) {
+      vpc.encryption.static_peers = {{own_vtep, back, there}};
+    });
+  }
+
+  // Both hosts keep sending for a few seconds. Returns what the DPUs said to each other.
+  std::vector<Bytes> exchange_epochs() {
+    std::vector<Bytes> messages;
+    for (int round = 0; round < 5; ++round) {
+      zone.send(Host::a, udp_between({a4, 9}, {b4, 9}));
+      zone.send(Host::b, udp_between({b4, 9}, {a4, 9}));
+      std::ranges::copy(zone.advance(1s).frames, std::back_inserter(messages));
+    }
+    return messages;
+  }
+
   void order(Box box, const config::KeyOrders& orders) {
     zone[box].configure([&](config::Network& network) { network.keys = orders; });
   }
@@ -203,6 +225,71 @@ TEST_F(Encrypted, TrafficKeysRotateByTimeAndAnOldEpochCannotBeReplayed) {
   EXPECT_EQ(spis.size(), 6);
 }
 
+TEST_F(Encrypted, S5WhatWasRecordedIsRefusedAfterTheReceiverRestarts) {
+  const Bytes recorded = sealed();
+  ASSERT_EQ(fate_of(recorded), std::nullopt);
+  for (int restart = 0; restart < 2; ++restart) {
+    zone[Box::b].restart();
+    EXPECT_EQ(fate_of(recorded), Drop::replayed);
+    expect_traffic();
+  }
+}
+
+TEST_F(Encrypted, S5AfterARebootTheReceiverRefusesEarlierEpochsAndAsksForANewOne) {
+  const Bytes recorded = sealed();
+  ASSERT_EQ(fate_of(recorded), std::nullopt);
+  const Bytes held_back = sealed();
+  zone[Box::b].reboot();
+  EXPECT_EQ(fate_of(recorded), Drop::replayed);
+  exchange_epochs();
+  expect_traffic();
+  for (const Bytes& old : {recorded, held_back}) EXPECT_EQ(fate_of(old), Drop::replayed);
+}
+
+TEST_F(Encrypted, S5ARecordedRequestOrAnswerOpensNothingAtTheNextReboot) {
+  expect_traffic();
+  zone[Box::b].reboot();
+  const std::vector<Bytes> messages = exchange_epochs();
+  ASSERT_FALSE(messages.empty());
+  const Bytes recorded = sealed();
+  ASSERT_EQ(fate_of(recorded), std::nullopt);
+  zone[Box::b].reboot();
+  zone[Box::b].advance(1s);
+  for (const Bytes& message : messages) fate_of(message);
+  EXPECT_EQ(fate_of(recorded), Drop::replayed);
+}
+
+TEST_F(Encrypted, S6AnOlderKeyFileRepeatsNoNonceAndTrafficResumes) {
+  const std::string path = zone[Box::a].router.platform().state_directory + "/keys.json";
+  for (const bool is_static : {false, true}) {
+    if (is_static) use_static_keys();
+    expect_traffic();
+    const std::string backup = read_file(path);
+    for (int restart = 0; restart < 3; ++restart) {
+      zone[Box::a].restart();
+      expect_traffic();
+    }
+    write_file(path, backup);
+    zone[Box::a].reboot();
+    exchange_epochs();
+    expect_traffic();
+  }
+}
+
+TEST_F(Encrypted, S4APublicAddressOfTheVpcThatNoOneHasIsNotSentOutInClear) {
+  const Bytes packet = udp_between({a4, 9}, {"203.0.113.2"_ip, 9});
+  ASSERT_FALSE(is_esp(zone[Box::a].from_host(packet).only().frame));
+  zone[Box::a].configure([](config::Network& network) {
+    network.vpcs[0].members.push_back(
+        {config::no_vtep, {"203.0.113.2/32"_net, Prefix::host(public_address)}});
+  });
+  const Fate fate = zone[Box::a].from_host(packet);
+  EXPECT_EQ(fate.drop, Drop::no_route);
+  EXPECT_FALSE(fate.only().tunnel) << "only its host is told";
+  EXPECT_TRUE(
+      is_esp(zone[Box::a].from_host(udp_between({a4, 9}, {public_address, 9})).only().frame));
+}
+
 TEST_F(Encrypted, NoEpochComesAgainAfterARestart) {
   std::set<uint32_t> epochs;
   for (int restart = 0; restart < 5; ++restart) {
@@ -260,14 +347,7 @@ TEST(Associations, SendNothingPastTheirLastNumber) {
 }
 
 TEST_F(Encrypted, FieldCaseE2AStaticKeyCountsPast32Bits) {
-  const config::StaticKey there{256, {1}};
-  const config::StaticKey back{257, {2}};
-  zone.change(Host::a, [&](config::Vpc& vpc, auto&) {
-    vpc.encryption.static_peers = {{peer_vtep, there, back}};
-  });
-  zone.change(Host::b, [&](config::Vpc& vpc, auto&) {
-    vpc.encryption.static_peers = {{own_vtep, back, there}};
-  });
+  use_static_keys();
   expect_traffic();
   outbound_of_a().last_used[0] = (uint64_t{1} << 32) - 100;
   for (int round = 0; round < 42; ++round) expect_traffic();

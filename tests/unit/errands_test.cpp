@@ -1,6 +1,7 @@
 // Errands on a scripted BMC, with the controller killed between an act and the storing of its memo.
 #include "controller/fleet/errands.h"
 #include "base/files.h"
+#include "base/x509.h"
 #include "scripted_bmc.h"
 
 namespace nimbus::controller {
@@ -14,7 +15,7 @@ struct Errands : testing::Test, redfish::ScriptedBmc {
   const kube::Client nowhere{{}, ""};
   Bundles bundles{""};
   const Workshop workshop{nowhere, {}, bundles, cache.path(), "run"};
-  const api::Zone zone{};
+  api::Zone zone{};
   const World world{};
   const Observed observed{};
   Situation situation{{}, zone, world, observed};
@@ -73,6 +74,46 @@ TEST_F(Errands, ABmcIsRestartedOnceEvenIfItsVersionStaysOld) {
   EXPECT_EQ(attempt_twice(Action::restart_bmc), Kind::pending);
   EXPECT_EQ(attempt_twice(Action::restart_bmc), Kind::done);
   EXPECT_THAT(changes, testing::ElementsAre(R"(POST /restart {"ResetType":"GracefulRestart"})"));
+}
+
+TEST_F(Errands, S1ErasingIsNotDoneUntilItHasFoundEveryDriveOnRecord) {
+  const auto list = [&](const std::string& path, const char* serial) {
+    resources["/storage/1"]["Drives"].push_back({{"@odata.id", path}});
+    resources[path]["SerialNumber"] = serial;
+    resources[path]["Actions"]["#Drive.SecureErase"]["target"] = path + "/erase";
+  };
+  resources["/system"]["Storage"]["@odata.id"] = "/storage";
+  resources["/storage"]["Members"].push_back({{"@odata.id", "/storage/1"}});
+  resources["/storage/1"] = Json::object();
+  situation.status().drives = {{"/bay/0", "A"}, {"/bay/1", "B"}};
+  EXPECT_EQ(attempt_twice(Action::erase), Kind::pending);
+  list("/bay/0", "its replacement");
+  EXPECT_EQ(attempt_twice(Action::erase), Kind::pending);
+  EXPECT_THAT(run_bmc_errand(situation, bmc, workshop, {}).message, testing::EndsWith("/bay/1"));
+  list("/renamed", "B");
+  EXPECT_EQ(attempt_twice(Action::erase), Kind::done);
+  EXPECT_THAT(changes, testing::IsSupersetOf({"POST /bay/0/erase {}", "POST /renamed/erase {}"}));
+}
+
+TEST_F(Errands, S1ABmcThatHasNeverListedADriveHasErasedNothing) {
+  EXPECT_EQ(attempt_twice(Action::erase), Kind::pending);
+  zone.spec.instance_types[""].is_diskless = true;
+  EXPECT_EQ(attempt_twice(Action::erase), Kind::done);
+}
+
+TEST_F(Errands, S8ABmcTrustsOnlyTheNewestOfOurCertificatesAndOneThatCanTrustNoneIsRefused) {
+  const std::string ours = x509::self_signed(x509::new_key(), "ours", "192.0.2.1");
+  EXPECT_THROW(bmc.pull_bundle("https://192.0.2.1/a", ours), redfish::Refused);
+  resources["/nvidia"]["HostRshim"] = "Disabled";
+  resources["/updates"]["Actions"]["#UpdateService.SimpleUpdate"]["target"] = "/pull";
+  resources["/manager"]["Oem"]["OpenBmc"]["Certificates"]["@odata.id"] = "/trusted";
+  for (const std::string name : {"ours", "theirs"}) {
+    resources["/trusted"]["Members"].push_back({{"@odata.id", "/" + name}});
+    resources["/" + name] = {{"@odata.id", "/" + name}, {"Subject", {{"CommonName", name}}}};
+  }
+  bmc.pull_bundle("https://192.0.2.1/a", ours);
+  EXPECT_THAT(changes, testing::ElementsAre("DELETE /ours ", testing::StartsWith("POST /trusted"),
+                                            testing::StartsWith("POST /pull")));
 }
 
 TEST_F(Errands, AHostThatIsOnItsWayIsLeftAlone) {

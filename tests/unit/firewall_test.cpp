@@ -68,6 +68,32 @@ TEST_F(Firewalls, ServiceEndpointsAreReachedWhateverThePolicy) {
   EXPECT_FALSE((Connection{zone, Host::a, {a4, 1}, Host::internet, {"192.168.9.9"_ip, 54}}.open()));
 }
 
+TEST_F(Firewalls, S2OnlyTheStatedPortsOfAServiceEndpointAnswer) {
+  const Ip server = "100.127.0.1"_ip;
+  zone.change(Host::a, [&](config::Vpc& vpc, auto&) {
+    vpc.services = {
+        {"api-server",
+         {.peers = {Prefix::host(server)}, .protocol = Protocol::tcp, .ports = {{6443, 6443}}}}};
+  });
+  for (const char* policy : {"ingress: []", "egress: [{action: Allow}]"}) {
+    zone.set_policies(Host::a, {policy});
+    EXPECT_TRUE(
+        zone.send(Host::a, tcp_between({a4, 1}, {server, 6443}, {syn})).reached(Host::internet));
+    EXPECT_TRUE(zone.send(Host::a, tcp_between({a4, 1}, {server, 9999}, {syn})).drop);
+    EXPECT_TRUE(zone.send(Host::a, udp_between({a4, 1}, {server, 6443})).drop);
+  }
+}
+
+TEST_F(Firewalls, S12APortThatRefusesNewConnectionsKeepsThoseThatAreOpen) {
+  ASSERT_TRUE(web.open());
+  zone.change(Host::b, [](auto&, config::Interface& interface) {
+    interface.refuses_new = {Direction::ingress};
+  });
+  EXPECT_TRUE(web.carries());
+  EXPECT_EQ(fate_of_udp(53), Drop::firewall_denied);
+  EXPECT_TRUE((Connection{zone, Host::b, {b4, 1}, Host::a, {a4, 22}}.open()));
+}
+
 TEST_F(Firewalls, AChangeCutsWhatItForbidsAndNothingElse) {
   Connection ssh{zone, Host::a, {a4, 40001}, Host::b, {b4, 22}};
   ASSERT_TRUE(web.open() && ssh.open());
@@ -287,7 +313,7 @@ TEST_F(Firewalls, FlowsAndNatPortsOutliveTheWorkers) {
   EXPECT_TRUE(web.carries());
 }
 
-TEST(FlowStore, AFileIsKeptOnlyIfItFits) {
+TEST(FlowStore, AFileOfAnotherFormatIsGivenUpWithAWord) {
   const TemporaryDirectory directory;
   config::Platform platform{.flows = 1024, .flow_file = directory / "flows"};
   const auto add_one = [&] {
@@ -301,8 +327,7 @@ TEST(FlowStore, AFileIsKeptOnlyIfItFits) {
   std::string content = read_file(platform.flow_file);
   content[8] = 99;  // The format.
   write_file(platform.flow_file, content);
-  EXPECT_EQ(add_one(), 1);
-  platform.flows = 2048;
+  EXPECT_THAT(FlowStore(platform).loss(), HasSubstr("format"));
   EXPECT_EQ(add_one(), 1);
   write_file(platform.flow_file, "someone's notes");
   EXPECT_THAT(failure_of(add_one), HasSubstr("holds something else"));

@@ -356,10 +356,11 @@ TEST_F(DamagedFlows, NoByteOfARecordSendsAPacketOutUnderAnotherAddress) {
 
 TEST(DamagedKeys, AreNotUsed) {
   const TemporaryDirectory directory;
-  const KeyFile sound{.pairs = {{{1}, 1000, 7}}, .next_epoch = 8, .reservations = {{"a", {9, 1}}}};
+  const KeyFile sound{.pairs = {{{1}, 1000, 7}}, .next_epoch = 8, .reservations = {{"a", 9}}};
   sound.save(directory.path());
   ASSERT_EQ(KeyFile::load(directory.path()), sound);
   const Json saved = Json::parse(read_file(directory / "keys.json"));
+  remove_tree(directory / "keys.stamp");  // Damage on the disk changes no time.
   const auto load_with = [&](const char* place, int64_t value, bool has_digest) {
     Json damaged = saved;
     damaged[Json::json_pointer(place)] = value;

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "kube/cache.h"
 #include "kube/lease.h"
+#include "kube/retry_after.h"
 #include "literals.h"
 
 namespace nimbus::kube {
@@ -150,12 +151,47 @@ TEST_F(Watching, ALateReplyToOurWriteDoesNotReviveTheDead) {
   EXPECT_EQ(version_of("a"), std::nullopt);
 }
 
-TEST_F(Watching, AnUnreadableObjectKeepsItsLastGoodVersion) {
+TEST_F(Watching, T3AnUnreadableObjectStaysAndIsMarked) {
   server.answer({page(5, {vpc("a", 1)})});
   server.answer({event("MODIFIED", vpc("a", 6, true)), gone});
-  server.answer({page(7, {vpc("a", 6, true)})});
-  EXPECT_EQ(version_of("a"), 1);
-  EXPECT_EQ(cache.unreadable().at({"acme", "a"}), "spec.zone: must be text");
+  server.answer({page(7, {vpc("a", 6, true), vpc("b", 6, true)})});
+  const auto found = cache.snapshot();
+  EXPECT_EQ(found.find(Name{"acme", "a"})->spec.zone, "LAB-01A");
+  for (const char* name : {"a", "b"})
+    EXPECT_EQ(found.find(Name{"acme", name})->meta.read_error,
+              ReadError{"spec.zone: must be text"});
+}
+
+TEST_F(Watching, S13AListThatIsOlderThanWhatWasSeenIsASetback) {
+  server.answer({page(5, {vpc("a", 4)})});
+  server.answer({gone});
+  server.answer({page(6, {vpc("a", 4)})});
+  EXPECT_FALSE(cache.take_setback());
+  server.answer({gone});
+  server.answer({page(900, {vpc("a", 3)})});
+  EXPECT_TRUE(cache.take_setback());
+}
+
+TEST(Listing, T8AListWithoutEndIsCutShortAtItsLimit) {
+  int pages = 0;
+  const Client client(
+      [&](const Request&) {
+        return Response{200, serialise(page(1, {vpc(std::to_string(++pages), 1)}, "more"))};
+      },
+      "test");
+  EXPECT_THAT(failure_of([&] { client.list_all<api::Vpc>({.max_bytes = 1 << 20}); }),
+              HasSubstr("1 MiB"));
+  EXPECT_LT(pages, 5000);
+}
+
+TEST(Listing, T1ObjectsTooLargeForOnePageAreAskedForFewerAtATime) {
+  const Client client(
+      [](const Request& request) {
+        if (request.path.find("limit=500") != std::string::npos) throw TooLarge("too large");
+        return Response{200, serialise(page(1, {vpc("a", 1)}))};
+      },
+      "test");
+  EXPECT_EQ(client.list_all<api::Vpc>().size(), 1);
 }
 
 // A server with one Lease. The heartbeat's own thread beats once, as the next is hours away.
@@ -244,8 +280,39 @@ users: [{name: u, user: )" +
   EXPECT_EQ(found.key_pem, "key!");
   EXPECT_EQ(found.token_file, directory / "token");
   EXPECT_EQ(found.default_namespace, "acme");
-  EXPECT_THAT(failure_of([&] { load("{exec: {command: login}}"); }),
-              HasSubstr("config:6: users[0].user.exec: is not supported"));
+  EXPECT_THAT(load("{exec: {apiVersion: v1, command: ./login, args: [a b]}}").plugin->command,
+              testing::ElementsAre(testing::StartsWith(directory.path()), "a b"));
+}
+
+TEST(Kubeconfig, H15OneFromASecretNamesNoProgram) {
+  EXPECT_THAT(failure_of([] {
+                parse_kubeconfig("secret", R"(current-context: c
+contexts: [{name: c, context: {cluster: c, user: u}}]
+clusters: [{name: c, cluster: {server: "https://[::1]:6443/"}}]
+users: [{name: u, user: {exec: {apiVersion: v1, command: id}}}])");
+              }),
+              HasSubstr("users[0].user.exec: may not name a program"));
+}
+
+TEST(RetryAfter, H16ARefusedRequestIsNotSentAgainEarlyAndOthersAre) {
+  std::vector<std::string> sent;
+  const Transport send = honouring_retry_after([&](const Request& request) {
+    sent.push_back(request.path);
+    return Response{429, "", {{"retry-after", "200"}}};
+  });
+  for (const char* path : {"/pods?limit=1", "/pods?limit=2", "/leases"})
+    EXPECT_EQ(send({.path = path}).status, 429);
+  EXPECT_THAT(sent, testing::ElementsAre("/pods?limit=1", "/leases"));
+}
+
+TEST(RetryAfter, H16AShortDelayIsWaitedOut) {
+  std::vector<Instant> sent;
+  const Transport send = honouring_retry_after([&](const Request&) {
+    sent.push_back(Clock::now());
+    return Response{sent.size() == 1 ? 429 : 200, "", {{"retry-after", "1"}}};
+  });
+  EXPECT_EQ(send({.patience = 1h}).status, 200);
+  EXPECT_GE(sent.at(1) - sent.at(0), 1s);
 }
 
 }  // namespace

@@ -65,6 +65,29 @@ TEST_F(Lifecycle, EveryErrandOfDayOneHasADeadlineAndCanBeRetried) {
   }
 }
 
+TEST_F(Lifecycle, S1ADriveStaysOnRecordUntilAFailedHostRunsWithoutIt) {
+  const redfish::Facts both{{"/bay/0", "A"}, {"/bay/1", "B"}};
+  const auto show = [&](const redfish::Facts& drives, bool is_up) {
+    redfish::Survey& host = *observed.readings.at("m").at(api::the_host);
+    host.drives = drives;
+    host.is_up = is_up;
+    tick();
+  };
+  deliver({"m"});
+  show(both, true);
+  show({}, true);
+  EXPECT_EQ(status_of("m").drives, both);
+
+  show({}, false);
+  stuck = Action::erase;
+  give("m", "");
+  run_until("m", State::fail);
+  tick();
+  EXPECT_EQ(status_of("m").drives, both);
+  show({{"/bay/0", "A"}}, true);
+  EXPECT_THAT(status_of("m").drives, ElementsAre(testing::Key("/bay/0")));
+}
+
 TEST_F(Lifecycle, NoDeadlineRunsWhileThereIsNoController) {
   stuck = Action::erase;
   register_machine("m");
@@ -214,6 +237,69 @@ TEST_F(Lifecycle, ATenantKeepsItsNodeIfABundleCannotBeHad) {
   EXPECT_EQ((observed.clusters[{"acme", "acme"}].nodes.find("m")->boot_id), booted);
 }
 
+TEST_F(Lifecycle, S7ACertificateHasRightsAndIsRenewedOnlyUntilItsDpuIsReflashedOrUnlisted) {
+  const auto user = [&] { return user_of("m-dpu0", world.dpus.find("m-dpu0")->spec, world); };
+  const auto renewal_by = [&](const std::string& name) {
+    kube::CertificateRequest request{meta({.name = "r"}),
+                                     name,
+                                     kube::CertificateRequest::client_signer,
+                                     name,
+                                     {"client auth", "digital signature"}};
+    request.meta.labels[api::dpu_label] = "m-dpu0";
+    world.certificate_requests.put(request);
+    return plan_approvals(world).at({.name = "r"});
+  };
+  register_machine("m");
+  tick();
+  EXPECT_NE(renewal_by("nimbus:dpu:m-dpu0"), "") << "that of a Machine that had its name";
+  run_until("m", State::ready);
+  const std::string first = *user();
+  EXPECT_EQ(renewal_by(first), "");
+
+  ask("m", "triage");
+  run_until("m", State::triage);
+  ask("m", "onboard");
+  run_until("m", State::ready);
+  EXPECT_NE(user(), first);
+  EXPECT_NE(renewal_by(first), "");
+
+  const std::string second = *user();
+  world.machines = {};
+  pass();
+  EXPECT_NE(renewal_by(second), "");
+}
+
+TEST_F(Lifecycle, S14NoTwoMachinesHaveOneTokenId) {
+  // These two would get the same id at their first attempt.
+  std::map<std::string, std::string> uids;
+  std::string twin;
+  api::Machine machine;
+  for (int n = 0; twin.empty(); ++n) {
+    machine.meta.uid = std::to_string(n);
+    twin = std::exchange(uids[new_token_id(machine, world)], machine.meta.uid);
+  }
+  world.machines.put({{.id = {.name = "a"}, .uid = machine.meta.uid}});
+  world.machines.put({{.id = {.name = "b"}, .uid = twin}});
+  const std::string id = new_token_id(*world.machines.find("a"), world);
+  EXPECT_THAT(id, testing::MatchesRegex("[a-z0-9]{6}"));
+  EXPECT_NE(id, new_token_id(*world.machines.find("b"), world));
+
+  machine = {{.id = {.name = "c"}, .uid = "c"}};
+  machine.status.boot.token = id;
+  world.machines.put(machine);
+  EXPECT_NE(new_token_id(*world.machines.find("a"), world), id);
+}
+
+TEST_F(Lifecycle, R2ADpuOfThePreviousReleaseIsAskedForNothingThatItWouldIgnore) {
+  config_level = 1;
+  register_machine("m");
+  run_until("m", State::ready);
+  EXPECT_THAT(world.dpus.find("m-dpu0")->spec.boot->macs, testing::IsEmpty());
+  config_level = config::level;
+  tick(2);
+  EXPECT_EQ(world.dpus.find("m-dpu0")->spec.boot->macs.size(), 1);
+}
+
 TEST_F(Lifecycle, ABundlesTokenBuysOneCertificate) {
   stuck = Action::install;
   register_machine("m");
@@ -221,18 +307,17 @@ TEST_F(Lifecycle, ABundlesTokenBuysOneCertificate) {
   api::Dpu dpu = *world.dpus.find("m-dpu0");
   const std::string bearer = "system:bootstrap:" + std::exchange(dpu.status.enrolment, "");
   world.dpus.put(dpu);
-  Objects<kube::CertificateRequest> requests;
   for (const auto& [name, requester] :
        {std::pair("a", std::string("system:bootstrap:abcdef")), {"b", bearer}, {"c", bearer}}) {
     kube::CertificateRequest request{meta({.name = name}),
                                      requester,
                                      kube::CertificateRequest::client_signer,
-                                     x509::request_for(x509::new_key(), "nimbus:dpu:m-dpu0"),
+                                     status_of("m").dpus.at("m-dpu0").user,
                                      {"client auth", "digital signature"}};
     request.meta.labels[api::dpu_label] = "m-dpu0";
-    requests.put(request);
+    world.certificate_requests.put(request);
   }
-  auto verdicts = plan_approvals(requests, world);
+  auto verdicts = plan_approvals(world);
   EXPECT_THAT(verdicts[{.name = "a"}], HasSubstr("neither that DPU nor"));
   EXPECT_EQ(verdicts.at({.name = "b"}), "");
   EXPECT_EQ(verdicts[{.name = "c"}], "its token has been used");

@@ -1,5 +1,4 @@
 #include "base/json.h"
-#include "dpu_operator/boot_script.h"
 #include "dpu_operator/flaps.h"
 #include "dpu_operator/plan.h"
 #include "literals.h"
@@ -91,13 +90,6 @@ TEST(Certificate, IsRenewedOnceSeventyPercentOfItsLifeHasGone) {
   const x509::Validity validity{WallTime(), WallTime() + 100h};
   EXPECT_FALSE(is_due_for_renewal(validity, validity.first + 69h));
   EXPECT_TRUE(is_due_for_renewal(validity, validity.first + 70h));
-}
-
-TEST(BootScript, ACommandLineStaysText) {
-  for (const char* hostile : {"a\nshell", "a || shell", "${net0/mac}", "a ; shell", "a #"})
-    EXPECT_THROW(boot_script({"eth0", {.command_line = hostile}}, Family::v4), Failure);
-  EXPECT_THAT(boot_script({"eth0", {.command_line = "console=ttyS0,115200"}}, Family::v4),
-              testing::HasSubstr(";s=http://169.254.69.80/ console=ttyS0,115200\n"));
 }
 
 TEST(Probes, ThatAreNestedTooDeepAreIgnored) {

@@ -108,6 +108,7 @@ class History {
     if (id.name.empty() || cloud_.machine(id.name).status.holder.tenant != tenant) return;
     const int choice = below(16);
     if (choice == 0) return nodes.erase(id);
+    if (choice > 12) cloud_.broken.insert(id.name);
     if (choice == 1) return cloud_.set_condition(id.name, "Ready", false);
     if (choice == 2)
       return cloud_.set_condition(id.name, api::node::pending_phase, true, "production-powerreset");

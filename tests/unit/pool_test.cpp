@@ -1,79 +1,16 @@
 // Pools, one rule at a time. pool_histories.cpp mixes them all at random.
-#include "api/node_marks.h"
-#include "controller/pool/usage.h"
-#include "literals.h"
-#include "simulated_pools.h"
+#include "pools.h"
 
 namespace nimbus::controller {
 namespace {
 
-using api::State;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
-using Names = std::vector<std::string>;
-using PoolSpec = api::NodePool::Spec;
 
 const kube::Labels graceful_label{{"qos.coreweave.com/graceful-interruptible", "true"}};
-
-struct Pools : testing::Test, SimulatedPools {
-  // Its Nodes are m00 and those after it.
-  void start(int machines, const PoolSpec& spec) {
-    add_machines(machines);
-    add_pool("p", spec);
-    settle();
-  }
-
-  template <class Change>
-  void change_cluster(Change change, const std::string& tenant = "acme") {
-    edit(world.clusters, {tenant, tenant}, [&](api::Cluster& cluster) { change(cluster.spec); });
-  }
-  void scale_to(int target) {
-    edit_pool("p", [&](PoolSpec& spec) { spec.target = target; });
-    settle();
-  }
-  void raise(const std::string& name, const std::string& type) {
-    set_condition(name, type, true);
-    settle();
-  }
-  void end_pod(const std::string& name) {
-    tenants["acme"].truth.pods.erase({"default", name});
-    settle();
-  }
-  void request_profile(const std::string& id) {
-    edit(tenants["acme"].truth.pools, {.name = "p"},
-         [&](api::NodePool& one) { one.staging_request = id; });
-    settle();
-  }
-
-  Names members(const std::string& name = "p", const std::string& tenant = "acme") const {
-    Names names;
-    for (const api::Machine* one : seated_in(*pool(name, tenant)))
-      names.push_back(one->meta.id.name);
-    return names;
-  }
-  std::string reason(const std::string& type, const std::string& name = "p",
-                     const std::string& tenant = "acme") const {
-    return pool(name, tenant)->status.conditions.at(type).reason;
-  }
-  State state(const std::string& name) const { return machine(name).status.state; }
-  std::string cordon(const std::string& name) const {
-    return value_in(node(name)->annotations, api::node::cordon_annotation);
-  }
-  std::string shown(const std::string& name, const std::string& type) const {
-    return node(name)->condition(type) != nullptr ? node(name)->condition(type)->reason : "";
-  }
-  int cordoned() const {
-    int count = 0;
-    for (const kube::Node& one : tenants.at("acme").truth.nodes) count += one.unschedulable ? 1 : 0;
-    return count;
-  }
-  bool has_pod(const std::string& name) const {
-    return tenants.at("acme").truth.pods.find(Name{"default", name}) != nullptr;
-  }
-};
 
 TEST_F(Pools, QuotaTrimsARequestAndCountsWhatIsQueued) {
   change_cluster([](auto& spec) { spec.quota = {{gpu_type, 3}}; });
@@ -91,6 +28,18 @@ TEST_F(Pools, QuotaTrimsARequestAndCountsWhatIsQueued) {
   EXPECT_EQ(reason("Quota", "spot"), "NotSet");
   scale_to(6);
   EXPECT_EQ(reason("Quota"), "Over");
+}
+
+TEST_F(Pools, R4ASpareThatAnAdminHasSetAsideIsNotTaken) {
+  start(1, {.target = 1});
+  scale_to(0);
+  raise("m00", "AdminMaintenanceMode");
+  scale_to(1);
+  EXPECT_THAT(members(), IsEmpty());
+  EXPECT_EQ(state("m00"), State::ready);
+  set_condition("m00", "AdminMaintenanceMode", false);
+  settle();
+  EXPECT_THAT(members(), ElementsAre("m00"));
 }
 
 TEST_F(Pools, TheLongestQueuedGetsTheNextMachine) {
@@ -143,14 +92,14 @@ TEST_F(Pools, RacksComeWholeAndABadNodeIsSwappedOnlyWithinItsOwn) {
   add_rack("b");
   start(0, {rack_type, 18});
   EXPECT_EQ(pool("p")->status.racks, (api::NodePool::Racks{1, 1, 0}));
-  raise("a-00", "GPUFallenOffBus");
-  raise("a-01", "GPUFallenOffBus");
+  break_down("a-00", "GPUFallenOffBus");
+  break_down("a-01", "GPUFallenOffBus");
   EXPECT_EQ(members().size(), 16);
   repair("a-00");
   settle();
   EXPECT_EQ(members().front(), "a-00");
-  raise("a-02", "GPUFallenOffBus");
-  raise("a-03", "GPUFallenOffBus");
+  break_down("a-02", "GPUFallenOffBus");
+  break_down("a-03", "GPUFallenOffBus");
   EXPECT_THAT(members(),
               testing::AllOf(testing::SizeIs(18), testing::Each(testing::StartsWith("b-"))));
   add_pod("job", "b-07");
@@ -228,7 +177,8 @@ TEST_F(Pools, FieldCaseL3AnEmptyRuleAWrongOneAndSixteenFaultsAtOnce) {
   EXPECT_EQ(cordoned(), 0);
 
   edit(world.zones, {.name = "z"}, [](api::Zone& zone) { zone.spec.lifecycle.timers.triage = 1h; });
-  for (int n = 0; n < 16; ++n) set_condition(fmt::format("m{:02}", n), "GPUFallenOffBus", true);
+  for (int n = 0; n < 16; ++n)
+    set_condition(*broken.insert(fmt::format("m{:02}", n)).first, "GPUFallenOffBus", true);
   for (int pass = 0; pass < 40; ++pass, tick()) ASSERT_LE(cordoned(), 5);
   EXPECT_THAT(pool("p")->status.conditions.at("WithinCordonLimit").message,
               HasSubstr("cordons of 11 more"));
@@ -244,7 +194,7 @@ TEST_F(Pools, EachFaultHasItsResponse) {
   raise("m01", "KernelDeadlock");
   raise("m02", "GPUECCUncorrectableError");
   raise("m03", "NeedsTriage");
-  raise("m04", "GPUPCIFault");
+  break_down("m04", "GPUPCIFault");
   EXPECT_EQ(cordon("m00"), "ConnectivityFailure");
   EXPECT_EQ(shown("m01", api::node::pending_phase), "production-reboot");
   EXPECT_NE(node("m02")->boot_id, booted);
@@ -274,7 +224,7 @@ TEST_F(Pools, AThirdFlapOrRebootMeansTriageUnlessThePoolSparesTheFaulty) {
       settle();
       EXPECT_EQ(cordon(name), "");
     }
-    raise(name, type);
+    break_down(name, type);
     EXPECT_EQ(state(name), State::triage);
     now += 1min;
   }
@@ -283,7 +233,7 @@ TEST_F(Pools, AThirdFlapOrRebootMeansTriageUnlessThePoolSparesTheFaulty) {
 TEST_F(Pools, WithoutPrefillAReplacementIsOrderedOnlyAfterTheRemoval) {
   start(2, {.target = 1});
   add_pod("job", "m00");
-  raise("m00", "NeedsTriage");
+  break_down("m00", "NeedsTriage");
   EXPECT_THAT(members(), ElementsAre("m00"));
   end_pod("job");
   EXPECT_THAT(members(), ElementsAre("m01"));
@@ -424,34 +374,14 @@ TEST_F(Pools, AProfileThatKeepsFailingToBootHaltsDelivery) {
   add_pool("p", {.target = 1});
   tick(200);
   EXPECT_TRUE(pool("p")->status.revisions.front().disabled);
-  EXPECT_EQ(state("m02"), State::fail);
-  EXPECT_EQ(state("m03"), State::ready);
+  for (const api::Machine& one : world.machines) EXPECT_EQ(one.status.state, State::ready);
   EXPECT_THAT(events, Contains("CWNodeDeliverFail"));
   add_image("mended", {.gpu_driver = "570.1", .kubernetes = "1.34"});
   request_profile("mended");
-  EXPECT_THAT(members(), ElementsAre("m03"));
-}
-
-TEST_F(Pools, ATenantThatWrecksEachRebootCannotUseUpTheSpares) {
-  start(8, {.target = 1});
-  while (!members().empty()) {
-    bad_images = {"first"};
-    const std::string name = members().front();
-    set_condition(name, "AdminImmediateReboot", true);
-    for (int pass = 0; pass < 100 && state(name) != State::triage; ++pass) tick();
-    ASSERT_EQ(state(name), State::triage);
-    bad_images.clear();
-    settle();
-  }
-  EXPECT_EQ(state("m03"), State::ready);
+  EXPECT_EQ(machine(members().at(0)).status.boot.image, "mended");
 }
 
 TEST_F(Pools, TheAutoscalerGrowsForWhatWouldFitAndShrinksWithinItsBounds) {
-  const auto await_node = [&](const std::string& name, const kube::Demands& demands) {
-    add_pod(name, "");
-    edit(tenants["acme"].truth.pods, {"default", name},
-         [&](kube::Pod& pod) { pod.unmet = demands; });
-  };
   const kube::Resources half{{"nvidia.com/gpu", 4000}};
   const std::vector<kube::Toleration> any_taint(1);
   start(4, {.autoscaling = true, .least = 1, .most = 3, .taints = {{"gpu", "", "NoSchedule"}}});
@@ -481,6 +411,76 @@ TEST_F(Pools, TheAutoscalerGrowsForWhatWouldFitAndShrinksWithinItsBounds) {
   end_pod("job");
   tick(40);
   EXPECT_EQ(pool("p")->spec.target, 1);
+}
+
+TEST_F(Pools, H10TheAutoscalerKnowsTheTypeAndWaitsForANewNodesGpus) {
+  edit(world.zones, {.name = "z"}, [](api::Zone& zone) {
+    zone.spec.instance_types[gpu_type].labels = {{"nvidia.com/gpu.product", "H100"}};
+    zone.spec.lifecycle.timers.boot = 20min;
+  });
+  start(4, {.autoscaling = true, .most = 4});
+  const kube::Demands a_whole_node{
+      .requests = {{"nvidia.com/gpu", 8000}},
+      .selector = {{{"nvidia.com/gpu.product", kube::Selector::Operator::in, {"H100"}}}}};
+  await_node("a", a_whole_node);
+  settle();
+  ASSERT_THAT(members(), ElementsAre("m00"));
+  change_node("m00",
+              [](kube::Node& one) { one.allocatable = {{"cpu", 8000}, {"nvidia.com/gpu", 0}}; });
+  tick(5min / step);
+  EXPECT_THAT(members(), ElementsAre("m00"));
+
+  // A Node without its GPUs is no model for the next.
+  await_node("b", a_whole_node);
+  tick(5min / step);
+  EXPECT_THAT(members(), ElementsAre("m00", "m01"));
+}
+
+TEST_F(Pools, H11AStartUpTaintIsSetOnceAndAnyOtherIsKept) {
+  start(1, {.target = 1,
+            .taints = {{"node.cilium.io/agent-not-ready", "true", "NoExecute"},
+                       {"team", "a", "NoSchedule"}}});
+  EXPECT_TRUE(node("m00")->has_taint("node.cilium.io/agent-not-ready"));
+  change_node("m00", [](kube::Node& one) { one.taints.clear(); });
+  settle();
+  EXPECT_THAT(node("m00")->taints, ElementsAre(kube::Taint{"team", "a", "NoSchedule"}));
+}
+
+TEST_F(Pools, H17PriorityOrdersATenantsOwnPoolsAndNoOthers) {
+  add_pool("p", {.target = 1}, "globex");
+  settle();
+  start(0, {.target = 1});
+  add_pool("urgent", {.target = 1, .priority = 100});
+  add_machines(2);
+  settle();
+  EXPECT_EQ(members("p", "globex").size(), 1);
+  EXPECT_THAT(members(), IsEmpty());
+  EXPECT_EQ(node(members("urgent").at(0))->meta.labels.at("node.coreweave.cloud/class"), "gpu");
+}
+
+TEST_F(Pools, H17ARolloutWaitsForItsCommandAndStopsAtTheFirstFailure) {
+  start(4, {.target = 4, .updates = api::NodePool::Updates::rollout_on_command});
+  const auto count_on = [&](const std::string& image) {
+    return std::ranges::count(members(), image,
+                              [&](const auto& name) { return machine(name).status.boot.image; });
+  };
+  const auto roll_out = [&](const std::string& image) {
+    add_image(image, {.gpu_driver = "570.1", .kubernetes = "1.34"});
+    request_profile(image);
+    EXPECT_EQ(count_on(image), 0);
+    edit(tenants["acme"].truth.pools, {.name = "p"},
+         [&](api::NodePool& one) { one.rollout = image; });
+    for (int pass = 0; pass < 150; ++pass, tick()) ASSERT_LE(cordoned(), 1);
+  };
+  roll_out("second");
+  EXPECT_EQ(count_on("second"), 4);
+
+  bad_images = {"bad"};
+  const std::string untouched = node("m01")->boot_id;
+  roll_out("bad");
+  EXPECT_EQ(count_on("second"), 4);
+  EXPECT_EQ(node("m01")->boot_id, untouched);
+  EXPECT_THAT(pool("p")->status.conditions.at("ProfileBoots").message, HasSubstr("failed on m00"));
 }
 
 }  // namespace

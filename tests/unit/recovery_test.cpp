@@ -13,46 +13,65 @@ using testing::IsEmpty;
 using testing::Key;
 
 struct Witnesses : Cloud {
-  const WallTime trusted = WallTime() + 24h;
-  const WallTime now = trusted + 12s;
+  const WallTime trusted = now;
+  Objects<kube::Lease> listed;
 
-  void beat(const std::string& dpu, WallTime acquired, WallTime renewed) {
-    world.heartbeats.put({{.id = {api::heartbeat_namespace, dpu}}, dpu, renewed, 40s, acquired});
+  // As the controller first finds them: all only a second old.
+  void SetUp() override {
+    Cloud::SetUp();
+    for (const char* dpu : {"a", "b", "c"}) beat(dpu);
+    listed = world.heartbeats;
   }
-  void beat_all(WallTime acquired, WallTime renewed) {
-    for (const char* dpu : {"a", "b", "c"}) beat(dpu, acquired, renewed);
+
+  void beat(const std::string& dpu, Duration age = 1h, int64_t generations_ahead = 0) {
+    const api::Meta& of_dpu = world.dpus.find(dpu)->meta;
+    world.heartbeats.put(
+        {{.id = {api::heartbeat_namespace, dpu}, .version = uint64_t(++objects)},
+         fmt::format("{}/{}/{}", dpu, of_dpu.uid, of_dpu.generation + generations_ahead),
+         now + 1s,
+         40s,
+         trusted - age});
   }
-  void claim_to_be_ahead(const std::string& name) {
-    api::Dpu dpu = *world.dpus.find(name);
-    dpu.status.ahead = true;
-    world.dpus.put(dpu);
+
+  bool is_vouched(bool has_waited) const {
+    return is_vouched_for(world, listed, trusted, has_waited);
   }
 };
 
-TEST_F(Witnesses, AFailoverWaitsForNeitherADeadDpuNorALyingOne) {
-  beat_all(trusted - 1h, now - 9s);
-  beat("c", trusted - 1h, trusted - 20s);
-  claim_to_be_ahead("c");
-  EXPECT_TRUE(is_vouched_for(world, trusted, now, false));
-}
-
-TEST_F(Witnesses, HeartbeatsFromABackupProveNothing) {
-  beat_all(trusted - 1h, now - 11s);
-  EXPECT_FALSE(is_vouched_for(world, trusted, now, true));
+TEST_F(Witnesses, S13HeartbeatsFromABackupProveNothingHoweverNew) {
+  EXPECT_FALSE(is_vouched(true));
 }
 
 TEST_F(Witnesses, NorDoThoseThatHaveBegunAnew) {
-  beat_all(trusted + 1s, now);
-  EXPECT_FALSE(is_vouched_for(world, trusted, now, true));
+  for (const char* dpu : {"a", "b", "c"}) beat(dpu, -1s);
+  EXPECT_FALSE(is_vouched(true));
 }
 
-TEST_F(Witnesses, ALoneOneCountsOnlyOnceTheOthersHaveHadTheirSay) {
-  beat_all(trusted - 1h, trusted);
-  beat("a", trusted - 1h, now);
-  EXPECT_FALSE(is_vouched_for(world, trusted, now, false));
-  EXPECT_TRUE(is_vouched_for(world, trusted, now, true));
-  claim_to_be_ahead("b");
-  EXPECT_FALSE(is_vouched_for(world, trusted, now, true));
+TEST_F(Witnesses, AllAreHeardUnlessThatTakesTooLong) {
+  for (const char* dpu : {"a", "b"}) beat(dpu);
+  EXPECT_FALSE(is_vouched(false));
+  EXPECT_TRUE(is_vouched(true));
+  beat("c");
+  EXPECT_TRUE(is_vouched(false));
+}
+
+TEST_F(Witnesses, OneThatWasDeadAlreadyIsNotWaitedFor) {
+  kube::Lease dead = *listed.find(Name{api::heartbeat_namespace, "c"});
+  dead.renewed = trusted - 1min;
+  world.heartbeats.put(dead);
+  for (const char* dpu : {"a", "b"}) beat(dpu);
+  EXPECT_TRUE(is_vouched(false));
+}
+
+TEST_F(Witnesses, S13OneDpuThatIsAheadOutweighsAllThatSawNoLoss) {
+  for (const char* dpu : {"a", "b"}) beat(dpu);
+  beat("c", 1h, 1);
+  EXPECT_FALSE(is_vouched(true)) << "by its heartbeat";
+  beat("c");
+  api::Dpu dpu = *world.dpus.find("c");
+  dpu.status.ahead = true;
+  world.dpus.put(dpu);
+  EXPECT_FALSE(is_vouched(true)) << "by its status";
 }
 
 // In the backup, `kept` and `taken` are Nodes of acme, and `spare` is no one's.
@@ -102,8 +121,10 @@ struct Restore : SimulatedFleet {
     RecoveryPlan found = plan_recovery(recovery, world, now);
     for (api::Machine machine : Objects<api::Machine>(world.machines)) {
       const std::string& name = machine.meta.id.name;
-      if (found.parked.contains(name)) machine.status = found.parked.at(name);
-      if (std::ranges::count(found.disowned, name) > 0) machine.spec.tenant.clear();
+      if (found.statuses.contains(name)) machine.status = found.statuses.at(name);
+      if (const auto given = found.assignments.find(name); given != found.assignments.end())
+        std::tie(machine.spec.tenant, machine.spec.cluster) =
+            std::tie(given->second.tenant, given->second.cluster);
       world.machines.put(machine);
     }
     for (const auto& item : found.specs)
@@ -163,6 +184,24 @@ TEST_F(Restore, MachinesThatChangedHandsAreSetAsideAtTheAdminsWordAndNoOthers) {
     EXPECT_EQ(status_of(machine).state, State::debug);
     EXPECT_THAT(dpu_of(machine).spec.bindings, IsEmpty());
   }
+}
+
+TEST_F(Restore, S13AMachineWhoseHolderAnAdminNamesStaysInServiceUnerased) {
+  hand_to_globex("spare");
+  const int booted = boots["spare"];
+  restore();
+  recovery.spec = {true, {{"spare", "globex/missing"}}};
+  EXPECT_EQ(recover().status.ready.reason, "HolderNotFound");
+  EXPECT_EQ(status_of("spare").state, State::ready);
+
+  recovery.spec.holders["spare"] = "globex/globex";
+  ASSERT_TRUE(recover().is_over);
+  histories.clear();
+  tick(60);
+  EXPECT_EQ(status_of("spare").state, State::production);
+  EXPECT_EQ(dpu_of("spare").status.port_vpcs.at("eth0"), "globex/globex");
+  EXPECT_THAT(histories["spare"], IsEmpty());
+  EXPECT_EQ(boots["spare"], booted);
 }
 
 TEST_F(Restore, ItLastsUntilEachDpuHasLetGo) {

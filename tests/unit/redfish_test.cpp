@@ -1,6 +1,7 @@
 // The Redfish client, on replies recorded from real BMCs where ../shared/samples/redfish has them,
 // and on a scripted BMC for the quirks.
 #include "base/files.h"
+#include "base/x509.h"
 #include "scripted_bmc.h"
 
 namespace nimbus::redfish {
@@ -41,15 +42,19 @@ TEST_F(RecordedBmc, ReadsABlueField) {
 TEST_F(RecordedBmc, ChangesABlueFieldWhereItsLinksLead) {
   load("bluefield-3.json");
   bmc.configure({{"SecureBoot", "Enabled"}, {"Mode", "DpuMode"}, {"EnableOPTEE", "true"}});
-  bmc.pull_bundle("http://192.0.2.1/a.bfb");
+  bmc.pull_bundle("https://192.0.2.1/a.bfb",
+                  x509::self_signed(x509::new_key(), "ours", "192.0.2.1"));
   bmc.boot_from_network();
   EXPECT_THAT(
       changes,
       ElementsAre(
           R"(PATCH /redfish/v1/Systems/Bluefield/SecureBoot {"SecureBootEnable":true})",
           R"(PATCH /redfish/v1/Systems/Bluefield/Bios/Settings {"Attributes":{"EnableOPTEE":true}})",
+          HasSubstr(
+              R"(POST /redfish/v1/Managers/Bluefield_BMC/Truststore/Certificates {"CertificateString":"-----BEGIN)"),
           HasSubstr(R"(/Managers/Bluefield_BMC/Oem/Nvidia {"BmcRShim":{"BmcRShimEnabled":true}})"),
           AllOf(HasSubstr("POST /redfish/v1/UpdateService/Actions/UpdateService.SimpleUpdate"),
+                HasSubstr(R"("TransferProtocol":"HTTPS")"),
                 HasSubstr(R"("Targets":["redfish/v1/UpdateService/FirmwareInventory/DPU_OS"])")),
           HasSubstr("PATCH /redfish/v1/Systems/Bluefield/Settings {\"Boot\"")));
 }

@@ -1,5 +1,7 @@
 #include "simulated_dpu.h"
 
+#include "base/files.h"
+
 #include "dataplane/stages/pipeline.h"
 
 namespace nimbus::dataplane {
@@ -102,8 +104,14 @@ void SimulatedDpu::restart_workers() {
 
 void SimulatedDpu::restart() {
   keyring = Keyring(router.platform());
+  epochs_ = {};
   follow_keys();
   restart_workers();
+}
+
+void SimulatedDpu::reboot() {
+  remove_tree(router.platform().flow_file + ".esp");
+  restart();
 }
 
 void SimulatedDpu::follow_keys() {
@@ -149,10 +157,14 @@ void SimulatedDpu::finish(Packet packet, Fate& fate) {
     fate.drop = packet.verdict.reason();
     ++fate.drops;
   }
-  if (packet.verdict.needs_gateway())
+  if (packet.verdict == for_keyring) {
+    if (const Verdict verdict = epochs_.receive(packet.frame(), keyring, now); verdict.dropped())
+      fate.drop = verdict.reason();
+  } else if (packet.verdict.needs_gateway()) {
     gateway_.handle(
         {packet.frame(), packet.in_port, packet.vpc->config.vni, packet.verdict, packet.mtu},
         *router.tables(), now);
+  }
   buffers_.erase(
       std::ranges::find(buffers_, packet.buffer, [](Bytes& one) -> void* { return &one; }));
 }
@@ -171,6 +183,8 @@ Fate SimulatedDpu::advance(Duration time) {
   router.rib().tick(now);
   gateway_.tick(*router.tables(), now);
   Fate fate;
+  for (const auto& [port, frame] : epochs_.messages_due(round_of(0).tables, now))
+    fate.sent.push_back(take_apart(port, frame));
   collect(fate);
   return fate;
 }

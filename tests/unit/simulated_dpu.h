@@ -9,7 +9,7 @@
 #include <list>
 
 #include "config/file.h"
-#include "dataplane/esp/keyring.h"
+#include "dataplane/esp/epoch_exchange.h"
 #include "dataplane/gateway/gateway.h"
 #include "dataplane/stages/context.h"
 #include "dataplane/tables/router.h"
@@ -74,7 +74,8 @@ class SimulatedDpu {
 
   // As a new process would: with the records that are in the store, and nothing else.
   void restart_workers();
-  void restart();  // With its key file too.
+  void restart();  // With its key file and replay records too.
+  void reboot();   // With its key file alone.
   OnWorker on_worker();
   size_t buffers_in_use() const { return buffers_.size(); }
 
@@ -93,6 +94,7 @@ class SimulatedDpu {
   unsigned arrivals_ = 0;
   std::list<Bytes> buffers_;
   Gateway gateway_;
+  EpochExchange epochs_;
 };
 
 Bytes udp(const Ip& source, const Ip& destination, uint16_t source_port = 1000, uint8_t ttl = 64,

@@ -1,5 +1,6 @@
 #include "simulated_fleet.h"
 
+#include "controller/cluster/attachments.h"
 #include "controller/cluster/clusters.h"
 #include "controller/machine/rollouts.h"
 #include "controller/machine/status.h"
@@ -35,7 +36,7 @@ void SimulatedFleet::SetUp() {
     spec.lifecycle = {"onboarding", "image"};
     spec.lifecycle.timers = {5s, 5s, 10s, 20s, 30s, 30s, 30s, 30s, 30s, 30s};
   });
-  world.images.put({meta({.name = "image"}), {any_file, any_file}});
+  add_image("image");
   world.baselines.put({meta({.name = "baseline"}),
                        {.components = {{api::Component::Target::dpu, "DPU_OS", "1", any_file}}}});
   add_cluster(api::system_namespace, "onboarding");
@@ -52,6 +53,11 @@ void SimulatedFleet::add_cluster(const std::string& tenant, const std::string& n
       {meta({tenant, name}),
        {.endpoint = {"100.127.0.1"_ip, 6443}, .vpc = name, .v4 = {"pods", "services"}}});
   observed.clusters[{tenant, name}] = {};
+}
+
+// Its command line tells a DPU which it is.
+void SimulatedFleet::add_image(const std::string& name) {
+  world.images.put({meta({.name = name}), {any_file, any_file, name}});
 }
 
 void SimulatedFleet::register_machine(const std::string& name, int dpus) {
@@ -88,16 +94,17 @@ void SimulatedFleet::set_node_ready(const std::string& machine, bool ready) {
 void SimulatedFleet::store_plans() {
   const World before = world;
   for (const api::Cluster& cluster : before.clusters)
-    put_status(world.clusters, cluster.meta.id, cluster_status(cluster, before, observed));
+    if (!cluster.meta.read_error)
+      put_status(world.clusters, cluster.meta.id, cluster_status(cluster, before, observed));
   const RolloutPlan rollouts = plan_rollouts(before, observed, now);
-  put_status(world.zones, {.name = "z"}, rollouts.zones.at("z"));
+  put_status(world.zones, {.name = "z"}, {rollouts.zones.at("z")});
   put_status(world.baselines, {.name = "baseline"}, rollouts.baselines.at("baseline"));
   for (const api::Machine& machine : before.machines) {
     const std::string& name = machine.meta.id.name;
     const auto offer =
         rollouts.offers.contains(name) ? std::optional(rollouts.offers.at(name)) : std::nullopt;
     const api::MachineStatus status = machine_status(machine, plan, before, observed, {offer}, now);
-    if (status == machine.status) continue;
+    if (status == machine.status || machine.meta.read_error) continue;
     auto stored =
         api::MachineStatus::read(Field::parse_json(serialise(without_nulls(status.to_json()))));
     stored.ready = status.ready;
@@ -105,11 +112,13 @@ void SimulatedFleet::store_plans() {
     put_status(world.machines, machine.meta.id, stored);
     if (status.state != machine.status.state) histories[name].push_back(status.state);
   }
-  const AttachmentPlan attachments = plan_node_attachments(world);
+  const AttachmentPlan attachments = plan_node_attachments(world, observed);
   for (const api::Meta& unwanted : attachments.unwanted) world.attachments.erase(unwanted.id);
-  for (const auto& [id, spec] : attachments.missing) {
-    api::VpcAttachment attachment{meta(id), spec};
-    attachment.meta.labels[api::Cluster::machine_label] = spec.machine;
+  for (const api::VpcAttachment& attachment : attachments.relabelled)
+    world.attachments.put(attachment);
+  for (api::VpcAttachment attachment : attachments.missing) {
+    const kube::Labels labels = std::exchange(attachment.meta, meta(attachment.meta.id)).labels;
+    attachment.meta.labels = labels;
     world.attachments.put(attachment);
   }
 }
@@ -128,7 +137,8 @@ void SimulatedFleet::play_dpus() {
         .run = std::to_string(runs[name]),
         .enrolment = records.contains(name) ? records.at(name).enrolment : "",
         .tuning = tuning,
-        .boot = dpu.spec.boot ? dpu.spec.boot->id() : ""};
+        .boot = boot_report_of(dpu),
+        .config_level = config_level};
     for (const api::Binding& binding : dpu.spec.bindings)
       if (!binding.releasing) status.port_vpcs[binding.interface().port] = binding.vpc.name;
     put_status(world.dpus, dpu.meta.id, status);
@@ -136,27 +146,51 @@ void SimulatedFleet::play_dpus() {
   }
 }
 
+api::BootReport SimulatedFleet::boot_report_of(const api::Dpu& dpu) const {
+  if (!dpu.spec.boot) return {};
+  const std::string& image = dpu.spec.boot->files.command_line;
+  if (refused_images.contains(image))
+    return {.problem = refused_images.at(image), .is_refused = true};
+  const bool has_stopped =
+      failing_images.contains(image) && status_of(dpu.spec.machine).is_at(api::Action::join);
+  return {.id = dpu.spec.boot->id(),
+          .stage = has_stopped ? failing_images.at(image) : config::boot::Stage::no_dhcp,
+          .awaits_seed = awaiting_seed.contains(dpu.spec.machine)};
+}
+
+void SimulatedFleet::join_cluster(const api::Machine& machine) {
+  const std::string& name = machine.meta.id.name;
+  ++boots[name];
+  awaiting_seed.erase(name);
+  if (failing_images.contains(machine.status.boot.image)) return;
+  const auto& interface = primary_binding(machine, world)->binding.interface();
+  observed.clusters.at(machine.status.holder.cluster_id())
+      .nodes.put({.meta = meta(machine.meta.id),
+                  .addresses = {interface.addresses.front().address.text()},
+                  .boot_id = std::to_string(objects),
+                  .ready = {true}});
+}
+
 void SimulatedFleet::play_errand(const api::Machine& machine) {
   using api::Action;
   const api::MachineStatus& status = machine.status;
   if (status.steps.empty() || status.steps.front().action == stuck) return;
   const api::Step& step = status.steps.front();
-  if (worker_of(step.action) == Worker::planner) return;
   const std::string& name = machine.meta.id.name;
+  if (step.action == Action::join && awaiting_seed.contains(name)) join_cluster(machine);
+  if (worker_of(step.action) == Worker::planner) return;
   const Situation situation{machine, *world.zone("z"), world, observed, now};
   Outcome outcome = step_done();
-  if (step.action == Action::offer_boot) outcome.offer = {.image = "image"};
+  if (step.action == Action::offer_boot)
+    outcome.offer = {.image = situation.image(),
+                     .data = "seed",
+                     .stale_boot_id = situation.node() != nullptr ? situation.node()->boot_id : ""};
+  if (step.action == Action::withdraw_token) outcome.offer = {.image = status.boot.image};
   if (step.action == Action::install) ++runs[step.part];
   if (situation.view() != nullptr) {
     auto& nodes = observed.clusters.at(status.holder.cluster_id()).nodes;
     if (step.action == Action::leave) nodes.erase(machine.meta.id);
-    if (step.action == Action::power_on && step.part == api::the_host) {
-      const auto& interface = primary_binding(machine, world)->binding.interface();
-      nodes.put({.meta = meta(machine.meta.id),
-                 .addresses = {interface.addresses.front().address.text()},
-                 .boot_id = std::to_string(objects),
-                 .ready = {true}});
-    }
+    if (step.action == Action::power_on && step.part == api::the_host) join_cluster(machine);
   }
   observed.attempts[name] = {status.progress, outcome};
 }

@@ -9,15 +9,22 @@ namespace nimbus::controller {
 
 struct SimulatedFleet : Cloud {
   Observed observed;
-  WallTime now = WallTime() + 24h;
 
   std::map<std::string, int> runs;   // By DPU: how often its data plane has started.
   std::set<std::string> crashing;    // DPUs whose data plane exits 2 s after each start.
   std::optional<api::Action> stuck;  // An errand that never ends.
   std::map<std::string, std::vector<api::State>> histories;
 
+  // By NodeImage: why a DPU refuses it, and where a host that boots it stops.
+  std::map<std::string, std::string> refused_images;
+  std::map<std::string, config::boot::Stage> failing_images;
+  std::set<std::string> awaiting_seed;  // Hosts that have booted, and have found none.
+  int config_level = config::level;
+  std::map<std::string, int> boots;  // By host.
+
   void SetUp() override;
   void add_cluster(const std::string& tenant, const std::string& name);
+  void add_image(const std::string& name);
   void register_machine(const std::string& name, int dpus = 1);
   void give(const std::string& machine, const std::string& tenant, const std::string& cluster = "");
   void ask(const std::string& machine, const std::string& request);
@@ -34,7 +41,9 @@ struct SimulatedFleet : Cloud {
  private:
   void store_plans();
   void play_dpus();
+  api::BootReport boot_report_of(const api::Dpu& dpu) const;
   void play_errand(const api::Machine& machine);
+  void join_cluster(const api::Machine& machine);
 };
 
 }  // namespace nimbus::controller

@@ -81,6 +81,7 @@ void SimulatedPools::repair(const std::string& machine) {
     one.status.progress = progress;
   });
   unerased_.erase(machine);
+  broken.erase(machine);
   boot(this->machine(machine));
 }
 
@@ -192,8 +193,9 @@ void SimulatedPools::reconcile() {
       store(machine);
       continue;
     }
-    const Orders orders{.duty = plan.duties.contains(name) ? std::optional(plan.duties.at(name))
-                                                           : std::nullopt};
+    const Orders orders{
+        .duty = plan.duties.contains(name) ? std::optional(plan.duties.at(name)) : std::nullopt,
+        .may_retest = !plan.awaiting_tests.contains(name)};
     api::MachineStatus status = next_status(machine, seen, orders);
     if (std::exchange(machine.status, status) != status) store(machine);
   }

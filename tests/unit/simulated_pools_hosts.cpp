@@ -42,6 +42,8 @@ Outcome SimulatedPools::play_errand(const api::Machine& machine) {
     case Action::power_off:
       powered.erase(name);
       break;
+    case Action::run_tests:
+      return broken.contains(name) ? step_failed("a GPU is missing") : outcome;
     case Action::erase:
       unerased_.erase(name);
       break;

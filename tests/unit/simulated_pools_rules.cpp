@@ -42,7 +42,10 @@ void SimulatedPools::check_departure(const api::Machine& before, const api::Mach
   const std::string& name = after.meta.id.name;
   const ClusterView* seen = observed_.cluster(seat->cluster);
   const bool leaves = before.status.state != State::release && after.status.state == State::release;
-  if (leaves && seen == nullptr) fail("{} is taken from a cluster that cannot be seen", name);
+  const bool has_failed_to_boot =
+      after.status.is_suspect() && before.status.state != State::production;
+  if (leaves && seen == nullptr && !has_failed_to_boot)
+    fail("{} is taken from a cluster that cannot be seen", name);
   const api::NodePool* pool = seen != nullptr ? seen->pool_of(seat) : nullptr;
   if (pool == nullptr) return;
 
@@ -57,8 +60,9 @@ void SimulatedPools::check_departure(const api::Machine& before, const api::Mach
 
   const bool is_of_a_broken_rack =
       pool->spec.is_of_racks() && after.status.duty.removal == api::Duty::Removal::now;
-  if (leaves && !pool->spec.drains_busy && !pool->meta.deleting && !is_of_a_broken_rack &&
-      node(name) != nullptr && work_by_node(cluster_of(before).pods, {}, now).contains(name))
+  if (leaves && !after.status.is_suspect() && !pool->spec.drains_busy && !pool->meta.deleting &&
+      !is_of_a_broken_rack && node(name) != nullptr &&
+      work_by_node(cluster_of(before).pods, {}, now).contains(name))
     fail("{} is busy, and goes under IdleOnly", name);
 }
 

@@ -127,6 +127,7 @@ SimulatedZone::SimulatedZone(uint32_t flows, unsigned workers) {
   for (const Box box : {Box::a, Box::b, Box::c, Box::edge}) {
     config::File file = config_of(box, flows, workers);
     file.platform.state_directory = directory_ / vtep_of(box).text();
+    file.platform.flow_file = file.platform.state_directory + "/flows";
     make_directories(file.platform.state_directory);
     dpus_.emplace_back(file);
   }

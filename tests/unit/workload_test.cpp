@@ -38,6 +38,22 @@ TEST(Idleness, OnlyATenantsOwnLivePodsCount) {
   EXPECT_FALSE(counts({{.id = {"cw"}}}));
 }
 
+TEST(Idleness, H8MirrorPodsAndTheSystemsAddOnsDoNotCount) {
+  const auto counts = [](const std::string& metadata, const std::string& spec = "") {
+    return counts_as_work(
+        kube::Pod::read(from_yaml(fmt::format(
+            "{{metadata: {{name: p, resourceVersion: '1', {}}}, spec: {{{}}}}}", metadata, spec))),
+        {}, {});
+  };
+  const std::string of_deployment = ", ownerReferences: [{kind: ReplicaSet}]";
+  const std::string critical = "priorityClassName: system-cluster-critical";
+  EXPECT_FALSE(counts("namespace: a, annotations: {kubernetes.io/config.mirror: b}"));
+  EXPECT_FALSE(counts("namespace: kube-system" + of_deployment));
+  EXPECT_FALSE(counts("namespace: a" + of_deployment, critical));
+  EXPECT_TRUE(counts("namespace: a" + of_deployment));
+  EXPECT_TRUE(counts("namespace: kube-system, ownerReferences: [{kind: Job}]", critical));
+}
+
 TEST(Drain, EvictsWhatCanGoAndWaitsOnlyForWhatMinds) {
   const api::MachineStatus status{.progress = {.since = WallTime() + 1h}};
   const auto fate_of = [&](const kube::Pod& pod) {
@@ -49,6 +65,7 @@ TEST(Drain, EvictsWhatCanGoAndWaitsOnlyForWhatMinds) {
   EXPECT_EQ(fate_of({}), std::pair(true, true));
   EXPECT_EQ(fate_of({{.labels = is_interruptable}}), std::pair(true, false));
   EXPECT_EQ(fate_of({.of_daemon_set = true}), std::pair(false, false));
+  EXPECT_EQ(fate_of({.is_mirror = true}), std::pair(false, false));
   EXPECT_EQ(fate_of({.meta = {.labels = is_graceful}, .of_daemon_set = true}),
             std::pair(true, true));
   EXPECT_EQ(fate_of({.meta = {.created = "2030", .labels = is_graceful}, .of_daemon_set = true}),
@@ -142,7 +159,7 @@ struct LoadBalancers : SimulatedFleet {
 
   std::vector<std::string> allocate() {
     api::Cluster cluster = *world.clusters.find(acme);
-    balancing = AddressBook(world).plan(cluster, observed.clusters[acme]);
+    balancing = AddressBook(world, now).plan(cluster, observed.clusters[acme]);
     cluster.status.load_balancers = balancing.records;
     world.clusters.put(cluster);
     std::vector<std::string> given;
@@ -151,7 +168,16 @@ struct LoadBalancers : SimulatedFleet {
   }
 };
 
+TEST_F(LoadBalancers, T5PublicOnesCountAgainstTheQuotaOfPublicIps) {
+  add_service("a", true);
+  add_service("b", true);
+  EXPECT_THAT(allocate(), ElementsAre("203.0.113.2"));
+  EXPECT_THAT(balancing.refusals.begin()->second.message,
+              testing::HasSubstr("count/publicips.nimbus.dev is 1"));
+}
+
 TEST_F(LoadBalancers, APublicAddressIsFreeOnlyOnceItsDpusHaveLetGo) {
+  raise_quota("acme", quota::public_ips, 3);
   add_service("a", true);
   add_service("b", true);
   add_service("c", true);

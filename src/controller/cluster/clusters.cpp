@@ -69,25 +69,6 @@ const api::Cluster* cluster_of(const api::VpcAttachment& attachment, const World
   return is_its ? cluster : nullptr;
 }
 
-AttachmentPlan plan_node_attachments(const World& world) {
-  AttachmentPlan plan;
-  for (const api::Machine& machine : world.machines) {
-    const api::Holder& holder = machine.status.holder;
-    const api::Cluster* cluster = world.clusters.find(holder.cluster_id());
-    if (cluster != nullptr && world.holds(holder.tenant, machine))
-      plan.missing[{holder.tenant, api::Cluster::attachment_of(machine.meta.id.name)}] = {
-          cluster->spec.vpc, machine.meta.id.name};
-  }
-  for (const api::VpcAttachment& attachment : world.attachments) {
-    const bool has_our_name = plan.missing.erase(attachment.meta.id) > 0;
-    const bool is_ours =
-        has_our_name || attachment.meta.labels.contains(api::Cluster::machine_label);
-    if (is_ours && !attachment.meta.deleting && cluster_of(attachment, world) == nullptr)
-      plan.unwanted.push_back(attachment.meta);
-  }
-  return plan;
-}
-
 std::vector<api::HostPrefix> pod_prefixes(const api::Cluster& cluster, const api::Vpc& vpc) {
   std::vector<api::HostPrefix> all;
   const auto add = [&](const std::string& name, unsigned block_length) {

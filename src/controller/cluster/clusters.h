@@ -1,5 +1,5 @@
-// What a Cluster needs in the management cluster: its status, and for each of its Machines an
-// attachment with a block of its Pod prefixes.
+// What a Cluster needs in the management cluster: its status, and for each of its Machines a
+// block of its Pod prefixes.
 #pragma once
 
 #include "controller/machine/observed.h"
@@ -11,12 +11,6 @@ int machines_in(const api::Cluster& cluster, const World& world);
 // With the pools and load balancers that it had.
 api::Cluster::Status cluster_status(const api::Cluster& cluster, const World& world,
                                     const Observed& observed);
-
-struct AttachmentPlan {
-  std::map<Name, api::VpcAttachment::Spec> missing;
-  std::vector<api::Meta> unwanted;  // Ours that have served, and any that has the name of one.
-};
-AttachmentPlan plan_node_attachments(const World& world);
 
 // The Cluster that an attachment joins its Machine to, if it is such a one.
 const api::Cluster* cluster_of(const api::VpcAttachment& attachment, const World& world);

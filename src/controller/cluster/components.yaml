@@ -105,15 +105,15 @@ forPools:
                       enum: [default, spot]
                       default: default
                       x-kubernetes-validations: *fixed
-                    targetNodes: {type: integer, minimum: 0, maximum: 100000, description: How many Nodes it should have.}
+                    targetNodes: {type: integer, minimum: 0, maximum: @max_pool_nodes@, description: How many Nodes it should have.}
                     targetRacks: {type: integer, minimum: 0, maximum: 5000, description: How many racks of 18 Nodes it should have.}
                     autoscaling: {type: boolean, default: false, description: Whether an autoscaler may move targetNodes.}
-                    minNodes: {type: integer, minimum: 0, maximum: 100000, default: 0, description: The lowest that an autoscaler goes.}
-                    maxNodes: {type: integer, minimum: 0, maximum: 100000, default: 0, description: The highest that an autoscaler goes.}
+                    minNodes: {type: integer, minimum: 0, maximum: @max_pool_nodes@, default: 0, description: The lowest that an autoscaler goes.}
+                    maxNodes: {type: integer, minimum: 0, maximum: @max_pool_nodes@, default: 0, description: The highest that an autoscaler goes.}
                     nodeLabels:
-                      description: Kept on its Nodes. Keys of coreweave.com, coreweave.cloud and nimbus.dev are never applied.
+                      description: Kept on its Nodes and their VPCAttachments. Keys of coreweave.com, coreweave.cloud and nimbus.dev are never applied.
                       type: object
-                      maxProperties: 256
+                      maxProperties: @max_pool_entries@
                       additionalProperties:
                         type: string
                         maxLength: 63
@@ -121,12 +121,12 @@ forPools:
                     nodeAnnotations:
                       description: Likewise, up to 100 kB in all.
                       type: object
-                      maxProperties: 256
+                      maxProperties: @max_pool_entries@
                       additionalProperties: {type: string, maxLength: 65536}
                     nodeTaints:
-                      description: Likewise.
+                      description: Likewise, but a start-up taint such as node.cilium.io/agent-not-ready is set only once.
                       type: array
-                      maxItems: 256
+                      maxItems: @max_pool_entries@
                       items:
                         type: object
                         required: [key, effect]
@@ -135,6 +135,12 @@ forPools:
                           value: {type: string, maxLength: 63, pattern: *label-value, description: Its value.}
                           effect: {type: string, enum: [NoSchedule, PreferNoSchedule, NoExecute], description: Its effect.}
                           timeAdded: {type: string, format: date-time, description: Ignored.}
+                    vpcs:
+                      description: VPCs of the tenant that its Nodes are in, beside their cluster's.
+                      type: array
+                      maxItems: @max_pool_vpcs@
+                      x-kubernetes-list-type: set
+                      items: {type: string, maxLength: 30, pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'}
                     lifecycle:
                       description: How it gives Nodes up.
                       type: object
@@ -168,17 +174,22 @@ forPools:
                       default: {}
                       properties:
                         type:
-                          description: After an edit of image or gpu; only by annotation; or after platform releases too.
+                          description: After an edit of image or gpu; only by annotation; or after platform releases too. RolloutOnCommand stages as the first does, and can reboot the Nodes into it.
                           type: string
-                          enum: [OnSpecUpdate, Manual, Always]
+                          enum: [OnSpecUpdate, Manual, Always, RolloutOnCommand]
                           default: OnSpecUpdate
+                    schedulingPriority:
+                      description: Which of the tenant's pools gets a Machine first, among those that wait for one type and class.
+                      type: object
+                      properties:
+                        value: {type: integer, format: int32, minimum: -2147483648, maximum: 2147483647, description: Higher goes first; 0 by default.}
                     prefill:
                       description: Replaces a Node that is marked for triage before it goes. Off if absent.
                       type: object
                       properties:
                         enabled: {type: boolean, default: true, description: Whether new prefills start.}
                         timeout: {type: string, maxLength: 32, default: 24h, description: For how long a replaced Node may stay busy; at most 24h.}
-                        maxNodes: {type: integer, minimum: 1, maximum: 4, default: 3, description: How many run at once.}
+                        maxNodes: {type: integer, minimum: 1, maximum: @max_prefill_nodes@, default: 3, description: How many run at once.}
                 status:
                   description: What has been observed.
                   type: object

@@ -9,15 +9,47 @@ constexpr const char* type_annotation = "service.beta.kubernetes.io/coreweave-lo
 constexpr const char* ips_annotation = "lbipam.cilium.io/ips";
 constexpr const char* pool_label = "lb.coreweave.com/address-pool";
 
-std::vector<std::string> nodes_with_pods_of(const kube::Service& service, const ClusterView& view,
-                                            const World& world) {
-  std::set<std::string> nodes;
+// Of a cluster's addresses by its Nodes. Each is in a Membership, which has a limit.
+constexpr size_t max_announcements = 8192;
+constexpr size_t max_pods_on_a_node = 512;
+
+using PodsByNode = std::map<std::string, std::vector<const kube::Pod*>>;
+
+PodsByNode ready_pods_of(const api::Cluster& cluster, const ClusterView& view, const World& world) {
+  PodsByNode pods;
+  for (const api::Machine& machine : world.machines)
+    if (machine.status.holder.cluster_id() == cluster.meta.id) pods[machine.meta.id.name];
   for (const kube::Pod& pod : view.pods)
-    if (pod.is_ready && !pod.meta.deleting && pod.meta.id.space == service.meta.id.space &&
-        std::ranges::includes(pod.meta.labels, service.selector) &&
-        world.machines.find(pod.node) != nullptr)
-      nodes.insert(pod.node);
-  return {nodes.begin(), nodes.end()};
+    if (const auto node = pods.find(pod.node); node != pods.end() && pod.is_ready &&
+                                               !pod.meta.deleting &&
+                                               node->second.size() < max_pods_on_a_node)
+      node->second.push_back(&pod);
+  return pods;
+}
+
+std::vector<std::string> nodes_with_pods_of(const kube::Service& service, const PodsByNode& pods) {
+  const auto is_its = [&](const kube::Pod* pod) {
+    return pod->meta.id.space == service.meta.id.space &&
+           std::ranges::includes(pod->meta.labels, service.selector);
+  };
+  std::vector<std::string> nodes;
+  for (const auto& [node, its_pods] : pods)
+    if (std::ranges::any_of(its_pods, is_its)) nodes.push_back(node);
+  return nodes;
+}
+
+// By rendezvous hashing, so that a Node which comes or goes changes at most one other.
+void keep_share(std::vector<std::string>& nodes, const Ip& address, size_t addresses) {
+  const size_t share = max_announcements / addresses;
+  if (nodes.size() <= share) return;
+  const uint64_t salt = fingerprint(address.text());
+  std::ranges::nth_element(nodes, nodes.begin() + std::ptrdiff_t(share), {},
+                           [&](const std::string& node) {
+                             const uint64_t mixed = (fingerprint(node) ^ salt) * 0x9e3779b97f4a7c15;
+                             return (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15;
+                           });
+  nodes.resize(share);
+  std::ranges::sort(nodes);
 }
 
 // The lower, the better to send traffic to. Nothing if it cannot take any.
@@ -29,15 +61,15 @@ std::optional<int> rank_of(const api::MachineStatus& status) {
 }
 
 // If none is healthy, one that is cordoned is better than none.
-std::vector<const api::Machine*> announcers_of(const api::LoadBalancer& balancer,
-                                               const std::vector<const api::Machine*>& machines) {
-  std::map<int, std::vector<const api::Machine*>> by_rank;
+std::vector<std::string> announcers_of(const api::LoadBalancer& balancer,
+                                       const std::vector<const api::Machine*>& machines) {
+  std::map<int, std::vector<std::string>> by_rank;
   for (const api::Machine* machine : machines)
     if (const auto rank = rank_of(machine->status);
         rank &&
         (!balancer.nodes || std::ranges::binary_search(*balancer.nodes, machine->meta.id.name)))
-      by_rank[*rank].push_back(machine);
-  return by_rank.empty() ? std::vector<const api::Machine*>() : by_rank.begin()->second;
+      by_rank[*rank].push_back(machine->meta.id.name);
+  return by_rank.empty() ? std::vector<std::string>() : by_rank.begin()->second;
 }
 
 }  // namespace
@@ -100,7 +132,7 @@ struct AddressBook::Request {
   }
 };
 
-AddressBook::AddressBook(const World& world) : world_(world), public_(read_ledgers(world)) {
+AddressBook::AddressBook(const World& world, WallTime now) : world_(world), public_(world, now) {
   for (const api::Cluster& cluster : world.clusters)
     for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
       private_[cluster.vpc_id()].insert(Prefix::host(balancer.shared.address));
@@ -115,18 +147,14 @@ Result<Ip> AddressBook::allocate(const Request& request, const api::Cluster& clu
     return error("the address {} is not in {}", *request.exact, join(request.pools));
   const auto pools = request.exact ? std::vector{Prefix::host(*request.exact)} : request.pools;
   if (request.is_public) {
-    Ledger& ledger = public_[world_.zone_of(cluster)->meta.id.name];
-    if (const auto address = ledger.next_address(pools)) {
-      ledger.add(whole(*address));
-      return Ip(*address);
-    }
-  } else {
-    std::set<Prefix>& taken = private_[cluster.vpc_id()];
-    for (const Prefix& pool : pools) {
-      if (pool.host_bits() > 1) taken.insert(Prefix::host(pool.first()));
-      if (const auto block = first_free_block(pool, bits_in(pool.family()), taken))
-        return taken.insert(*block).first->first();
-    }
+    const auto taken = public_.take({*world_.zone_of(cluster), cluster.meta.id.space, pools});
+    return taken ? Result<Ip>(taken->address) : error("{}", taken.error().message);
+  }
+  std::set<Prefix>& taken = private_[cluster.vpc_id()];
+  for (const Prefix& pool : pools) {
+    if (pool.host_bits() > 1) taken.insert(Prefix::host(pool.first()));
+    if (const auto block = first_free_block(pool, bits_in(pool.family()), taken))
+      return taken.insert(*block).first->first();
   }
   return error("no address is free in {}", join(pools));
 }
@@ -138,7 +166,7 @@ Result<Ip> AddressBook::address_for(const kube::Service& service, const Request&
   for (const api::LoadBalancer& record : held)
     if (record.uid == service.meta.uid && request.is_met_by(record.shared))
       return record.shared.address;
-  if (held.size() >= config::most_shared_addresses)
+  if (held.size() >= limits::max_shared_addresses)
     return error("the limit is {} addresses in a cluster", held.size());
   const auto is_public = [](const api::LoadBalancer& one) { return one.shared.is_public; };
   if (request.is_public &&
@@ -152,6 +180,7 @@ Result<Ip> AddressBook::address_for(const kube::Service& service, const Request&
 
 Balancing AddressBook::plan(const api::Cluster& cluster, const ClusterView& view) {
   Balancing plan;
+  std::optional<PodsByNode> pods;
   std::vector<api::LoadBalancer> held = cluster.status.load_balancers;
   for (const kube::Service* service : oldest_first(view.services)) {
     for (const Family family : {Family::v4, Family::v6}) {
@@ -166,10 +195,13 @@ Balancing AddressBook::plan(const api::Cluster& cluster, const ClusterView& view
       }
       plan.records.push_back(
           {service->meta.id.text(), service->meta.uid, {*address, request->is_public}});
-      if (service->is_local && !service->selector.empty())
-        plan.records.back().nodes = nodes_with_pods_of(*service, view, world_);
+      if (!service->is_local || service->selector.empty()) continue;
+      if (!pods) pods = ready_pods_of(cluster, view, world_);
+      plan.records.back().nodes = nodes_with_pods_of(*service, *pods);
     }
   }
+  for (api::LoadBalancer& record : plan.records)
+    if (record.nodes) keep_share(*record.nodes, record.shared.address, plan.records.size());
   return plan;
 }
 
@@ -202,10 +234,13 @@ std::map<std::string, std::vector<config::SharedAddress>> shared_addresses(const
   for (const api::Machine& machine : world.machines)
     machines[machine.status.holder.cluster_id()].push_back(&machine);
   std::map<std::string, std::vector<config::SharedAddress>> shared;
-  for (const api::Cluster& cluster : world.clusters)
-    for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
-      for (const api::Machine* machine : announcers_of(balancer, machines[cluster.meta.id]))
-        shared[machine->meta.id.name].push_back(balancer.shared);
+  for (const api::Cluster& cluster : world.clusters) {
+    for (const api::LoadBalancer& balancer : cluster.status.load_balancers) {
+      std::vector<std::string> announcers = announcers_of(balancer, machines[cluster.meta.id]);
+      keep_share(announcers, balancer.shared.address, cluster.status.load_balancers.size());
+      for (const std::string& machine : announcers) shared[machine].push_back(balancer.shared);
+    }
+  }
   return shared;
 }
 

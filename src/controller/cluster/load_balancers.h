@@ -1,10 +1,10 @@
 // Gives LoadBalancer Services their addresses. The record is in the Cluster's status, where no
-// tenant can forge it. The DPU of every healthy Node announces each address and hands its packets
+// tenant can forge it. The DPUs of healthy Nodes announce each address and hand its packets
 // to the host unchanged, for kube-proxy to pick a Pod.
 #pragma once
 
 #include "controller/cluster/changes.h"
-#include "controller/internet/ledger.h"
+#include "controller/internet/allocator.h"
 
 namespace nimbus::controller {
 
@@ -16,7 +16,7 @@ struct Balancing {
 // One serves all the Clusters of a pass, so that no two get the same address.
 class AddressBook {
  public:
-  explicit AddressBook(const World& world);
+  AddressBook(const World& world, WallTime now);
 
   Balancing plan(const api::Cluster& cluster, const ClusterView& view);
 
@@ -28,7 +28,7 @@ class AddressBook {
   Result<Ip> allocate(const Request& request, const api::Cluster& cluster);
 
   const World& world_;
-  std::map<std::string, Ledger> public_;      // By Zone.
+  Allocator public_;
   std::map<Name, std::set<Prefix>> private_;  // By VPC.
 };
 

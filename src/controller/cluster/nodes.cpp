@@ -5,6 +5,7 @@
 #include "controller/cluster/node_conditions.h"
 #include "controller/cluster/pool_metadata.h"
 #include "controller/cluster/signals.h"
+#include "controller/frozen.h"
 #include "controller/machine/remedies.h"
 
 namespace nimbus::controller {
@@ -24,6 +25,13 @@ std::string region_of(const api::Zone& zone) {
   if (region.size() > 1 && region.back() >= 'A' && std::isdigit(region[region.size() - 2]) != 0)
     region.pop_back();
   return region;
+}
+
+const char* class_of(const api::InstanceType& type) {
+  const auto is_a_gpu = [](const auto& one) {
+    return one.first.ends_with("/gpu") && one.second > 0;
+  };
+  return std::ranges::any_of(type.resources, is_a_gpu) ? "gpu" : "cpu";
 }
 
 void set_or_erase(kube::Labels& entries, const char* key, const std::string& value) {
@@ -46,11 +54,18 @@ void plan_cordon(NodeChange& change, const api::Machine& machine) {
     tell_both(change, true, "CWNodeUncordoned", "can take Pods again");
 }
 
-void plan_taints(NodeChange& change, const api::MachineStatus& status) {
+void plan_taints(NodeChange& change, const api::Machine& machine, const api::Zone* zone,
+                 WallTime now) {
+  const api::MachineStatus& status = machine.status;
   kube::Node& node = *change.wanted;
   const bool needs_triage = std::ranges::count(status.duty.faults, api::node::needs_triage) > 0;
+  // Tests may need devices, which the Pods of a device's operator must first set up.
+  const bool takes_pods = api::is_at_rest(status.state) || status.is_at(api::Action::run_tests);
+  const bool has_started = api::is_at_rest(status.state) &&
+                           (zone == nullptr || !awaits_devices(machine, node, *zone, now));
   std::erase_if(node.taints, [&](const kube::Taint& taint) {
-    return (taint.key == api::node::unverified_taint && api::is_at_rest(status.state)) ||
+    return (taint.key == api::node::unverified_taint && takes_pods) ||
+           (taint.key == api::node::starting_taint && has_started) ||
            (taint.key == api::node::triage_taint && !needs_triage);
   });
   if (needs_triage && !node.has_taint(api::node::triage_taint))
@@ -60,14 +75,15 @@ void plan_taints(NodeChange& change, const api::MachineStatus& status) {
     if (!change.seen.has_taint(taint.key))
       tell_both(change, true, "CWNodeTainted", "has the taint " + taint.id());
   for (const kube::Taint& taint : change.seen.taints)
-    if (!node.has_taint(taint.key) && taint.key != api::node::unverified_taint)
+    if (!node.has_taint(taint.key) && taint.key != api::node::unverified_taint &&
+        taint.key != api::node::starting_taint)
       tell_both(change, true, "CWNodeUntainted", "has lost the taint " + taint.id());
 }
 
 void plan_labels(kube::Node& node, const api::Machine& machine, const World& world) {
   kube::Labels& labels = node.meta.labels;
   if (const api::Zone* zone = world.zone(machine.spec.zone))
-    for (auto& [key, value] : node_labels(machine, *zone)) labels[key] = std::move(value);
+    for (auto& [key, value] : all_node_labels(machine, *zone)) labels[key] = std::move(value);
   labels[api::node::state_label] = name(machine.status.state);
   if (machine.status.holder.is_a_tenant())
     labels["node.coreweave.cloud/reserved"] = machine.status.holder.tenant;
@@ -114,20 +130,35 @@ void plan_pod_blocks(kube::Node& node, const api::Machine& machine, const api::C
 kube::Labels node_labels(const api::Machine& machine, const api::Zone& zone) {
   const auto place = [&](const char* key) { return value_in(machine.spec.topology, key); };
   const std::string flavor = place("flavor").empty() ? "none" : place("flavor");
-  kube::Labels labels{{api::Cluster::machine_label, machine.meta.id.name},
-                      {"topology.kubernetes.io/region", region_of(zone)},
-                      {"topology.kubernetes.io/zone", upper_case(zone.meta.id.name)},
-                      {"node.kubernetes.io/instance-type", machine.spec.instance_type},
-                      {"node.coreweave.cloud/type", machine.spec.instance_type},
-                      {"node.coreweave.cloud/rack", place("rack")},
-                      {"ds.coreweave.com/nvlink.domain", place("nvlinkDomain")},
-                      {"backend.coreweave.cloud/flavor", flavor}};
+  kube::Labels labels{
+      {api::Cluster::machine_label, machine.meta.id.name},
+      {"topology.kubernetes.io/region", region_of(zone)},
+      {"topology.kubernetes.io/zone", upper_case(zone.meta.id.name)},
+      {"node.kubernetes.io/instance-type", machine.spec.instance_type},
+      {"node.coreweave.cloud/type", machine.spec.instance_type},
+      {"node.coreweave.cloud/class", class_of(zone.instance_type(machine.spec.instance_type))},
+      {"node.coreweave.cloud/rack", place("rack")},
+      {"ds.coreweave.com/nvlink.domain", place("nvlinkDomain")},
+      {"backend.coreweave.cloud/flavor", flavor}};
   for (const char* level : {"fabric", "superpod", "leafgroup"}) {
     labels[fmt::format("backend.coreweave.cloud/{}", level)] = place(level);
     if (flavor == "infiniband") labels[fmt::format("ib.coreweave.cloud/{}", level)] = place(level);
   }
   std::erase_if(labels, [](const auto& label) { return label.second.empty(); });
   return labels;
+}
+
+kube::Labels all_node_labels(const api::Machine& machine, const api::Zone& zone) {
+  kube::Labels labels = node_labels(machine, zone);
+  for (const auto& [key, value] : zone.instance_type(machine.spec.instance_type).labels)
+    if (is_label_key(key) && key != api::Cluster::machine_label) labels[key] = value;
+  return labels;
+}
+
+bool awaits_devices(const api::Machine& machine, const kube::Node& node, const api::Zone& zone,
+                    WallTime now) {
+  return !node.offers(zone.instance_type(machine.spec.instance_type).devices()) &&
+         now < machine.status.since + zone.spec.lifecycle.timers.boot;
 }
 
 std::string cordon_reason(const api::Machine& machine) {
@@ -170,6 +201,7 @@ std::vector<NodeChange> plan_nodes(const api::Cluster& cluster, const ClusterVie
   for (const kube::Node& node : view.nodes) {
     // By our own record, since a tenant can put any label on any Node.
     const api::Machine* machine = world.machines.find(node.meta.id.name);
+    if (machine != nullptr && is_frozen(*machine, world)) continue;
     if (machine == nullptr || machine->status.holder.cluster_id() != cluster.meta.id) {
       if (node.meta.labels.contains(api::Cluster::machine_label) && !node.meta.deleting)
         changes.push_back({node});
@@ -181,7 +213,7 @@ std::vector<NodeChange> plan_nodes(const api::Cluster& cluster, const ClusterVie
     plan_labels(*change.wanted, *machine, world);
     plan_profile(change, machine->status, pool);
     plan_pod_blocks(*change.wanted, *machine, cluster, world);
-    plan_taints(change, machine->status);
+    plan_taints(change, *machine, world.zone(machine->spec.zone), now);
     plan_cordon(change, *machine);
     plan_conditions(change, *machine, view, world, now);
     if (change.wanted == node) continue;

@@ -6,8 +6,14 @@
 
 namespace nimbus::controller {
 
-// Those that do not change with its state.
+// Those that its kubelet registers with. They do not change with its state.
 kube::Labels node_labels(const api::Machine& machine, const api::Zone& zone);
+// With those of its instance type, some of which a kubelet may not give itself.
+kube::Labels all_node_labels(const api::Machine& machine, const api::Zone& zone);
+
+// Whether it has booted lately, and has yet to offer all the GPUs and the like of its type.
+bool awaits_devices(const api::Machine& machine, const kube::Node& node, const api::Zone& zone,
+                    WallTime now);
 
 // Empty if it may take Pods.
 std::string cordon_reason(const api::Machine& machine);

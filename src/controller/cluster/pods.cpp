@@ -31,10 +31,10 @@ bool counts_as_work(const kube::Pod& pod, const Objects<kube::Namespace>& namesp
     return value_in(meta.labels, "ns.coreweave.cloud/org") == "control-plane";
   };
   // Any Pod ends with its grace: on a Node that is down, none is ever seen to.
-  if (pod.of_daemon_set || has_ended(pod, now)) return false;
+  if (pod.is_tied_to_node() || has_ended(pod, now)) return false;
   if (is_graceful(pod)) return true;
   const kube::Namespace* space = namespaces.find(pod.meta.id.space);
-  return !is_expendable(pod) && !is_managed(pod.meta) &&
+  return !is_expendable(pod) && !pod.is_add_on && !is_managed(pod.meta) &&
          (space == nullptr || !is_managed(space->meta));
 }
 
@@ -52,7 +52,7 @@ std::map<std::string, Work> work_by_node(const Objects<kube::Pod>& pods,
 
 bool has_pods(const std::string& node, const Objects<kube::Pod>& pods) {
   for (const kube::Pod& pod : pods)
-    if (pod.node == node && !pod.finished && !pod.of_daemon_set) return true;
+    if (pod.node == node && !pod.finished && !pod.is_tied_to_node()) return true;
   return false;
 }
 
@@ -87,7 +87,8 @@ Clearing drain(const api::MachineStatus& status, const LiveNode& live, WallTime 
     const bool stays = pod.of_daemon_set &&
                        (!is_graceful(pod) || pod.meta.created >= timestamp(status.progress.since));
     // A kubelet that is there tells when a Pod has ended. Otherwise its grace must run out.
-    if (stays || pod.finished || (!live.node->ready.ok && has_ended(pod, now))) continue;
+    if (stays || pod.is_mirror || pod.finished || (!live.node->ready.ok && has_ended(pod, now)))
+      continue;
     if (!pod.grace_ends) clearing.evictions.push_back(pod.meta.id);
     if (!is_expendable(pod)) awaited.push_back(pod.meta.id);
   }

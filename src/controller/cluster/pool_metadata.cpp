@@ -20,11 +20,10 @@ bool is_domain(const std::string& text) {
 }
 
 bool is_tenants_key(const std::string& key) {
-  const auto parts = split(key, '/');
-  if (parts.size() > 2 || parts.back().empty() || !is_label_value(parts.back())) return false;
+  const std::string domain = split(key, '/').front();
   for (const std::string reserved : {"coreweave.com", "coreweave.cloud", "nimbus.dev"})
-    if (parts.front() == reserved || parts.front().ends_with("." + reserved)) return false;
-  return parts.size() == 1 || is_domain(parts.front());
+    if (domain == reserved || domain.ends_with("." + reserved)) return false;
+  return is_label_key(key);
 }
 
 bool is_tenants_taint(const kube::Taint& taint) {
@@ -34,6 +33,19 @@ bool is_tenants_taint(const kube::Taint& taint) {
 }
 
 }  // namespace
+
+bool is_label_key(const std::string& key) {
+  const auto parts = split(key, '/');
+  return parts.size() <= 2 && !parts.back().empty() && is_label_value(parts.back()) &&
+         (parts.size() == 1 || is_domain(parts.front()));
+}
+
+bool is_start_up_taint(const kube::Taint& taint) {
+  for (const char* prefix : {"startup-taint.cluster-autoscaler.kubernetes.io/",
+                             "ignore-taint.cluster-autoscaler.kubernetes.io/", "readiness.k8s.io/"})
+    if (taint.key.starts_with(prefix)) return true;
+  return taint.key.ends_with("/agent-not-ready");
+}
 
 PoolMetadata PoolMetadata::of(const api::NodePool::Spec& spec) {
   PoolMetadata metadata;
@@ -57,7 +69,8 @@ PoolMetadata PoolMetadata::of(const api::NodePool::Spec& spec) {
 }
 
 void PoolMetadata::apply_to(kube::Node& node) const {
-  for (const std::string& entry : split(value_in(node.annotations, applied_annotation), ' ')) {
+  const auto before = split(value_in(node.annotations, applied_annotation), ' ');
+  for (const std::string& entry : before) {
     const std::string key = entry.substr(entry.find('=') + 1);
     if (entry.starts_with("label=")) node.meta.labels.erase(key);
     if (entry.starts_with("annotation=")) node.annotations.erase(key);
@@ -77,7 +90,7 @@ void PoolMetadata::apply_to(kube::Node& node) const {
     if (const auto own = std::ranges::find(node.taints, taint.id(), &kube::Taint::id);
         own != node.taints.end())
       own->value = taint.value;
-    else
+    else if (!is_start_up_taint(taint) || std::ranges::count(before, "taint=" + taint.id()) == 0)
       node.taints.push_back(taint);
     applied.push_back("taint=" + taint.id());
   }

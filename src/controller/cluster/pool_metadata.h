@@ -6,6 +6,11 @@
 
 namespace nimbus::controller {
 
+bool is_label_key(const std::string& key);
+
+// One that a Node's own agent removes once it is up, as Cilium's does. A Node is given it once.
+bool is_start_up_taint(const kube::Taint& taint);
+
 struct PoolMetadata {
   kube::Labels labels;
   kube::Labels annotations;

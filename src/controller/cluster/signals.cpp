@@ -31,6 +31,7 @@ Response response_to(const std::string& condition, const api::Zone& zone) {
       {"GPUECCUncorrectableError", Response::reboot_now},
       {"NLCCImmediateReboot", Response::reboot_now},
       {api::node::needs_triage, Response::triage},
+      {"GPURowRemapFailure", Response::triage},
       {"GPUFallenOffBus", Response::triage_now},
       {"GPUPCIFault", Response::triage_now}};
   for (const api::HealthRule& rule : zone.spec.health_rules)
@@ -142,6 +143,18 @@ std::vector<std::string> flapping_links(const api::Machine& machine, const World
   return links;
 }
 
+std::vector<std::string> grave_faults_of(const kube::Node& node, const api::Zone& zone) {
+  std::vector<std::string> faults;
+  for (const auto& [type, condition] : node.conditions)
+    if (condition.holds && response_to(type, zone) >= Response::reboot) faults.push_back(type);
+  return faults;
+}
+
+bool has_proven_fault(const api::Machine& machine, const World& world) {
+  return machine.status.checks[api::Check::hardware].fails() ||
+         !flapping_links(machine, world).empty();
+}
+
 State request_in(const kube::Node& node, const char* condition) {
   const kube::Condition* found = node.condition(condition);
   if (found == nullptr || api::node::is_ours(*found)) return State::unknown;
@@ -180,6 +193,10 @@ std::vector<std::string> cleared_by_rebooting(const kube::Node& node, const api:
 
 bool has_users_cordon(const kube::Node& node) {
   return node.unschedulable && value_in(node.annotations, api::node::cordon_annotation).empty();
+}
+
+bool is_set_aside(const kube::Node& node) {
+  return has_users_cordon(node) || !raised_among(admin_marks, node).empty();
 }
 
 }  // namespace nimbus::controller

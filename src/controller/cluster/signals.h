@@ -34,6 +34,12 @@ void respond(api::Duty& duty, Signals signals, bool heeds_faults, const api::Tim
 // Those of its DPUs' uplinks that keep losing their carrier, as "dpu-1/p0".
 std::vector<std::string> flapping_links(const api::Machine& machine, const World& world);
 
+// Its True conditions that call for a reboot or more.
+std::vector<std::string> grave_faults_of(const kube::Node& node, const api::Zone& zone);
+
+// Whether Nimbus itself has seen a fault. Any other is only its tenant's word.
+bool has_proven_fault(const api::Machine& machine, const World& world);
+
 // The state that a tenant asks for by PhaseState or PendingPhaseState; unknown if none.
 api::State request_in(const kube::Node& node, const char* condition);
 bool has_cancelled(const kube::Node& node);
@@ -44,5 +50,7 @@ std::vector<std::string> cleared_by_rebooting(const kube::Node& node, const api:
 
 // A cordon with no reason is a user's own.
 bool has_users_cordon(const kube::Node& node);
+// By such a cordon, or by a condition such as AdminMaintenanceMode.
+bool is_set_aside(const kube::Node& node);
 
 }  // namespace nimbus::controller

@@ -67,11 +67,14 @@ class BmcErrand {
   std::string begin_install(const std::string& bundle) {
     const api::Timers& timers = situation_.timers();
     kube::Credentials bootstrap = workshop_.for_operators;
-    bootstrap.token = kube::BootstrapToken{situation_.status().dpus.at(step_.part).enrolment,
-                                           api::enrolling_group, timers.flash + timers.boot}
-                          .issue(workshop_.management);
-    return bmc_.pull_bundle(
-        workshop_.bundles.offer(step_.part, bundle, bundle_config(step_.part, bootstrap)));
+    const api::DpuRecord& record = situation_.status().dpus.at(step_.part);
+    bootstrap.token =
+        kube::BootstrapToken{record.enrolment, api::enrolling_group, timers.flash + timers.boot}
+            .issue(workshop_.management);
+    const std::string user = record.user.empty() ? api::operator_user(step_.part) : record.user;
+    const std::string url =
+        workshop_.bundles.offer(step_.part, bundle, bundle_config(step_.part, user, bootstrap));
+    return bmc_.pull_bundle(url, workshop_.bundles.certificate());
   }
 
   // The tasks that the BMC had are noted first. Any other is then ours, even if we were killed
@@ -112,10 +115,21 @@ class BmcErrand {
     return remember({{"lastRestart", last}, {"asked", true}}, "the BMC has not restarted yet");
   }
 
+  // A drive may have been replaced in its bay, or given another path by new firmware.
+  std::string first_unlisted(const std::vector<redfish::Drive>& listed) const {
+    using redfish::Drive;
+    for (const auto& [path, identity] : situation_.status().drives)
+      if (std::ranges::count(listed, path, &Drive::path) == 0 &&
+          (identity.empty() || std::ranges::count(listed, identity, &Drive::identity) == 0))
+        return path;
+    return {};
+  }
+
   // The memo has each drive's task, or nothing once that is done.
   Outcome erase() {
     size_t left = 0;
-    for (const redfish::Drive& drive : bmc_.drives()) {
+    const std::vector<redfish::Drive> drives = bmc_.drives();
+    for (const redfish::Drive& drive : drives) {
       if (!memo_.contains(drive.path)) memo_[drive.path] = bmc_.erase(drive);
       if (memo_[drive.path] == "") continue;
       const Task task = bmc_.task(memo_[drive.path].get<std::string>());
@@ -126,6 +140,12 @@ class BmcErrand {
       else
         ++left;
     }
+    if (const std::string path = first_unlisted(drives); !path.empty())
+      return remember(memo_, fmt::format("the BMC no longer lists the drive {}", path));
+    if (drives.empty() &&
+        !situation_.zone.instance_type(situation_.machine.spec.instance_type).is_diskless)
+      return step_pending(
+          "the BMC lists no drive; if there is none, mark its instance type as diskless");
     return left == 0 ? step_done() : remember(memo_, fmt::format("{} drives to go", left));
   }
 

@@ -1,15 +1,19 @@
 #include "controller/fleet/bundles.h"
 
 #include "base/crypto.h"
+#include "base/x509.h"
 
 namespace nimbus::controller {
 
 Bundles::Bundles(const std::string& address) {
   if (address.empty()) return;
   const IpAndPort place = must(IpAndPort::parse(address));
-  url_ = "http://" + place.text();
-  server_.emplace(http::Listening{.address = place, .threads = 32},
+  url_ = "https://" + place.text();
+  const std::string key = x509::new_key();
+  certificate_ = x509::self_signed(key, "nimbus-bundles", place.address.text());
+  server_.emplace(http::Listening{.address = {loopback, 0}, .threads = 32},
                   [this](const http::Call& call) { return answer(call); });
+  proxy_.emplace(place, IpAndPort{loopback, server_->port()}, tunnel::KeyPair{certificate_, key});
 }
 
 std::string Bundles::offer(const std::string& dpu, const std::string& file,

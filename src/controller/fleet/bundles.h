@@ -1,9 +1,11 @@
 // Serves BMCs the bundles that they are told to install, each followed by its DPU's own config.
+// That holds a token, so it goes by HTTPS, with a certificate that each BMC is given beforehand.
 #pragma once
 
 #include <mutex>
 
 #include "http/server.h"
+#include "tunnel/tls_proxy.h"
 
 namespace nimbus::controller {
 
@@ -15,6 +17,7 @@ class Bundles {
   // Returns a URL that cannot be guessed. It replaces that DPU's last one.
   std::string offer(const std::string& dpu, const std::string& file, const std::string& config);
   void withdraw(const std::string& dpu);
+  const std::string& certificate() const { return certificate_; }
 
  private:
   struct Offer {
@@ -26,9 +29,11 @@ class Bundles {
   http::Reply answer(const http::Call& call) const;
 
   std::string url_;
+  std::string certificate_;
   mutable std::mutex mutex_;
   std::map<std::string, Offer> offers_;
   std::optional<http::Server> server_;
+  std::optional<tunnel::TlsProxy> proxy_;
 };
 
 }  // namespace nimbus::controller

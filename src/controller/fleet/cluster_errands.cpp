@@ -5,6 +5,7 @@
 #include "controller/fleet/errands.h"
 #include "controller/machine/boot.h"
 #include "controller/machine/checks.h"
+#include "controller/machine/node_config.h"
 #include "kube/secret.h"
 
 namespace nimbus::controller {
@@ -14,6 +15,7 @@ using api::Action;
 
 // cluster/components.yaml says what this group may do.
 constexpr const char* joining_group = "system:bootstrappers:nimbus-nodes";
+constexpr size_t max_list_bytes = 16 << 20;
 constexpr kube::Kind job_kind{"batch/v1", "Job", "jobs"};
 
 Json job_for(const api::NodeTest& test, const std::string& machine) {
@@ -25,6 +27,17 @@ Json job_for(const api::NodeTest& test, const std::string& machine) {
   pod.emplace("restartPolicy", "Never");
   pod["nodeName"] = machine;
   return job;
+}
+
+// A kubelet fails a Pod that is bound to it before its devices are there. Empty if all are.
+std::string lacking_for(const Json& job, const std::optional<kube::Node>& node) {
+  kube::Resources offered = node ? node->allocatable : kube::Resources();
+  for (const auto& [name, amount] :
+       kube::Demands::read(Field(job)["spec"]["template"]["spec"]).requests)
+    if (offered[name] < amount)
+      return fmt::format("{} of {}; it has {}", double(amount) / 1000, name,
+                         double(offered[name]) / 1000);
+  return {};
 }
 
 class ClusterErrand {
@@ -74,12 +87,9 @@ class ClusterErrand {
 
   LiveNode look_again() const {
     LiveNode live{.node = live_node()};
-    for (const Field& item :
-         cluster()
-             .list({.kind = kube::Pod::kind, .fields = "spec.nodeName=" + situation_.name()})
-             .items)
-      live.pods.put(kube::Pod::read(item));
-    live.namespaces = cluster().list_all<kube::Namespace>();
+    live.pods = cluster().list_all<kube::Pod>(
+        {.fields = "spec.nodeName=" + situation_.name(), .max_bytes = max_list_bytes});
+    live.namespaces = cluster().list_all<kube::Namespace>({.max_bytes = max_list_bytes});
     return live;
   }
 
@@ -131,7 +141,12 @@ class ClusterErrand {
     for (const api::NodeTest& test : situation_.zone.spec.lifecycle.tests) {
       const Name id{"default", fmt::format("{}-{}", test.name, attempt.substr(0, 10))};
       auto job = cluster().get(job_kind, id);
-      if (!job) job = cluster().create(job_kind, id, job_for(test, situation_.name()));
+      if (!job) {
+        const Json wanted = job_for(test, situation_.name());
+        if (const std::string lack = lacking_for(wanted, live_node()); !lack.empty())
+          return step_pending("test {} waits for its Node to offer {}", test.name, lack);
+        job = cluster().create(job_kind, id, wanted);
+      }
       kube::Labels verdicts;
       for (const Field& condition : (*job)["status"]["conditions"].items())
         if (condition["status"].text() == "True")
@@ -160,7 +175,7 @@ class ClusterErrand {
     const LiveNode live = look_again();
     std::vector<std::string> names;
     for (const kube::Pod& pod : live.pods) {
-      if (pod.finished || pod.of_daemon_set) continue;
+      if (pod.finished || pod.is_tied_to_node()) continue;
       cluster().force_out(pod.meta);
       names.push_back(pod.meta.id.text());
     }

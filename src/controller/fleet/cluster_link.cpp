@@ -7,6 +7,13 @@
 namespace nimbus::controller {
 namespace {
 
+// With room for the largest cluster that Kubernetes supports: 5,000 Nodes and 150,000 Pods.
+constexpr size_t max_node_bytes = 96 << 20;
+constexpr size_t max_pod_bytes = 192 << 20;
+constexpr size_t max_other_bytes = 32 << 20;  // For each other kind.
+constexpr size_t max_response_bytes = 8 << 20;
+constexpr Duration probe_interval = 5s;
+
 Json patch_on(const api::Meta& seen) {
   return {{"metadata", {{"resourceVersion", std::to_string(seen.version)}}}};
 }
@@ -41,14 +48,45 @@ ClusterLink::ClusterLink(const kube::Credentials& credentials, const Doorbell& b
                          bool is_a_tenants, std::function<bool()> may_write)
     : client_(std::make_shared<kube::Client>(
           kube::guarded(kube::https_transport(credentials), std::move(may_write)),
-          "nimbus-controller")),
+          "nimbus-controller", max_response_bytes)),
       bell_(bell),
       authority_pem_(credentials.authority_pem),
-      nodes_(*client_, &bell),
-      pods_(*client_, nullptr),
-      namespaces_(*client_, nullptr),
-      wishes_(is_a_tenants ? new Wishes{{*client_, &bell}, {*client_, &bell}} : nullptr),
-      components_(*client_, bell, is_a_tenants) {}
+      nodes_(*client_, &bell, {.max_bytes = max_node_bytes}),
+      pods_(*client_, nullptr, {.max_bytes = max_pod_bytes}),
+      namespaces_(*client_, nullptr, {.max_bytes = max_other_bytes}),
+      wishes_(is_a_tenants ? new Wishes{{*client_, &bell, {.max_bytes = max_other_bytes}},
+                                        {*client_, &bell, {.max_bytes = max_other_bytes}}}
+                           : nullptr),
+      components_(*client_, bell, is_a_tenants),
+      prober_([this](const std::stop_token& stop) { probe(stop); }) {}
+
+// A server that has stalled leaves its watches open, and they then look like a cluster at rest.
+void ClusterLink::probe(const std::stop_token& stop) {
+  while (kube::pause(stop, probe_interval)) {
+    std::string trouble;
+    try {
+      client_->newest_version({.kind = kube::Namespace::kind, .name = "default"}, stop);
+    } catch (const Failure& problem) {
+      trouble = problem.what();
+    }
+    const std::scoped_lock lock(mutex_);
+    if (stall_.empty() != trouble.empty()) stall_ = trouble;
+  }
+}
+
+std::string ClusterLink::write_problem() const {
+  const std::scoped_lock lock(mutex_);
+  return failing_since_ && Clock::now() > *failing_since_ + 10s ? write_problem_ : "";
+}
+
+void ClusterLink::note_writes(const std::string& problem) {
+  const std::scoped_lock lock(mutex_);
+  if (problem.empty()) return failing_since_.reset();
+  write_problem_ = excerpt(problem, limits::max_problem_bytes);
+  if (failing_since_) return;
+  failing_since_ = Clock::now();
+  log::warning("cannot write to a cluster: {}", write_problem_);
+}
 
 std::optional<ClusterView> ClusterLink::view(WallTime now) const {
   std::vector<std::string> troubles{nodes_.trouble(), pods_.trouble(), namespaces_.trouble()};
@@ -56,6 +94,7 @@ std::optional<ClusterView> ClusterLink::view(WallTime now) const {
   // A new cluster has no NodePools to list until we have installed their definition.
   if (wishes_ && (wishes_->pools.synced() || Clock::now() > connected_ + 30s))
     troubles.push_back(wishes_->pools.trouble());
+  if (const std::scoped_lock lock(mutex_); !stall_.empty()) troubles.push_back(stall_);
   for (const std::string& trouble : troubles)
     if (!trouble.empty()) return ClusterView{excerpt(trouble, 500)};
   if (!nodes_.synced() || !pods_.synced() || !namespaces_.synced()) return std::nullopt;
@@ -127,7 +166,8 @@ void ClusterLink::apply(const ServiceChange& change) {
 }
 
 template <class Change>
-bool ClusterLink::apply_each(const std::vector<Change>& changes, const std::stop_token& stop) {
+bool ClusterLink::apply_each(const std::vector<Change>& changes, const std::stop_token& stop,
+                             std::string& failure) {
   bool has_written = false;
   for (const Change& change : changes) {
     try {
@@ -136,8 +176,7 @@ bool ClusterLink::apply_each(const std::vector<Change>& changes, const std::stop
       has_written = true;
     } catch (const Failure& problem) {
       const auto* refusal = dynamic_cast<const kube::ApiError*>(&problem);
-      if (refusal == nullptr || !refusal->is_a_lost_race())
-        log::warning("cannot write to a cluster: {}", problem.what());
+      if (refusal == nullptr || !refusal->is_a_lost_race()) failure = problem.what();
     }
   }
   return has_written;
@@ -152,14 +191,18 @@ void ClusterLink::apply(ClusterChanges changes) {
     }
   };
   if (!mending_.is_running() && components_.need_mending()) mending_.start(mend, nullptr);
-  if (changes.empty() || job_.is_running()) return;
+  if (job_.is_running()) return;
+  if (changes.empty()) return note_writes("");
   // Each pass that came meanwhile was passed over, so it asks for another. The pause keeps a
   // cluster that takes our writes and undoes them from keeping the controller busy.
   const auto work = [this, changes = std::move(changes)](const std::stop_token& stop) {
     const Instant start = Clock::now();
-    const bool wrote_nodes = apply_each(changes.nodes, stop);
-    const bool wrote_pools = apply_each(changes.pools, stop);
-    const bool has_written = apply_each(changes.services, stop) || wrote_nodes || wrote_pools;
+    std::string failure;
+    const bool wrote_nodes = apply_each(changes.nodes, stop, failure);
+    const bool wrote_pools = apply_each(changes.pools, stop, failure);
+    const bool has_written =
+        apply_each(changes.services, stop, failure) || wrote_nodes || wrote_pools;
+    note_writes(failure);
     kube::pause(stop, start + (has_written ? 50ms : 250ms) - Clock::now());
   };
   job_.start(work, &bell_);

@@ -18,6 +18,8 @@ class ClusterLink {
 
   // Passes over them if it is still at the last ones. Mends its components too.
   void apply(ClusterChanges changes);
+  // Why writes to it keep failing; empty if they do not.
+  std::string write_problem() const;
 
  private:
   // What only a tenant's cluster has.
@@ -31,7 +33,10 @@ class ClusterLink {
   void apply(const ServiceChange& change);
   // Returns whether any was written.
   template <class Change>
-  bool apply_each(const std::vector<Change>& changes, const std::stop_token& stop);
+  bool apply_each(const std::vector<Change>& changes, const std::stop_token& stop,
+                  std::string& failure);
+  void note_writes(const std::string& problem);
+  void probe(const std::stop_token& stop);
 
   std::shared_ptr<const kube::Client> client_;
   const Doorbell& bell_;
@@ -43,6 +48,11 @@ class ClusterLink {
   kube::Cache<kube::Namespace> namespaces_;
   std::unique_ptr<Wishes> wishes_;
   Components components_;
+  mutable std::mutex mutex_;  // Guards the next three.
+  std::string stall_;
+  std::string write_problem_;
+  std::optional<Instant> failing_since_;
+  std::jthread prober_;
   Job mending_;
   Job job_;
 };

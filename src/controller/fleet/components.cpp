@@ -8,6 +8,7 @@ namespace {
 
 constexpr const char* managed_label = "nimbus.dev/managed";
 
+constexpr size_t max_installed_bytes = 4 << 20;
 constexpr const char* components_yaml =
 #include "components.yaml.inc"
     ;
@@ -22,9 +23,9 @@ uint64_t version_in(const kube::Cache<T>& cache, const kube::Name& id) {
 
 Components::Components(const kube::Client& client, const Doorbell& bell, bool has_pools)
     : client_(client),
-      definitions_(client, &bell, {.labels = managed_label}),
-      roles_(client, &bell, {.labels = managed_label}),
-      bindings_(client, &bell, {.labels = managed_label}) {
+      definitions_(client, &bell, {.labels = managed_label, .max_bytes = max_installed_bytes}),
+      roles_(client, &bell, {.labels = managed_label, .max_bytes = max_installed_bytes}),
+      bindings_(client, &bell, {.labels = managed_label, .max_bytes = max_installed_bytes}) {
   read_yaml("components.yaml", components_yaml, [&](const Field& all) {
     std::vector<Field> wanted = all["forNodes"].items();
     if (has_pools) std::ranges::copy(all["forPools"].items(), std::back_inserter(wanted));

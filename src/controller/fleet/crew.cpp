@@ -1,6 +1,7 @@
 #include "controller/fleet/crew.h"
 
 #include "base/text.h"
+#include "controller/frozen.h"
 #include "controller/machine/steps.h"
 #include "kube/reflector.h"
 
@@ -210,7 +211,7 @@ void Crew::dispatch(const std::shared_ptr<const World>& world, const Objects<kub
   });
   for (const api::Machine& machine : world->machines) {
     if (!machine.is_managed() || machine.status.state == api::State::unknown ||
-        world->zone(machine.spec.zone) == nullptr)
+        world->zone(machine.spec.zone) == nullptr || is_frozen(machine, *world))
       continue;
     auto& hand = hands_[machine.meta.id.name];
     if (!hand) hand = std::make_unique<Hand>(*this, machine.meta.uid);

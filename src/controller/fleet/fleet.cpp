@@ -1,7 +1,10 @@
 #include "controller/fleet/fleet.h"
 
+#include "controller/cluster/attachments.h"
 #include "controller/cluster/clusters.h"
 #include "controller/cluster/nodes.h"
+#include "controller/frozen.h"
+#include "controller/machine/boot_steps.h"
 #include "controller/machine/enrolment.h"
 #include "controller/machine/lifecycle.h"
 #include "controller/machine/rollouts.h"
@@ -28,6 +31,15 @@ std::unique_ptr<ClusterLink> connect(const Name& secret, const std::string& kube
 template <class T>
 std::optional<T> entry_in(const std::map<std::string, T>& map, const std::string& key) {
   return map.contains(key) ? std::optional(map.at(key)) : std::nullopt;
+}
+
+// A merge patch, which is also a new object's metadata.
+Json labels_patch(const api::VpcAttachment& wanted, const kube::Labels& before) {
+  Json patch{{"labels", wanted.meta.labels}};
+  for (const auto& [key, value] : before) patch["labels"].emplace(key, nullptr);
+  patch["annotations"][api::VpcAttachment::pool_labels_annotation] =
+      wanted.pool_labels.empty() ? Json() : Json(serialise(wanted.pool_labels));
+  return patch;
 }
 
 void record_transitions(Writer& writer, const api::Machine& machine,
@@ -62,7 +74,7 @@ void Fleet::reconcile(const DpuPlan& plan, WallTime now) {
   observe_clusters(before, now);
   meter_usage(before, now);
   PoolPlan pools = plan_pools(before, observed_, now);
-  auto balancings = plan_balancings(before);
+  auto balancings = plan_balancings(before, now);
   store_clusters(before, pools, balancings);
   store_approvals(before);
   const auto updates = store_rollouts(plan, before, now);
@@ -70,20 +82,22 @@ void Fleet::reconcile(const DpuPlan& plan, WallTime now) {
   for (const api::Machine& machine : before.machines) {
     const std::string& name = machine.meta.id.name;
     if (const auto seat = entry_in(pools.seats, name))
-      store_assignment(
-          machine, {.tenant = seat->cluster.space, .cluster = seat->cluster.name, .pool = seat});
+      writer_.store_change(caches_.machines, machine,
+                           api::Machine::assignment_patch(seat->cluster, seat));
     else
-      writer_.store_status(
-          caches_.machines, machine,
-          machine_status(machine, plan, before, observed_,
-                         {entry_in(updates, name), entry_in(pools.duties, name)}, now),
-          record_transitions);
+      writer_.store_status(caches_.machines, machine,
+                           machine_status(machine, plan, before, observed_,
+                                          {entry_in(updates, name), entry_in(pools.duties, name),
+                                           !pools.awaiting_tests.contains(name)},
+                                          now),
+                           record_transitions);
   }
   writer_.flush();
 
   // Only what has been stored is acted on.
   const auto stored = std::make_shared<const World>(caches_.world());
   store_holdings(*stored);
+  store_node_attachments(*stored);
   writer_.flush();
   for (const api::Cluster& cluster : stored->clusters) {
     const Name& id = cluster.meta.id;
@@ -94,6 +108,16 @@ void Fleet::reconcile(const DpuPlan& plan, WallTime now) {
     if (links_[id].live) links_[id].live->apply(std::move(changes));
   }
   crew_.dispatch(stored, caches_.secrets.snapshot(), observed_);
+}
+
+std::vector<api::Problem> Fleet::problems() const {
+  std::vector<api::Problem> problems;
+  for (const auto& [id, link] : links_)
+    if (const std::string problem = link.live ? link.live->write_problem() : ""; !problem.empty())
+      problems.push_back({std::string(api::Cluster::kind.name), id.text(),
+                          api::Problem::write_failed,
+                          "its API server refuses a write: " + problem});
+  return problems;
 }
 
 void Fleet::meter_usage(const World& world, WallTime now) {
@@ -109,8 +133,8 @@ void Fleet::meter_usage(const World& world, WallTime now) {
         machines * elapsed);
 }
 
-std::map<Name, Balancing> Fleet::plan_balancings(const World& world) const {
-  AddressBook book(world);
+std::map<Name, Balancing> Fleet::plan_balancings(const World& world, WallTime now) const {
+  AddressBook book(world, now);
   std::map<Name, Balancing> balancings;
   for (const api::Cluster* cluster : oldest_first(world.clusters))
     if (const ClusterView* view = observed_.cluster(cluster->meta.id))
@@ -128,6 +152,7 @@ void Fleet::observe_clusters(const World& world, WallTime now) {
     const std::string kubeconfig = secrets.find(id) ? secrets.find(id)->value("kubeconfig") : "";
     Link& link = links_[cluster.meta.id];
     try {
+      if (is_unreadable(&cluster)) fail("its Cluster object cannot be read");
       if (std::exchange(link.kubeconfig, kubeconfig) != kubeconfig || !link.live) {
         link.live.reset();
         link.live = connect(id, kubeconfig, *caches_.bell,
@@ -150,8 +175,7 @@ void Fleet::store_clusters(const World& world, const PoolPlan& pools,
     writer_.store_status(caches_.clusters, cluster, status);
   }
   for (const api::NodeImage& image : world.images)
-    writer_.store_status(caches_.images, image,
-                         {is_ready("Published", "a DPU checks its digests before it serves it")});
+    writer_.store_status(caches_.images, image, image_status(image, world));
 }
 
 std::map<std::string, api::Update> Fleet::store_rollouts(const DpuPlan& plan, const World& world,
@@ -165,47 +189,46 @@ std::map<std::string, api::Update> Fleet::store_rollouts(const DpuPlan& plan, co
   return std::move(rollouts.offers);
 }
 
-// Of `spec`, only who has the Machine is written.
-void Fleet::store_assignment(const api::Machine& machine, const api::Machine::Spec& spec) {
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  writer_.store_change(caches_.machines, machine,
-                       {{"spec",
-                         {{"tenant", or_null(spec.tenant)},
-                          {"cluster", or_null(spec.cluster)},
-                          {"pool", spec.pool ? spec.pool->to_json() : Json()}}}});
-}
-
 void Fleet::store_holdings(const World& world) {
   for (const api::Machine& machine : world.machines) {
+    if (is_frozen(machine, world)) continue;
     if (const auto tidied = tidied_spec(machine, world))
-      store_assignment(machine, *tidied);
+      writer_.store_change(
+          caches_.machines, machine,
+          api::Machine::assignment_patch({tidied->tenant, tidied->cluster}, tidied->pool));
     else if (machine.is_managed())
       writer_.store_finalizer(caches_.machines, machine, release_finalizer, needs_release(machine));
   }
   for (const api::Cluster& cluster : world.clusters)
     writer_.store_finalizer(caches_.clusters, cluster, release_finalizer,
                             machines_in(cluster, world) > 0);
+}
 
-  const AttachmentPlan plan = plan_node_attachments(world);
+void Fleet::store_node_attachments(const World& world) {
+  const AttachmentPlan plan = plan_node_attachments(world, observed_);
   for (const api::Meta& unwanted : plan.unwanted)
     writer_.remove(api::VpcAttachment::kind, unwanted);
-  for (const auto& [id, spec] : plan.missing)
-    writer_.create(caches_.attachments, id,
-                   {{"metadata", {{"labels", {{api::Cluster::machine_label, spec.machine}}}}},
-                    {"spec", {{"vpc", spec.vpc}, {"machine", spec.machine}}}});
+  for (const api::VpcAttachment& one : plan.relabelled)
+    writer_.store_change(
+        caches_.attachments, one,
+        {{"metadata", labels_patch(one, world.attachments.find(one.meta.id)->meta.labels)}});
+  for (const api::VpcAttachment& one : plan.missing)
+    writer_.create(caches_.attachments, one.meta.id,
+                   {{"metadata", without_nulls(labels_patch(one, {}))},
+                    {"spec", {{"vpc", one.spec.vpc}, {"machine", one.spec.machine}}}});
 }
 
 void Fleet::store_approvals(const World& world) {
   static constexpr kube::Kind kind = kube::CertificateRequest::kind;
-  for (const auto& item : plan_approvals(caches_.certificate_requests.snapshot(), world))
-    writer_.queue(kind, item.first, [this, item] {
-      const Json verdict{{"type", item.second.empty() ? "Approved" : "Denied"},
-                         {"status", "True"},
-                         {"reason", "Nimbus"},
-                         {"message", item.second}};
-      caches_.certificate_requests.note_write(
-          writer_.client().set_condition(kind, item.first, verdict, "approval"));
-    });
+  for (const auto& item : plan_approvals(world))
+    writer_.queue({kind, item.first, "approval", [this, item] {
+                     const Json verdict{{"type", item.second.empty() ? "Approved" : "Denied"},
+                                        {"status", "True"},
+                                        {"reason", "Nimbus"},
+                                        {"message", item.second}};
+                     caches_.certificate_requests.note_write(
+                         writer_.client().set_condition(kind, item.first, verdict, "approval"));
+                   }});
 }
 
 }  // namespace nimbus::controller

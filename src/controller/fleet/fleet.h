@@ -17,6 +17,8 @@ class Fleet {
 
   // `plan` tells which Machines and Zones have a DPU that cannot be set up.
   void reconcile(const DpuPlan& plan, WallTime now);
+  // The clusters that refuse its writes.
+  std::vector<api::Problem> problems() const;
 
  private:
   struct Link {
@@ -26,13 +28,13 @@ class Fleet {
 
   void observe_clusters(const World& world, WallTime now);
   void meter_usage(const World& world, WallTime now);
-  std::map<Name, Balancing> plan_balancings(const World& world) const;
+  std::map<Name, Balancing> plan_balancings(const World& world, WallTime now) const;
   void store_clusters(const World& world, const PoolPlan& pools,
                       const std::map<Name, Balancing>& balancings);
   std::map<std::string, api::Update> store_rollouts(const DpuPlan& plan, const World& world,
                                                     WallTime now);
-  void store_assignment(const api::Machine& machine, const api::Machine::Spec& spec);
   void store_holdings(const World& world);
+  void store_node_attachments(const World& world);
   void store_approvals(const World& world);
 
   Caches& caches_;

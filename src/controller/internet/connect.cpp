@@ -2,12 +2,16 @@
 
 #include "controller/cluster/clusters.h"
 #include "controller/cluster/load_balancers.h"
-#include "controller/internet/ledger.h"
+#include "controller/internet/allocator.h"
+#include "controller/internet/nat_holders.h"
 #include "controller/internet/public_ips.h"
 #include "controller/vpc/bindings.h"
 
 namespace nimbus::controller {
 namespace {
+
+// After this, a block on another address is looked for.
+constexpr Duration nat_confirmation_timeout = 30s;
 
 // A DPU sends everything to a border. Only an edge needs to know the pools.
 std::optional<config::Internet> internet_of(const std::string& name, const api::Dpu::Spec& dpu,
@@ -30,10 +34,12 @@ std::optional<config::Internet> internet_of(const std::string& name, const api::
 
 class Planner {
  public:
-  Planner(const World& world, DpuPlan& plan)
+  Planner(const World& world, DpuPlan& plan, WallTime now)
       : world_(world),
         plan_(plan),
-        ledgers_(read_ledgers(world)),
+        now_(std::chrono::floor<std::chrono::microseconds>(now)),
+        allocator_(world, now),
+        nat_holders_(world, now),
         public_ips_(choose_public_ips(world)),
         shared_(shared_addresses(world)) {
     for (const api::Dpu& dpu : world.dpus) on_dpus_[dpu.spec.zone].add(dpu.spec);
@@ -72,7 +78,7 @@ class Planner {
     std::erase_if(interface.public_prefixes, [&](const Prefix& prefix) {
       return !any_contains(vpc->status.public_prefixes, prefix);
     });
-    assign_nat_block(dpu, interface, settings);
+    assign_nat_block(dpu, binding, settings != nullptr ? zone : nullptr);
     const auto ip = public_ips_.find(binding.attachment);
     assign_public_address(
         dpu, interface,
@@ -93,15 +99,42 @@ class Planner {
   }
 
   // Even with no public access, as the Zone's service endpoints may be beyond the border.
-  void assign_nat_block(api::Dpu::Spec& dpu, config::Interface& interface,
-                        const api::ZoneInternet* settings) {
-    if (interface.nat && (settings == nullptr ||
-                          !any_contains(settings->nat_pool, Prefix::host(interface.nat->address))))
+  void assign_nat_block(api::Dpu::Spec& dpu, api::Binding& binding, const api::Zone* zone) {
+    config::Interface& interface = binding.interface();
+    const auto is_in_pool = [&](const config::NatBlock& block) {
+      return zone != nullptr &&
+             any_contains(zone->spec.internet->nat_pool, Prefix::host(block.address));
+    };
+    if (interface.nat && !is_in_pool(*interface.nat))
       dpu.withdrawals.push_back({*std::exchange(interface.nat, std::nullopt)});
-    if (interface.nat || settings == nullptr || !interface.has_ipv4()) return;
-    Ledger& ledger = ledgers_[dpu.zone];
-    interface.nat = ledger.next_block(settings->nat_pool, settings->nat_ports);
-    if (interface.nat) ledger.add(*interface.nat);
+    if (const auto& pending = binding.pending_nat;
+        pending && !(is_in_pool(pending->block) &&
+                     nat_holders_.can_all_learn(dpu.zone, pending->block.address)))
+      binding.pending_nat.reset();
+    if (interface.nat || zone == nullptr || !interface.has_ipv4()) return;
+
+    if (const auto& pending = binding.pending_nat) {
+      if (nat_holders_.do_all_know(dpu.zone, pending->block.address, dpu.vtep, pending->since))
+        interface.nat = std::exchange(binding.pending_nat, std::nullopt)->block;
+      if (interface.nat || now_ < pending->since + nat_confirmation_timeout) return;
+    }
+    reserve_nat_block(dpu, binding, *zone);
+  }
+
+  void reserve_nat_block(const api::Dpu::Spec& dpu, api::Binding& binding, const api::Zone& zone) {
+    const auto may_use = [&](Ip4 address) {
+      return nat_holders_.can_all_learn(dpu.zone, address) &&
+             (!binding.pending_nat || nat_holders_.do_all_know(dpu.zone, address, dpu.vtep, {}));
+    };
+    const api::ZoneInternet& settings = *zone.spec.internet;
+    const auto block = allocator_.take({zone, binding.attachment.space, settings.nat_pool,
+                                        settings.nat_ports, binding.interface().primary, may_use});
+    if (!block) return;
+    binding.pending_nat.reset();
+    if (nat_holders_.is_in_use(dpu.zone, block->address, dpu.vtep))
+      binding.pending_nat = {*block, now_};
+    else
+      binding.interface().nat = *block;
   }
 
   void assign_public_address(api::Dpu::Spec& dpu, config::Interface& interface,
@@ -117,7 +150,9 @@ class Planner {
 
   const World& world_;
   DpuPlan& plan_;
-  std::map<std::string, Ledger> ledgers_;
+  WallTime now_;
+  Allocator allocator_;
+  NatHolders nat_holders_;
   std::map<std::string, Ledger> on_dpus_;  // Without the PublicIPs that no DPU has.
   std::map<Name, const api::PublicIp*> public_ips_;
   std::map<std::string, std::vector<config::SharedAddress>> shared_;  // By Machine.
@@ -125,6 +160,8 @@ class Planner {
 
 }  // namespace
 
-void plan_internet(const World& world, DpuPlan& plan) { Planner(world, plan).run(); }
+void plan_internet(const World& world, DpuPlan& plan, WallTime now) {
+  Planner(world, plan, now).run();
+}
 
 }  // namespace nimbus::controller

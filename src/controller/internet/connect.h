@@ -8,6 +8,6 @@
 
 namespace nimbus::controller {
 
-void plan_internet(const World& world, DpuPlan& plan);
+void plan_internet(const World& world, DpuPlan& plan, WallTime now);
 
 }  // namespace nimbus::controller

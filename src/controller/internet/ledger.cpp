@@ -1,61 +1,52 @@
 #include "controller/internet/ledger.h"
 
 namespace nimbus::controller {
-namespace {
 
-constexpr size_t first_nat_port = 1024;
-
-// Some networks take an address that ends in 0 or 255 for a subnet's, so those are passed over.
-template <class Try>
-auto first_in(const std::vector<Prefix>& pool, Try attempt) -> decltype(attempt(Ip4())) {
-  for (const Prefix& prefix : pool) {
-    for (Ip address = prefix.first(); address <= prefix.last(); address = address + 1) {
-      const uint8_t last_byte = address.v4().bytes[3];
-      if (prefix.host_bits() > 0 && (last_byte == 0 || last_byte == 255)) continue;
-      if (const auto found = attempt(address.v4())) return found;
-    }
+int64_t usable_addresses_in(const std::vector<Prefix>& pools) {
+  int64_t count = 0;
+  for (const Prefix& pool : pools) {
+    const int64_t size = int64_t{1} << pool.host_bits();
+    if (size >= 256)
+      count += size / 256 * 254;
+    else
+      count +=
+          size - (is_usable(pool.first().v4(), pool) && is_usable(pool.last().v4(), pool) ? 0 : 1);
   }
-  return std::nullopt;
+  return count;
 }
 
-}  // namespace
+std::vector<config::PortRange> nat_ranges(size_t ports_in_a_block) {
+  std::vector<config::PortRange> ranges;
+  for (size_t first = 1024;
+       first + ports_in_a_block - 1 <= UINT16_MAX && ranges.size() < limits::max_nat_holders;
+       first += ports_in_a_block)
+    ranges.push_back(
+        {static_cast<uint16_t>(first), static_cast<uint16_t>(first + ports_in_a_block - 1)});
+  return ranges;
+}
 
 void Ledger::add(const api::Dpu::Spec& dpu) {
   for (const api::Binding& binding : dpu.bindings) {
     const config::Interface& interface = binding.interface();
-    if (interface.nat) add(*interface.nat);
+    if (const auto block = binding.nat_block()) add(*block);
     if (interface.public_address) add(whole(*interface.public_address));
     for (const config::SharedAddress& shared : interface.shared) add(shared);
   }
   for (const api::Withdrawal& withdrawal : dpu.withdrawals) add(withdrawal.block);
 }
 
+bool Ledger::overlaps(const config::NatBlock& block) const {
+  const auto held = blocks_.find(block.address);
+  return held != blocks_.end() &&
+         std::ranges::any_of(held->second, [&](const config::PortRange& ports) {
+           return block.overlaps({block.address, ports});
+         });
+}
+
 bool Ledger::is_free(const config::NatBlock& block) const {
   const auto held = blocks_.find(block.address);
-  if (held == blocks_.end()) return true;
-  return held->second.size() < most_holders && std::ranges::none_of(
-                                                   held->second,
-                                                   [&](const config::PortRange& ports) {
-                                                     return block.overlaps({block.address, ports});
-                                                   });
-}
-
-std::optional<Ip4> Ledger::next_address(const std::vector<Prefix>& pool) const {
-  return first_in(pool, [&](Ip4 address) {
-    return blocks_.contains(address) ? std::nullopt : std::optional(address);
-  });
-}
-
-std::optional<config::NatBlock> Ledger::next_block(const std::vector<Prefix>& pool,
-                                                   size_t ports) const {
-  return first_in(pool, [&](Ip4 address) -> std::optional<config::NatBlock> {
-    for (size_t first = first_nat_port; first + ports - 1 <= UINT16_MAX; first += ports) {
-      const config::NatBlock block{
-          address, {static_cast<uint16_t>(first), static_cast<uint16_t>(first + ports - 1)}};
-      if (is_free(block)) return block;
-    }
-    return std::nullopt;
-  });
+  return held == blocks_.end() ||
+         (held->second.size() < limits::max_nat_holders && !overlaps(block));
 }
 
 std::map<std::string, Ledger> read_ledgers(const World& world) {

@@ -8,20 +8,26 @@ namespace nimbus::controller {
 // A PublicIP has all of its address.
 inline config::NatBlock whole(Ip4 address) { return {address, {1, UINT16_MAX}}; }
 
+// Some networks take an address that ends in 0 or 255 for a subnet's, so those are passed over.
+inline bool is_usable(Ip4 address, const Prefix& pool) {
+  return pool.host_bits() == 0 || (address.bytes[3] != 0 && address.bytes[3] != 255);
+}
+int64_t usable_addresses_in(const std::vector<Prefix>& pools);
+
+// The blocks of one address.
+std::vector<config::PortRange> nat_ranges(size_t ports_in_a_block);
+
 class Ledger {
  public:
-  static constexpr size_t most_holders = 64;
-
   void add(const api::Dpu::Spec& dpu);
   void add(const config::NatBlock& block) { blocks_[block.address].push_back(block.ports); }
   void add(const config::SharedAddress& shared) {
     if (shared.is_public) blocks_[shared.address.v4()] = {whole({}).ports};
   }
 
+  bool overlaps(const config::NatBlock& block) const;
+  // And its address has room for another holder.
   bool is_free(const config::NatBlock& block) const;
-  std::optional<Ip4> next_address(const std::vector<Prefix>& pool) const;
-  // It fills one address before it starts on the next.
-  std::optional<config::NatBlock> next_block(const std::vector<Prefix>& pool, size_t ports) const;
 
  private:
   std::map<Ip4, std::vector<config::PortRange>> blocks_;

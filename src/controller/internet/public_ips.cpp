@@ -1,6 +1,6 @@
 #include "controller/internet/public_ips.h"
 
-#include "controller/internet/ledger.h"
+#include "controller/internet/allocator.h"
 #include "controller/vpc/status.h"
 
 namespace nimbus::controller {
@@ -34,7 +34,7 @@ Ready no_address(const PublicIp& ip, const api::Zone* zone) {
   if (!zone->spec.internet)
     return not_ready("NoInternet", "Zone {} has no public addresses", zone->meta.id.name);
   return not_ready(
-      "PoolExhausted",
+      Allocator::exhausted,
       "Zone {} has no public address left; delete another PublicIP, or ask the platform team",
       zone->meta.id.name);
 }
@@ -79,28 +79,32 @@ std::map<Name, const PublicIp*> choose_public_ips(const World& world) {
   return chosen;
 }
 
-std::map<Name, PublicIp::Status> plan_public_ip_statuses(const World& world) {
+std::map<Name, PublicIp::Status> plan_public_ip_statuses(const World& world, WallTime now) {
   std::map<Name, PublicIp::Status> statuses;
-  auto ledgers = read_ledgers(world);
+  Allocator allocator(world, now);
   auto chosen = choose_public_ips(world);
   const auto bindings = bindings_by_attachment(world);
   for (const PublicIp* stored : oldest_first(world.public_ips)) {
     PublicIp ip = *stored;
     PublicIp::Status& status = ip.status;
     const api::Zone* zone = zone_for(ip, world);
+    std::optional<Ready> over_quota;
     if (!status.address && !ip.meta.deleting && zone != nullptr && zone->spec.internet) {
-      Ledger& ledger = ledgers[zone->meta.id.name];
-      status.address = ledger.next_address(zone->spec.internet->public_pool);
-      if (status.address) {
+      const auto taken =
+          allocator.take({*zone, ip.meta.id.space, zone->spec.internet->public_pool});
+      if (taken) {
+        status.address = taken->address;
         status.zone = zone->meta.id.name;
-        ledger.add(whole(*status.address));
+      } else if (taken.error().reason == Allocator::over_quota) {
+        over_quota = taken.error();
       }
     }
+
     const auto live = bindings.find(ip.attachment_id());
     if (ip.meta.deleting)
       status.ready = not_ready("Deleting", "waiting for its DPU to confirm");
     else if (!status.address)
-      status.ready = no_address(ip, zone);
+      status.ready = over_quota.value_or(no_address(ip, zone));
     else
       status.ready = live == bindings.end() ? no_attachment(ip)
                                             : readiness(ip, live->second, chosen[live->first]);

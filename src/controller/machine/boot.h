@@ -16,11 +16,8 @@ void plan_provisioning(const World& world, DpuPlan& plan);
 // Changes with what a bare-metal tenant asks for; empty while there is nothing to boot.
 std::string boot_source(const Situation& situation);
 
-// For cloud-init. The image starts its kubelet once the bootstrap kubeconfig is there.
-std::string node_user_data(const Situation& situation, const std::string& authority_pem,
-                           const std::string& token);
-
 // A bf.cfg, which BlueField's installer runs if it follows the bundle.
-std::string bundle_config(const std::string& dpu, const kube::Credentials& bootstrap);
+std::string bundle_config(const std::string& dpu, const std::string& user,
+                          const kube::Credentials& bootstrap);
 
 }  // namespace nimbus::controller

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "controller/cluster/pods.h"
+#include "controller/cluster/signals.h"
+#include "controller/machine/boot_steps.h"
 #include "controller/machine/remedies.h"
 #include "controller/machine/steps.h"
 #include "redfish/session.h"
@@ -13,13 +15,18 @@ using api::Action;
 using api::Check;
 using api::State;
 
-State state_after(State state) {
+State state_after(const api::MachineStatus& status) {
+  const State state = status.state;
+  if (state == State::release && status.is_suspect()) return State::test;
   if (api::is_day_one(state)) return State(uint8_t(state) + 1);
   if (state == State::maintenance || state == State::release) return State::ready;
   return state == State::delivery || api::is_rebooting(state) ? State::production : state;
 }
 
 bool is_lost(State state) { return api::is_parked(state) || state == State::reboot_failed; }
+
+// Whether it is a Node that is to be booted again, and then to be one still.
+bool is_away(State state) { return api::is_rebooting(state) || state == State::maintenance; }
 
 class Life {
  public:
@@ -29,8 +36,10 @@ class Life {
   void advance() {
     if (orders_.duty) status_.duty = *orders_.duty;
     if (status_.state == State::unknown) enter(State::power_on, "it has been registered");
-    if (status_.state == State::reboot_failed)
-      enter(status_.duty.spares_faulty ? State::production : State::triage, status_.cause);
+    if (status_.state == State::reboot_failed) {
+      const State out = status_.is_suspect() ? State::release : State::triage;
+      enter(status_.duty.spares_faulty ? State::production : out, status_.cause);
+    }
     // Cutting the power in the middle of a flash could ruin the part.
     if (!status_.is_at(Action::flash) && !status_.is_at(Action::install)) {
       take_request();
@@ -45,20 +54,47 @@ class Life {
   }
 
  private:
+  void track_return(State state) {
+    api::Return& returning = status_.returning;
+    if (api::is_at_rest(state) || api::is_parked(state)) returning = {};
+    if (state != State::release || !status_.holder.is_a_tenant()) return;
+    returning.tenant = status_.holder.tenant;
+    returning.is_spot = situation_.machine.spec.pool && situation_.machine.spec.pool->is_spot;
+  }
+
+  void track_loss(State state) {
+    api::Loss& loss = status_.loss;
+    const api::Seat* seat = situation_.machine.seat();
+    const bool was_in_service = !is_lost(status_.state) && status_.state != State::release;
+    const bool is_retested = state == State::release && status_.is_suspect();
+    if (seat != nullptr && was_in_service && (is_lost(state) || is_retested))
+      loss = {seat->cluster, seat->pool_uid, !status_.duty.faults.empty(), "", situation_.now};
+    if (!api::is_at_rest(state)) return;
+    loss.was_faulty = false;
+    if (loss.profile.empty() ||
+        (state == State::production &&
+         (status_.state == State::reboot_failed || loss.profile == status_.boot.image)))
+      loss = {};
+  }
+
   void begin(State state, Steps steps, const std::string& cause) {
-    if (!is_lost(state)) status_.loss = {};
-    if (const api::Seat* seat = situation_.machine.seat();
-        seat != nullptr && is_lost(state) && !is_lost(status_.state))
-      status_.loss = {seat->cluster, seat->pool_uid, !status_.duty.faults.empty()};
+    track_loss(state);
+    track_return(state);
     if (std::exchange(status_.state, state) != state) {
       status_.since = situation_.now;
       status_.cause = excerpt(cause, 1000);
+      // A Node stays up until its DPU has all that it is to boot.
+      if (is_away(state)) steps.insert(steps.begin(), {Action::fetch_image});
     }
+    if (api::is_at_rest(state) && !status_.boot.fallback.empty())
+      status_.boot.image = std::exchange(status_.boot.fallback, "");
     status_.steps = std::move(steps);
     begin_step(situation_);
   }
 
   void enter(State state, const std::string& cause) {
+    if (state == State::fail && status_.is_suspect())
+      return enter(State::triage, fmt::format("{}; then {}", status_.returning.suspicion, cause));
     status_.update.reset();
     if (state == State::fail) status_.failed_in = status_.state;
     begin(state, program_of(state, situation_), cause);
@@ -111,15 +147,25 @@ class Life {
     return !status_.steps.empty() && status_.steps.back().action == Action::depart;
   }
 
+  // It waits, cordoned, while its tenant has as many under test as it may.
+  bool may_leave_for(State state) const {
+    return state != State::unknown && (state != State::triage || orders_.may_retest ||
+                                       status_.duty.removal != api::Duty::Removal::none ||
+                                       has_proven_fault(situation_.machine, situation_.world));
+  }
+
   // An old duty is not acted on: the cluster must have been seen in this very pass.
   void mind_duty() {
     if (status_.state == State::delivery && status_.duty.removal != api::Duty::Removal::none &&
         orders_.duty)
       return enter(State::release, "its pool no longer needs it");
-    if (status_.state != State::production || !(status_.steps.empty() || is_departing())) return;
-    if (const State state = status_.duty.at_once(); orders_.duty && state != State::unknown)
+    if (status_.state != State::production) return;
+    const bool is_free = status_.steps.empty() || is_departing();
+    if (const State state = status_.duty.at_once();
+        orders_.duty && may_leave_for(state) && (is_free || status_.is_at(Action::join)))
       return depart(state);
-    const bool is_due = orders_.duty && status_.duty.once_idle() != State::unknown &&
+    if (!is_free) return;
+    const bool is_due = orders_.duty && may_leave_for(status_.duty.once_idle()) &&
                         (situation_.may_be_idle() || situation_.node() == nullptr);
     if (is_due != is_departing())
       begin(State::production, is_due ? Steps{{Action::confirm_idle}, {Action::depart}} : Steps(),
@@ -134,6 +180,10 @@ class Life {
       if (state == State::reboot) duty.reboots.push_back(situation_.now);
       if (duty.pending != State::triage) duty.pending = {};
       duty.urgent = {};
+    }
+    if (state == State::triage && !has_proven_fault(situation_.machine, situation_.world)) {
+      status_.returning.suspicion = excerpt(cause, 400);
+      return enter(State::release, cause);
     }
     enter(state, state == State::release ? "its pool no longer needs it" : cause);
   }
@@ -202,12 +252,51 @@ class Life {
     if (!status_.steps.empty()) return;
     status_.profile = status_.target();
     status_.update.reset();
-    if (const State next = state_after(status_.state); next != status_.state)
+    if (const State next = state_after(status_); next != status_.state)
       enter(next, fmt::format("{} is done", name(status_.state)));
+  }
+
+  // Nothing has been done to the host yet. A reboot that is only wanted is called off, if it was
+  // for the image or has no other; one that mends something goes on with the image that it has.
+  void do_without_image(const std::string& cause) {
+    const State state = status_.state;
+    if (state == State::delivery) return begin_step(situation_);
+    if (!boot_report(situation_).value_or(api::BootReport()).is_refused)
+      blame_image(situation_, "its DPU could not fetch it in time");
+    const bool has_another = can_fall_back();
+    if (has_another) status_.boot.image = status_.boot.fallback;
+    const bool is_only_wanted = (state == State::power_reset || api::is_reconfiguring(state)) &&
+                                status_.duty.faults.empty() &&
+                                status_.checks[Check::cluster].passes();
+    if (is_only_wanted && (api::is_reconfiguring(state) || !has_another))
+      return begin(State::production, {{Action::clear_requests}}, cause);
+    next_step();
+  }
+
+  bool can_fall_back() const {
+    return status_.boot.image != status_.boot.fallback &&
+           situation_.world.images.find(status_.boot.fallback) != nullptr;
+  }
+
+  // Returns whether it goes back to the image that it ran. A host that never asked for the new one,
+  // or a cluster that cannot be seen, says nothing of it.
+  bool recover_from_boot() {
+    const auto stage = boot_report(situation_).value_or(api::BootReport()).stage;
+    const bool never_asked =
+        stage == config::boot::Stage::no_dhcp || stage == config::boot::Stage::dhcp_answered;
+    if (never_asked || situation_.view() == nullptr) return false;
+    blame_image(situation_, status_.progress.message);
+    if (!is_away(status_.state) || !can_fall_back()) return false;
+    status_.boot.image = status_.boot.fallback;
+    status_.steps = Steps{{Action::withdraw_token}} + reboot();
+    begin_step(situation_);
+    return true;
   }
 
   void give_up(const api::Step& step, const std::string& cause) {
     const State state = status_.state;
+    if (step.action == Action::fetch_image) return do_without_image(cause);
+    if (step.action == Action::join && !api::is_at_rest(state) && recover_from_boot()) return;
     if (step.action == Action::confirm_idle) return enter(State::production, "it became busy");
     if (step.action == Action::power_off &&
         std::ranges::count(status_.steps, api::Step{Action::delete_pods}) > 0) {
@@ -230,12 +319,28 @@ class Life {
       status_.failed_updates[status_.update->rollout] = {status_.update->revision,
                                                          excerpt(cause, 1000)};
     if (api::is_at_rest(state)) return enter(state, cause);
-    const std::string profile = situation_.machine.seat() != nullptr && status_.holder.is_a_tenant()
-                                    ? situation_.image()
-                                    : "";
-    const State in_production = is_unharmed ? State::production : State::reboot_failed;
-    enter(api::is_rebooting(state) ? in_production : State::fail, cause);
-    if (is_lost(status_.state) && state != State::release) status_.loss.profile = profile;
+    if (is_unharmed && api::is_rebooting(state)) return enter(State::production, cause);
+    lose(step, cause);
+  }
+
+  // A tenant can make any step fail that needs its cluster or its VPC.
+  void lose(const api::Step& step, const std::string& cause) {
+    const State state = status_.state;
+    const bool is_pooled = situation_.machine.seat() != nullptr && status_.holder.is_a_tenant() &&
+                           state != State::release;
+    const std::string profile = is_pooled ? situation_.image() : "";
+    const bool is_in_doubt = is_pooled && !status_.update &&
+                             worker_of(step.action) != Worker::bmc &&
+                             !has_proven_fault(situation_.machine, situation_.world);
+    if (is_in_doubt) status_.returning.suspicion = excerpt(cause, 400);
+    const api::Loss earlier = status_.loss;
+    const State out = is_in_doubt ? State::release : State::fail;
+    enter(api::is_rebooting(state) ? State::reboot_failed : out, cause);
+    // A cluster that cannot be seen says nothing of the image.
+    if (!is_pooled || situation_.view() == nullptr) return;
+    const bool is_repeat = earlier.profile == profile && earlier.cluster == status_.loss.cluster;
+    status_.loss.profile = profile;
+    status_.loss.boot_failures = 1 + (is_repeat ? earlier.boot_failures : 0);
   }
 
   bool may_run_pods() const {

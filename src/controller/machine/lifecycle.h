@@ -4,6 +4,8 @@
 //                 ↑                              ↓   ↑
 //   fail, debug, rma ← triage ← production ← delivery release ← production
 //
+// On its tenant's word alone, a Machine is not parked: it goes through release to test.
+//
 // A state is a list of steps, and ends when they are done. Each has a deadline.
 #pragma once
 

@@ -45,6 +45,7 @@ struct Attempt {
 struct Orders {
   std::optional<api::Update> update;  // One that its rollout has room for.
   std::optional<api::Duty> duty;      // Nothing unless its tenant's cluster can be seen.
+  bool may_retest = true;             // Whether its tenant may have another Machine under test.
 };
 
 struct Observed {

@@ -65,7 +65,7 @@ Steps program_of(State state, const Situation& situation) {
       return {{run_tests}, {verify}};
     case State::delivery:
       // The host is off before anyone else can have its ports.
-      return {{leave}, {power_off}, {detach}, {attach}, {verify}};
+      return {{fetch_image}, {leave}, {power_off}, {detach}, {attach}, {verify}};
     case State::release:
       return clear_out() + Steps{{detach}, {erase}, {attach}, {verify}};
     case State::reboot:
@@ -99,6 +99,10 @@ Steps bring_up(const Situation& situation) {
   };
   return Steps{{leave}, {inspect}, {power_off}, {configure}} + for_each_dpu(situation, prepare) +
          Steps{{detach}, {erase}, {attach}};
+}
+
+Steps rejoin() {
+  return {{offer_boot}, {await_boot_files}, {join}, {withdraw_token}, {await_boot_files}};
 }
 
 Steps reboot() { return Steps{{power_off}} + boot() + Steps{{verify}}; }

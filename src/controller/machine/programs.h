@@ -20,6 +20,9 @@ Steps start_host(const api::Holder& holder);
 // From whatever it is in, trusting none of it, to a Node of the onboarding cluster.
 Steps bring_up(const Situation& situation);
 
+// For a Node that has rebooted by itself, and waits for its seed.
+Steps rejoin();
+
 // These take a Machine that is a Node, and leave it one.
 Steps reboot();
 Steps cycle_for_settings(const Situation& situation);

@@ -1,6 +1,7 @@
 #include "controller/machine/remedies.h"
 
 #include "controller/machine/boot.h"
+#include "controller/machine/boot_steps.h"
 #include "controller/machine/checks.h"
 
 namespace nimbus::controller {
@@ -31,9 +32,25 @@ bool is_lost_alone(const Situation& situation) {
   if (checks[Check::cluster].reason != drift::node_not_ready ||
       situation.now < checks[Check::cluster].since + situation.timers().grace)
     return false;
+  // A cluster may have other Nodes, such as its control plane's, which are never Ready.
+  size_t others = 0;
   size_t down = 0;
-  for (const kube::Node& node : situation.view()->nodes) down += node.ready.ok ? 0 : 1;
-  return (down - 1) * 2 <= situation.view()->nodes.size() - 1;
+  for (const kube::Node& node : situation.view()->nodes) {
+    const api::Machine* machine = situation.world.machines.find(node.meta.id.name);
+    if (machine == nullptr || machine->status.holder != situation.status().holder ||
+        node.meta.id.name == situation.name())
+      continue;
+    ++others;
+    if (!node.ready.ok) ++down;
+  }
+  return down * 2 <= others;
+}
+
+// Any process on the host can ask for the seed, so it gets a token only once its kubelet has gone.
+bool has_rebooted(const Situation& situation) {
+  const auto report = boot_report(situation);
+  return report && report->awaits_seed && situation.view() != nullptr &&
+         situation.status().checks[Check::cluster].fails();
 }
 
 std::optional<Remedy> remedy_by_bmc(const Situation& situation) {
@@ -78,6 +95,8 @@ std::optional<Remedy> remedy_for(const Situation& situation) {
   const api::MachineStatus& status = situation.status();
   if (status.holder.cluster.empty() && boot_source(situation) != status.boot.source)
     return Remedy{status.state, {{Action::offer_boot}}};
+  if (!status.boot.token.empty()) return Remedy{status.state, {{Action::withdraw_token}}};
+  if (has_rebooted(situation)) return Remedy{status.state, rejoin()};
   if (!situation.unsurveyed().empty()) return std::nullopt;
   if (auto remedy = remedy_by_bmc(situation)) return remedy;
   return situation.view() != nullptr ? remedy_by_reboot(situation) : std::nullopt;

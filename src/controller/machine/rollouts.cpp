@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "controller/frozen.h"
 #include "controller/machine/remedies.h"
 
 namespace nimbus::controller {
@@ -9,7 +10,7 @@ namespace {
 
 using api::State;
 
-bool is_away(const api::MachineStatus& status) {
+bool is_unavailable(const api::MachineStatus& status) {
   return status.update || status.state == State::maintenance || api::is_rebooting(status.state);
 }
 
@@ -34,7 +35,7 @@ class Rollout {
       failure_ = fmt::format("{}: {}", member.name(), failed->second.cause);
     if (!is_in_service(status.state)) return;
     ++status_.machines;
-    if (is_away(status)) ++away_;
+    if (is_unavailable(status)) ++away_;
     const api::Profile target = status.profile.with(wanted_);
     if (status.update && status.update->rollout == name_)
       ++status_.updating;
@@ -107,10 +108,11 @@ RolloutPlan plan_rollouts(const World& world, const Observed& observed, WallTime
                          api::Profile{.network = one.spec.network}, one.spec.rollout, one.status);
   for (const api::Machine& machine : world.machines) {
     const api::Zone* zone = world.zone(machine.spec.zone);
-    if (zone == nullptr || !machine.is_managed()) continue;
+    if (zone == nullptr || !machine.is_managed() || is_frozen(machine, world)) continue;
     const Situation member{machine, *zone, world, observed, now};
     of_zones.at(zone->meta.id.name).add(member);
-    if (const api::FirmwareBaseline* baseline = world.baseline_of(machine))
+    if (const api::FirmwareBaseline* baseline = world.baseline_of(machine);
+        baseline != nullptr && !is_unreadable(baseline))
       of_baselines.at(baseline->meta.id.name).add(member);
   }
   RolloutPlan plan;

@@ -42,14 +42,24 @@ std::string Situation::obstacle_to(const api::Holder& holder) const {
 }
 
 std::string Situation::image() const {
-  if (machine.seat() != nullptr && status().holder.is_a_tenant()) {
+  const api::BootOffer& boot = status().boot;
+  // A Node at rest has rebooted by itself, and has loaded what it was being served.
+  const bool is_settled = !boot.fallback.empty() ||
+                          (api::is_at_rest(status().state) && !status().holder.cluster.empty());
+  return is_settled && world.images.find(boot.image) != nullptr ? boot.image
+                                                                : image_for(status().holder);
+}
+
+std::string Situation::image_for(const api::Holder& holder) const {
+  if (machine.seat() != nullptr && holder.is_a_tenant()) {
     const std::string& booted = status().boot.image;
-    const bool keeps_it =
-        !api::is_reconfiguring(status().state) && world.images.find(booted) != nullptr;
+    const bool keeps_it = holder == status().holder && !api::is_reconfiguring(status().state) &&
+                          world.images.find(booted) != nullptr;
     return keeps_it ? booted : status().duty.profile;
   }
-  std::string chosen = cluster() != nullptr ? cluster()->spec.image : "";
-  if (const auto primary = primary_binding(machine, world); primary && cluster() == nullptr)
+  const api::Cluster* its_cluster = world.clusters.find(holder.cluster_id());
+  std::string chosen = its_cluster != nullptr ? its_cluster->spec.image : "";
+  if (const auto primary = primary_binding(machine, world); primary && its_cluster == nullptr)
     if (const auto* attachment = world.attachments.find(primary->binding.attachment))
       chosen = attachment->spec.image;
   return chosen.empty() ? zone.spec.lifecycle.image : chosen;
@@ -63,9 +73,8 @@ redfish::Facts Situation::wanted_settings(const std::string& part) const {
   wanted.insert({{redfish::setting::mode, "DpuMode"},
                  {redfish::setting::host_rshim, "Disabled"},
                  {"HostPrivilegeLevel", "Restricted"}});
-  if (const auto type = zone.spec.instance_types.find(machine.spec.instance_type);
-      type != zone.spec.instance_types.end())
-    wanted.insert(type->second.dpu_settings.begin(), type->second.dpu_settings.end());
+  const redfish::Facts& of_type = zone.instance_type(machine.spec.instance_type).dpu_settings;
+  wanted.insert(of_type.begin(), of_type.end());
   return wanted;
 }
 

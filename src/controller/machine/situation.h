@@ -44,6 +44,8 @@ struct Situation {
 
   // The NodeImage that it is to boot next.
   std::string image() const;
+  // The one that a holder asks for.
+  std::string image_for(const api::Holder& holder) const;
   redfish::Facts wanted_settings(const std::string& part) const;
   // The components of its target profile that a part should have.
   std::vector<api::Component> components_of(const std::string& part) const;

@@ -1,5 +1,6 @@
 #include "controller/machine/status.h"
 
+#include "controller/frozen.h"
 #include "controller/machine/checks.h"
 #include "controller/machine/lifecycle.h"
 #include "controller/machine/steps.h"
@@ -69,6 +70,11 @@ std::optional<Ready> zone_problem(const api::Zone& zone, const DpuPlan& plan, co
           "VpcNotFound",
           "spec.foreignVteps[{}]: this Zone has no VPC {}; create it or remove the item", i,
           foreign[i].vpc.text());
+    if (world.vpc_of(foreign[i], zone) == nullptr)
+      return not_ready("TenantReplaced",
+                       "spec.foreignVteps[{}]: it was listed for an earlier Namespace {}; remove "
+                       "the item, and add it again if it is meant for this one",
+                       i, foreign[i].vpc.space);
   }
   return std::nullopt;
 }
@@ -85,6 +91,13 @@ api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& 
     problem = not_ready("InvalidBmcAddress", "{}", flaw);
   if (!problem && plan.machine_problems.contains(machine.meta.id.name))
     problem = plan.machine_problems.at(machine.meta.id.name);
+  if (is_frozen(machine, world)) {
+    api::Machine::Status kept = machine.status;
+    kept.ready = not_ready(
+        "Frozen",
+        "it is left as it is, since its Zone, its image or a DPU's object cannot be read");
+    return kept;
+  }
   if (!problem && zone == nullptr) problem = zone_not_found(machine.spec.zone);
 
   api::Machine::Status status = machine.status;
@@ -93,6 +106,7 @@ api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& 
   } else if (zone != nullptr && (!problem || status.state != State::unknown)) {
     Situation situation{machine, *zone, world, observed, now};
     track_dpus(situation);
+    track_drives(situation);
     situation.status().checks = run_checks(situation);
     advance(situation, orders);
     status = situation.status();
@@ -107,7 +121,13 @@ api::Zone::Status zone_status(const api::Zone& zone, api::RolloutStatus rollout,
   if (rollout.ready.ok && rollout.ready.reason != api::rollout_reason::rolling)
     rollout.ready = is_ready("Accepted", "it can take Machines and VPCs");
   rollout.ready = zone_problem(zone, plan, world).value_or(rollout.ready);
-  return rollout;
+  api::Zone::Status status{std::move(rollout)};
+  for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps) {
+    std::string uid = value_in(zone.status.foreign_vtep_tenants, foreign.key());
+    if (uid.empty()) uid = world.tenant(foreign.vpc.space).uid;
+    if (!uid.empty()) status.foreign_vtep_tenants[foreign.key()] = uid;
+  }
+  return status;
 }
 
 }  // namespace nimbus::controller

@@ -1,10 +1,11 @@
 #include "controller/machine/steps.h"
 
-#include "base/crypto.h"
+#include "controller/cluster/attachments.h"
 #include "controller/cluster/pods.h"
 #include "controller/cluster/signals.h"
-#include "controller/machine/boot.h"
+#include "controller/machine/boot_steps.h"
 #include "controller/machine/checks.h"
+#include "controller/machine/enrolment.h"
 #include "controller/machine/programs.h"
 #include "controller/vpc/status.h"
 
@@ -49,6 +50,7 @@ Traits traits_of(Action action) {
     case await_dpu:
     case attach:
     case detach:
+    case fetch_image:
     case await_boot_files:
     case join:
     case clear_requests:
@@ -68,13 +70,6 @@ Outcome done_unless(const std::string& obstacle) {
   return obstacle.empty() ? step_done() : step_pending("{}", obstacle);
 }
 
-// The same after a crash, and another at the next step.
-std::string token_id(const Situation& situation) {
-  return sha256_hex(
-             fmt::format("{} {}", situation.machine.meta.uid, situation.status().progress.serial))
-      .substr(0, 6);
-}
-
 Outcome expand(Situation& situation, const Steps& more) {
   Steps& steps = situation.status().steps;
   steps.insert(steps.begin() + 1, more.begin(), more.end());
@@ -84,7 +79,7 @@ Outcome expand(Situation& situation, const Steps& more) {
 // A new Machine gets nothing that a canary has not tried.
 Outcome inspect(Situation& situation) {
   const api::FirmwareBaseline* baseline = situation.world.baseline_of(situation.machine);
-  if (baseline == nullptr || !baseline->status.proven.firmware)
+  if (baseline == nullptr || is_unreadable(baseline) || !baseline->status.proven.firmware)
     return step_pending("no FirmwareBaseline with proven versions selects it; create one");
   if (!situation.zone.status.proven.network) return step_pending("its Zone is not Ready");
   if (const std::string problem = situation.unsurveyed(); !problem.empty())
@@ -174,31 +169,13 @@ Outcome attach(Situation& situation) {
   if (holder.cluster.empty()) return expand(situation, start_host(holder));
   if (const auto primary = primary_binding(situation.machine, situation.world)) {
     const Ready ready = binding_readiness(primary->binding, primary->dpu);
-    return ready.ok ? expand(situation, start_host(holder)) : step_pending("{}", ready.message);
+    const std::string obstacle = ready.ok ? missing_pool_vpc(situation) : ready.message;
+    return obstacle.empty() ? expand(situation, start_host(holder)) : step_pending("{}", obstacle);
   }
   const api::VpcAttachment* attachment = situation.world.attachments.find(
       Name{holder.tenant, api::Cluster::attachment_of(situation.name())});
   return step_pending("joining its cluster's VPC: {}",
                       attachment != nullptr ? attachment->status.ready.message : "not yet asked");
-}
-
-Outcome await_boot_files(const Situation& situation) {
-  const auto primary = primary_binding(situation.machine, situation.world);
-  const auto order = boot_order(situation.machine, situation.world);
-  if (!order) return step_pending("it has no primary interface, or no NodeImage, to boot from");
-  const api::Dpu::Status& reported = primary->dpu.status;
-  if (reported.boot == order->id()) return step_done();
-  return step_pending("{} is not serving its boot files yet{}{}", primary->dpu.meta.id.name,
-                      reported.boot_problem.empty() ? "" : ": ", reported.boot_problem);
-}
-
-Outcome join_cluster(const Situation& situation) {
-  const kube::Node* node = situation.node();
-  if (node == nullptr || node->boot_id == situation.status().boot.stale_boot_id)
-    return step_pending("its host has not joined {}",
-                        situation.status().holder.cluster_id().text());
-  const Check& cluster = situation.status().checks[Check::cluster];
-  return done_unless(cluster.passes() ? "" : cluster.message);
 }
 
 // The Node's planner does it. Waiting to see that, we cannot take an old request for a new one.
@@ -229,6 +206,14 @@ Outcome verify(const Situation& situation, Duration proof) {
   return step_done();
 }
 
+// A fault that its tenant could have forged counts once the platform's own Node shows it.
+Outcome verify_after_tests(const Situation& situation) {
+  if (situation.status().state == api::State::test && situation.node() != nullptr)
+    if (const auto faults = grave_faults_of(*situation.node(), situation.zone); !faults.empty())
+      return step_failed("its Node has {}", join(faults));
+  return verify(situation, situation.timers().proof);
+}
+
 Outcome watch(const Situation& situation) {
   const Duration seatrial = situation.timers().seatrial;
   Outcome steady = verify(situation, std::max(seatrial, situation.timers().proof));
@@ -239,7 +224,7 @@ Outcome watch(const Situation& situation) {
 Outcome detach(const Situation& situation) {
   for (const api::MachineDpu& listed : situation.machine.spec.dpus)
     if (const api::Dpu* dpu = situation.world.dpus.find(listed.name);
-        dpu != nullptr && (!dpu->spec.bindings.empty() || !dpu->status.boot.empty()))
+        dpu != nullptr && (!dpu->spec.bindings.empty() || !dpu->status.boot.id.empty()))
       return step_pending("waiting for {} to confirm that it has left its VPCs", listed.name);
   return step_done();
 }
@@ -251,7 +236,11 @@ Outcome report_of_errand(Situation& situation, Action action) {
     return step_pending("{}", status.progress.message);
   const Outcome& outcome = attempt->second.outcome;
   if (outcome.memo) status.progress.memo = *outcome.memo;
-  if (outcome.offer) status.boot = *outcome.offer;
+  if (outcome.offer) {
+    const std::string fallback = status.boot.fallback;
+    status.boot = *outcome.offer;
+    if (!status.boot.image.empty()) status.boot.fallback = fallback;
+  }
   if (outcome.kind == Outcome::Kind::done && action == Action::leave) status.holder = {};
   return outcome;
 }
@@ -286,10 +275,13 @@ void begin_step(Situation& situation) {
   if (status.steps.empty()) return;
   const api::Step& step = status.steps.front();
   if (step.action == Action::offer_boot && !status.holder.cluster.empty())
-    status.boot.token = token_id(situation);
+    status.boot.token = new_token_id(situation.machine, situation.world);
   if (!status.dpus.contains(step.part)) return;
   api::DpuRecord& record = status.dpus.at(step.part);
-  if (step.action == Action::install) record.enrolment = token_id(situation);
+  if (step.action == Action::install) {
+    record.enrolment = new_token_id(situation.machine, situation.world);
+    record.user = api::enrolled_user(step.part, record.enrolment);
+  }
   if (const api::Dpu* dpu = situation.world.dpus.find(step.part);
       dpu != nullptr && (step.action == Action::install || step.action == Action::power_off))
     record.stale_run = dpu->status.run;
@@ -319,6 +311,8 @@ Outcome judge_step(Situation& situation) {
       return await_network(situation);
     case Action::attach:
       return attach(situation);
+    case Action::fetch_image:
+      return fetch_image(situation);
     case Action::await_boot_files:
       return await_boot_files(situation);
     case Action::join:
@@ -328,7 +322,7 @@ Outcome judge_step(Situation& situation) {
     case Action::watch:
       return watch(situation);
     case Action::verify:
-      return verify(situation, situation.timers().proof);
+      return verify_after_tests(situation);
     case Action::detach:
       return detach(situation);
     default:
@@ -336,10 +330,28 @@ Outcome judge_step(Situation& situation) {
   }
 }
 
+// A BMC may list fewer while its host is off, and a tenant can hide one. So a drive is taken to
+// have gone only if a host runs without it after an erasure, or after one has failed for the lack
+// of it.
+void track_drives(Situation& situation) {
+  const redfish::Survey* survey = situation.survey(api::the_host);
+  if (survey == nullptr) return;
+  api::MachineStatus& status = situation.status();
+  const bool has_failed_to_erase =
+      status.state == api::State::fail && status.cause.starts_with(name(Action::erase));
+  if (survey->is_up && (status.is_at(Action::certify) || has_failed_to_erase))
+    status.drives.clear();
+  for (const auto& [path, identity] : survey->drives) status.drives[path] = identity;
+}
+
 void track_dpus(Situation& situation) {
   auto before = std::exchange(situation.status().dpus, {});
   for (const api::MachineDpu& listed : situation.machine.spec.dpus) {
     api::DpuRecord& record = situation.status().dpus[listed.name] = before[listed.name];
+    if (const api::Dpu* dpu = situation.world.dpus.find(listed.name);
+        dpu != nullptr && dpu->status.enrolment != record.enrolment)
+      if (std::string user = user_enrolled_by(record.enrolment, situation.world); !user.empty())
+        record.user = std::move(user);
     const bool forwards = !trouble_of(listed.name, situation.world, situation.now);
     const std::string run = forwards ? situation.world.dpus.find(listed.name)->status.run : "";
     if (std::exchange(record.run, run) != run) record.steady_since = situation.now;

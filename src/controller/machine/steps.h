@@ -20,6 +20,9 @@ void begin_step(Situation& situation);
 // further steps after itself.
 Outcome judge_step(Situation& situation);
 
+// Keeps the record of the drives that erasing must find.
+void track_drives(Situation& situation);
+
 // Notes since when each DPU has forwarded without a break.
 void track_dpus(Situation& situation);
 

@@ -18,21 +18,67 @@ struct Bin {
   bool is_needed = false;
 };
 
-// A Node that the pool has tells best what a new one will have room for.
+// Whether Pods that cannot be scheduled on it now may be shortly.
+bool is_starting(const Member& member, const Site& site) {
+  if (member.state() != api::State::production) return false;
+  const WallTime since = member.machine->status.since;
+  if (site.now < since + settling_time) return true;
+  return member.node != nullptr &&
+         (awaits_devices(*member.machine, *member.node, site.zone, site.now) ||
+          (std::ranges::any_of(member.node->taints, is_start_up_taint) &&
+           site.now < since + site.zone.spec.lifecycle.timers.boot));
+}
+
+// Those that feature discovery sets. What a person has put on a Node, a new one will not have.
+bool is_of_hardware(const std::string& label) {
+  const std::string domain = split(label, '/').front();
+  return domain.ends_with("nvidia.com") || domain.ends_with("amd.com") ||
+         domain == "feature.node.kubernetes.io";
+}
+
+void keep_common(std::optional<kube::Labels>& common, const kube::Labels& labels) {
+  if (!common) common = labels;
+  std::erase_if(*common,
+                [&](const auto& one) { return value_in(labels, one.first) != one.second; });
+}
+
+// Those that every Machine of the type would have; and those that all the pool's Nodes have been
+// given by others, such as a GPU's operator.
+kube::Labels labels_of_new_node(const Pool& pool) {
+  const Site& site = pool.site;
+  std::optional<kube::Labels> of_machines;
+  for (const api::Machine& machine : site.world.machines)
+    if (machine.spec.instance_type == pool.spec().instance_type &&
+        site.world.zone(machine.spec.zone) == &site.zone)
+      keep_common(of_machines, all_node_labels(machine, site.zone));
+  const api::Machine any{.spec = {.instance_type = pool.spec().instance_type}};
+  kube::Labels labels = of_machines.value_or(all_node_labels(any, site.zone));
+
+  std::optional<kube::Labels> of_nodes;
+  for (const Member& member : pool.members) {
+    if (!member.is_serving() || member.node == nullptr || is_starting(member, site)) continue;
+    kube::Labels given = member.node->meta.labels;
+    std::erase_if(given, [](const auto& one) { return !is_of_hardware(one.first); });
+    keep_common(of_nodes, given);
+  }
+  labels.merge(of_nodes.value_or(kube::Labels()));
+  return labels;
+}
+
+// The instance type says what devices a new Node will have. The pool's own Nodes tell best how much
+// of the rest is left for Pods.
 kube::Node model_of(const Pool& pool) {
   const Site& site = pool.site;
-  const api::InstanceType& type = site.zone.spec.instance_types.at(pool.spec().instance_type);
-  api::Machine typical{.spec = {.instance_type = pool.spec().instance_type}};
-  for (const api::Machine& machine : site.world.machines)
-    if (machine.spec.instance_type == typical.spec.instance_type &&
-        site.world.zone(machine.spec.zone) == &site.zone)
-      typical.spec.topology = {{"flavor", value_in(machine.spec.topology, "flavor")}};
-  kube::Node model{.allocatable = type.resources};
+  const api::InstanceType& type = site.zone.instance_type(pool.spec().instance_type);
+  kube::Node model{.allocatable = type.devices()};
   for (const Member& member : pool.members)
-    if (member.is_serving() && member.node != nullptr && !member.node->allocatable.empty())
-      for (const auto& [name, amount] : member.node->allocatable) model.allocatable[name] = amount;
+    if (member.is_serving() && member.node != nullptr)
+      for (const auto& [name, amount] : member.node->allocatable)
+        model.allocatable[name] = std::max(model.allocatable[name], amount);
+  model.allocatable.insert(type.resources.begin(), type.resources.end());
   PoolMetadata::of(pool.spec()).apply_to(model);
-  for (const auto& [key, value] : node_labels(typical, site.zone)) model.meta.labels[key] = value;
+  std::erase_if(model.taints, is_start_up_taint);
+  for (const auto& [key, value] : labels_of_new_node(pool)) model.meta.labels[key] = value;
   model.meta.labels.insert({{"kubernetes.io/os", "linux"},
                             {"kubernetes.io/arch", type.architecture},
                             {api::node::state_label, "production"},
@@ -49,14 +95,15 @@ class Scaler {
     int settled = 0;
     for (const Member& member : pool.members) {
       if (!member.is_serving()) continue;
-      const bool is_new = member.state() == api::State::production &&
-                          pool.site.now < member.machine->status.since + settling_time;
+      const bool is_new = is_starting(member, pool.site);
       const bool is_open = member.node != nullptr && !member.node->unschedulable;
       // One that is back from a reboot, or still has its first taint, will take Pods shortly.
       if (member.state() != api::State::production || (is_new && !is_open)) continue;
       ++settled;
-      if (is_open && (member.is_idle() || is_new))
-        bins_.push_back({is_new ? model_.get() : member.node, model_->allocatable});
+      if (!is_open || !(member.is_idle() || is_new)) continue;
+      Bin& bin = bins_.emplace_back(Bin{is_new ? model_.get() : member.node, model_->allocatable});
+      // A device that has not come by now is not coming.
+      for (const auto& [name, amount] : bin.node->allocatable) bin.room[name] = amount;
     }
     coming_ = std::max(target_ - settled, 0);
     // Over its target, it gets a Node back by raising that; it need not wait for one to boot.
@@ -129,9 +176,11 @@ std::map<std::string, int> autoscale(const std::vector<Pool*>& pools) {
       scalers.emplace_back(*pool);
   if (scalers.empty()) return {};
 
+  // A Node that came for an add-on alone would be idle, go, and be ordered again.
   Objects<kube::Pod> waiting;
   for (const kube::Pod& pod : pools.front()->site.view.pods)
-    if (pod.unmet && !pod.meta.deleting && !pod.of_daemon_set) waiting.put(pod);
+    if (pod.unmet && !pod.meta.deleting && !pod.is_tied_to_node() && !pod.is_add_on)
+      waiting.put(pod);
   auto pods = oldest_first(waiting);
   pods.resize(std::min(pods.size(), most_pods_at_once));
   for (const kube::Pod* pod : pods) make_room_for(*pod->unmet, scalers);

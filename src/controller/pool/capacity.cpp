@@ -1,12 +1,19 @@
 #include "controller/pool/capacity.h"
 
 #include "controller/cluster/signals.h"
+#include "controller/frozen.h"
 
 namespace nimbus::controller {
 namespace {
 
-bool is_a_spare(const api::Machine& machine, const World& world) {
+bool is_a_spare(const api::Machine& machine, const World& world, const Observed& observed) {
   const api::MachineStatus& status = machine.status;
+  const ClusterView* view = observed.cluster(status.holder.cluster_id());
+  const kube::Node* node = view != nullptr ? view->nodes.find(machine.meta.id.name) : nullptr;
+  const api::Zone* zone = world.zone(machine.spec.zone);
+  if (zone == nullptr || is_frozen(machine, world)) return false;
+  if (node != nullptr && (is_set_aside(*node) || !grave_faults_of(*node, *zone).empty()))
+    return false;
   return machine.is_managed() && !machine.meta.deleting && machine.spec.tenant.empty() &&
          !machine.spec.pool && status.state == api::State::ready && status.steps.empty() &&
          status.ready.ok && flapping_links(machine, world).empty();
@@ -14,7 +21,7 @@ bool is_a_spare(const api::Machine& machine, const World& world) {
 
 }  // namespace
 
-Capacity::Capacity(const World& world) {
+Capacity::Capacity(const World& world, const Observed& observed, const Quotas& quotas) {
   for (const api::Cluster& cluster : world.clusters) {
     const api::Zone* zone = world.zone_of(cluster);
     if (zone == nullptr || cluster.meta.deleting) continue;
@@ -28,13 +35,28 @@ Capacity::Capacity(const World& world) {
     for (const api::Allowance& reserved : cluster.spec.reservation)
       account(reserved).unclaimed += reserved.nodes;
   }
-  for (const api::Machine& machine : world.machines) add(machine, world);
+  for (const api::Machine& machine : world.machines) add(machine, world, observed);
+  charge_returns(world, quotas);
 }
 
-void Capacity::add(const api::Machine& machine, const World& world) {
+// Erasing and testing take long, so a tenant that keeps swapping Machines could tie up every spare.
+void Capacity::charge_returns(const World& world, const Quotas& quotas) {
+  std::map<std::string, int64_t> counts;
+  for (const api::Machine& machine : world.machines) {
+    const auto& [tenant, is_spot, suspicion] = machine.status.returning;
+    if (tenant.empty() || tenant == machine.spec.tenant || machine.status.holder.is_a_tenant())
+      continue;
+    if (++counts[tenant] > quotas.of(tenant, quota::machines_under_test))
+      ++stocks_[{api::zone_object_name(machine.spec.zone), machine.spec.instance_type}]
+            .accounts[tenant]
+            .used.at(is_spot ? 1 : 0);
+  }
+}
+
+void Capacity::add(const api::Machine& machine, const World& world, const Observed& observed) {
   Stock& stock = stocks_[{api::zone_object_name(machine.spec.zone), machine.spec.instance_type}];
   stock.has_any |= !api::is_parked(machine.status.state);
-  if (is_a_spare(machine, world)) stock.spares.push_back(&machine);
+  if (is_a_spare(machine, world, observed)) stock.spares.push_back(&machine);
   if (!machine.spec.cluster.empty()) stock.clusters[machine.cluster_id()].push_back(&machine);
 
   const bool is_spot = machine.spec.pool && machine.spec.pool->is_spot;

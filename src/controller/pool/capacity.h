@@ -1,15 +1,17 @@
 // What pools may take: the spare Machines, less what is reserved for others, within a quota. All of
-// it is counted from the management cluster, so nothing that a tenant writes can add to it.
+// it is counted from the platform's own clusters, so nothing that a tenant writes can add to it.
 #pragma once
 
+#include "controller/machine/observed.h"
 #include "controller/pool/placement.h"
 #include "controller/pool/pool.h"
+#include "controller/quotas.h"
 
 namespace nimbus::controller {
 
 class Capacity {
  public:
-  explicit Capacity(const World& world);
+  Capacity(const World& world, const Observed& observed, const Quotas& quotas);
 
   // What its tenant's quota has left, which may be less than none. Nothing if it has no quota.
   std::optional<int> headroom(const Pool& pool) const;
@@ -40,7 +42,8 @@ class Capacity {
   };
   using Kind = std::pair<std::string, std::string>;  // A Zone and an instance type.
 
-  void add(const api::Machine& machine, const World& world);
+  void add(const api::Machine& machine, const World& world, const Observed& observed);
+  void charge_returns(const World& world, const Quotas& quotas);
   Stock& stock_of(const Pool& pool) const;
   Account& account_of(const Pool& pool) const;
 

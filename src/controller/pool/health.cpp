@@ -7,12 +7,6 @@
 namespace nimbus::controller {
 namespace {
 
-int cordon_limit(const Pool& pool) {
-  const int size = pool.count(
-      [](const Member& member) { return !member.is_booting() && !member.stored().is_replaced(); });
-  return std::max(1, size * pool.site.cluster.spec.most_cordoned_percent / 100);
-}
-
 // A place is free only once the Node is seen to be uncordoned.
 bool has_a_place(const Member& member) {
   return !member.stored().faults.empty() ||
@@ -31,7 +25,7 @@ int recent_losses(const Pool& pool) {
   return static_cast<int>(std::ranges::count_if(site.lost, [&](const api::Machine* machine) {
     return machine->status.loss.was_faulty && machine->seat() == nullptr &&
            !is_anothers(machine->status.loss.pool_uid) &&
-           site.now < machine->status.since + site.zone.spec.lifecycle.timers.triage;
+           site.now < machine->status.loss.since + site.zone.spec.lifecycle.timers.triage;
   }));
 }
 
@@ -42,6 +36,43 @@ Signals::Response gravest_of(const Signals& signals) {
 }
 
 }  // namespace
+
+int cordon_limit(const Pool& pool) {
+  const int size = pool.count(
+      [](const Member& member) { return !member.is_booting() && !member.stored().is_replaced(); });
+  return std::max(1, size * pool.site.cluster.spec.most_cordoned_percent / 100);
+}
+
+void ration_tests(Pool& pool, int64_t& room) {
+  std::vector<Member*> due;
+  for (Member& member : pool.members) {
+    const bool may_be_idle = member.is_idle() || member.work->is_interruptible;
+    if (member.state() == api::State::production &&
+        !has_proven_fault(*member.machine, pool.site.world) &&
+        (member.duty.at_once() == api::State::triage ||
+         (member.duty.once_idle() == api::State::triage && may_be_idle)))
+      due.push_back(&member);
+  }
+  std::ranges::sort(due, {}, [](const Member* member) {
+    return std::pair(member->machine->status.steps.empty(), member->name());
+  });
+  int waiting = 0;
+  for (Member* member : due) {
+    member->may_retest = room-- > 0;
+    if (member->may_retest) continue;
+    ++waiting;
+    // So that a pool which shrinks can still pick it.
+    if (member->duty.urgent == api::State::triage)
+      member->duty.pending = std::exchange(member->duty.urgent, {});
+  }
+  if (waiting == 0)
+    pool.status.conditions.erase(within_test_limit);
+  else
+    pool.report(within_test_limit, not_ready("LimitReached",
+                                             "{} faulty Nodes wait, cordoned, as this tenant has "
+                                             "as many Machines under test as it may",
+                                             waiting));
+}
 
 void heed_faults(Pool& pool) {
   const Site& site = pool.site;

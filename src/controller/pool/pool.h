@@ -12,7 +12,7 @@ struct Site {
   const ClusterView& view;
   const World& world;
   WallTime now;
-  std::vector<const api::Machine*> lost;  // Those that its pools have lost, and no one has seen to.
+  std::vector<const api::Machine*> lost;  // Those that its pools have lately lost.
 };
 
 // A Machine that has a Seat in it.
@@ -21,6 +21,7 @@ struct Member {
   const kube::Node* node;
   const Work* work;
   api::Duty duty;  // As it is to be.
+  bool may_retest = false;
 
   const std::string& name() const { return machine->meta.id.name; }
   api::State state() const { return machine->status.state; }

@@ -16,8 +16,8 @@ constexpr size_t most_planned = 2 * api::NodePool::most_in_a_cluster;
 // What is wrong with it, the cause before its effects.
 Ready readiness_of(const Pool& pool) {
   const kube::Conditions& conditions = pool.status.conditions;
-  for (const char* type :
-       {"Validated", "WithinCordonLimit", "Draining", "Quota", "Capacity", "AtTarget"})
+  for (const char* type : {"Validated", profile_boots, "WithinCordonLimit", within_test_limit,
+                           "Draining", "Quota", "Capacity", "AtTarget"})
     if (const auto found = conditions.find(type); found != conditions.end() && !found->second.holds)
       return {false, found->second.reason, found->second.message};
   return is_ready("TargetMet", "it has its Nodes");
@@ -59,11 +59,12 @@ std::optional<PoolChange> change_for(const Pool& pool, const std::map<std::strin
 class PoolPlanner {
  public:
   PoolPlanner(const World& world, const Observed& observed, WallTime now)
-      : world_(world), capacity_(world) {
+      : world_(world), quotas_(world), capacity_(world, observed, quotas_) {
     for (const api::Cluster* cluster : oldest_first(world.clusters)) {
       const ClusterView* view = observed.cluster(cluster->meta.id);
       const api::Zone* zone = world.zone_of(*cluster);
-      if (view == nullptr || zone == nullptr || cluster->meta.id.space == api::system_namespace)
+      if (view == nullptr || zone == nullptr || is_unreadable(zone) ||
+          cluster->meta.id.space == api::system_namespace)
         continue;
       Tenancy& tenancy =
           tenancies_.try_emplace(cluster->meta.id, Site{*cluster, *zone, *view, world, now})
@@ -77,12 +78,17 @@ class PoolPlanner {
   PoolPlan run() {
     for (auto& [id, tenancy] : tenancies_) {
       size_t older = 0;
+      const int64_t max_under_test = quotas_.of(id.space, quota::machines_under_test);
+      int64_t room = max_under_test - under_test_[id.space];
       for (Pool* pool : tenancy.pools) {
         validate(*pool, older++);
         stage_profile(*pool);
         heed_faults(*pool);
+        ration_tests(*pool, room);
+        roll_out(*pool);
         start_prefills(*pool);
       }
+      under_test_[id.space] = max_under_test - room;
       tenancy.targets = autoscale(tenancy.pools);
     }
     for (Pool* pool : in_order_of_queue()) {
@@ -120,6 +126,7 @@ class PoolPlanner {
   }
 
   void add_machine(const api::Machine& machine) {
+    if (machine.status.is_suspect()) ++under_test_[machine.status.returning.tenant];
     if (const auto loser = tenancies_.find(machine.status.loss.cluster); loser != tenancies_.end())
       loser->second.site.lost.push_back(&machine);
     const api::Seat* seat = machine.seat();
@@ -143,11 +150,32 @@ class PoolPlanner {
     plan_.duties[name] = std::move(duty);
   }
 
+  // A pool also has the place of any of its tenant's that it outranks, so priority moves no one
+  // else.
   std::vector<Pool*> in_order_of_queue() {
+    const auto rivals = [](const Pool* pool) {
+      return std::tie(pool->site.cluster.meta.id.space, pool->site.zone.meta.id.name,
+                      pool->spec().instance_type, pool->spec().is_spot);
+    };
     std::vector<Pool*> pools;
     for (Pool& pool : pools_) pools.push_back(&pool);
-    std::ranges::sort(pools, {}, [](const Pool* pool) {
-      return std::tuple(queued_since(*pool), pool->site.cluster.meta.id, pool->object.meta.created,
+    std::map<const Pool*, WallTime> places;
+    for (const Pool* pool : pools) places[pool] = queued_since(*pool);
+    std::ranges::sort(pools, {}, [&](const Pool* pool) {
+      return std::tuple(rivals(pool), pool->spec().priority, WallTime::max() - places[pool]);
+    });
+    WallTime of_lower = WallTime::max();
+    for (size_t i = 1; i < pools.size(); ++i) {
+      if (rivals(pools[i]) != rivals(pools[i - 1]))
+        of_lower = WallTime::max();
+      else if (pools[i]->spec().priority > pools[i - 1]->spec().priority)
+        of_lower = places[pools[i - 1]];
+      places[pools[i]] = std::min(places[pools[i]], of_lower);
+    }
+    std::ranges::sort(pools, {}, [&](const Pool* pool) {
+      return std::tuple(places[pool], pool->site.cluster.meta.id.space,
+                        -int64_t{pool->spec().priority}, queued_since(*pool),
+                        pool->site.cluster.meta.id, pool->object.meta.created,
                         pool->object.meta.uid);
     });
     return pools;
@@ -159,7 +187,10 @@ class PoolPlanner {
     for (const Pool* pool : tenancy.pools) {
       const api::Meta& meta = pool->object.meta;
       const api::NodePool::Status& status = pool->status;
-      for (const Member& member : pool->members) plan_.duties[member.name()] = member.duty;
+      for (const Member& member : pool->members) {
+        plan_.duties[member.name()] = member.duty;
+        if (!member.may_retest) plan_.awaiting_tests.insert(member.name());
+      }
       for (const api::Machine* machine : pool->orders)
         plan_.seats[machine->meta.id.name] = {
             cluster,         meta.id.name,         meta.uid,
@@ -176,7 +207,9 @@ class PoolPlanner {
   }
 
   const World& world_;
+  Quotas quotas_;
   Capacity capacity_;
+  std::map<std::string, int64_t> under_test_;  // By tenant.
   std::map<Name, Tenancy> tenancies_;
   std::deque<api::NodePool> vanished_;
   std::deque<Pool> pools_;

@@ -12,6 +12,7 @@ namespace nimbus::controller {
 struct PoolPlan {
   std::map<std::string, api::Seat> seats;  // These two are by Machine.
   std::map<std::string, api::Duty> duties;
+  std::set<std::string> awaiting_tests;  // Machines whose tenant may have no more under test.
   std::map<Name, std::vector<PoolChange>> changes;  // These two are by Cluster.
   std::map<Name, std::vector<api::PoolSummary>> summaries;
 };

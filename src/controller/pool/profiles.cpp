@@ -1,5 +1,6 @@
 #include "controller/pool/profiles.h"
 
+#include "controller/machine/boot_steps.h"
 #include "controller/pool/stages.h"
 
 namespace nimbus::controller {
@@ -74,7 +75,7 @@ void follow_releases(Pool& pool, const api::NodeImage& newest) {
   const std::string wish = pool.spec().wish.text();
   const bool was_edited = std::exchange(status.wish, wish) != wish;
   const bool is_due = pool.spec().updates == Updates::always ||
-                      (was_edited && pool.spec().updates == Updates::on_spec_update);
+                      (was_edited && pool.spec().updates != Updates::manual);
   if (!has_revision(pool, status.profile) || (is_due && id != status.profile))
     stage(pool, id);
   else
@@ -89,13 +90,15 @@ void follow_releases(Pool& pool, const api::NodeImage& newest) {
                            api::NodePool::stage_annotation, id)));
 }
 
-// By the Machines that are out of service for it, which no tenant can make us forget. Among many
+// By the records of the Machines that it failed on, which no tenant can make us forget. Among many
 // Nodes, a few that fail to boot say nothing of their profile.
 bool keeps_failing(const api::NodeProfile& profile, const Site& site) {
-  const auto failures = std::ranges::count_if(site.lost, [&](const api::Machine* machine) {
-    return machine->status.loss.profile == profile.id &&
-           site.now < machine->status.since + site.zone.spec.lifecycle.timers.repeat;
-  });
+  int failures = 0;
+  for (const api::Machine* machine : site.lost)
+    if (const api::Loss& loss = machine->status.loss;
+        loss.profile == profile.id &&
+        site.now < loss.since + site.zone.spec.lifecycle.timers.repeat)
+      failures += loss.boot_failures;
   return failures >= std::max(boot_failures_to_disable, profile.active_nodes / 4);
 }
 
@@ -115,13 +118,27 @@ void count_revisions(Pool& pool) {
   std::erase_if(revisions, [](const api::NodeProfile& one) { return one.id.empty(); });
 }
 
+void report_failure(Pool& pool, const api::NodeImage& staged) {
+  std::vector<const api::Machine*> machines = pool.site.lost;
+  for (const Member& member : pool.members) machines.push_back(member.machine);
+  for (const api::Machine* machine : machines)
+    if (const std::string cause = boot_failure_of(staged, machine->status); !cause.empty())
+      return pool.report(profile_boots,
+                         not_ready("BootFailed", "profile {} failed on {}: {}", staged.meta.id.name,
+                                   machine->meta.id.name, cause),
+                         {"CWNodeConfigStagingFailed"});
+  pool.status.conditions.erase(profile_boots);
+}
+
 }  // namespace
 
 Result<const api::NodeImage*> image_for(const api::NodePool::Wish& wish, const Site& site) {
   const bool has_no_wish = wish.kernel.empty() && wish.gpu_driver.empty() && wish.train == "stable";
   const std::string& name = wish.name.empty() && has_no_wish ? site.cluster.spec.image : wish.name;
   if (!name.empty()) {
-    if (const api::NodeImage* image = site.world.images.find(name)) return image;
+    if (const api::NodeImage* image = site.world.images.find(name);
+        image != nullptr && !is_unreadable(image))
+      return image;
     return error("spec.image.name: there is no image '{}'", excerpt(name, 63));
   }
   const auto age = [](const api::NodeImage& image) {
@@ -130,7 +147,8 @@ Result<const api::NodeImage*> image_for(const api::NodePool::Wish& wish, const S
   };
   const api::NodeImage* newest = nullptr;
   for (const api::NodeImage& image : site.world.images)
-    if (is_match(image.release, wish, site) && (newest == nullptr || age(image) >= age(*newest)))
+    if (!is_unreadable(&image) && is_match(image.release, wish, site) &&
+        (newest == nullptr || age(image) >= age(*newest)))
       newest = &image;
   if (newest == nullptr && has_no_wish)
     newest = site.world.images.find(site.zone.spec.lifecycle.image);
@@ -147,6 +165,7 @@ void stage_profile(Pool& pool) {
   if (!has_revision(pool, staged)) return;
   for (Member& member : pool.members) member.duty.profile = staged;
 
+  report_failure(pool, *pool.site.world.images.find(staged));
   const bool is_required = pool.count([&](const Member& member) {
     return member.is_serving() && member.machine->status.boot.image != staged;
   }) > 0;
@@ -154,6 +173,28 @@ void stage_profile(Pool& pool) {
               is_required ? is_ready("StagedNodeConfig",
                                      "`nimbus reboot --reconfigure` gives a Node " + staged)
                           : not_ready("AllNodesUpToDate", "every Node has {}", staged));
+}
+
+// It stops at the first Node that the profile fails on.
+void roll_out(Pool& pool) {
+  const std::string& staged = pool.status.profile;
+  if (pool.spec().updates != Updates::rollout_on_command || staged.empty() ||
+      pool.object.rollout != staged || pool.status.conditions.contains(profile_boots))
+    return;
+  constexpr api::State reconfigure = api::State::reconfigure_and_test;
+  std::vector<Member*> outdated;
+  for (Member& member : pool.members)
+    if (member.state() == api::State::production && member.machine->status.boot.image != staged &&
+        member.duty.pending == api::State::unknown)
+      outdated.push_back(&member);
+  std::ranges::sort(outdated, {}, [](const Member* member) {
+    return std::tuple(!member->is_idle(), member->stored().pending != reconfigure, member->name());
+  });
+  int room = cordon_limit(pool) - pool.count([](const Member& member) {
+    return api::is_rebooting(member.state()) || member.duty.pending != api::State::unknown;
+  });
+  for (Member* member : outdated)
+    if (room-- > 0) member->duty.pending = reconfigure;
 }
 
 }  // namespace nimbus::controller

@@ -38,7 +38,8 @@ void tell_of_members(Pool& pool) {
   std::set<std::string> failed;
   for (const std::string& name : before.booting)
     if (const api::Machine* machine = pool.site.world.machines.find(name);
-        machine != nullptr && machine->status.state == api::State::fail &&
+        machine != nullptr &&
+        (machine->status.state == api::State::fail || machine->status.is_suspect()) &&
         machine->status.loss.pool_uid == pool.object.meta.uid &&
         std::ranges::count(pool.status.booting, name) == 0)
       failed.insert(name);

@@ -10,9 +10,19 @@ void validate(Pool& pool, size_t older_pools);
 
 // profiles.cpp: what its Nodes are to boot.
 void stage_profile(Pool& pool);
+// A condition that a pool has only while it is False.
+inline constexpr const char* profile_boots = "ProfileBoots";
 
 // health.cpp: which faults are acted on, within its limit.
 void heed_faults(Pool& pool);
+int cordon_limit(const Pool& pool);
+// health.cpp: which faulty Nodes may leave to be tested. `room` is what its tenant has left.
+void ration_tests(Pool& pool, int64_t& room);
+// A condition that a pool has only while it is False.
+inline constexpr const char* within_test_limit = "WithinTestLimit";
+
+// profiles.cpp: which Nodes are rebooted into the staged profile, if its tenant has asked for that.
+void roll_out(Pool& pool);
 
 // prefill.cpp: which Nodes get a replacement before they go, and which of those may now go.
 void start_prefills(Pool& pool);

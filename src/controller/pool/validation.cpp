@@ -1,4 +1,5 @@
 // Says what `kubectl apply` could not know: whether the Zone has what a pool asks for.
+#include "controller/cluster/attachments.h"
 #include "controller/cluster/pool_metadata.h"
 #include "controller/pool/profiles.h"
 #include "controller/pool/stages.h"
@@ -11,6 +12,41 @@ constexpr size_t most_pools = api::NodePool::most_in_a_cluster;
 void refuse_pool(Pool& pool, const std::string& cause, std::initializer_list<const char*> news) {
   pool.takes_machines = false;
   pool.report("Validated", not_ready("Invalid", "{}", cause), news);
+}
+
+// The fewest that a Machine of its type has.
+size_t interfaces_of(const Pool& pool) {
+  size_t fewest = SIZE_MAX;
+  for (const api::Machine& machine : pool.site.world.machines) {
+    if (machine.spec.instance_type != pool.spec().instance_type ||
+        pool.site.world.zone(machine.spec.zone) != &pool.site.zone)
+      continue;
+    size_t count = 0;
+    for (const api::MachineDpu& dpu : machine.spec.dpus) count += dpu.interfaces.size();
+    fewest = std::min(fewest, count);
+  }
+  return fewest;
+}
+
+Result<void> check_vpcs(const Pool& pool) {
+  const Site& site = pool.site;
+  const std::vector<std::string> names = further_vpcs(pool.object, site.cluster);
+  if (names.empty()) return {};
+  if (const size_t interfaces = interfaces_of(pool); names.size() >= interfaces)
+    return error("a {} has {} interfaces, and its cluster's VPC takes one",
+                 pool.spec().instance_type, interfaces);
+  std::vector<Prefix> taken = site.world.vpcs.find(site.cluster.vpc_id())->address_space();
+  for (const std::string& name : names) {
+    const api::Vpc* vpc = site.world.vpcs.find(Name{site.cluster.meta.id.space, name});
+    if (vpc == nullptr || vpc->meta.deleting || site.world.zone(vpc->spec.zone) != &site.zone)
+      return error("this tenant has no VPC '{}' in its cluster's Zone", excerpt(name, 63));
+    const std::vector<Prefix> space = vpc->address_space();
+    for (const Prefix& prefix : space)
+      if (std::ranges::any_of(taken, [&](const Prefix& other) { return other.overlaps(prefix); }))
+        return error("{} of {} overlaps another of its Nodes' VPCs", prefix, name);
+    taken.insert(taken.end(), space.begin(), space.end());
+  }
+  return {};
 }
 
 void check_spec(Pool& pool, size_t older_pools) {
@@ -34,6 +70,8 @@ void check_spec(Pool& pool, size_t older_pools) {
   }
   if (const auto image = image_for(pool.spec().wish, pool.site); !image)
     return refuse_pool(pool, image.error(), {"CWNodePoolDisabled"});
+  if (const auto checked = check_vpcs(pool); !checked)
+    return refuse_pool(pool, "spec.vpcs: " + checked.error(), {"CWNodePoolDisabled"});
   pool.report("Validated", is_ready("Valid", "its Zone has its instance type and image"));
 }
 

@@ -1,6 +1,7 @@
 #include "controller/vpc/bindings.h"
 
 #include "controller/cluster/clusters.h"
+#include "controller/frozen.h"
 #include "controller/vpc/addresses.h"
 #include "controller/vpc/status.h"
 
@@ -43,6 +44,10 @@ Decision<Claim> claim_of(const api::VpcAttachment& attachment, const World& worl
   const api::Vpc* vpc = world.vpcs.find(attachment.vpc_id());
   if (vpc == nullptr || vpc->meta.deleting)
     return tl::unexpected(vpc_not_found(attachment.vpc_id()));
+  if (is_unreadable(&attachment) || is_unreadable(vpc) || is_frozen(*machine, world))
+    return refuse(
+        "Frozen",
+        "nothing changes while an object that it rests on cannot be read; ask the platform team");
   if (api::zone_object_name(vpc->spec.zone) != api::zone_object_name(machine->spec.zone))
     return refuse("ZoneMismatch", "spec.vpc: {} is in Zone {}; use a VPC in {}, where {} is",
                   attachment.spec.vpc, vpc->spec.zone, machine->spec.zone, attachment.spec.machine);
@@ -60,7 +65,7 @@ const api::HostInterface* find_interface(const api::Machine& machine, const std:
 // The fabric has room for VXLAN around the Zone's MTU. ESP must come out of the hosts' share.
 unsigned host_mtu(unsigned mtu, const config::Encryption& encryption) {
   constexpr unsigned room_for_esp = (config::esp_overhead + 3) / 4 * 4;
-  return encryption.is_on() ? std::max(mtu - room_for_esp, 1280U) : mtu;
+  return encryption.is_on() ? std::max(mtu - room_for_esp, limits::min_mtu) : mtu;
 }
 
 class Binder {
@@ -71,7 +76,7 @@ class Binder {
       for (const Binding& binding : spec.bindings) hold(binding);
     }
     for (const api::Zone& zone : world.zones)
-      for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps) reserve(foreign);
+      for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps) reserve(foreign, zone);
   }
 
   Refusals run() {
@@ -98,8 +103,8 @@ class Binder {
       taken_[binding.vpc_uid].insert(block);
   }
 
-  void reserve(const api::ForeignVtep& foreign) {
-    if (const api::Vpc* vpc = world_.vpcs.find(foreign.vpc))
+  void reserve(const api::ForeignVtep& foreign, const api::Zone& zone) {
+    if (const api::Vpc* vpc = world_.vpc_of(foreign, zone))
       taken_[vpc->meta.uid].insert(foreign.member.prefixes.begin(), foreign.member.prefixes.end());
   }
 
@@ -240,6 +245,7 @@ class Binder {
     binding.vpc.mtu = host_mtu(settings.mtu, binding.vpc.encryption);
     binding.vpc.lease_seconds = settings.lease_seconds;
     binding.vpc.dns = vpc.spec.dns;
+    if (binding.vpc.dns.servers.empty()) binding.vpc.dns.servers = zone->spec.resolvers;
     binding.vpc.prefixes = vpc.address_space();
     hold(binding);
     return binding;

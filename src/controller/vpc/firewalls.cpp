@@ -36,6 +36,8 @@ class Selections {
 
 std::optional<Ready> find_flaw(const FirewallPolicy& policy, const World& world) {
   const std::string& name = policy.meta.id.name;
+  if (const auto& error = policy.meta.read_error; error && !error->is_only_in_status)
+    return not_ready("InvalidRule", "policy {}: {}", name, error->message);
   if (!policy.spec.flaw.empty())
     return not_ready("InvalidRule", "policy {}: {}", name, policy.spec.flaw);
   if (const auto fits = policy.spec.load.check(); !fits)
@@ -60,10 +62,77 @@ std::optional<Ready> find_flaw(const Policies& policies, const api::Binding& bin
   return std::nullopt;
 }
 
+// In order. Nothing if no policy lists that direction, so that all is allowed.
+using Rules = std::optional<std::vector<const config::Rule*>>;
+
+void append(Rules& rules, const config::Policy& policy, Direction way) {
+  const auto& listed = policy.rules.at(index(way));
+  if (!listed) return;
+  if (!rules) rules.emplace();
+  for (const config::Rule& rule : *listed) rules->push_back(&rule);
+}
+
+// True if each old Allow is still there, behind no Deny that it was not behind before.
+bool allows_no_less(const Rules& before, const Rules& after) {
+  if (!after || !before) return !after;
+  auto next = after->begin();
+  auto denial = before->begin();
+  for (auto old = before->begin(); old != before->end(); ++old) {
+    if (!(*old)->allows) continue;
+    for (; next != after->end() && **next != **old; ++next) {
+      if ((*next)->allows) continue;
+      denial = std::find_if(denial, old, [&](const config::Rule* rule) { return *rule == **next; });
+      if (denial == old) return false;
+    }
+    if (next++ == after->end()) return false;
+  }
+  return true;
+}
+
+// Those in which the rules that are in force may allow what `wanted` would deny.
+std::vector<Direction> unsafe_directions(const std::vector<std::string>& in_force,
+                                         const Policies& wanted, const World& world) {
+  std::vector<Direction> unsafe;
+  for (const Direction way : directions) {
+    Rules before;
+    Rules after;
+    bool is_known = true;
+    for (const std::string& id : in_force) append(before, world.rule_sets.find(id)->spec, way);
+    for (const FirewallPolicy* policy : wanted) {
+      append(after, policy->spec.rules, way);
+      is_known &= policy->spec.flaw.empty() && !policy->meta.read_error;
+    }
+    if (!is_known || !allows_no_less(before, after)) unsafe.push_back(way);
+  }
+  return unsafe;
+}
+
+void fail_closed(config::Interface& interface, const Policies& wanted, int config_level,
+                 const World& world) {
+  const std::vector closed{api::RuleSet::deny_all().id};
+  const auto is_lost = [&](const std::string& id) {
+    const api::RuleSet* set = world.rule_sets.find(id);
+    return set == nullptr || is_unreadable(set);
+  };
+  if (interface.policies.empty() || std::ranges::any_of(interface.policies, is_lost))
+    interface.policies = closed;
+  if (interface.policies == closed) return;
+  const auto unsafe = unsafe_directions(interface.policies, wanted, world);
+  // The previous release cannot tell new connections from those that are open.
+  if (config_level > 1)
+    interface.refuses_new = unsafe;
+  else if (!unsafe.empty())
+    interface.policies = closed;
+}
+
 Ready with_consequence(Ready flaw, const api::Binding& binding) {
   const bool is_closed = binding.interface().policies == std::vector{api::RuleSet::deny_all().id};
   flaw.message += fmt::format("; until that is mended, {} {}", binding.attachment.name,
                               is_closed ? "is closed to all traffic" : "keeps its earlier rules");
+  std::vector<std::string> ways;
+  for (const Direction way : binding.interface().refuses_new) ways.emplace_back(name(way));
+  if (!ways.empty())
+    flaw.message += fmt::format(", and takes no new {} connections", join(ways, " or "));
   return flaw;
 }
 
@@ -91,14 +160,15 @@ std::map<std::string, const config::Policy*> plan_rule_sets(const World& world) 
 Refusals plan_firewalls(const World& world, DpuPlan& plan) {
   Refusals refusals;
   Selections selections(world);
-  change_live_bindings(world, plan, [&](api::Dpu::Spec&, api::Binding& binding) {
+  std::map<Ip4, int> levels;
+  for (const api::Dpu& dpu : world.dpus)
+    levels[dpu.spec.vtep] = world.config_level(dpu.meta.id.name);
+  change_live_bindings(world, plan, [&](api::Dpu::Spec& dpu, api::Binding& binding) {
+    binding.interface().refuses_new.clear();
     const Policies policies = selections.of(binding);
     std::vector<std::string>& ids = binding.interface().policies;
     if (const auto flaw = find_flaw(policies, binding, world)) {
-      const auto is_lost = [&](const std::string& id) {
-        return world.rule_sets.find(id) == nullptr;
-      };
-      if (ids.empty() || std::ranges::any_of(ids, is_lost)) ids = {api::RuleSet::deny_all().id};
+      fail_closed(binding.interface(), policies, levels[dpu.vtep], world);
       refusals[binding.attachment] = with_consequence(*flaw, binding);
       return;
     }
@@ -130,6 +200,11 @@ std::map<Name, FirewallPolicy::Status> plan_policy_statuses(const World& world) 
         status.ready = flaw ? with_consequence(*flaw, binding) : *delay;
     }
   }
+  for (auto& [id, status] : statuses)
+    if (status.ready.ok && status.attachments == 0)
+      status.ready =
+          is_ready(api::selects_nothing,
+                   "spec.attachmentSelector: it selects no attachment that is in the VPC");
   return statuses;
 }
 

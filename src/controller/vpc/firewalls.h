@@ -1,7 +1,8 @@
 // Puts FirewallPolicies into the Bindings that they select.
 //
-// An attachment's policies change together or not at all. If they cannot, it keeps those it had;
-// and if it had none, it is closed.
+// An attachment's policies change together or not at all. If they cannot, it keeps those it had for
+// its open connections, and takes no new one that the change might have denied. If it had none, it
+// is closed.
 #pragma once
 
 #include "controller/vpc/bindings.h"

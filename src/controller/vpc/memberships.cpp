@@ -23,30 +23,76 @@ bool only_adds_members(const Membership::Spec& before, const Membership::Spec& a
   return kept == before.members.end() && before.other_shards == after.other_shards;
 }
 
-// Each shard costs every member a watch, so a newcomer joins the first with room. Nobody moves:
-// two shards cannot change at once, and a DPU would cut off a member that was in neither.
+// Cheaper than writing its line.
+size_t max_line_size(const config::Member& member) {
+  return 16 + 44 * member.prefixes.size() + 65 * member.public_keys.size();
+}
+
+// Each shard costs every member a watch, so a newcomer joins the first with room. A member moves
+// only if its shard would be refused: two shards cannot change at once, and a DPU cuts off a member
+// that is in neither.
 std::map<Ip4, unsigned> shards_by_vtep(const std::string& group,
                                        const std::vector<config::Member>& members,
                                        const Objects<Membership>& stored) {
   std::map<Ip4, unsigned> shards;
   if (members.empty()) return shards;
-  for (unsigned shard = 0; shard < Membership::shard_count; ++shard)
+  for (unsigned shard = 0; shard < limits::max_shards; ++shard)
     if (const Membership* found = stored.find(Membership::name_of(group, shard)))
       for (const config::Member& member : found->spec.members) shards.emplace(member.vtep, shard);
-  const auto is_placed = [&](const config::Member& member) { return shards.contains(member.vtep); };
-  if (std::ranges::all_of(members, is_placed)) return shards;
 
-  std::array<size_t, Membership::shard_count> sizes{};
+  std::array<size_t, limits::max_shards> sizes{};
+  const auto keeps_its_place = [&](const config::Member& member, size_t size) {
+    const auto place = shards.find(member.vtep);
+    if (place == shards.end() || sizes[place->second] + size > limits::max_shard_bytes)
+      return false;
+    sizes[place->second] += size;
+    return true;
+  };
+  if (std::ranges::all_of(
+          members, [&](const auto& one) { return keeps_its_place(one, max_line_size(one)); }))
+    return shards;
+
+  sizes = {};
+  std::vector<const config::Member*> unplaced;
   for (const config::Member& member : members)
-    if (is_placed(member)) sizes[shards[member.vtep]] += api::line_of(member).size();
-  for (const config::Member& member : members) {
-    if (is_placed(member)) continue;
+    if (!keeps_its_place(member, api::line_of(member).size())) unplaced.push_back(&member);
+  for (const config::Member* member : unplaced) {
     auto* chosen = std::ranges::find_if(sizes, [](size_t size) { return size < full_shard; });
     if (chosen == sizes.end()) chosen = std::ranges::min_element(sizes);
-    *chosen += api::line_of(member).size();
-    shards[member.vtep] = static_cast<unsigned>(chosen - sizes.begin());
+    *chosen += api::line_of(*member).size();
+    shards[member->vtep] = static_cast<unsigned>(chosen - sizes.begin());
   }
   return shards;
+}
+
+// The public addresses that a VPC's hosts reach within it, once those are attached. Meanwhile, the
+// default route would take their packets out in clear.
+config::Member own_public_addresses(const api::Vpc& vpc,
+                                    const std::vector<const api::PublicIp*>& of_tenant,
+                                    const World& world) {
+  std::set<Prefix> own;
+  for (const api::Cluster& cluster : world.clusters)
+    for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
+      if (balancer.shared.is_public && cluster.vpc_id() == vpc.meta.id)
+        own.insert(Prefix::host(balancer.shared.address));
+  for (const api::PublicIp* ip : of_tenant)
+    if (const api::VpcAttachment* attachment = world.attachments.find(ip->attachment_id());
+        attachment == nullptr || attachment->vpc_id() == vpc.meta.id)
+      own.insert(Prefix::host(*ip->status.address));
+  config::Member member{config::no_vtep, {own.begin(), own.end()}};
+  member.prefixes.resize(std::min(own.size(), limits::max_member_words));
+  return member;
+}
+
+void keep_in_encrypted_vpcs(const World& world, std::map<std::string, Membership::Spec>& groups) {
+  std::map<std::string, std::vector<const api::PublicIp*>> by_tenant;
+  for (const api::PublicIp& ip : world.public_ips)
+    if (ip.status.address) by_tenant[ip.meta.id.space].push_back(&ip);
+  for (const api::Vpc& vpc : world.vpcs)
+    if (!vpc.meta.deleting && vpc.status.encryption >= config::EncryptionMode::prefer)
+      if (auto member = own_public_addresses(vpc, by_tenant[vpc.meta.id.space], world);
+          !member.prefixes.empty())
+        groups[Membership::vpc_group(vpc.meta.uid)].members.push_back(std::move(member));
 }
 
 void add_shards(MembershipPlan& plan, const std::string& group, Membership::Spec whole,
@@ -88,6 +134,25 @@ void NewcomerPace::hold_back(MembershipPlan& plan, const Objects<Membership>& st
                                  now + std::min(sizes[vpc] * rest_for_each_member, longest_rest));
 }
 
+Refusals find_unpublished(const std::string& name, const Membership::Spec& wanted,
+                          const Membership* stored, const World& world) {
+  const Membership::Spec known = stored != nullptr ? stored->spec : Membership::Spec();
+  std::set<Ip4> vteps;
+  for (const config::Member& member : wanted.members)
+    if (std::ranges::count(known.members, member) == 0) vteps.insert(member.vtep);
+  for (const config::NatHolder& holder : wanted.nat_holders)
+    if (std::ranges::count(known.nat_holders, holder) == 0) vteps.insert(holder.vtep);
+  Refusals refusals;
+  for (const auto& [dpu, binding] : world.live_bindings())
+    if (vteps.contains(dpu.spec.vtep) &&
+        (wanted.vpc == Name() || binding.vpc.name == wanted.vpc.text()))
+      refusals[binding.attachment] = not_ready("NotPublished",
+                                               "other DPUs cannot learn of it, as Membership {} "
+                                               "cannot be written; ask the platform team",
+                                               name);
+  return refusals;
+}
+
 MembershipPlan plan_memberships(const World& world, const Objects<Membership>& stored) {
   std::map<std::string, Membership::Spec> groups;
   for (const api::Vpc& vpc : world.vpcs)
@@ -103,15 +168,18 @@ MembershipPlan plan_memberships(const World& world, const Objects<Membership>& s
     if (auto exposed = binding.vpc.exposed(interface); !exposed.empty())
       groups[Membership::internet_group(dpu.spec.zone)].members.push_back(
           {vtep, std::move(exposed)});
-    if (interface.nat)
-      groups[Membership::nat_group(dpu.spec.zone, interface.nat->address)].nat_holders.push_back(
-          {vtep, *interface.nat});
   }
+  // But it stays a holder until it has let go, as it may still be passing packets on to the others.
+  for (const api::Dpu& dpu : world.dpus)
+    for (const api::Binding& binding : dpu.spec.bindings)
+      if (const auto block = binding.nat_block())
+        groups[Membership::nat_group(dpu.spec.zone, block->address)].nat_holders.push_back(
+            {dpu.spec.vtep, *block});
   for (const api::Zone& zone : world.zones)
     for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps)
-      if (const api::Vpc* vpc = world.vpcs.find(foreign.vpc);
-          vpc != nullptr && !vpc->meta.deleting && world.zone(vpc->spec.zone) == &zone)
+      if (const api::Vpc* vpc = world.vpc_of(foreign, zone); vpc != nullptr && !vpc->meta.deleting)
         groups[Membership::vpc_group(vpc->meta.uid)].members.push_back(foreign.member);
+  keep_in_encrypted_vpcs(world, groups);
 
   MembershipPlan plan;
   for (auto& [group, whole] : groups) add_shards(plan, group, std::move(whole), stored);

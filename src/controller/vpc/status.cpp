@@ -110,8 +110,8 @@ Ready with_shortage(Ready ready, const api::Binding& binding, const api::Dpu& dp
                     "its share of the DPU's flows is used up, so new connections are dropped");
   if (dpu.spec.internet && interface.has_ipv4() && !interface.nat && binding.vpc.public_access)
     return is_ready(api::shortage::nat_pool,
-                    "it is in the VPC, but the Zone has no NAT ports left for it; ask the platform "
-                    "team, or use a PublicIP");
+                    "it is in the VPC, but the Zone, or the tenant's quota, has no NAT ports left "
+                    "for it; ask the platform team, or use a PublicIP");
   return ready;
 }
 
@@ -134,14 +134,16 @@ api::VpcAttachment::Status status_of(const api::Binding& binding, const api::Dpu
 
 Ready binding_readiness(const api::Binding& binding, const api::Dpu& dpu) {
   const Ready& of_dpu = dpu.status.ready;
-  const bool applied = dpu.has_applied(binding.since);
   // A DPU's own message may name other things, so tenants get only the kind of trouble.
   if (of_dpu.reason == api::dpu_reason::dataplane_down ||
       of_dpu.reason == api::dpu_reason::fabric_down ||
-      (of_dpu.reason == api::dpu_reason::config_refused && !applied))
+      of_dpu.reason == api::dpu_reason::config_refused)
     return not_ready("DpuNotReady", "the DPU of {} reports {}; ask the platform team",
                      dpu.spec.machine, of_dpu.reason);
-  if (!applied) return not_ready("Applying", "waiting for the DPU of {}", dpu.spec.machine);
+  if (!dpu.has_applied(binding.since))
+    return not_ready("Applying", "waiting for the DPU of {}", dpu.spec.machine);
+  if (binding.pending_nat)
+    return not_ready("Applying", "waiting for the other DPUs on its NAT address");
   return is_ready(
       "InForce", fmt::format("{} of {} is in the VPC", binding.interface().port, dpu.spec.machine));
 }
@@ -161,9 +163,10 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
   std::map<Name, api::Vpc::Status> statuses;
   auto usage = usage_by_uid(world);
   Vnis vnis(world);
-  PublicPrefixes public_prefixes(world);
+  PublicPrefixes public_prefixes(world, now);
   const Agreement agreement(world);
   for (const api::Vpc* stored : oldest_first(world.vpcs)) {
+    if (is_unreadable(world.zone(stored->spec.zone))) continue;
     api::Vpc vpc = *stored;
     api::Vpc::Status& status = vpc.status;
     Usage& used = usage[vpc.meta.uid];

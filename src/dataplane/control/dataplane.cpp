@@ -33,7 +33,7 @@ void check_uplink_mtus(const config::Network& network, const config::Platform& p
 }
 
 // The first tables are whole before any packet is taken.
-Router resume(const config::File& file, const SavedState& saved, const Predecessor* predecessor) {
+Router resume(const config::File& file, SavedState& saved, const Predecessor* predecessor) {
   Router router(file.platform, predecessor != nullptr ? predecessor->terms().last_revision : 0);
   if (file.network) check_uplink_mtus(*file.network, file.platform);
   if (const auto network = file.network ? file.network : saved.network())
@@ -61,6 +61,7 @@ std::set<Ip4> remote_vteps(const config::Network& network) {
   if (network.internet)
     for (const config::NatHolder& holder : network.internet->nat_holders) vteps.insert(holder.vtep);
   vteps.erase(network.vtep);
+  vteps.erase(config::no_vtep);
   return vteps;
 }
 
@@ -158,8 +159,10 @@ void Dataplane::step(Instant now) {
   underlay_outdated_ |= underlay_.take_changes();
 
   const Tables& tables = *router_.tables();
-  engine_.take_requests(
-      [&](const Request& request) { return gateway_.handle(request, tables, now); });
+  engine_.take_requests([&](const Request& request) {
+    return request.verdict == for_keyring ? epochs_.receive(request.frame, keyring_, now)
+                                          : gateway_.handle(request, tables, now);
+  });
   gateway_.tick(tables, now);
   boot_link_.receive([&](ByteView packet) { gateway_.handle_from_boot_server(packet, tables); });
   const GatewayOutput output = gateway_.take_output();
@@ -168,6 +171,7 @@ void Dataplane::step(Instant now) {
   capture_.advance(now);
   learn_routes(now);
   publish();
+  if (is_in_charge()) engine_.send({.frames = epochs_.messages_due(*router_.tables(), now)});
 
   attempt([&] { host_links_.follow(*router_.tables(), now); });
   if (is_alone && now >= saving_.due()) saving_.run([&] { attempt([&] { save_routes(); }); });
@@ -249,8 +253,9 @@ void Dataplane::reload() {
 }
 
 Json Dataplane::status() {
-  Json report = status_report(router_, engine_, bgp_, keyring_);
-  report.update({{"run", run_}, {"process", getpid()}});
+  Json report = status_report(router_, engine_, bgp_, keyring_, gateway_);
+  report.update({{"run", run_}, {"process", getpid()}, {"lostState", saved_.losses()}});
+  if (!engine_.lost_flows().empty()) report["lostState"].push_back(engine_.lost_flows());
   if (upgrade_) report["upgrade"] = upgrade_->to_json();
   return report;
 }

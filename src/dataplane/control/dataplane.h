@@ -10,6 +10,7 @@
 #include "dataplane/control/kernel_underlay.h"
 #include "dataplane/control/pace.h"
 #include "dataplane/control/saved_state.h"
+#include "dataplane/esp/epoch_exchange.h"
 #include "dataplane/esp/keyring.h"
 #include "dataplane/ports/engine.h"
 #include "dataplane/ports/host_links.h"
@@ -66,6 +67,7 @@ class Dataplane {
   LineServer server_;  // First: it refuses a second data plane before that touches any port.
   SavedState saved_;
   Keyring keyring_;
+  EpochExchange epochs_;
   Router router_;
   Engine engine_;
   HostLinks host_links_;

@@ -23,6 +23,10 @@ std::string explanation(const Ruling& ruling, const Packet& packet) {
   switch (ruling.basis) {
     case Ruling::Basis::service:
       return fmt::format("allowed, as {} is a service endpoint", *ruling.rule->origin);
+    case Ruling::Basis::not_a_service:
+      return "denied, as only the stated ports of a service endpoint can be reached";
+    case Ruling::Basis::refuses_new:
+      return "denied, as a change of its policies was rejected; the attachment's status says why";
     case Ruling::Basis::shared_address:
       return "allowed, as it is for a public load balancer and no policy lists ingress";
     case Ruling::Basis::vpc_setting:

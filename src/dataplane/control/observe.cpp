@@ -50,6 +50,9 @@ metrics::Observation observe(const config::DataplaneClient& dataplane) {
   const Field status = dataplane.status();
   observer.add("buffers_in_use", "Packet buffers in use.", {}, status["buffersInUse"]);
   observer.add("flow_capacity", "Flows that there is room for.", {}, status["flowCapacity"]);
+  observer.seen.add("nimbus_dataplane_state_lost",
+                    "Whether it started without some of what it had saved.", {},
+                    !status["lostState"].items().empty());
   for (const Field& port : status["ports"].items()) observer.add_port(port);
   observer.add("key_epochs_total", "Times that traffic keys for a peer were made.", {},
                status["encryption"]["epochsBegun"]);

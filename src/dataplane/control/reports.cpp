@@ -38,7 +38,8 @@ Json encryption_report(const config::Network& network, const Keyring& keyring) {
     for (const config::Member& member : vpc.members) keyless.insert(member.vtep);
     for (const config::StaticRoute& route : vpc.routes) keyless.insert(route.vtep);
     std::erase_if(keyless, [&](Ip4 vtep) {
-      return vtep == network.vtep || keyring.table()->to(vpc.vni, vtep) != nullptr;
+      return vtep == network.vtep || vtep == config::no_vtep ||
+             keyring.table()->to(vpc.vni, vtep) != nullptr;
     });
     vpcs.push_back(
         {{"name", vpc.name}, {"mode", name(vpc.encryption.mode)}, {"peersWithoutKeys", keyless}});
@@ -95,9 +96,10 @@ Json vpc_report(const VpcTable& vpc, const Tables& tables, const config::Platfor
 }  // namespace
 
 Json status_report(const Router& router, Engine& engine, const BgpConnection& bgp,
-                   const Keyring& keyring) {
+                   const Keyring& keyring, const Gateway& gateway) {
   const config::Platform& platform = router.platform();
   Json status{{"release", NIMBUS_VERSION},
+              {"configLevel", config::level},
               {"tuningFile", platform.tuning_file},
               {"tuning", platform.tuning.to_json()},
               {"version", router.network().version},
@@ -108,7 +110,10 @@ Json status_report(const Router& router, Engine& engine, const BgpConnection& bg
   for (const Attachment& attachment : router.tables()->attachments) {
     const config::Port& port = platform.ports[index(attachment.port)];
     Json report = port_report(port, attachment, engine.totals(attachment.port));
-    if (!port.is_uplink()) report.update(usage_report(attachment, usage[index(attachment.port)]));
+    if (!port.is_uplink()) {
+      report.update(usage_report(attachment, usage[index(attachment.port)]));
+      report["dhcpReplies"] = gateway.dhcp_replies(attachment.port);
+    }
     status["ports"].push_back(std::move(report));
   }
   status["encryption"] = encryption_report(router.network(), keyring);

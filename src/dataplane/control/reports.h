@@ -3,13 +3,14 @@
 
 #include "dataplane/control/bgp_connection.h"
 #include "dataplane/esp/keyring.h"
+#include "dataplane/gateway/gateway.h"
 #include "dataplane/ports/engine.h"
 #include "dataplane/tables/router.h"
 
 namespace nimbus::dataplane {
 
 Json status_report(const Router& router, Engine& engine, const BgpConnection& bgp,
-                   const Keyring& keyring);
+                   const Keyring& keyring, const Gateway& gateway);
 Json routes_report(const Router& router);
 
 }  // namespace nimbus::dataplane

@@ -64,7 +64,7 @@ void SavedState::write(const std::string& name, std::string_view object) const {
 }
 
 template <class Reader>
-void SavedState::read(const std::string& name, Reader reader) const {
+void SavedState::read(const std::string& name, Reader reader) {
   const std::string path = fmt::format("{}/{}.json", platform_.state_directory, name);
   if (platform_.state_directory.empty() || !file_exists(path)) return;
   try {
@@ -74,7 +74,8 @@ void SavedState::read(const std::string& name, Reader reader) const {
                              state_format);
     reader(saved[name]);
   } catch (const Failure& problem) {
-    log::warning("starting without {}: {}", path, problem.what());
+    losses_.push_back(fmt::format("starting without {}: {}", path, problem.what()));
+    log::warning("{}", losses_.back());
   }
 }
 
@@ -87,14 +88,14 @@ void SavedState::save(const std::vector<evpn::Route>& routes) const {
   write("routes", object += "]}");
 }
 
-std::optional<config::Network> SavedState::network() const {
+std::optional<config::Network> SavedState::network() {
   std::optional<config::Network> network;
   read("network",
        [&](const Field& field) { network = config::read_checked_network(field, platform_); });
   return network;
 }
 
-std::vector<evpn::Route> SavedState::routes() const {
+std::vector<evpn::Route> SavedState::routes() {
   std::vector<evpn::Route> routes;
   read("routes", [&](const Field& field) { routes = field.each(read_route); });
   return routes;

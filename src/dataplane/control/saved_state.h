@@ -16,16 +16,18 @@ class SavedState {
   void save_network(std::string_view call) const;
   void save(const std::vector<evpn::Route>& routes) const;
 
-  // A file that cannot be used is logged and left where it is.
-  std::optional<config::Network> network() const;
-  std::vector<evpn::Route> routes() const;
+  // A file that cannot be used is left where it is, and is among the losses.
+  std::optional<config::Network> network();
+  std::vector<evpn::Route> routes();
+  const std::vector<std::string>& losses() const { return losses_; }
 
  private:
   void write(const std::string& name, std::string_view object) const;
   template <class Reader>
-  void read(const std::string& name, Reader reader) const;
+  void read(const std::string& name, Reader reader);
 
   config::Platform platform_;
+  std::vector<std::string> losses_;
 };
 
 }  // namespace nimbus::dataplane

@@ -1,5 +1,6 @@
 // The control thread's part in an upgrade, as the old data plane and as the new.
 #include "base/log.h"
+#include "base/text.h"
 #include "dataplane/control/dataplane.h"
 
 namespace nimbus::dataplane {
@@ -13,8 +14,8 @@ void Dataplane::check_upgradable() const {
 }
 
 config::Upgrade Dataplane::begin_upgrade(const std::string& id) {
-  if (id.empty() || id.size() > config::Upgrade::longest_id)
-    fail("id: must have 1 to {} characters", config::Upgrade::longest_id);
+  if (id.empty() || id.size() > limits::max_upgrade_id)
+    fail("id: must have 1 to {} characters", limits::max_upgrade_id);
   if (upgrade_ && upgrade_->id == id) return *upgrade_;
   if (successor_) fail("another upgrade is under way");
   upgrade_ = {id};
@@ -33,10 +34,10 @@ config::Upgrade Dataplane::begin_upgrade(const std::string& id) {
 }
 
 void Dataplane::give_up_upgrade(const std::string& problem) {
-  constexpr size_t longest_problem = 1000;
   log::warning("carrying on without the upgrade: {}", problem);
   if (upgrade_)
-    upgrade_ = {upgrade_->id, config::Upgrade::State::failed, problem.substr(0, longest_problem)};
+    upgrade_ = {upgrade_->id, config::Upgrade::State::failed,
+                excerpt(problem, limits::max_problem_bytes)};
 }
 
 void Dataplane::hand_over(Instant now) {

@@ -29,6 +29,12 @@ class AssociatedData {
   size_t size_;
 };
 
+// A sender whose packets are refused as old may only have been given an old disk.
+tl::unexpected<Drop> refuse(Drop reason, ReplayRecord& received) {
+  if (reason == Drop::replayed) received.wants_new_epoch.store(1, std::memory_order_relaxed);
+  return tl::unexpected(reason);
+}
+
 }  // namespace
 
 Verdict seal_with(Outbound& outbound, unsigned lane, unsigned worker, std::span<uint8_t> packet) {
@@ -41,6 +47,14 @@ Verdict seal_with(Outbound& outbound, unsigned lane, unsigned worker, std::span<
                  .seal(header.iv, AssociatedData(spi, sequence), packet.subspan(sizeof header))
              ? pass
              : Drop::no_key;
+}
+
+void Associations::Inbound::store_progress(Spi spi) const {
+  std::atomic<uint64_t>& newest = received->lanes[spi.lane()].newest;
+  if (!spi.is_derived()) return newest.store(window.highest(), std::memory_order_relaxed);
+  const uint64_t before = newest.load(std::memory_order_relaxed);
+  if (before == 0 || !is_before(spi.epoch(), ReplayRecord::epoch_in(before)))
+    newest.store(uint64_t{spi.epoch()} << 32 | window.highest(), std::memory_order_relaxed);
 }
 
 void Associations::adopt(const KeyTable& keys) {
@@ -80,6 +94,22 @@ Verdict Associations::open_with(Inbound& inbound, Ip4 sender, std::span<uint8_t>
   return pass;
 }
 
+// Whether an authentic packet is of an epoch whose window has been forgotten.
+bool Associations::is_stale(const History& history, const ReplayRecord& received,
+                            std::span<uint8_t> opened) {
+  const uint32_t epoch = Spi{header_of(opened).spi.value()}.epoch();
+  if (history.let_go && !is_before(*history.let_go, epoch)) return true;
+  if (history.inherited != 0 && is_before(epoch, ReplayRecord::epoch_in(history.inherited)))
+    return true;
+  const uint32_t floor = received.floor.load(std::memory_order_relaxed);
+  if (floor < Spi::epochs) return is_before(epoch, floor);
+  // A sender of the previous release cannot be asked for a new epoch, so refusing it would cut it
+  // off.
+  const uint8_t features =
+      opened[sizeof(EspHeader) + sizeof(UdpHeader) + offsetof(VxlanHeader, features)];
+  return floor != ReplayRecord::no_floor && (features & VxlanHeader::renews_on_request) != 0;
+}
+
 void Associations::remember(History& history, Ip4 sender, Spi spi) {
   history.kept.push_back(spi.epoch());
   if (history.kept.size() <= epochs_kept) return;
@@ -97,14 +127,23 @@ tl::expected<Vni, Drop> Associations::open_first(const KeyTable& keys, Ip4 sende
   for (const Channel& channel : keys.from(sender)) {
     if (channel.fixed ? channel.fixed->spi != spi.value : !spi.is_derived()) continue;
     if (!may_guess(sender, second)) return tl::unexpected(Drop::rate_limited);
-    Inbound inbound{Gcm(channel.key_for(spi)), channel.vni, channel.id};
+    History& history = histories_
+                           .try_emplace({channel.id, spi.lane()},
+                                        History{channel.received->lanes[spi.lane()].newest})
+                           .first->second;
+    Inbound inbound{Gcm(channel.key_for(spi)), channel.vni, channel.id, channel.received};
+    if (channel.fixed)
+      inbound.window = ReplayWindow::above(history.inherited);
+    else if (ReplayRecord::epoch_in(history.inherited) == spi.epoch())
+      inbound.window = ReplayWindow::above(static_cast<uint32_t>(history.inherited));
     if (const Verdict verdict = open_with(inbound, sender, packet, second); verdict.dropped()) {
-      reason = verdict.reason();
+      reason = refuse(verdict.reason(), *channel.received).value();
+      if (reason == Drop::replayed) break;
       continue;
     }
-    History& history = histories_[{channel.id, spi.lane()}];
-    if (history.let_go && !is_before(*history.let_go, spi.epoch()))
-      return tl::unexpected(Drop::replayed);
+    if (spi.is_derived() && is_stale(history, *channel.received, packet))
+      return refuse(Drop::replayed, *channel.received);
+    inbound.store_progress(spi);
     openers_.emplace(name_of(sender, spi), std::move(inbound));
     if (spi.is_derived()) remember(history, sender, spi);
     return channel.vni;
@@ -114,11 +153,14 @@ tl::expected<Vni, Drop> Associations::open_first(const KeyTable& keys, Ip4 sende
 
 tl::expected<Vni, Drop> Associations::open(const KeyTable& keys, Ip4 sender,
                                            std::span<uint8_t> packet, uint32_t second) {
-  const auto known = openers_.find(name_of(sender, {header_of(packet).spi.value()}));
+  const Spi spi{header_of(packet).spi.value()};
+  const auto known = openers_.find(name_of(sender, spi));
   if (known == openers_.end()) return open_first(keys, sender, packet, second);
-  const Verdict verdict = open_with(known->second, sender, packet, second);
-  if (verdict.dropped()) return tl::unexpected(verdict.reason());
-  return known->second.vni;
+  Inbound& inbound = known->second;
+  const Verdict verdict = open_with(inbound, sender, packet, second);
+  if (verdict.dropped()) return refuse(verdict.reason(), *inbound.received);
+  inbound.store_progress(spi);
+  return inbound.vni;
 }
 
 }  // namespace nimbus::dataplane

@@ -29,11 +29,15 @@ class Associations {
     Gcm cipher;
     Vni vni;
     uint64_t channel;
+    ReplayRecord* received;
     ReplayWindow window;
+
+    void store_progress(Spi spi) const;
   };
 
   // The epochs of one lane of a channel. Any up to the last that was let go would be a replay.
   struct History {
+    uint64_t inherited = 0;  // The lane's newest packet, when this worker first looked.
     std::vector<uint32_t> kept;
     std::optional<uint32_t> let_go;
   };
@@ -44,6 +48,8 @@ class Associations {
   Verdict open_with(Inbound& inbound, Ip4 sender, std::span<uint8_t> packet, uint32_t second);
   tl::expected<Vni, Drop> open_first(const KeyTable& keys, Ip4 sender, std::span<uint8_t> packet,
                                      uint32_t second);
+  static bool is_stale(const History& history, const ReplayRecord& received,
+                       std::span<uint8_t> opened);
   void remember(History& history, Ip4 sender, Spi spi);
   bool may_guess(Ip4 sender, uint32_t second);
 

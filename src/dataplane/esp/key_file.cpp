@@ -1,9 +1,12 @@
 #include "dataplane/esp/key_file.h"
 
+#include <sys/stat.h>
+
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "net/hex.h"
 
 namespace nimbus::dataplane {
@@ -22,6 +25,39 @@ KeyFile::Pair read_pair(const Field& field) {
   return {must(hex_array<sizeof(Secret)>(field["privateKey"].text())),
           field["made"].in_range<int64_t>(0, latest_time.time_since_epoch() / 1s),
           read_counter(field["firstEpoch"])};
+}
+
+std::optional<std::set<uint64_t>> read_channels(const Field& field) {
+  if (!field) return std::nullopt;
+  std::set<uint64_t> ids;
+  for (const Field& id : field.items())
+    ids.insert(parse_number<uint64_t>(id.text(), 16).value_or(0));
+  return ids;
+}
+
+std::string stamp_path_in(const std::string& directory) { return directory + "/keys.stamp"; }
+
+// No tool that copies a file back can keep its time of last change.
+std::string stamp_of(const std::string& path) {
+  struct stat about{};
+  checked(stat(path.c_str(), &about), "look at {}", path);
+  return fmt::format("{}.{:09}", about.st_ctim.tv_sec, about.st_ctim.tv_nsec);
+}
+
+bool is_a_copy(const std::string& directory) {
+  return file_exists(stamp_path_in(directory)) &&
+         read_file(stamp_path_in(directory)) != stamp_of(path_in(directory));
+}
+
+// Peers would refuse the numbers that were used after the copy was made. Any receiver follows a
+// leap of less than 2^32 packets (RFC 4303 appendix A2.2).
+void leap_ahead(KeyFile& file) {
+  log::warning(
+      "keys.json has been replaced, perhaps by an older one; skipping numbers that may have been "
+      "used");
+  file.next_epoch += uint64_t{1} << 20;
+  for (auto& [digest, last] : file.reservations) last += uint64_t{1} << 31;
+  file.channels.reset();
 }
 
 // One wrong digit in a counter could have a nonce used again.
@@ -44,8 +80,9 @@ KeyFile KeyFile::load(const std::string& directory) {
     file.next_epoch = read_counter(saved["nextEpoch"]);
     file.rotation = saved["rotation"].text();
     for (const auto& [digest, field] : saved["reservations"].members())
-      file.reservations[digest] = {read_counter(field["lastSequence"]),
-                                   field["firstIv"].as<uint64_t>()};
+      file.reservations[digest] = read_counter(field["lastSequence"]);
+    file.channels = read_channels(saved["channels"]);
+    if (is_a_copy(directory)) leap_ahead(file);
     return file;
   } catch (const Failure&) {
     // The cause might quote a key.
@@ -67,11 +104,14 @@ void KeyFile::save(const std::string& directory) const {
             {"pairs", json_list(pairs, pair)},
             {"nextEpoch", next_epoch},
             {"rotation", rotation}};
-  for (const auto& [digest, reserved] : reservations)
-    json["reservations"][digest] = {{"lastSequence", reserved.last_sequence},
-                                    {"firstIv", reserved.first_iv}};
+  // Format 1 has a firstIv. One that is stored could be used again, so none is read.
+  for (const auto& [digest, last] : reservations)
+    json["reservations"][digest] = {{"lastSequence", last}, {"firstIv", 0}};
+  if (channels)
+    json["channels"] = json_list(*channels, [](uint64_t id) { return fmt::format("{:016x}", id); });
   json["digest"] = digest_of(json);
   replace_file(path_in(directory), serialise(json), 0600);
+  write_file(stamp_path_in(directory), stamp_of(path_in(directory)));
 }
 
 }  // namespace nimbus::dataplane

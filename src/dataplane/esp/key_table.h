@@ -7,26 +7,9 @@
 
 #include "dataplane/esp/crypto.h"
 #include "dataplane/esp/gcm.h"
+#include "dataplane/esp/replay_store.h"
 
 namespace nimbus::dataplane {
-
-// A derived key's SPI is a set bit, then its lane, then its epoch. Static keys have the rest.
-struct Spi {
-  static constexpr unsigned most_lanes = 64;
-  static constexpr uint32_t epochs = 1U << 25;
-
-  uint32_t value = 0;
-
-  static Spi of(uint32_t epoch, unsigned lane) { return {1U << 31 | lane * epochs | epoch}; }
-  bool is_derived() const { return value >> 31 != 0; }
-  unsigned lane() const { return is_derived() ? value / epochs % most_lanes : 0; }
-  uint32_t epoch() const { return value % epochs; }
-};
-
-// Epochs wrap, but one key pair uses less than half of them.
-inline bool is_before(uint32_t epoch, uint32_t other) {
-  return (epoch - other) % Spi::epochs >= Spi::epochs / 2;
-}
 
 // One direction between two VTEPs, in one VPC, under one key pair of each.
 struct Channel {
@@ -34,7 +17,8 @@ struct Channel {
   std::optional<config::StaticKey> fixed;
   Secret shared{};
   Bytes context;
-  uint64_t id = 0;  // A digest of all that.
+  uint64_t id = 0;                   // A digest of all that.
+  ReplayRecord* received = nullptr;  // If it is inbound.
 
   config::TrafficKey key_for(Spi spi) const {
     return fixed ? fixed->key : derive(shared, Writer().bytes(context).u32(spi.value));
@@ -81,6 +65,7 @@ struct KeyTable {
   uint64_t serial = 0;
   std::unordered_map<uint64_t, std::shared_ptr<Outbound>> outbound;  // By `name_of`.
   std::map<Ip4, std::vector<Channel>> inbound;                       // By the sender.
+  std::shared_ptr<const ReplayStore> replay_store;                   // Owns their records.
 
   static uint64_t name_of(Vni vni, Ip4 vtep) { return uint64_t{number(vni)} << 32 | vtep.number(); }
 

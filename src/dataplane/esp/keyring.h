@@ -23,6 +23,9 @@ class Keyring {
   // If the keys cannot be saved it fails, and nothing has changed.
   void follow(const config::Network& network, Instant now, WallTime date);
 
+  // Has the next follow() begin a new epoch for an outbound channel, later than `seen`.
+  void renew(uint64_t channel, std::optional<uint32_t> seen) { renewals_[channel] = seen; }
+
   const std::shared_ptr<const KeyTable>& table() const { return table_; }
   std::vector<config::PublicKey> public_keys() const;  // Oldest first.
   uint64_t epochs_begun() const { return epochs_begun_; }
@@ -33,13 +36,17 @@ class Keyring {
       std::map<std::pair<config::PublicKey, config::PublicKey>, std::optional<Secret>>;
 
   bool is_worn(const KeyFile::Pair& pair, WallTime date) const;
+  void add_replay_records(KeyTable& table, KeyFile& file);
 
   std::string directory_;
+  std::string replay_path_;
   Duration traffic_key_life_;
   Duration key_pair_life_;
   KeyFile file_;
   Agreements agreements_;
   std::shared_ptr<const KeyTable> table_ = std::make_shared<KeyTable>();
+  std::shared_ptr<ReplayStore> replay_store_;  // Once there is a channel.
+  std::map<uint64_t, std::optional<uint32_t>> renewals_;
   Instant renew_at_;
   std::optional<Instant> forget_old_pair_at_;
   uint64_t epochs_begun_ = 0;

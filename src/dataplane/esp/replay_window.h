@@ -11,6 +11,17 @@ class ReplayWindow {
  public:
   static constexpr uint64_t size = 4032;
 
+  // One that has seen every number up to this.
+  static ReplayWindow above(uint64_t number) {
+    ReplayWindow window;
+    window.highest_ = number;
+    window.words_.fill(~uint64_t{0});
+    window.words_[number / 64 % words] >>= 63 - number % 64;
+    return window;
+  }
+
+  uint64_t highest() const { return highest_; }
+
   bool is_new(uint64_t number) const {
     if (number > highest_) return true;
     return number > 0 && highest_ - number < size &&

@@ -87,6 +87,16 @@ struct alignas(64) Flow {
   }
 };
 
+// Which worker has a flow, by its key's hash.
+inline unsigned owner_of_hash(uint64_t hash, unsigned workers) {
+  return static_cast<unsigned>((hash >> 32) * workers >> 32);
+}
+
+// One worker has all the flows of a NAT block, so that any free port can go to any of them.
+inline unsigned owner_of_block(PortId port, unsigned workers) {
+  return static_cast<unsigned>(index(port) % workers);
+}
+
 static_assert(sizeof(FlowKey) == 40 && std::has_unique_object_representations_v<FlowKey>);
 static_assert(sizeof(Flow) == 128 && std::is_trivially_copyable_v<Flow>);
 

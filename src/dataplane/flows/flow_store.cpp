@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <sys/random.h>
 
+#include <deque>
 #include "base/fd.h"
+
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "dataplane/flows/flow_table.h"
 
 namespace nimbus::dataplane {
 namespace {
@@ -30,55 +33,105 @@ struct alignas(64) FlowStore::Header {
   uint64_t records_per_shard;
   HashSecret secret;
 
-  std::string_view difference_from(const Header& wanted) const {
+  size_t shard_size() const { return sizeof(ShardHeader) + records_per_shard * sizeof(Flow); }
+  size_t file_size() const { return sizeof(Header) + workers * (shard_size() + records_per_shard); }
+
+  Shard shard_in(const Mapping& memory, size_t worker) const {
+    const size_t start = sizeof(Header) + worker * shard_size();
+    const size_t marks = sizeof(Header) + workers * shard_size();
+    return {memory.view<ShardHeader>(start, 1).front(),
+            memory.view<Flow>(start + sizeof(ShardHeader), records_per_shard),
+            memory.view<uint8_t>(marks + worker * records_per_shard, records_per_shard), secret};
+  }
+
+  // Why a file with this header has nothing to give; empty if it may have.
+  std::string_view obstacle_to(const Header& wanted) const {
     if (format != wanted.format) return "it is in a format that this release does not read";
     if (boot != wanted.boot) return "it is from before the last boot";
-    const bool same_size =
-        workers == wanted.workers && records_per_shard == wanted.records_per_shard;
-    return same_size ? "" : "`workers` or `flows` has changed";
+    const bool is_sound =
+        workers > 0 && workers <= limits::max_workers && records_per_shard <= limits::max_flows;
+    return is_sound ? "" : "it is damaged";
   }
 };
 
-FlowStore::FlowStore(const config::Platform& platform)
-    : workers_(platform.workers),
-      records_per_shard_((platform.flows + platform.workers - 1) / platform.workers),
-      memory_(open(platform)) {
+FlowStore::FlowStore(const config::Platform& platform) : memory_(open(platform)) {
   memory_.prefer_huge_pages();
+  if (!loss_.empty()) log::warning("{}", loss_);
 }
 
-Mapping FlowStore::open(const config::Platform& platform) const {
-  const size_t size = sizeof(Header) + workers_ * (shard_size() + records_per_shard_);
+Mapping FlowStore::open(const config::Platform& platform) {
   const std::string& path = platform.flow_file;
-  Header header{magic, format, 0, platform.workers, records_per_shard_, random_hash_secret()};
+  Header header{magic,
+                format,
+                0,
+                platform.workers,
+                (platform.flows + platform.workers - 1) / platform.workers,
+                random_hash_secret()};
   if (path.empty()) {
-    Mapping memory(size);
+    Mapping memory(header.file_size());
     memory.view<Header>(0, 1).front() = header;
     return memory;
   }
 
   header.boot = fingerprint(read_file("/proc/sys/kernel/random/boot_id"));
   make_directories(directory_of(path));
-  const Fd file(checked(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), "open {}", path));
+  const Fd file = open_for_mapping(path);
   Header found{};
   const bool is_new = checked(read(file.get(), &found, sizeof found), "read {}", path) == 0;
   if (!is_new && found.magic != magic)
     fail("platform.flowFile: {} holds something else; remove it or name another file", path);
-  if (const std::string_view difference = found.difference_from(header); !difference.empty()) {
-    if (!is_new) log::warning("starting without the flows in {}: {}", path, difference);
+  if (const std::string_view obstacle = found.obstacle_to(header); !obstacle.empty()) {
+    if (!is_new) loss_ = fmt::format("starting without the flows in {}: {}", path, obstacle);
     checked(ftruncate(file.get(), 0), "empty {}", path);
     checked(pwrite(file.get(), &header, sizeof header, 0), "write {}", path);
+  } else if (found.workers != header.workers ||
+             found.records_per_shard != header.records_per_shard) {
+    return resize(file, found, header, platform);
   }
-  checked(ftruncate(file.get(), static_cast<off_t>(size)), "extend {}", path);
-  return Mapping(size, file.get());
+  return Mapping::of_file(file, header.file_size());
+}
+
+// Into a second file, so that a crash on the way loses nothing.
+Mapping FlowStore::resize(const Fd& old_file, const Header& found, Header wanted,
+                          const config::Platform& platform) {
+  const Mapping old_memory = Mapping::of_file(old_file, found.file_size());
+  const std::string next = platform.flow_file + ".new";
+  remove_tree(next);
+  Mapping memory = Mapping::of_file(open_for_mapping(next), wanted.file_size());
+  wanted.secret = found.secret;
+  memory.view<Header>(0, 1).front() = wanted;
+
+  std::deque<FlowTable> tables;
+  for (unsigned worker = 0; worker < platform.workers; ++worker) {
+    const Shard shard = wanted.shard_in(memory, worker);
+    shard.header.identities = found.shard_in(old_memory, 0).header.identities;
+    tables.emplace_back(shard, platform.host_port_count());
+  }
+  size_t lost = 0;
+  for (size_t worker = 0; worker < found.workers; ++worker) {
+    const Shard old = found.shard_in(old_memory, worker);
+    for (const Flow& flow :
+         old.records.first(std::min<size_t>(old.header.used, old.records.size()))) {
+      if (!flow.is_sound() || !flow.live) continue;
+      FlowTable& table =
+          tables[flow.translation == Translation::shared
+                     ? owner_of_block(flow.key.port, platform.workers)
+                     : owner_of_hash(wanted.secret.hash(flow.key), platform.workers)];
+      if (table.has_room(flow.key.port))
+        table.insert(flow);
+      else
+        ++lost;
+    }
+  }
+  checked(rename(next.c_str(), platform.flow_file.c_str()), "replace {}", platform.flow_file);
+  if (lost > 0)
+    loss_ = fmt::format(
+        "starting without {} flows, for which the new `workers` and `flows` leave no room", lost);
+  return memory;
 }
 
 FlowStore::Shard FlowStore::shard(unsigned worker) const {
-  const size_t start = sizeof(Header) + worker * shard_size();
-  const size_t marks = sizeof(Header) + workers_ * shard_size();
-  return {memory_.view<ShardHeader>(start, 1).front(),
-          memory_.view<Flow>(start + sizeof(ShardHeader), records_per_shard_),
-          memory_.view<uint8_t>(marks + worker * records_per_shard_, records_per_shard_),
-          memory_.view<Header>(0, 1).front().secret};
+  return memory_.view<Header>(0, 1).front().shard_in(memory_, worker);
 }
 
 }  // namespace nimbus::dataplane

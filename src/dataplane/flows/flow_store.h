@@ -22,19 +22,23 @@ class FlowStore {
     HashSecret secret;
   };
 
-  // A file of another format, size or boot is logged and started afresh.
+  // The flows of a file that was made for other `workers` or `flows` are spread anew. A file of
+  // another format or boot is started afresh.
   explicit FlowStore(const config::Platform& platform);
 
   Shard shard(unsigned worker) const;
 
+  // Which flows it could not keep, and why; empty if it kept all.
+  const std::string& loss() const { return loss_; }
+
  private:
   struct Header;
 
-  size_t shard_size() const { return sizeof(ShardHeader) + records_per_shard_ * sizeof(Flow); }
-  Mapping open(const config::Platform& platform) const;
+  Mapping open(const config::Platform& platform);
+  Mapping resize(const Fd& old_file, const Header& found, Header wanted,
+                 const config::Platform& platform);
 
-  size_t workers_;
-  size_t records_per_shard_;
+  std::string loss_;
   Mapping memory_;
 };
 

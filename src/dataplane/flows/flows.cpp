@@ -10,11 +10,6 @@ constexpr size_t least_sweep = 64;
 // A flow that is cut stays this long, so that a reply in flight cannot open it from the other end.
 constexpr Seconds quarantine = 10;
 
-size_t host_ports(const config::Platform& platform) {
-  return static_cast<size_t>(
-      std::ranges::count(platform.ports, config::Port::Role::host, &config::Port::role));
-}
-
 // Whether the addresses that it uses are still the attachment's, and still used in that way.
 bool has_its_addresses(const Flow& flow, const Attachment& attachment) {
   const config::Interface& interface = *attachment.interface;
@@ -61,7 +56,7 @@ Flows::Flows(const FlowStore& store, const config::Platform& platform, unsigned 
              FlowPreview* preview)
     : worker_(worker),
       workers_(platform.workers),
-      table_(store.shard(worker), host_ports(platform), preview) {
+      table_(store.shard(worker), platform.host_port_count(), preview) {
   if (preview == nullptr) return;
   last_sweep_ = Clock::now();  // The other process has kept up, so no whole sweep is due.
   std::vector<uint32_t>& positions = previewed_nat_.emplace();

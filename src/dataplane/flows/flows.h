@@ -54,13 +54,8 @@ class Flows {
 
   unsigned workers() const { return workers_; }
   unsigned worker() const { return worker_; }
-  unsigned owner_of(uint64_t hash) const {
-    return static_cast<unsigned>((hash >> 32) * workers_ >> 32);
-  }
-  // One worker has all the flows of a block, so that any free port can go to any of them.
-  unsigned owner_of_block(PortId port) const {
-    return static_cast<unsigned>(index(port) % workers_);
-  }
+  unsigned owner_of(uint64_t hash) const { return owner_of_hash(hash, workers_); }
+  unsigned owner_of_block(PortId port) const { return dataplane::owner_of_block(port, workers_); }
 
  private:
   static size_t nat_position(Protocol protocol) {

@@ -33,8 +33,9 @@ std::string loader_for(ByteView architectures, Family family) {
   return {};
 }
 
-Ip server_in(Family family) {
-  return family == Family::v4 ? Ip(boot::server) : Ip(config::gateway_link_local);
+bool is_server(const Link& link, const Ip& address) {
+  if (address.is_v4()) return address == Ip(boot::server);
+  return address == Ip(boot::server_v6) || link.is_gateway(address);
 }
 
 Answer readdressed(const Datagram& datagram, const Addressing& addressing) {
@@ -56,16 +57,16 @@ bool BootFirmware::uses_http() const {
   return mentions(vendor_class, "HTTPClient") || first == x86_64_http || first == arm64_http;
 }
 
-std::string BootFirmware::boot_file(Family family) const {
-  if (mentions(user_class, "iPXE")) return boot::url(family, boot::script(family));
+std::string BootFirmware::boot_file(const Ip& server) const {
+  const Family family = server.family();
+  if (mentions(user_class, "iPXE")) return boot::url(server, boot::file::ipxe_script(family));
   std::string loader = loader_for(architectures, family);
   if (loader.empty() || (family == Family::v4 && !uses_http())) return loader;
-  return boot::url(family, loader, uses_http() ? "http" : "tftp");
+  return boot::url(server, loader, uses_http() ? "http" : "tftp");
 }
 
 bool BootRelay::is_for_server(const Link& link, const Datagram& datagram) {
-  const Ip& destination = datagram.addressing.destination;
-  if (!link.interface.boots || destination != server_in(destination.family())) return false;
+  if (!link.interface.boots || !is_server(link, datagram.addressing.destination)) return false;
   // TCP has its ports where UDP does.
   const Be16 port = Reader(datagram.payload).read<UdpHeader>().destination_port;
   return (datagram.protocol == Protocol::tcp && port == boot::http_port) ||
@@ -78,19 +79,20 @@ Answer BootRelay::to_server(PortId port, const Link& link, const Datagram& datag
   const bool is_on_link = !source.is_v4() && source.v6().is_link_local();
   if (!is_on_link && !link.interface.is_own_address(source))
     return drop(Drop::wrong_source_address);
-  if (!source.is_v4()) last_ipv6_source_[port] = source;
+  if (!source.is_v4()) last_ipv6_call_[port] = datagram.addressing;
   return readdressed(datagram, {boot::Client{port, source.family()}.address(), boot::server});
 }
 
 Answer BootRelay::to_host(const boot::Client& client, const Link& link,
                           const Datagram& datagram) const {
-  std::optional<Ip> host;
-  if (client.family == Family::v6 && last_ipv6_source_.contains(client.port))
-    host = last_ipv6_source_.at(client.port);
+  std::optional<Addressing> reply;
+  if (const auto call = last_ipv6_call_.find(client.port);
+      client.family == Family::v6 && call != last_ipv6_call_.end())
+    reply = {call->second.destination, call->second.source};
   if (const auto* own = link.interface.address(Family::v4); own && client.family == Family::v4)
-    host = own->address;
-  if (!link.interface.boots || !host) return drop(Drop::port_unattached);
-  return readdressed(datagram, {server_in(client.family), *host});
+    reply = {boot::server, own->address};
+  if (!link.interface.boots || !reply) return drop(Drop::port_unattached);
+  return readdressed(datagram, *reply);
 }
 
 }  // namespace nimbus::dataplane

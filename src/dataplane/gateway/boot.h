@@ -16,7 +16,7 @@ struct BootFirmware {
 
   bool uses_http() const;
   // A name for TFTP over IPv4, and otherwise a URL. Empty if there is no loader for it.
-  std::string boot_file(Family family) const;
+  std::string boot_file(const Ip& server) const;
 };
 
 // The server never sees a host's addresses, so hosts of different VPCs may have the same ones, and
@@ -33,7 +33,7 @@ class BootRelay {
                  const Datagram& datagram) const;
 
  private:
-  std::map<PortId, Ip> last_ipv6_source_;  // A host may use its link-local address or its own.
+  std::map<PortId, Addressing> last_ipv6_call_;  // Each end may be link-local or not.
 };
 
 }  // namespace nimbus::dataplane

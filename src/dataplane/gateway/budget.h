@@ -38,7 +38,8 @@ class ReplyBudgets {
     if (!attachment || !attachment.interface->boots || packet.ethernet().type == ether_type::arp)
       return false;
     if (packet.is_v4()) return packet.ip4().destination == config::boot::server;
-    return packet.ip6().destination == config::gateway_link_local &&
+    const Ip6& destination = packet.ip6().destination;
+    return (destination == config::gateway_link_local || destination == config::boot::server_v6) &&
            packet.transport.protocol != Protocol::icmp6;
   }
 

@@ -65,7 +65,7 @@ void add_lease(Message& reply, uint32_t seconds, Ip4 address) {
 void add_boot_file(Message& reply, Options asked) {
   constexpr std::string_view http_client = "HTTPClient";
   const BootFirmware firmware{asked[architecture], asked[user_class], asked[vendor_class]};
-  const std::string file = firmware.boot_file(Family::v4);
+  const std::string file = firmware.boot_file(config::boot::server);
   if (file.empty()) return;
   std::ranges::copy(file, reply.header.boot_file.begin());
   reply.header.next_server = config::boot::server;

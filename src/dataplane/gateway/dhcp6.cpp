@@ -66,14 +66,21 @@ void add_settings(Message& reply, const Link& link) {
     if (!option.value.empty()) reply.options.push_back(std::move(option));
 }
 
-void add_boot_file(Message& reply, const Message& request) {
+// GRUB takes over the firmware's lease, and then has a route to nothing but that address's /64.
+Ip boot_server_for(const Link& link, const Message& request) {
+  const config::HostAddress* host = link.interface.address(Family::v6);
+  const bool is_leased = host != nullptr && request.find(ia_na) != nullptr;
+  return is_leased ? host->gateway : Ip(config::gateway_link_local);
+}
+
+void add_boot_file(Message& reply, const Link& link, const Message& request) {
   constexpr uint32_t intel = 343;  // The enterprise number that UEFI uses.
   constexpr std::string_view http_client = "HTTPClient";
   const auto asked = [&](Code code) {
     return request.find(code) != nullptr ? ByteView(*request.find(code)) : ByteView();
   };
   const BootFirmware firmware{asked(architecture), asked(user_class), asked(vendor_class)};
-  const std::string url = firmware.boot_file(Family::v6);
+  const std::string url = firmware.boot_file(boot_server_for(link, request));
   if (url.empty()) return;
   reply.options.push_back({boot_file_url, {url.begin(), url.end()}});
   if (!firmware.uses_http()) return;
@@ -185,7 +192,7 @@ Answer answer(const Link& link, ByteView request_bytes) {
       [[fallthrough]];
     case Type::information_request:
       add_settings(reply, link);
-      if (link.interface.boots) add_boot_file(reply, *request);
+      if (link.interface.boots) add_boot_file(reply, link, *request);
       break;
     case Type::confirm:
       if (const auto verdict = confirmation(link, *associations))

@@ -130,6 +130,7 @@ Verdict Gateway::serve_udp(const Exchange& exchange, const Link& link, const Dat
   Answer answer = client.is_v4() ? dhcp4::answer(link, in.rest()) : dhcp6::answer(link, in.rest());
   if (!answer) return answer.error();
   if (answer->empty()) return pass;
+  ++dhcp_replies_.at(index(exchange.port));
   if (!client.is_v4())
     return reply(exchange, udp_packet({config::gateway_link_local, client}, udp_port::dhcp6_server,
                                       udp_port::dhcp6_client, *answer));

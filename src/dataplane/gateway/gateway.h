@@ -39,6 +39,7 @@ class Gateway {
 
   GatewayOutput take_output() { return std::exchange(output_, {}); }
   std::optional<NeighbourTable> take_neighbours() { return neighbours_.take_table(); }
+  uint64_t dhcp_replies(PortId port) const { return dhcp_replies_.at(index(port)); }
 
  private:
   // One request, with what it refers to.
@@ -75,6 +76,7 @@ class Gateway {
   Neighbours neighbours_;
   BootRelay boot_;
   std::map<PortId, PortState> ports_;
+  std::array<uint64_t, most_ports> dhcp_replies_{};
   GatewayOutput output_;
 };
 

@@ -40,6 +40,7 @@ class Engine {
   PortTotals totals(PortId port) const;
   PortTotals totals() const;  // Of the workers, on all ports.
   unsigned buffers_in_use() const;
+  const std::string& lost_flows() const { return store_.loss(); }
 
  private:
   bool send(const Outgoing& outgoing);

@@ -136,10 +136,10 @@ uint16_t open_ethdev(const std::string& device, uint16_t queues, rte_mempool* po
 
 void close_ethdev(uint16_t ethdev) {
   rte_eth_dev_info about{};
-  rte_eth_dev_info_get(ethdev, &about);
+  const bool has_device = rte_eth_dev_info_get(ethdev, &about) == 0 && about.device != nullptr;
   rte_eth_dev_stop(ethdev);
   rte_eth_dev_close(ethdev);
-  if (about.device != nullptr && rte_eth_find_next_of(0, about.device) == RTE_MAX_ETHPORTS)
+  if (has_device && rte_eth_find_next_of(0, about.device) == RTE_MAX_ETHPORTS)
     rte_dev_remove(about.device);
 }
 

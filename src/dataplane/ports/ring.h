@@ -10,6 +10,11 @@
 
 namespace nimbus::dataplane::ring {
 
+// DPDK 24.11 declares this with C++ linkage, by mistake.
+// NOLINTNEXTLINE(readability-redundant-declaration)
+extern "C" rte_ring* rte_ring_create_elem(const char* name, unsigned esize, unsigned count,
+                                          int socket_id, unsigned flags);
+
 template <class T>
 rte_ring* make(const std::string& name, unsigned slots) {
   static_assert(sizeof(T) % 4 == 0 && std::is_trivially_copyable_v<T>);

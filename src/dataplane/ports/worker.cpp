@@ -24,7 +24,7 @@ constexpr timespec nap{.tv_nsec = 100'000};
 constexpr timespec until_timers{.tv_nsec = 200'000'000};
 
 static_assert(RTE_PKTMBUF_HEADROOM >= headroom);
-static_assert(frame_room >= config::largest_mtu + sizeof(EthernetHeader) + headroom + tailroom);
+static_assert(frame_room >= limits::max_mtu + sizeof(EthernetHeader) + headroom + tailroom);
 
 // `blank` has only its port set. Copying it is several times faster than clearing a Packet.
 inline void load(Packet& packet, const Packet& blank, rte_mbuf* buffer) {
@@ -113,16 +113,14 @@ void Worker::discard_backlog() {
                             rte_eth_rx_burst(port.ethdev, number_, stale.data(), stale.size()));
 }
 
-// Another process may have had the flows, so they are indexed afresh.
+// Another process may have had the flows and the replay records, so both are read afresh.
 void Worker::take_up_work() {
   is_at_work_ = true;
   if (shared_.backlog_is_stale) discard_backlog();
   if (preview_) preview_->catch_up();
-  const auto before = std::exchange(
-      state_,
-      std::make_unique<WorkerState>(store_, platform_, number_, preview_ ? &*preview_ : nullptr));
+  state_ =
+      std::make_unique<WorkerState>(store_, platform_, number_, preview_ ? &*preview_ : nullptr);
   preview_.reset();
-  if (before) state_->associations = std::move(before->associations);
   rte_rcu_qsbr_thread_online(shared_.readers, number_);
 }
 
@@ -232,8 +230,8 @@ void Worker::divert(const Packet& packet, const Tables& tables) {
 
 Verdict Worker::hand_to_gateway(const Packet& packet, const Tables& tables) {
   if (!shared_.budgets.admit(packet, tables, Clock::now())) return Drop::rate_limited;
-  const Handover handover{fitted_buffer(packet), packet.vpc->config.vni, packet.in_port,
-                          packet.verdict, packet.mtu};
+  const Vni vni = packet.verdict == for_keyring ? Vni{} : packet.vpc->config.vni;
+  const Handover handover{fitted_buffer(packet), vni, packet.in_port, packet.verdict, packet.mtu};
   if (!ring::push(to_gateway_, handover)) return Drop::queue_full;
   if (!packet.verdict.dropped()) counters_[index(packet.in_port)].to_gateway.add();
   gateway_has_work_ = true;

@@ -63,6 +63,7 @@ Verdict seal(Packet& packet, const Context& context) {
   packet.sealed_for = tunnel.vxlan.vni();
   if (context.is_trace()) return pass;
 
+  if (!is_static) packet.at<TunnelHeaders>(0).vxlan.features = VxlanHeader::renews_on_request;
   OuterHeaders outer{{path.next_hop, path.source, ether_type::ipv4}, tunnel.ip};
   add_trailer(packet);
   packet.data -= inserted;
@@ -84,6 +85,7 @@ Verdict unseal(Packet& packet, const Context& context) {
           packet.size - sizeof(OuterHeaders))
     return Drop::malformed;
   const Spi spi{packet.at<EspHeader>(esp_at).spi.value()};
+  if (spi.value == 0) return for_keyring;
   packet.is_sealed = !context.steer(packet, spi.lane() % context.flows.workers()).passed();
   if (packet.is_sealed) return for_worker;
 

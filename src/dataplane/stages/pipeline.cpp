@@ -113,6 +113,8 @@ void from_gateway(Batch batch, const Tables& tables) {
 }
 
 Verdict from_gateway_to_fabric(Packet& packet, const Context& context) {
+  if (packet.at<TunnelHeaders>(0).udp.destination_port == udp_port::esp)
+    return pass;  // The keyring's.
   packet.vpc = context.tables.vpc(packet.at<TunnelHeaders>(0).vxlan.vni());
   if (packet.vpc == nullptr) return Drop::unknown_vni;
   Batch({&packet, 1}).run(ChooseKey{context}).run(Encrypt{context});

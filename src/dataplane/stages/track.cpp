@@ -69,7 +69,7 @@ Verdict Track::open(Packet& packet, Flow* stored) const {
             .revision = firewall.revision(),
             .opened = packet.leg,
             .via_internet = packet.via_internet};
-  const Ruling ruling = firewall.judge(opening_of(flow));
+  const Ruling ruling = firewall.judge_new(opening_of(flow));
   const bool can_open = transport.protocol == Protocol::tcp
                             ? is_syn(packet)
                             : transport.piece != Transport::Piece::later;

@@ -5,6 +5,8 @@
 
 #include "dataplane/flows/flow.h"
 
+#include "dataplane/tables/private_ranges.h"
+
 namespace nimbus::dataplane {
 namespace {
 
@@ -24,7 +26,12 @@ auto settings_of(const Firewall::Source& source) {
 
 Firewall::Source Firewall::Source::of(const config::Network& network, const config::Vpc& vpc,
                                       const config::Interface& interface) {
-  Source source{{}, vpc.services, vpc.public_access, vpc.public_services, interface.shared};
+  Source source{{},
+                vpc.services,
+                vpc.public_access,
+                vpc.public_services,
+                interface.shared,
+                interface.refuses_new};
   for (const std::string& id : interface.policies) source.policies.push_back(*network.policy(id));
   return source;
 }
@@ -106,6 +113,9 @@ Ruling Firewall::judge(const Opening& opening) const {
   const bool is_egress = opening.direction == Direction::egress;
   if (const CountedRule* service = is_egress ? services_.find(opening) : nullptr)
     return {pass, Basis::service, service};
+  // A private address has a route to the border only for its service's sake.
+  if (opening.via_internet && is_egress && is_private(opening.peer))
+    return {Drop::firewall_denied, Basis::not_a_service};
   if (opening.via_internet && is_egress && !source_.public_access)
     return {Drop::public_access_disabled, Basis::vpc_setting};
   if (opening.via_internet && !is_egress && !source_.public_services)
@@ -119,6 +129,13 @@ Ruling Firewall::judge(const Opening& opening) const {
   if (std::ranges::count(source_.shared, config::SharedAddress{opening.local, true}) > 0)
     return {pass, Basis::shared_address};
   return {Drop::firewall_denied, Basis::no_policy};
+}
+
+Ruling Firewall::judge_new(const Opening& opening) const {
+  const Ruling ruling = judge(opening);
+  const bool is_refused = ruling.verdict.passed() && ruling.basis != Ruling::Basis::service &&
+                          std::ranges::count(source_.refuses_new, opening.direction) > 0;
+  return is_refused ? Ruling{Drop::firewall_denied, Ruling::Basis::refuses_new} : ruling;
 }
 
 }  // namespace nimbus::dataplane

@@ -32,6 +32,8 @@ struct CountedRule {
 struct Ruling {
   enum class Basis : uint8_t {
     service,
+    not_a_service,
+    refuses_new,
     vpc_setting,
     rule,
     no_rule_allows,
@@ -52,6 +54,7 @@ class Firewall {
     bool public_access = true;
     bool public_services = true;
     std::vector<config::SharedAddress> shared;
+    std::vector<Direction> refuses_new;
 
     static Source of(const config::Network& network, const config::Vpc& vpc,
                      const config::Interface& interface);
@@ -64,6 +67,8 @@ class Firewall {
   Firewall& operator=(const Firewall&) = delete;
 
   Ruling judge(const Opening& opening) const;
+  // The same, for a flow that is not open yet.
+  Ruling judge_new(const Opening& opening) const;
 
   // Whether it is sure to rule as that revision did, for any flow with this peer. A small change of
   // rules then spares most flows from being judged again.

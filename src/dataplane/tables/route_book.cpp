@@ -1,6 +1,7 @@
 #include "dataplane/tables/route_book.h"
 
 #include "config/boot.h"
+#include "dataplane/tables/private_ranges.h"
 #include "net/checksum.h"
 
 namespace nimbus::dataplane {
@@ -25,13 +26,6 @@ const std::vector<Prefix>& martians() {
   static const auto all =
       parse_all({"0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/4", "255.255.255.255/32",
                  "::/127", "::ffff:0:0/96", "fe80::/10", "ff00::/8"});
-  return all;
-}
-
-// Never the Internet's (RFC 1918, RFC 6598, RFC 4193).
-const std::vector<Prefix>& private_ranges() {
-  static const auto all =
-      parse_all({"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"});
   return all;
 }
 
@@ -72,7 +66,8 @@ void add_interface(std::map<Prefix, NextHop>& hops, const config::Interface& int
   }
   for (const config::SharedAddress& one : interface.shared)
     hops[Prefix::host(one.address)] = {Kind::host, port};
-  if (interface.boots) hops[Prefix::host(config::boot::server)] = {Kind::gateway, port};
+  for (const Ip& server : {Ip(config::boot::server), Ip(config::boot::server_v6)})
+    if (interface.boots) hops[Prefix::host(server)] = {Kind::gateway, port};
   if (interface.public_address)
     hops.try_emplace(Prefix::host(*interface.public_address), NextHop{Kind::one_to_one, port});
 }

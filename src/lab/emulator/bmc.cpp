@@ -24,6 +24,7 @@ using http::Call;
 using http::Reply;
 
 constexpr size_t most_sessions = 16;
+constexpr size_t max_trusted = 10;  // As in OpenBMC's certificate manager.
 constexpr Duration task_time = 300ms;
 constexpr Duration restart_time = 1s;
 
@@ -93,7 +94,8 @@ class Service {
       return no_content();
     }
     if (call.method == "POST") return act(call);
-    const Json all = resources_of(hardware_, tasks_);
+    if (call.method == "DELETE" && trusted_.erase(call.path) > 0) return no_content();
+    const Json all = resources_of(hardware_, tasks_, trusted_);
     if (!all.contains(call.path))
       return refusal(404, "ResourceNotFound", "There is no such resource.");
     if (call.method == "PATCH") return patch(call, tag_of(all[call.path]));
@@ -156,6 +158,7 @@ class Service {
     const bool is_dpu = hardware_.is_dpu();
     if (call.path == at_.system + "/Actions/ComputerSystem.Reset") return reset(body_of(call));
     if (call.path == Paths::simple_update) return pull(body_of(call));
+    if (is_dpu && call.path == at_.truststore) return trust(body_of(call));
     if (call.path == Paths::upload) {
       part_of(call, "UpdateParameters");
       return begin_task(
@@ -191,6 +194,15 @@ class Service {
     return no_content();
   }
 
+  Reply trust(const Field& body) {
+    if (trusted_.size() == max_trusted)
+      return refusal(400, "CreateLimitReachedForResource", "The truststore is full.");
+    if (body["CertificateType"].text() != "PEM") body["CertificateType"].refuse("must be PEM");
+    const std::string path = fmt::format("{}/{}", at_.truststore, ++certificates_added_);
+    trusted_[path] = body["CertificateString"].text();
+    return json_reply(200, resources_of(hardware_, tasks_, trusted_)[path]);
+  }
+
   Reply pull(const Field& body) {
     const Hardware::Facts& settings = hardware_.settings();
     if (hardware_.is_dpu() &&
@@ -199,8 +211,10 @@ class Service {
     std::string url = body["ImageURI"].text();
     if (url.find("://") == std::string::npos)
       url = lower_case(body["TransferProtocol"].text()) + "://" + url;
-    return begin_task([this, url] {
-      const http::Response image = http::Client().send({.url = url});
+    http::Tls tls;
+    for (const auto& [path, pem] : trusted_) tls.authority_pem += pem;
+    return begin_task([this, url, tls] {
+      const http::Response image = http::Client().send({.url = url, .tls = tls});
       if (image.status != 200) fail("The transfer failed with status {}.", image.status);
       locked([&] { hardware_.flash(image.body); });
     });
@@ -241,6 +255,8 @@ class Service {
   std::string password_;
   std::deque<std::string> sessions_;
   Json tasks_ = Json::object();
+  std::map<std::string, std::string> trusted_;  // By path.
+  int certificates_added_ = 0;
   bool is_busy_ = false;
   Instant back_at_;
   std::jthread worker_;

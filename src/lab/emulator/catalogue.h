@@ -61,11 +61,18 @@ inline std::vector<std::string> all() {
 // Where a host sees its Machine's faults.
 inline constexpr const char* faults_in_host = "/run/faults";
 
+// What its firmware keeps through a loss of power. A file there says that secure boot is on.
+inline constexpr const char* firmware_in_host = "/run/firmware";
+inline constexpr const char* secure_boot_flag = "/secure-boot";
+// What a namespace runs in place of an image that needs a kernel.
+inline constexpr const char* stand_in_system = "/run/system.tar";
+
 // In the box `bmc`.
 inline std::string fault_path(const std::string& machine, const std::string& fault) {
   return fmt::format("/run/faults/{}/{}", machine, fault);
 }
 inline std::string drive_path(const std::string& box) { return "/run/drives/" + box; }
+inline std::string firmware_path(const std::string& host) { return "/run/firmware/" + host; }
 inline constexpr const char* power_socket = "/run/power.sock";
 
 }  // namespace nimbus::lab

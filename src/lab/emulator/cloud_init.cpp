@@ -15,22 +15,32 @@
 namespace nimbus::lab {
 namespace {
 
+// As cloud-init 22.4 does, it takes `nocloud` for a local source unless the mode says otherwise.
 std::string seed_url() {
-  constexpr std::string_view key = "ds=nocloud-net;s=";
-  for (const std::string& word : split(trim(read_file("/proc/cmdline")), ' '))
-    if (word.starts_with(key)) return word.substr(key.size());
+  for (const std::string& word : split(trim(read_file("/proc/cmdline")), ' ')) {
+    const auto parts = split(word, ';');
+    const bool is_remote =
+        parts.front() == "ds=nocloud-net" ||
+        (parts.front() == "ds=nocloud" && std::ranges::count(parts, "dsmode=net"));
+    for (const std::string& part : parts)
+      if (is_remote && part.starts_with("s=")) return part.substr(2);
+  }
   fail("the kernel's command line names no data source");
 }
 
-std::string await_user_data(const std::string& seed) {
-  for (Backoff backoff(50ms, 2s);; std::this_thread::sleep_for(backoff.next())) {
+// It waits for the network, and then tries eleven times.
+std::string fetch_seed(const std::string& url) {
+  for (int tries = 0; tries < 11;) {
     try {
-      http::Response response = http::Client().send({.url = seed + "user-data"});
+      http::Response response = http::Client().send({.url = url, .patience = 10min});
       if (response.status == 200) return std::move(response.body);
+      ++tries;
+      std::this_thread::sleep_for(1s);
     } catch (const http::Unanswered&) {
-      continue;  // The host has no address yet.
+      std::this_thread::sleep_for(50ms);
     }
   }
+  fail("there is nothing at {}", url);
 }
 
 void show(const Command& command) { log::info("{}", run(command).output); }
@@ -52,7 +62,8 @@ void follow(const Field& config) {
 }  // namespace
 
 void run_cloud_init() {
-  const std::string data = await_user_data(seed_url());
+  fetch_seed(seed_url() + "meta-data");
+  const std::string data = fetch_seed(seed_url() + "user-data");
   if (data.starts_with("#cloud-config")) read_yaml("user-data", data, follow);
   if (!data.starts_with("#!")) return;
   replace_file("/run/user-data", data, 0700);

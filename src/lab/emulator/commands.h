@@ -8,8 +8,12 @@ namespace nimbus::lab {
 // A Redfish service at https://ADDRESS.
 void serve_bmc(const std::string& kind, int machine, const std::string& address);
 
-// A host's firmware: it boots what its DPU serves, as process 1 of the host.
-int boot_host();
+// A host's firmware: it boots what its DPU serves, as process 1 of the host. Under secure boot it
+// trusts the certificates in the directory `keys`.
+int boot_host(const std::string& keys);
+
+// A host that is a whole computer, in QEMU.
+int run_vm(int machine);
 
 // As much of cloud-init as is `hostname`, `write_files`, `runcmd` and scripts.
 void run_cloud_init();
@@ -19,10 +23,5 @@ void run_cloud_init();
 
 // The web server that has the NodeImage and any version of any firmware.
 void serve_files(const std::string& address);
-
-// As Konnectivity does, these take an API server's calls to kubelets over connections that the
-// Nodes have opened.
-[[noreturn]] void serve_tunnel();
-[[noreturn]] void be_tunnel_agent(const std::string& kubeconfig);
 
 }  // namespace nimbus::lab

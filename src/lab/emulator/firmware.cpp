@@ -13,7 +13,6 @@
 #include "config/boot.h"
 #include "dataplane/gateway/dhcp4.h"
 #include "dataplane/gateway/dhcp6.h"
-#include "http/client.h"
 #include "lab/blueprint.h"
 #include "net/socket.h"
 
@@ -23,7 +22,7 @@ namespace {
 namespace dhcp4 = dataplane::dhcp4;
 namespace dhcp6 = dataplane::dhcp6;
 
-const Bytes user_class{'i', 'P', 'X', 'E'};
+const Bytes x86_64_http{0, 16};  // RFC 4578 §2.1
 
 std::string about(const std::string& port, const char* what) {
   return std::string(trim(read_file(fmt::format("/sys/class/net/{}/{}", port, what))));
@@ -55,12 +54,12 @@ std::optional<dhcp4::Message> ask(const std::string& port, const dhcp4::Message&
                SocketAddress(broadcast_ip4, udp_port::dhcp_server.value()), request.encode()));
 }
 
-// These return the script's URL, or nothing.
+// These return the loader's URL, or nothing.
 std::string lease_ipv4(const std::string& port) {
   dhcp4::Message request{.header = {.flags = Be16(dhcp4::Header::wants_broadcast),
                                     .client_mac = must(Mac::parse(about(port, "address")))},
                          .type = dhcp4::Type::discover,
-                         .options = {{dhcp4::user_class, user_class}}};
+                         .options = {{dhcp4::architecture, x86_64_http}}};
   const auto offer = ask(port, request);
   if (!offer || offer->header.boot_file.front() == 0) return {};
   request.type = dhcp4::Type::request;
@@ -77,7 +76,7 @@ std::string lease_ipv4(const std::string& port) {
 
 std::string ask_ipv6(const std::string& port) {
   const dhcp6::Message request{
-      dhcp6::Type::information_request, 1, {{dhcp6::user_class, user_class}}};
+      dhcp6::Type::information_request, 1, {{dhcp6::architecture, x86_64_http}}};
   const sockaddr_in6 own{.sin6_family = AF_INET6,
                          .sin6_port = htons(udp_port::dhcp6_client.value())};
   const sockaddr_in6 servers{
@@ -93,34 +92,14 @@ std::string ask_ipv6(const std::string& port) {
   return text.insert(text.find(']'), "%25" + port);
 }
 
-std::string fetch(const std::string& url) {
-  http::Response response = http::Client().send({.url = url, .patience = 20s});
-  if (response.status != 200) fail("{} answered {}", url, response.status);
-  return std::move(response.body);
-}
-
-Loaded run_script(const std::string& url) {
-  const std::string base = url.substr(0, url.rfind('/') + 1);
-  Loaded loaded;
-  for (const std::string& line : split(fetch(url), '\n')) {
-    const auto words = split(line, ' ');
-    if (words[0] == "boot") return loaded;
-    if (words.size() < 2) continue;
-    const std::string file = fetch(base + words[1]);
-    log::info("{} {}: {} bytes", words[0], base + words[1], file.size());
-    if (words[0] == "kernel") loaded.command_line = join(std::span(words).subspan(2), " ");
-    if (words[0] == "initrd") loaded.image = file;
-  }
-  fail("{} does not boot", url);
-}
-
-std::optional<Loaded> load_by(const std::string& port, std::string& last_problem) {
+std::optional<Loaded> load_by(const std::string& port, const std::string& keys,
+                              std::string& last_problem) {
   std::optional<Loaded> loaded;
   try {
     if (about(port, "carrier") != "1") return std::nullopt;
     std::string url = lease_ipv4(port);
     if (url.empty()) url = ask_ipv6(port);
-    if (!url.empty()) loaded = run_script(url);
+    if (!url.empty()) loaded = run_loader(url, keys);
   } catch (const Failure& problem) {
     if (std::exchange(last_problem, problem.what()) != problem.what())
       log::warning("{}: {}", port, problem.what());
@@ -131,10 +110,10 @@ std::optional<Loaded> load_by(const std::string& port, std::string& last_problem
 
 }  // namespace
 
-Loaded load_from_network() {
+Loaded load_from_network(const std::string& keys) {
   for (std::string last_problem;; std::this_thread::sleep_for(100ms))
     for (int port = 0; port < ports_per_host; ++port)
-      if (auto loaded = load_by(fmt::format("eth{}", port), last_problem)) return *loaded;
+      if (auto loaded = load_by(fmt::format("eth{}", port), keys, last_problem)) return *loaded;
 }
 
 }  // namespace nimbus::lab

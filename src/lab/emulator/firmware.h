@@ -1,16 +1,12 @@
-// What iPXE would do in a host: ask each port by DHCP, fetch the script, and fetch what that names.
+// What UEFI's HTTP boot would do in a host: ask each port by DHCP, and run the loader that it
+// names.
 #pragma once
 
-#include <string>
+#include "lab/emulator/loaders.h"
 
 namespace nimbus::lab {
 
-struct Loaded {
-  std::string command_line;
-  std::string image;
-};
-
 // It keeps trying, and leaves the ports with no address.
-Loaded load_from_network();
+Loaded load_from_network(const std::string& keys);
 
 }  // namespace nimbus::lab

@@ -96,6 +96,8 @@ void Hardware::power_on() {
                                    !has_fault(fault::no_boot);
   if (!is_dpu_ && settings["BootSourceOverrideEnabled"] == "Once")
     set("BootSourceOverrideEnabled", "Disabled");
+  if (const std::string flag = firmware_path(box_) + secure_boot_flag; !is_dpu_)
+    settings["SecureBoot"] == "Enabled" ? write_file(flag, "") : remove_tree(flag);
   if (boots) switch_box("power-on");
   state_["bmc"]["power"] = "On";
   save();

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "lab/emulator/catalogue.h"
 #include "lab/emulator/commands.h"
 #include "lab/emulator/firmware.h"
 #include "lab/mounts.h"
@@ -37,24 +38,27 @@ void shield_kernel_settings() {
   show_instead("/proc/sys/kernel/random/boot_id", read_file("/proc/sys/kernel/random/uuid"));
 }
 
-[[noreturn]] void be_first_process() {
+[[noreturn]] void be_first_process(const std::string& keys) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   mount_at("/proc", "proc", "proc", MS_NOSUID | MS_NODEV);
   shield_kernel_settings();
-  const Loaded loaded = load_from_network();
+  const Loaded loaded = load_from_network(keys);
   show_instead("/proc/cmdline", loaded.command_line + "\n");
   make_directories("/run/image");
-  run_checked({"tar", "--extract", "--directory", "/run/image"}, loaded.image);
+  constexpr size_t magic_of_tar = 257;
+  const bool is_a_tar = loaded.image.find("ustar", magic_of_tar) == magic_of_tar;
+  run_checked({"tar", "--extract", "--directory", "/run/image"},
+              is_a_tar ? loaded.image : read_file(stand_in_system));
   log::info("booting with {}", loaded.command_line);
   become({"/run/image/init"});
 }
 
 }  // namespace
 
-int boot_host() {
+int boot_host(const std::string& keys) {
   checked(unshare(CLONE_NEWPID | CLONE_NEWIPC), "make the host's namespaces");
   const pid_t first = checked(fork(), "start the host");
-  if (first == 0) be_first_process();
+  if (first == 0) be_first_process(keys);
   return wait_for_exit(first);
 }
 

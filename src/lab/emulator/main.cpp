@@ -37,6 +37,7 @@ int main(int argc, char** argv) {
   std::string kind;
   std::string address;
   std::string kubeconfig;
+  std::string keys;
   int machine = 0;
   nimbus::CommandLine root("nimbus-emulator",
                            "Stands in for hardware. The lab runs it in its boxes.");
@@ -48,7 +49,14 @@ int main(int argc, char** argv) {
       .option("--address", address, "Its IPv4 address")
       .required()
       .action(succeeding([&] { serve_bmc(kind, machine, address); }));
-  root.subcommand("host", "Boot a host from its DPU").action(boot_host);
+  root.subcommand("host", "Boot a host from its DPU")
+      .option("--keys", keys, "A directory of the certificates that secure boot trusts")
+      .required()
+      .action([&] { return boot_host(keys); });
+  root.subcommand("vm", "Be a host in QEMU")
+      .number("--machine", machine, 1, 99, "Of which Machine")
+      .required()
+      .action([&] { return run_vm(machine); });
   root.subcommand("cloud-init", "Follow a host's cloud-init data")
       .action(succeeding(run_cloud_init));
   root.subcommand("problem-detector", "Report this host's faults as conditions of its Node")
@@ -59,11 +67,5 @@ int main(int argc, char** argv) {
       .option("--address", address, "IP:PORT")
       .required()
       .action(succeeding([&] { serve_files(address); }));
-  root.subcommand("tunnel-server", "Take an API server's calls to kubelets")
-      .action(succeeding(serve_tunnel));
-  root.subcommand("tunnel-agent", "Bring those calls to this Node")
-      .option("--kubeconfig", kubeconfig, "Names the API server")
-      .required()
-      .action(succeeding([&] { be_tunnel_agent(kubeconfig); }));
   return root.run(argc, argv);
 }

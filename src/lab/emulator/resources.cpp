@@ -1,5 +1,7 @@
 #include "lab/emulator/resources.h"
 
+#include "base/x509.h"
+
 #include "base/json.h"
 #include "lab/emulator/catalogue.h"
 
@@ -17,7 +19,7 @@ class Tree {
  public:
   explicit Tree(const Hardware& hardware) : hardware_(hardware), at_(hardware.is_dpu()) {}
 
-  Json build(const Json& tasks) {
+  Json build(const Json& tasks, const std::map<std::string, std::string>& trusted) {
     add_services();
     for (const auto& [path, task] : tasks.items()) add_member(path, "Task", task);
     add_system();
@@ -26,6 +28,11 @@ class Tree {
       add_bluefield();
     else
       add_drive();
+    for (const auto& [path, pem] : trusted)
+      add_member(path, "Certificate",
+                 {{"CertificateString", pem},
+                  {"CertificateType", "PEM"},
+                  {"Subject", {{"CommonName", x509::common_name_of(pem)}}}});
     return std::move(all_);
   }
 
@@ -150,6 +157,8 @@ class Tree {
           {{"#Mode.Set", target(at_.nvidia + "/Actions/Mode.Set")},
            {"#HostRshim.Set", target(at_.nvidia + "/Actions/HostRshim.Set")}}}});
     all_[at_.manager]["Oem"]["Nvidia"] = link(at_.manager + "/Oem/Nvidia");
+    all_[at_.manager]["Oem"]["OpenBmc"]["Certificates"] = link(at_.truststore);
+    add_collection(at_.truststore, "Certificate");
     add(at_.manager + "/Oem/Nvidia", "NvidiaManager",
         {{"BmcRShim", {{"BmcRShimEnabled", settings.at("BmcRShim") == "true"}}}});
   }
@@ -166,8 +175,9 @@ Paths::Paths(bool is_dpu)
       manager(fmt::format("{}/Managers/{}", root, is_dpu ? "Bluefield_BMC" : "1")),
       chassis(fmt::format("{}/Chassis/{}", root, is_dpu ? "Card1" : "1")) {}
 
-Json resources_of(const Hardware& hardware, const Json& tasks) {
-  return Tree(hardware).build(tasks);
+Json resources_of(const Hardware& hardware, const Json& tasks,
+                  const std::map<std::string, std::string>& trusted) {
+  return Tree(hardware).build(tasks, trusted);
 }
 
 }  // namespace nimbus::lab

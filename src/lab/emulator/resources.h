@@ -14,6 +14,7 @@ struct Paths {
   std::string manager;
   std::string chassis;
   std::string drive = chassis + "/Drives/Disk.Bay.0";
+  std::string truststore = manager + "/Truststore/Certificates";
   std::string nvidia = system + "/Oem/Nvidia";
 
   static constexpr const char* root = "/redfish/v1";
@@ -24,7 +25,9 @@ struct Paths {
       "/redfish/v1/UpdateService/Actions/UpdateService.SimpleUpdate";
 };
 
-// An object with a member for each path. `tasks` has those of the tasks.
-Json resources_of(const Hardware& hardware, const Json& tasks);
+// An object with a member for each path. `tasks` has those of the tasks, and `trusted` those of the
+// truststore's certificates.
+Json resources_of(const Hardware& hardware, const Json& tasks,
+                  const std::map<std::string, std::string>& trusted = {});
 
 }  // namespace nimbus::lab

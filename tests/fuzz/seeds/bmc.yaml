@@ -38,7 +38,7 @@
   Temperatures: [{Name: t, ReadingCelsius: 9, Status: {Health: Critical, Conditions: [{Message: m}]}}]
 /manager:
   LastResetTime: "1"
-  Oem: {Nvidia: {"@odata.id": /nvidia}}
+  Oem: {Nvidia: {"@odata.id": /nvidia}, OpenBmc: {Certificates: {"@odata.id": /tasks}}}
   Actions: {"#Manager.Reset": {target: /refused}}
 /updates:
   MultipartHttpPushUri: /task

@@ -45,3 +45,16 @@
   spec: {username: u, signerName: s, request: YWRtaW4=, usages: [client auth]}
   status: {conditions: [{type: Approved}], certificate: YWRtaW4=}
 - {kind: Recovery, spec: {proceed: false}}
+- kind: NodeImage
+  spec:
+    kernel: {url: "https://a/b", sha256: "0000000000000000000000000000000000000000000000000000000000000000"}
+    image: {url: "https://a/c", sha256: "0000000000000000000000000000000000000000000000000000000000000000"}
+- kind: AddressRecord
+  spec:
+    zone: a
+    prefix: 203.0.113.128/32
+    grants:
+      - {tenant: a, tenantUid: b, holder: c, prefix: 203.0.113.128/32, ports: 1024-5055, from: "2030-01-02T03:04:05Z", until: "2030-01-02T03:04:06Z"}
+- kind: ResourceQuota
+  metadata: {annotations: {nimbus.dev/defaults: '{"count/vpcs.nimbus.dev": 64}'}}
+  spec: {hard: {count/vpcs.nimbus.dev: 1k}}

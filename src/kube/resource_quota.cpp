@@ -1,0 +1,34 @@
+#include "kube/resource_quota.h"
+
+#include "base/json.h"
+#include "kube/scheduling.h"
+
+namespace nimbus::kube {
+namespace {
+
+ResourceQuota::Amounts read_amounts(const Field& field) {
+  ResourceQuota::Amounts amounts = read_resources(field);
+  for (auto& [name, thousandths] : amounts) thousandths /= 1000;
+  return amounts;
+}
+
+}  // namespace
+
+ResourceQuota ResourceQuota::read(const Field& object) {
+  ResourceQuota quota{.meta = Meta::read(object)};
+  quota.hard = read_amounts(object["spec"]["hard"]);
+  quota.used = read_amounts(object["status"]["used"]);
+  if (const Field defaults = object["metadata"]["annotations"][defaults_annotation])
+    quota.defaults = read_amounts(Field::parse_json(defaults.text()));
+  return quota;
+}
+
+Json ResourceQuota::to_json() const {
+  Json json;
+  for (const auto& [name, amount] : defaults)
+    json["spec"]["hard"][name] = std::to_string(hard.at(name));
+  json["metadata"]["annotations"][defaults_annotation] = serialise(defaults);
+  return json;
+}
+
+}  // namespace nimbus::kube

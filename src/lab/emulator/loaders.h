@@ -1,0 +1,16 @@
+// Follows a chain of loaders as they would themselves: shim and GRUB, or iPXE. Under secure boot it
+// refuses, by sbverify, each that no trusted key has signed, and then the kernel.
+#pragma once
+
+#include <string>
+
+namespace nimbus::lab {
+
+struct Loaded {
+  std::string command_line;
+  std::string image;
+};
+
+Loaded run_loader(const std::string& url, const std::string& keys);
+
+}  // namespace nimbus::lab

@@ -1,0 +1,60 @@
+// What is beyond the edge: a router, a DNS server and a registry.
+#include "base/json.h"
+#include "lab/blueprint.h"
+#include "lab/place.h"
+
+namespace nimbus::lab {
+namespace {
+
+void add_resolver(Box& box) {
+  box.ip_commands.push_back(fmt::format("address add {}/32 dev lo", resolver_address));
+  box.files["/etc/resolv.conf"] = fmt::format("nameserver {}\n", resolver_address);
+  box.files["/etc/dnsmasq.conf"] = fmt::format(R"(listen-address={}
+bind-interfaces
+no-resolv
+no-hosts
+local=/#/
+host-record=www.test,198.51.100.1,2001:db8:ffff::1
+host-record=registry.test,{}
+log-facility=-
+)",
+                                               resolver_address, registry_address);
+  box.processes.push_back({"dns", {program("dnsmasq"), "--keep-in-foreground"}});
+}
+
+// It starts with links to the images that set-up has made, and what is pushed lasts as the lab
+// does.
+void add_registry(Box& box) {
+  box.ip_commands.push_back(fmt::format("address add {}/32 dev lo", registry_address));
+  box.files["/etc/registry.yaml"] =
+      serialise({{"version", "0.1"},
+                 {"log", {{"level", "warn"}}},
+                 {"storage", {{"filesystem", {{"rootdirectory", "/run/registry"}}}}},
+                 {"http", {{"addr", fmt::format("{}:80", registry_address)}}}});
+  box.setup.push_back({"cp", "--recursive", "--symbolic-link", tool("registry"), "/run/registry"});
+  box.processes.push_back(
+      {"registry", {tool("servers/usr/bin/docker-registry"), "serve", "/etc/registry.yaml"}});
+}
+
+}  // namespace
+
+Box internet_box(const Supplies& supplies) {
+  Box box{.name = "internet"};
+  box.sysctls = {{"ipv4/ip_forward", "1"}, {"ipv6/conf/all/forwarding", "1"}};
+  skip_duplicate_detection(box);
+  box.ip_commands = {"link set eth0 up", "address add 198.51.100.1/31 dev eth0",
+                     "address add 2001:db8:ffff::1/127 dev eth0 nodad",
+                     "route add 203.0.113.0/24 via 198.51.100.0",
+                     "route add 2001:db8::/33 via fe80::1 dev eth0"};
+  finish_packets_in_software(box, "eth0");
+  for (const ControlPlane& plane : supplies.planes) {
+    if (plane.is_management()) continue;
+    box.ip_commands.push_back(fmt::format("link set {0} up\naddress add {1}/31 dev {0}", plane.name,
+                                          plane.overlay_gateway()));
+  }
+  add_resolver(box);
+  add_registry(box);
+  return box;
+}
+
+}  // namespace nimbus::lab

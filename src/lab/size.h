@@ -1,0 +1,33 @@
+// How large a lab is, how much memory that takes, and how much there is.
+#pragma once
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace nimbus::lab {
+
+inline constexpr int usual_machines = 4;
+inline constexpr int most_machines = 32;
+inline constexpr int vm_mebibytes = 2560;
+
+struct Size {
+  int machines = usual_machines;
+  int vms = 0;  // The first so many.
+  // Only the hardware and the management cluster, with nothing declared.
+  bool is_bare = false;
+
+  bool is_vm(int machine) const { return machine <= vms; }
+  // With VMs, each DPU's drive holds the reference image, and drives are in memory.
+  long mebibytes() const {
+    return 1800L + (vms > 0 ? 800L : 400L) * machines + (vm_mebibytes + 500L) * vms;
+  }
+};
+
+inline long available_mebibytes() {
+  for (const std::string& line : split(read_file("/proc/meminfo"), '\n'))
+    if (line.starts_with("MemAvailable:")) return std::stol(split(line, ':').back()) / 1024;
+  fail("/proc/meminfo does not say how much memory is available");
+}
+
+}  // namespace nimbus::lab

@@ -1,0 +1,33 @@
+#include <csignal>
+
+#include "base/command_line.h"
+#include "tunnel/tunnel.h"
+
+int main(int argc, char** argv) {
+  using namespace nimbus;
+  const std::string pki = "/etc/kubernetes/pki/";
+  const std::string of_kubelet = "/var/lib/kubelet/pki/kubelet-client-current.pem";
+  tunnel::TlsFiles server{pki + "ca.crt", pki + "apiserver.crt", pki + "apiserver.key"};
+  tunnel::TlsFiles agent{pki + "ca.crt", of_kubelet, of_kubelet};
+  std::string address = "[::]:8132";
+  std::string socket = "/run/nimbus-tunnel/socket";
+  const auto with_files = [](CommandLine command, tunnel::TlsFiles& files) {
+    command.option("--authority", files.authority, "The cluster's authority; kubeadm's by default");
+    command.option("--certificate", files.certificate, "Its certificate; kubeadm's by default");
+    command.option("--key", files.key, "The key of that");
+    return command;
+  };
+
+  std::signal(SIGPIPE, SIG_IGN);
+  CommandLine root("nimbus-tunnel", "Lets an API server call into its cluster's VPC.");
+  with_files(root.subcommand("server", "Run beside an API server, with its certificate"), server)
+      .option("--listen", address, "IP:PORT for agents; port 8132 of every address by default")
+      .option("--socket", socket, "The Unix socket that the API server's egress config names")
+      .action(
+          [&]() -> int { tunnel::run_server(must(IpAndPort::parse(address)), socket, server); });
+  with_files(root.subcommand("agent", "Run on a Node, with its kubelet's certificate"), agent)
+      .option("--server", address, "IP:PORT of the server")
+      .required()
+      .action([&]() -> int { tunnel::run_agent(must(IpAndPort::parse(address)), agent); });
+  return root.run(argc, argv);
+}
