@@ -180,6 +180,11 @@ spec:
                   type: object
                   maxProperties: @max_host_ports@
                   additionalProperties: {type: string, enum: [NatPortsExhausted, FlowTableFull]}
+                natDemand:
+                  description: By host port, whether it needs another NAT block, or has one to spare.
+                  type: object
+                  maxProperties: @max_host_ports@
+                  additionalProperties: {type: string, enum: [More, Fewer]}
                 publicKeys:
                   description: Its X25519 public key; during a rotation, the old one and the new.
                   type: array

@@ -98,6 +98,16 @@ spec:
                   properties:
                     address: {type: string, description: An address that other Nodes use too.}
                     ports: {type: string, description: The range that is its alone.}
+                extraNat:
+                  description: Further blocks, which it has while it is busy.
+                  type: array
+                  maxItems: @max_nat_blocks@
+                  items:
+                    type: object
+                    required: [address, ports]
+                    properties:
+                      address: {type: string, description: An address that other Nodes use too.}
+                      ports: {type: string, description: The range that is its alone.}
                 publicAddress: {type: string, description: "That of its PublicIP, if it has one."}
                 conditions:
                   description: Holds the Ready condition, whose message says what is wrong and what to do.

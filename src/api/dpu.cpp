@@ -125,6 +125,7 @@ Dpu::Status read_dpu_status(const Field& field) {
   status.config_level = field["configLevel"].value_or(1);
   status.lost_state = field["lostState"].text_or_empty();
   status.nat_holders = field["natHolders"].texts();
+  status.nat_demand = field["natDemand"].texts();
   return status;
 }
 
@@ -203,6 +204,7 @@ Json Dpu::Status::to_json() const {
   if (config_level > 1) json["configLevel"] = config_level;
   if (!lost_state.empty()) json["lostState"] = lost_state;
   if (!nat_holders.empty()) json["natHolders"] = nat_holders;
+  if (!nat_demand.empty()) json["natDemand"] = nat_demand;
   return json;
 }
 
@@ -247,7 +249,8 @@ std::vector<std::string> Membership::groups_of(const Dpu::Spec& dpu, bool releas
   for (const Binding& binding : dpu.bindings) {
     if (binding.releasing && !releasing_too) continue;
     groups.insert(vpc_group(binding.vpc_uid));
-    if (const auto nat = binding.nat_block()) groups.insert(nat_group(dpu.zone, nat->address));
+    for (const config::NatBlock& block : binding.nat_blocks())
+      groups.insert(nat_group(dpu.zone, block.address));
   }
   return {groups.begin(), groups.end()};
 }

@@ -34,9 +34,11 @@ struct Binding {
 
   const config::Interface& interface() const { return vpc.interfaces.front(); }
   config::Interface& interface() { return vpc.interfaces.front(); }
-  // Whether it is in use or still pending.
-  std::optional<config::NatBlock> nat_block() const {
-    return pending_nat ? pending_nat->block : interface().nat;
+  // Those in use, and any that is pending.
+  std::vector<config::NatBlock> nat_blocks() const {
+    std::vector<config::NatBlock> all = interface().nat_blocks();
+    if (pending_nat) all.push_back(pending_nat->block);
+    return all;
   }
   bool operator==(const Binding&) const = default;
 };
@@ -73,6 +75,12 @@ struct BootReport {
 
   bool operator==(const BootReport&) const = default;
 };
+
+// What a DPU asks for one host port. For `fewer`, the last block has no flows.
+namespace nat_demand {
+inline constexpr const char* more = "More";
+inline constexpr const char* fewer = "Fewer";
+}  // namespace nat_demand
 
 // The reasons in a DPU's Ready condition. It is Ready for the first two.
 namespace dpu_reason {
@@ -137,6 +145,7 @@ struct Dpu {
     int config_level = 1;
     std::string lost_state;
     std::map<std::string, std::string> nat_holders;  // A nat_digest(), by the address.
+    std::map<std::string, std::string> nat_demand;   // By host port.
 
     Json to_json() const;
     bool operator==(const Status&) const = default;

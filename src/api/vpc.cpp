@@ -124,6 +124,7 @@ VpcAttachment VpcAttachment::read(const Field& object) {
     attachment.status.attached.push_back(
         {segment["subnet"].as<Prefix>(), segment["gateway"].as<Ip>()});
   if (status["nat"]) attachment.status.nat = config::read_nat_block(status["nat"]);
+  attachment.status.extra_nat = status["extraNat"].each(config::read_nat_block);
   attachment.status.public_address = status["publicAddress"].maybe<Ip4>();
   return attachment;
 }
@@ -135,6 +136,8 @@ Json VpcAttachment::Status::to_json() const {
             {"addresses", addresses},
             {"publicAddress", public_address}};
   if (nat) json["nat"] = config::to_json(*nat);
+  for (const config::NatBlock& block : extra_nat)
+    json["extraNat"].push_back(config::to_json(block));
   for (const Prefix& block : routed) json["routed"].push_back(block);
   for (const config::Segment& segment : attached)
     json["attached"].push_back({{"subnet", segment.subnet}, {"gateway", segment.gateway}});

@@ -88,6 +88,7 @@ struct VpcAttachment {
     std::vector<config::Segment> attached;
     std::optional<config::NatBlock> nat;
     std::optional<Ip4> public_address;
+    std::vector<config::NatBlock> extra_nat;
 
     Json to_json() const;
     bool operator==(const Status&) const = default;

@@ -106,11 +106,16 @@ class Checker {
   }
 
   void check_public_addresses(const Interface& interface, const Field& field) {
-    for (const auto& [address, is_public] : interface.shared) {
-      if (is_public && (!interface.stateful || !network_.internet))
+    for (const SharedAddress& shared : interface.shared) {
+      if (!interface.stateful && shared != SharedAddress{shared.address, shared.is_public})
+        field["shared"].refuse("ports, sources, clientAffinity and draining need `stateful: true`");
+      if (shared.is_public && (!interface.stateful || !network_.internet))
         field["shared"].refuse("a public one needs `stateful: true` and `internet`");
-      if (is_public) claim(Prefix::host(address), field["shared"]);
+      if (shared.is_public) claim(Prefix::host(shared.address), field["shared"]);
     }
+    if (!interface.nat && !interface.extra_nat.empty()) field["extraNat"].refuse("needs `nat`");
+    if (interface.is_nat_draining && interface.extra_nat.empty())
+      field["natDraining"].refuse("needs `extraNat`");
     if (!interface.nat && !interface.public_address && interface.public_prefixes.empty()) return;
     if (!interface.stateful || !network_.internet)
       field.refuse("nat, publicAddress and publicPrefixes need `stateful: true` and `internet`");
@@ -124,13 +129,18 @@ class Checker {
         field["publicPrefixes"].refuse("{} is not a subnet or block of this interface", prefix);
       claim(prefix, field["publicPrefixes"]);
     }
-    if (!interface.nat) return;
-    if (std::ranges::count(blocks_, interface.nat->address, &NatBlock::address) == 0)
-      claim(Prefix::host(interface.nat->address), field["nat"]["address"]);
+    if (interface.nat) check_nat_block(*interface.nat, field["nat"]);
+    for (size_t i = 0; const Field& extra : field["extraNat"].items())
+      check_nat_block(interface.extra_nat[i++], extra);
+  }
+
+  void check_nat_block(const NatBlock& block, const Field& field) {
+    if (std::ranges::count(blocks_, block.address, &NatBlock::address) == 0)
+      claim(Prefix::host(block.address), field["address"]);
     for (const NatBlock& other : blocks_)
-      if (other.overlaps(*interface.nat))
-        field["nat"]["ports"].refuse("overlap {} of another interface", other.ports.text());
-    blocks_.push_back(*interface.nat);
+      if (other.overlaps(block))
+        field["ports"].refuse("overlap {} of another block", other.ports.text());
+    blocks_.push_back(block);
   }
 
   void claim(const Prefix& prefix, const Field& field) {

@@ -8,6 +8,12 @@ const HostAddress* Interface::address(Family family) const {
   return nullptr;
 }
 
+std::vector<NatBlock> Interface::nat_blocks() const {
+  std::vector<NatBlock> all = extra_nat;
+  if (nat) all.insert(all.begin(), *nat);
+  return all;
+}
+
 bool Interface::owns(const Ip& ip) const {
   const auto in_block = [&](const Prefix& block) { return block.contains(ip); };
   const auto on_segment = [&](const Segment& segment) {
@@ -40,7 +46,9 @@ std::vector<Prefix> Vpc::exposed(const Interface& interface) const {
     all.push_back(Prefix::host(*interface.public_address));
   for (const SharedAddress& one : interface.shared)
     if (public_services && one.is_public) all.push_back(Prefix::host(one.address));
-  if (interface.nat) all.push_back(Prefix::host(interface.nat->address));
+  for (const NatBlock& block : interface.nat_blocks())
+    if (std::ranges::count(all, Prefix::host(block.address)) == 0)
+      all.push_back(Prefix::host(block.address));
   return all;
 }
 

@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "config/encryption.h"
+#include "config/load_balancer.h"
 #include "config/policy.h"
 
 namespace nimbus::config {
 
 // Rises whenever a DPU can be asked for something new. Release d1cc057 has level 1; level 2 adds an
-// interface's `refusesNew`, and a boot order's `shim`, `grub`, `root` and `macs`.
+// interface's `refusesNew`, `extraNat`, `natDraining` and `backends`, all of a shared address but
+// `address` and `public`, and a boot order's `shim`, `grub`, `root` and `macs`.
 inline constexpr int level = 2;
 
 // An address that DHCP hands to the host, in a subnet that it shares with its gateway alone.
@@ -44,14 +46,6 @@ struct NatBlock {
   auto operator<=>(const NatBlock&) const = default;
 };
 
-// An address that several hosts may have at once, as a load balancer's is. It is not translated.
-struct SharedAddress {
-  Ip address;
-  bool is_public = false;
-
-  bool operator==(const SharedAddress&) const = default;
-};
-
 struct Interface {
   std::string port;
   Mac mac;
@@ -65,9 +59,12 @@ struct Interface {
   bool stateful = true;
   std::vector<std::string> policies;  // Their ids, in order.
   std::optional<NatBlock> nat;
+  std::vector<NatBlock> extra_nat;      // Each is used once those before it are full.
+  bool is_nat_draining = false;         // The last of those takes no new flow.
   std::optional<Ip4> public_address;    // Stands, one to one, for its own IPv4 address.
   std::vector<Prefix> public_prefixes;  // Those of its own that need no translation.
   std::vector<SharedAddress> shared;
+  Backends backends;
   // The directions in which its connections go on, but no new one opens except to a service.
   std::vector<Direction> refuses_new;
 
@@ -80,6 +77,8 @@ struct Interface {
     const auto found = std::ranges::find(shared, ip, &SharedAddress::address);
     return found == shared.end() ? nullptr : &*found;
   }
+  // The first, and then the extra ones.
+  std::vector<NatBlock> nat_blocks() const;
   // Whether the host, or anything on it, may use this address.
   bool owns(const Ip& ip) const;
   // Everything that lives behind this interface alone.

@@ -9,7 +9,8 @@ namespace {
 // Their routes fit in one DHCP reply.
 constexpr size_t max_address_space = limits::max_vpc_prefixes + limits::max_public_prefixes;
 constexpr size_t most_members = 65'536;
-constexpr size_t most_nat_holders = 4096;
+constexpr size_t most_nat_holders =
+    limits::max_host_ports * limits::max_nat_blocks * limits::max_nat_holders;
 constexpr size_t most_static_routes = 200'000;
 
 Mac read_unicast_mac(const Field& field) {
@@ -57,13 +58,6 @@ Segment read_segment(const Field& field) {
   return {subnet, read_address_in(field["gateway"], subnet)};
 }
 
-SharedAddress read_shared_address(const Field& field) {
-  field.allow_only({"address", "public"});
-  const auto address = field["address"].as<Ip>();
-  if (address.is_v4()) read_unicast(field["address"]);
-  return {address, field["public"].value_or(false)};
-}
-
 Direction read_direction(const Field& field) {
   constexpr std::array<std::string_view, 2> names{name(directions[0]), name(directions[1])};
   return field.one_of<Direction>(names);
@@ -72,7 +66,7 @@ Direction read_direction(const Field& field) {
 Interface read_interface(const Field& field) {
   field.allow_only({"port", "mac", "primary", "addresses", "routed", "attached", "id", "stateful",
                     "policies", "nat", "publicAddress", "publicPrefixes", "shared", "boots",
-                    "refusesNew"});
+                    "refusesNew", "extraNat", "natDraining", "backends"});
   Interface interface;
   interface.port = field["port"].text();
   interface.mac = read_unicast_mac(field["mac"]);
@@ -85,9 +79,12 @@ Interface read_interface(const Field& field) {
   interface.stateful = field["stateful"].value_or(true);
   interface.policies = field["policies"].list<std::string>(limits::max_policies);
   if (field["nat"]) interface.nat = read_nat_block(field["nat"]);
+  interface.extra_nat = field["extraNat"].each(read_nat_block, limits::max_nat_blocks - 1);
+  interface.is_nat_draining = field["natDraining"].value_or(false);
   if (field["publicAddress"]) interface.public_address = read_unicast(field["publicAddress"]);
   interface.public_prefixes = field["publicPrefixes"].list<Prefix>(limits::max_blocks);
   interface.shared = field["shared"].each(read_shared_address, limits::max_shared_addresses);
+  interface.backends = read_backends(field["backends"]);
   interface.refuses_new = field["refusesNew"].each(read_direction, directions.size());
   return interface;
 }

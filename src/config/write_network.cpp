@@ -30,9 +30,11 @@ Json interface_to_json(const Interface& interface) {
   for (const Direction direction : interface.refuses_new)
     json["refusesNew"].push_back(name(direction));
   if (interface.nat) json["nat"] = to_json(*interface.nat);
+  for (const NatBlock& block : interface.extra_nat) json["extraNat"].push_back(to_json(block));
+  if (interface.is_nat_draining) json["natDraining"] = true;
   if (interface.public_address) json["publicAddress"] = *interface.public_address;
-  for (const auto& [address, is_public] : interface.shared)
-    json["shared"].push_back({{"address", address}, {"public", is_public}});
+  for (const SharedAddress& shared : interface.shared) json["shared"].push_back(to_json(shared));
+  if (interface.backends != Backends()) json["backends"] = to_json(interface.backends);
   return json;
 }
 

@@ -1,7 +1,7 @@
 add_library(nimbus_planners
   cluster/attachments.cpp cluster/clusters.cpp cluster/load_balancers.cpp cluster/node_conditions.cpp cluster/nodes.cpp
   cluster/pods.cpp cluster/pool_metadata.cpp cluster/signals.cpp
-  internet/allocator.cpp internet/connect.cpp internet/ledger.cpp internet/nat_holders.cpp
+  internet/allocator.cpp internet/connect.cpp internet/ledger.cpp internet/nat_blocks.cpp internet/nat_holders.cpp
   internet/public_ips.cpp internet/public_prefixes.cpp internet/records.cpp
   machine/boot.cpp machine/boot_steps.cpp machine/node_config.cpp machine/checks.cpp machine/dpus.cpp machine/enrolment.cpp machine/lifecycle.cpp
   machine/programs.cpp machine/remedies.cpp machine/rollouts.cpp machine/situation.cpp

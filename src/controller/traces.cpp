@@ -7,7 +7,7 @@ namespace {
 
 constexpr Duration patience = 15s;
 constexpr Duration lifetime = 2min;
-constexpr int most_hops = 4;
+constexpr int most_hops = 8;  // A load balancer's hosts may pass a datagram on five times.
 // All tenants share an edge's probes.
 constexpr int max_probes_on_an_edge = api::Dpu::most_probes / 4;
 

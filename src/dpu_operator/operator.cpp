@@ -139,7 +139,7 @@ api::Dpu::Probes Operator::answer_probes(const api::Dpu& dpu) const {
   return answers;
 }
 
-DataplaneState Operator::observe_dataplane() const try {
+DataplaneState Operator::observe_dataplane() try {
   const Field status = dataplane_.status();
   DataplaneState state;
   state.version = status["version"].text();
@@ -154,6 +154,7 @@ DataplaneState Operator::observe_dataplane() const try {
   for (const Field& port : status["ports"].items())
     state.dhcp_replies[port["name"].text()] = port["dhcpReplies"].value_or<uint64_t>(0);
   state.shortages = shortages_in(status);
+  state.nat_demand = nat_demand_.observe(status, Clock::now());
   state.public_keys = status["encryption"]["publicKeys"].list<config::PublicKey>();
   return state;
 } catch (const Failure& problem) {
@@ -243,6 +244,7 @@ void Operator::store_status(const api::Dpu& dpu, api::Dpu::Status status, Instan
   status.config_level = 1;
   status.lost_state.clear();
   status.nat_holders.clear();
+  status.nat_demand.clear();
   status.boot = {status.boot.id, status.boot.problem};
   if (const auto stored = kube::update_status(client_, dpu, status)) link_.note_write(*stored);
 }

@@ -7,6 +7,7 @@
 #include "dpu_operator/fabric.h"
 #include "dpu_operator/flaps.h"
 #include "dpu_operator/management_link.h"
+#include "dpu_operator/nat_demand.h"
 #include "dpu_operator/rule_sets.h"
 #include "metrics/observation.h"
 
@@ -35,7 +36,7 @@ class Operator {
   void obey(const Briefing& briefing, DataplaneState& dataplane, Instant now);
   std::optional<config::Network> wanted_network(const Briefing& briefing);
   api::Dpu::Probes answer_probes(const api::Dpu& dpu) const;
-  DataplaneState observe_dataplane() const;
+  DataplaneState observe_dataplane();
   void converge(const config::Network& wanted, DataplaneState& dataplane, Instant now);
   std::set<std::string> flapping_uplinks(const api::Dpu& dpu, Instant now);
   void tune(const api::Dpu& dpu, const DataplaneState& dataplane) const;
@@ -51,6 +52,7 @@ class Operator {
   Fabric fabric_;
   BootFiles boot_files_;
   std::map<std::string, FlapDetector> flaps_;
+  NatDemand nat_demand_;
   std::optional<api::Dpu::Status> status_;
   uint64_t configs_applied_ = 0;
   uint64_t configs_refused_ = 0;

@@ -152,7 +152,8 @@ api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane
                           ? std::min(dataplane.config_level, config::level)
                           : dpu.status.config_level,
       .lost_state = dataplane.lost_state,
-      .nat_holders = dataplane.nat_holders.value_or(dpu.status.nat_holders)};
+      .nat_holders = dataplane.nat_holders.value_or(dpu.status.nat_holders),
+      .nat_demand = dataplane.nat_demand};
 }
 
 }  // namespace nimbus::dpu_operator

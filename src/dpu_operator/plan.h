@@ -44,6 +44,7 @@ struct DataplaneState {
   bool lacks_groups = false;  // Its members may then be out of date.
   int config_level = config::level;
   std::string lost_state;
+  std::map<std::string, std::string> nat_demand;
   // Only if the newest config is in force.
   std::optional<std::map<std::string, std::string>> keys_in_force;
   std::optional<std::map<std::string, std::string>> nat_holders;

@@ -39,7 +39,7 @@ void Allocator::load() {
   }
   // Each Machine's first block is outside the quota.
   for (const auto& [dpu, binding] : world_.live_bindings())
-    if (binding.interface().primary && binding.nat_block())
+    if (binding.interface().primary && !binding.nat_blocks().empty())
       --usage_[{world_.tenant(binding.attachment.space), true}].held;
 }
 

@@ -2,16 +2,12 @@
 
 #include "controller/cluster/clusters.h"
 #include "controller/cluster/load_balancers.h"
-#include "controller/internet/allocator.h"
-#include "controller/internet/nat_holders.h"
+#include "controller/internet/nat_blocks.h"
 #include "controller/internet/public_ips.h"
 #include "controller/vpc/bindings.h"
 
 namespace nimbus::controller {
 namespace {
-
-// After this, a block on another address is looked for.
-constexpr Duration nat_confirmation_timeout = 30s;
 
 // A DPU sends everything to a border. Only an edge needs to know the pools.
 std::optional<config::Internet> internet_of(const std::string& name, const api::Dpu::Spec& dpu,
@@ -37,9 +33,7 @@ class Planner {
   Planner(const World& world, DpuPlan& plan, WallTime now)
       : world_(world),
         plan_(plan),
-        now_(std::chrono::floor<std::chrono::microseconds>(now)),
-        allocator_(world, now),
-        nat_holders_(world, now),
+        nat_blocks_(world, now),
         public_ips_(choose_public_ips(world)),
         shared_(shared_addresses(world)) {
     for (const api::Dpu& dpu : world.dpus) on_dpus_[dpu.spec.zone].add(dpu.spec);
@@ -78,7 +72,8 @@ class Planner {
     std::erase_if(interface.public_prefixes, [&](const Prefix& prefix) {
       return !any_contains(vpc->status.public_prefixes, prefix);
     });
-    assign_nat_block(dpu, binding, settings != nullptr ? zone : nullptr);
+    // Even with no public access, as the Zone's service endpoints may be beyond the border.
+    nat_blocks_.assign(dpu, binding, settings != nullptr ? zone : nullptr);
     const auto ip = public_ips_.find(binding.attachment);
     assign_public_address(
         dpu, interface,
@@ -98,45 +93,6 @@ class Planner {
         dpu.withdrawals.push_back({whole(before.address.v4())});
   }
 
-  // Even with no public access, as the Zone's service endpoints may be beyond the border.
-  void assign_nat_block(api::Dpu::Spec& dpu, api::Binding& binding, const api::Zone* zone) {
-    config::Interface& interface = binding.interface();
-    const auto is_in_pool = [&](const config::NatBlock& block) {
-      return zone != nullptr &&
-             any_contains(zone->spec.internet->nat_pool, Prefix::host(block.address));
-    };
-    if (interface.nat && !is_in_pool(*interface.nat))
-      dpu.withdrawals.push_back({*std::exchange(interface.nat, std::nullopt)});
-    if (const auto& pending = binding.pending_nat;
-        pending && !(is_in_pool(pending->block) &&
-                     nat_holders_.can_all_learn(dpu.zone, pending->block.address)))
-      binding.pending_nat.reset();
-    if (interface.nat || zone == nullptr || !interface.has_ipv4()) return;
-
-    if (const auto& pending = binding.pending_nat) {
-      if (nat_holders_.do_all_know(dpu.zone, pending->block.address, dpu.vtep, pending->since))
-        interface.nat = std::exchange(binding.pending_nat, std::nullopt)->block;
-      if (interface.nat || now_ < pending->since + nat_confirmation_timeout) return;
-    }
-    reserve_nat_block(dpu, binding, *zone);
-  }
-
-  void reserve_nat_block(const api::Dpu::Spec& dpu, api::Binding& binding, const api::Zone& zone) {
-    const auto may_use = [&](Ip4 address) {
-      return nat_holders_.can_all_learn(dpu.zone, address) &&
-             (!binding.pending_nat || nat_holders_.do_all_know(dpu.zone, address, dpu.vtep, {}));
-    };
-    const api::ZoneInternet& settings = *zone.spec.internet;
-    const auto block = allocator_.take({zone, binding.attachment.space, settings.nat_pool,
-                                        settings.nat_ports, binding.interface().primary, may_use});
-    if (!block) return;
-    binding.pending_nat.reset();
-    if (nat_holders_.is_in_use(dpu.zone, block->address, dpu.vtep))
-      binding.pending_nat = {*block, now_};
-    else
-      binding.interface().nat = *block;
-  }
-
   void assign_public_address(api::Dpu::Spec& dpu, config::Interface& interface,
                              std::optional<Ip4> wanted) {
     if (interface.public_address == wanted) return;
@@ -150,9 +106,7 @@ class Planner {
 
   const World& world_;
   DpuPlan& plan_;
-  WallTime now_;
-  Allocator allocator_;
-  NatHolders nat_holders_;
+  NatBlocks nat_blocks_;
   std::map<std::string, Ledger> on_dpus_;  // Without the PublicIPs that no DPU has.
   std::map<Name, const api::PublicIp*> public_ips_;
   std::map<std::string, std::vector<config::SharedAddress>> shared_;  // By Machine.

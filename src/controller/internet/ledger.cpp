@@ -28,7 +28,7 @@ std::vector<config::PortRange> nat_ranges(size_t ports_in_a_block) {
 void Ledger::add(const api::Dpu::Spec& dpu) {
   for (const api::Binding& binding : dpu.bindings) {
     const config::Interface& interface = binding.interface();
-    if (const auto block = binding.nat_block()) add(*block);
+    for (const config::NatBlock& block : binding.nat_blocks()) add(block);
     if (interface.public_address) add(whole(*interface.public_address));
     for (const config::SharedAddress& shared : interface.shared) add(shared);
   }

@@ -7,12 +7,11 @@ namespace nimbus::controller {
 NatHolders::NatHolders(const World& world, WallTime now) : world_(world), now_(now) {
   for (const api::Dpu& dpu : world.dpus) {
     for (const api::Binding& binding : dpu.spec.bindings) {
-      const auto block = binding.nat_block();
-      if (!block) continue;
-      Group& group = groups_[{dpu.spec.zone, block->address}];
-      group.listed.push_back({dpu.spec.vtep, *block});
-      if (binding.interface().nat && !dpu.status.ready.reason.empty())
-        group.users.push_back({dpu, binding});
+      for (const config::NatBlock& block : binding.nat_blocks())
+        groups_[{dpu.spec.zone, block.address}].listed.push_back({dpu.spec.vtep, block});
+      if (dpu.status.ready.reason.empty()) continue;
+      for (const config::NatBlock& block : binding.interface().nat_blocks())
+        groups_[{dpu.spec.zone, block.address}].users.push_back({dpu, binding});
     }
   }
 }

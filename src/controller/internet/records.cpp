@@ -24,9 +24,9 @@ class Holdings {
         add(api::zone_object_name(vpc.spec.zone), vpc.meta.id, "VPC", prefix);
     for (const api::Dpu& dpu : world.dpus)
       for (const api::Binding& binding : dpu.spec.bindings)
-        if (const auto block = binding.nat_block())
-          add(dpu.spec.zone, binding.attachment, "VPCAttachment", Prefix::host(block->address),
-              block->ports);
+        for (const config::NatBlock& block : binding.nat_blocks())
+          add(dpu.spec.zone, binding.attachment, "VPCAttachment", Prefix::host(block.address),
+              block.ports);
   }
 
   AddressRecords take() { return std::move(held_); }

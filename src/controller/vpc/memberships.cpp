@@ -172,9 +172,9 @@ MembershipPlan plan_memberships(const World& world, const Objects<Membership>& s
   // But it stays a holder until it has let go, as it may still be passing packets on to the others.
   for (const api::Dpu& dpu : world.dpus)
     for (const api::Binding& binding : dpu.spec.bindings)
-      if (const auto block = binding.nat_block())
-        groups[Membership::nat_group(dpu.spec.zone, block->address)].nat_holders.push_back(
-            {dpu.spec.vtep, *block});
+      for (const config::NatBlock& block : binding.nat_blocks())
+        groups[Membership::nat_group(dpu.spec.zone, block.address)].nat_holders.push_back(
+            {dpu.spec.vtep, block});
   for (const api::Zone& zone : world.zones)
     for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps)
       if (const api::Vpc* vpc = world.vpc_of(foreign, zone); vpc != nullptr && !vpc->meta.deleting)

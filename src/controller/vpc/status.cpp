@@ -103,8 +103,8 @@ Ready with_shortage(Ready ready, const api::Binding& binding, const api::Dpu& dp
   if (!ready.ok) return ready;
   if (reported != dpu.status.shortages.end() && reported->second == api::shortage::nat_ports)
     return is_ready(reported->second,
-                    "all its NAT ports of one protocol are in use, so new connections to the "
-                    "Internet are dropped; close some, or use a PublicIP");
+                    "every NAT port is in use towards some destination, so new connections to that "
+                    "are dropped; close some, or use a PublicIP");
   if (reported != dpu.status.shortages.end())
     return is_ready(api::shortage::flows,
                     "its share of the DPU's flows is used up, so new connections are dropped");
@@ -124,7 +124,8 @@ api::VpcAttachment::Status status_of(const api::Binding& binding, const api::Dpu
       .routed = interface.routed,
       .attached = interface.attached,
       .nat = interface.nat,
-      .public_address = interface.public_address};
+      .public_address = interface.public_address,
+      .extra_nat = interface.extra_nat};
   for (const config::HostAddress& host : interface.addresses)
     status.addresses.push_back(host.address);
   return status;
@@ -142,7 +143,7 @@ Ready binding_readiness(const api::Binding& binding, const api::Dpu& dpu) {
                      dpu.spec.machine, of_dpu.reason);
   if (!dpu.has_applied(binding.since))
     return not_ready("Applying", "waiting for the DPU of {}", dpu.spec.machine);
-  if (binding.pending_nat)
+  if (binding.pending_nat && !binding.interface().nat)
     return not_ready("Applying", "waiting for the other DPUs on its NAT address");
   return is_ready(
       "InForce", fmt::format("{} of {} is in the VPC", binding.interface().port, dpu.spec.machine));
