@@ -94,4 +94,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.port }} at {{ $labels.instance }} uses {{ $value | humanizePercentage }} of its NAT ports."
-          description: Give its attachment a PublicIP.
+          description: It has all the NAT blocks that it can get. Raise its tenant's quota, or give its attachment a PublicIP.

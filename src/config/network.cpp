@@ -14,6 +14,19 @@ std::vector<NatBlock> Interface::nat_blocks() const {
   return all;
 }
 
+size_t Interface::nat_port_count() const {
+  size_t count = 0;
+  for (const NatBlock& block : nat_blocks()) count += block.ports.size();
+  return count;
+}
+
+const NatBlock* Interface::find_nat_block(Ip4 address, uint16_t nat_port) const {
+  if (nat && nat->contains(address, nat_port)) return &*nat;
+  for (const NatBlock& block : extra_nat)
+    if (block.contains(address, nat_port)) return &block;
+  return nullptr;
+}
+
 bool Interface::owns(const Ip& ip) const {
   const auto in_block = [&](const Prefix& block) { return block.contains(ip); };
   const auto on_segment = [&](const Segment& segment) {

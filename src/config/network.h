@@ -39,6 +39,7 @@ struct NatBlock {
   Ip4 address;
   PortRange ports;
 
+  bool contains(Ip4 ip, uint16_t port) const { return ip == address && ports.contains(port); }
   bool overlaps(const NatBlock& other) const {
     return address == other.address && ports.first <= other.ports.last &&
            other.ports.first <= ports.last;
@@ -79,6 +80,8 @@ struct Interface {
   }
   // The first, and then the extra ones.
   std::vector<NatBlock> nat_blocks() const;
+  size_t nat_port_count() const;
+  const NatBlock* find_nat_block(Ip4 address, uint16_t nat_port) const;
   // Whether the host, or anything on it, may use this address.
   bool owns(const Ip& ip) const;
   // Everything that lives behind this interface alone.

@@ -9,8 +9,10 @@ add_library(nimbus_forwarding
   gateway/icmp.cpp gateway/neighbours.cpp
   esp/associations.cpp esp/crypto.cpp esp/epoch_exchange.cpp esp/gcm_ipsec_mb.cpp
   esp/gcm_openssl.cpp esp/key_file.cpp esp/keyring.cpp esp/replay_store.cpp
-  flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp flows/fragments.cpp flows/tcp_state.cpp
-  stages/dissect.cpp stages/esp.cpp stages/pipeline.cpp stages/track.cpp stages/translate.cpp
+  flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp flows/fragments.cpp
+  flows/nat_ports.cpp flows/tcp_state.cpp
+  stages/balance.cpp stages/dissect.cpp stages/esp.cpp stages/pipeline.cpp stages/track.cpp
+  stages/translate.cpp
   tables/classifier.cpp tables/firewall.cpp tables/public_table.cpp tables/router.cpp
   tables/route_book.cpp
   control/flow_reports.cpp control/narrator.cpp control/saved_state.cpp control/trace.cpp)

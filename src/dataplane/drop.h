@@ -51,7 +51,8 @@ namespace nimbus::dataplane {
   REASON(no_key)                    \
   REASON(unencrypted)               \
   REASON(not_authentic)             \
-  REASON(replayed)
+  REASON(replayed)                  \
+  REASON(connection_lost)
 
 #define NIMBUS_ENUMERATOR(name) name,
 #define NIMBUS_NAME(name) std::string_view(#name),
@@ -88,11 +89,12 @@ class Verdict {
   }
   constexpr bool operator==(const Verdict&) const = default;
 
-  // Some drops are owed an ICMP error.
+  // Some drops are owed an ICMP error, or a reset.
   constexpr bool needs_gateway() const {
     if (!dropped()) return kind_ >= Kind::for_link && kind_ <= Kind::for_slow_path;
     return *this == Drop::no_route || *this == Drop::ttl_expired || *this == Drop::too_big ||
-           *this == Drop::no_public_address || *this == Drop::public_access_disabled;
+           *this == Drop::no_public_address || *this == Drop::public_access_disabled ||
+           *this == Drop::connection_lost;
   }
 
  private:

@@ -36,9 +36,14 @@ struct Transport {
   }
 };
 
-// Why one holder of a NAT address passes a packet to another. It only ever rises, which bounds
-// the number of times.
-enum class Errand : uint8_t { none, to_meeting, to_owner };
+// Why one holder of a NAT address or a shared address passes a packet to another.
+enum class Errand : uint8_t {
+  none,
+  to_meeting,  // Where all the fragments of its datagram go.
+  to_owner,    // Of its NAT port.
+  to_open,     // To the host that is to have its connection.
+  to_seek,     // To a host that may have its connection. Each further one adds one to this.
+};
 
 struct Packet {
   uint8_t* data = nullptr;
@@ -85,7 +90,12 @@ struct Packet {
   EthernetHeader& ethernet() const { return at<EthernetHeader>(0); }
   Ip4Header& ip4() const { return at<Ip4Header>(sizeof(EthernetHeader)); }
   Ip6Header& ip6() const { return at<Ip6Header>(sizeof(EthernetHeader)); }
+  TcpHeader& tcp() const { return at<TcpHeader>(sizeof(EthernetHeader) + transport.offset); }
 
+  bool is_syn() const {
+    return transport.protocol == Protocol::tcp && !transport.is_error &&
+           transport.piece != Transport::Piece::later && tcp().opens();
+  }
   bool is_v4() const { return family == Family::v4; }
   size_t ip_size() const { return size - sizeof(EthernetHeader); }
   Ip source() const { return is_v4() ? Ip(ip4().source) : Ip(ip6().source); }
@@ -131,6 +141,14 @@ template <class... Stages>
 auto if_guarded(Stages... stages) {
   return
       [=](Packet& packet) { return packet.guard != nullptr ? through(packet, stages...) : pass; };
+}
+
+// For stages that concern only the packets that go on to another holder of their address.
+template <class... Stages>
+auto if_passed_on(Stages... stages) {
+  return [=](Packet& packet) {
+    return packet.errand != Errand::none ? through(packet, stages...) : pass;
+  };
 }
 
 // A burst of packets. Each `run` is one pass over it, so that what one pass has begun to fetch has

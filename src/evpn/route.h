@@ -23,6 +23,15 @@ inline RouteTarget route_target(uint16_t asn, Vni vni) {
   return RouteTarget{uint64_t{0x0002} << 48 | uint64_t{asn} << 32 | number(vni)};
 }
 
+// A shared address's route has one of these too. They are past the last VNI, so no router imports
+// by them. Either says that its VTEP passes packets on to the address's other hosts.
+inline constexpr Vni active_mark{largest_vni + 1};
+inline constexpr Vni draining_mark{largest_vni + 2};
+
+inline bool is_mark(RouteTarget target, Vni mark) {
+  return static_cast<uint32_t>(target) == number(mark);
+}
+
 struct RouteKey {
   Distinguisher distinguisher{};
   uint32_t ethernet_tag = 0;

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import socket
 
 import pytest
@@ -224,6 +225,10 @@ def test_a_public_ipv6_prefix_is_routed_untranslated(tenants):
         lab.kubectl("delete", "vpcattachment", "public", tenant="acme")
 
 
+def set_nat_quota(lab, amount):
+    lab.patch("resourcequota", "nimbus", {"hard": {"nimbus.dev/nat-blocks": amount}})
+
+
 def test_an_exhausted_pool_or_block_shows_in_a_status_and_a_counter(tenants):
     lab = tenants
 
@@ -240,14 +245,37 @@ def test_an_exhausted_pool_or_block_shows_in_a_status_and_a_counter(tenants):
         eventually(lambda: counter in lab.metrics(), "the counter")
         lab.remove_policies_and_public_ips()
 
-        lab.patch("zone", "lab-01a", pools(["203.0.113.200/32"], 64))
-        lab.await_reason("vpcattachment", "machine-1")
-        with contextlib.ExitStack() as sockets:
-            for _ in range(65):
-                sender = sockets.enter_context(lab.box("host-1").udp_socket())
-                sender.sendto(b".", (INTERNET, 9))
-        lab.await_reason("vpcattachment", "machine-1", "NatPortsExhausted")
-        assert lab.drops("dpu-1", "eth0")["nat_ports_exhausted"] == 1
-        assert "NatPortsExhausted" in [item["reason"] for item in lab.status()["problems"]]
+        with contextlib.ExitStack() as stack:
+            stack.callback(set_nat_quota, lab, None)
+            set_nat_quota(lab, "0")
+            lab.patch("zone", "lab-01a", pools(["203.0.113.200/32"], 64))
+            lab.await_reason("vpcattachment", "machine-1")
+            senders = [stack.enter_context(lab.box("host-1").udp_socket()) for _ in range(65)]
+
+            def send_from_each():
+                for sender in senders:
+                    sender.sendto(b".", (INTERNET, 9))
+
+            def is_exhausted():
+                send_from_each()
+                return "NatPortsExhausted" in [item["reason"] for item in lab.status()["problems"]]
+
+            eventually(is_exhausted, "the shortage to show")
+            assert lab.drops("dpu-1", "eth0")["nat_ports_exhausted"] > 0
+
+            set_nat_quota(lab, None)
+            eventually(lambda: lab.get("vpcattachment", "machine-1")["status"]["extraNat"],
+                       "a second block")
+            with lab.box("internet").udp_socket() as server:
+                server.bind((INTERNET, 9))
+                sources = set()
+
+                def has_heard_all():
+                    send_from_each()
+                    while select.select([server], [], [], 0)[0]:
+                        sources.add(server.recvfrom(1)[1])
+                    return len(sources) == len(senders)
+
+                eventually(has_heard_all, "every socket to get a port")
         lab.patch("zone", "lab-01a", pools([], 4032))
         lab.await_reason("vpcattachment", "machine-1", "NatPoolExhausted")

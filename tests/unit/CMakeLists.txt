@@ -13,13 +13,13 @@ add_tests(dpu_tests
   fragment_test.cpp gateway_test.cpp hostile_input_test.cpp model_test.cpp nat_test.cpp
   samples_test.cpp simulated_dpu.cpp simulated_zone.cpp
   config_test.cpp doctor_test.cpp evpn_test.cpp kube_test.cpp net_test.cpp operator_test.cpp
-  boot_server_test.cpp boot_test.cpp stored_test.cpp)
+  boot_server_test.cpp boot_test.cpp stored_test.cpp balance_test.cpp busy_nat_test.cpp)
 target_link_libraries(dpu_tests PUBLIC
   nimbus_diagnosis nimbus_forwarding nimbus_operator_plans nimbus_boot)
 
 add_tests(controller_tests
   boot_failure_test.cpp node_config_test.cpp controller_encryption_test.cpp controller_internet_test.cpp controller_test.cpp
-  errands_test.cpp lifecycle_test.cpp pool_test.cpp recovery_test.cpp redfish_test.cpp
+  errands_test.cpp nat_blocks_test.cpp lifecycle_test.cpp pool_test.cpp recovery_test.cpp redfish_test.cpp
   limits_test.cpp retest_test.cpp sharing_test.cpp simulated_fleet.cpp unreadable_test.cpp
   workload_test.cpp)
 target_link_libraries(controller_tests PUBLIC nimbus_errands nimbus_operator_plans simulated_pools)

@@ -128,10 +128,10 @@ struct Cloud : testing::Test {
   std::map<std::string, std::string> nat_digests_of(const api::Dpu& dpu) const {
     std::map<std::string, std::string> digests;
     for (const api::Binding& binding : dpu.spec.bindings)
-      if (const auto& block = binding.interface().nat)
-        digests[block->address.text()] = api::nat_digest(
+      for (const config::NatBlock& block : binding.interface().nat_blocks())
+        digests[block.address.text()] = api::nat_digest(
             plan_memberships(world)
-                .at(api::Membership::name_of(api::Membership::nat_group("z", block->address), 0))
+                .at(api::Membership::name_of(api::Membership::nat_group("z", block.address), 0))
                 .nat_holders);
     return digests;
   }

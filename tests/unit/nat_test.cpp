@@ -299,7 +299,8 @@ TEST_F(Nat, FieldCaseF2AMappingEndsWithItsAddress) {
   EXPECT_EQ(call_in({public_address, 40000}).drop, Drop::no_route);
 }
 
-TEST_F(Nat, FieldCaseF4EveryPortIsUsedOnceAndComesBack) {
+TEST(FieldCase, F4EveryPortIsUsedOnceAndComesBack) {
+  SimulatedZone zone(65'536, 1);  // Several workers have a part of the block each.
   for (int round = 0; round < 3; ++round) {
     std::vector<Connection> opened;
     std::set<uint16_t> ports;

@@ -131,7 +131,11 @@ OnWorker SimulatedDpu::on_worker() {
 
 Fate SimulatedDpu::receive(PortId port, ByteView frame) {
   // Of exactly this size, so that ASan sees any read past the frame.
-  const bool may_grow = !keyring.table()->outbound.empty() && port != p0 && port != p1;
+  const bool may_be_passed_on = std::ranges::any_of(router.network().vpcs, [](const auto& vpc) {
+    return !vpc.interfaces.front().shared.empty();
+  });
+  const bool may_grow =
+      !keyring.table()->outbound.empty() && (may_be_passed_on || (port != p0 && port != p1));
   Bytes& buffer = buffers_.emplace_front(headroom + frame.size() + (may_grow ? tailroom : 0));
   std::ranges::copy(frame, buffer.begin() + headroom);
   Packet packet{

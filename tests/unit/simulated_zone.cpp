@@ -96,7 +96,8 @@ void add_members(config::Network& own, const SimulatedDpu& peer) {
         vpc.members.push_back({other.vtep, interface.announced(), peer.keyring.public_keys()});
     if (own.internet->is_edge())
       own.internet->vpc.members.push_back({other.vtep, theirs.exposed(interface)});
-    if (interface.nat) own.internet->nat_holders.push_back({other.vtep, *interface.nat});
+    for (const config::NatBlock& block : interface.nat_blocks())
+      own.internet->nat_holders.push_back({other.vtep, block});
   }
   if (other.internet->is_edge())
     own.internet->vpc.members.push_back({other.vtep, {"0.0.0.0/0"_net, "::/0"_net}});
@@ -129,7 +130,7 @@ SimulatedZone::SimulatedZone(uint32_t flows, unsigned workers) {
     file.platform.state_directory = directory_ / vtep_of(box).text();
     file.platform.flow_file = file.platform.state_directory + "/flows";
     make_directories(file.platform.state_directory);
-    dpus_.emplace_back(file);
+    dpus_.push_back(std::make_unique<SimulatedDpu>(file));
   }
   converge();
   advance(1s);
@@ -137,23 +138,34 @@ SimulatedZone::SimulatedZone(uint32_t flows, unsigned workers) {
 
 void SimulatedZone::converge() {
   std::vector<evpn::Route> routes;
-  for (SimulatedDpu& dpu : dpus_) {
-    std::ranges::copy(dpu.router.own_routes(), std::back_inserter(routes));
-    dpu.configure([&](config::Network& network) {
+  for (const auto& dpu : dpus_) {
+    std::ranges::copy(dpu->router.own_routes(), std::back_inserter(routes));
+    dpu->configure([&](config::Network& network) {
       for (config::Vpc& vpc : network.vpcs) vpc.members.clear();
       network.internet->vpc.members.clear();
       network.internet->nat_holders.clear();
-      for (const SimulatedDpu& other : dpus_)
-        if (&other != &dpu) add_members(network, other);
+      for (const auto& other : dpus_)
+        if (other != dpu) add_members(network, *other);
     });
   }
-  for (SimulatedDpu& dpu : dpus_) {
-    for (const evpn::Route& route : routes_) dpu.withdraw(route);
-    for (const evpn::Route& route : routes) dpu.learn(route);
-    for (unsigned worker = 0; worker < dpu.router.platform().workers; ++worker)
-      dpu.on_worker()(worker, [](const Context&) {});
+  for (const auto& dpu : dpus_) {
+    for (const evpn::Route& route : routes_) dpu->withdraw(route);
+    for (const evpn::Route& route : routes) dpu->learn(route);
+    for (unsigned worker = 0; worker < dpu->router.platform().workers; ++worker)
+      dpu->on_worker()(worker, [](const Context&) {});
   }
   routes_ = routes;
+}
+
+void SimulatedZone::set_workers(Box box, unsigned workers) {
+  std::unique_ptr<SimulatedDpu>& dpu = dpus_.at(static_cast<size_t>(box));
+  config::File file{dpu->router.platform(), dpu->router.network()};
+  file.platform.workers = workers;
+  const Instant now = dpu->now;
+  dpu.reset();
+  dpu = std::make_unique<SimulatedDpu>(file);
+  dpu->now = now;
+  converge();
 }
 
 void SimulatedZone::change(Host host,
@@ -205,7 +217,7 @@ void SimulatedZone::carry(Box from, const Fate& fate, Journey& journey) {
     }
     auto& outer = *reinterpret_cast<TunnelHeaders*>(sent.frame.data());
     if (!sums_up(bytes_of(outer.ip)) || outer.udp.checksum != Be16()) fail("a bad outer checksum");
-    if (from == Box::edge && landing && sent.datagram().addressing.destination == nat_address) {
+    if (from == Box::edge && landing && sent.datagram().addressing.destination == landing_address) {
       outer.ip.destination = vtep_of(*landing);
       set_checksum(outer.ip);
       std::ranges::copy(config::default_router_mac(outer.ip.destination).bytes,

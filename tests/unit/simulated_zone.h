@@ -73,6 +73,9 @@ class SimulatedZone {
   void set_policies(Host host, const std::vector<std::string>& policies);
   void set_policies_to(Host host, std::vector<config::Policy> policies);
 
+  // Starts its data plane again, with the flows that it had.
+  void set_workers(Box box, unsigned workers);
+
   // Tells each DPU of the others' prefixes, keys and routes.
   void converge();
 
@@ -81,15 +84,17 @@ class SimulatedZone {
   std::vector<Field> flows(Host host);
   std::vector<uint64_t> hits(Host host);
 
-  SimulatedDpu& operator[](Box box) { return dpus_.at(static_cast<size_t>(box)); }
+  SimulatedDpu& operator[](Box box) { return *dpus_.at(static_cast<size_t>(box)); }
 
-  std::optional<Box> landing;  // Where the border sends what is for a NAT address.
+  // Where the border sends what is for that address, which several DPUs announce.
+  std::optional<Box> landing;
+  Ip landing_address = nat_address;
 
  private:
   void carry(Box from, const Fate& fate, Journey& journey);
 
   TemporaryDirectory directory_;
-  std::deque<SimulatedDpu> dpus_;
+  std::vector<std::unique_ptr<SimulatedDpu>> dpus_;
   std::vector<evpn::Route> routes_;
 };
 

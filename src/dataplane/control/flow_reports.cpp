@@ -9,6 +9,9 @@ namespace {
 constexpr size_t most_flows_in_a_page = 4096;
 constexpr size_t most_records_for_a_page = 32'768;
 
+// Longer than an operator's interval, and than the pauses between a client's first SYNs.
+constexpr Seconds nat_refusal_shown_for = 10;
+
 std::optional<PortId> chosen_port(const Field& request, const config::Platform& platform) {
   return request["port"] ? std::optional(platform.read_port_name(request["port"])) : std::nullopt;
 }
@@ -65,7 +68,10 @@ std::vector<FlowUsage> flow_usage(const config::Platform& platform, const OnWork
       of_port.is_full |= !context.flows.table().has_room(attachment.port);
       for (size_t i = 0; i < nat_protocols.size(); ++i)
         if (const NatPorts* ports = context.flows.nat_ports(attachment.port, nat_protocols[i]))
-          of_port.nat_ports[i] = ports->in_use();
+          for (size_t block = 0; block <= attachment.interface->extra_nat.size(); ++block)
+            of_port.nat_ports[block][i] += ports->in_use(block);
+      if (const auto refusal = context.flows.last_nat_refusal(attachment.port))
+        of_port.lacks_nat_ports |= context.now < *refusal + nat_refusal_shown_for;
     }
   };
   for (unsigned worker = 0; worker < platform.workers; ++worker) on_worker(worker, add);

@@ -8,7 +8,9 @@ namespace nimbus::dataplane {
 struct FlowUsage {
   size_t flows = 0;
   bool is_full = false;
-  std::array<size_t, nat_protocols.size()> nat_ports{};
+  // In use, by block and protocol.
+  std::array<std::array<size_t, nat_protocols.size()>, limits::max_nat_blocks> nat_ports{};
+  bool lacks_nat_ports = false;  // It has lately refused a connection for that reason.
 };
 
 // By port.

@@ -29,6 +29,12 @@ std::string explanation(const Ruling& ruling, const Packet& packet) {
       return "denied, as a change of its policies was rejected; the attachment's status says why";
     case Ruling::Basis::shared_address:
       return "allowed, as it is for a public load balancer and no policy lists ingress";
+    case Ruling::Basis::not_a_balanced_port:
+      return "denied, as that is not one of the load balancer's ports";
+    case Ruling::Basis::not_a_balanced_source:
+      return "denied, as the source is outside the load balancer's source ranges";
+    case Ruling::Basis::between_nodes:
+      return "allowed, as Nodes send load balancers' connections on to each other at that port";
     case Ruling::Basis::vpc_setting:
       return packet.leg == Direction::egress ? "denied by the VPC's egress.disablePublicAccess"
                                              : "denied by the VPC's ingress.disablePublicServices";
@@ -140,6 +146,11 @@ Json Narrator::conclude(const Packet& packet) {
   Verdict verdict = packet.verdict;
   if (verdict.passed() && packet.hop->kind == Kind::tunnel) {
     const auto& outer = packet.at<TunnelHeaders>(0);
+    if (packet.errand >= Errand::to_open)
+      add("balance",
+          fmt::format("passed on to the load balancer's host at VTEP {}, {}", outer.ip.destination,
+                      packet.errand == Errand::to_open ? "which takes the connection"
+                                                       : "in case that has its flow"));
     const uint32_t vni = number(outer.vxlan.vni());
     add("tunnel",
         fmt::format("VXLAN with VNI {} to VTEP {}, by {}", vni, outer.ip.destination,
@@ -157,6 +168,12 @@ Json Narrator::conclude(const Packet& packet) {
     add("deliver", "out of port " + port_name(packet.out_port));
   else if (!verdict.dropped())
     verdict = conclude_in_gateway(packet);
+  if (verdict == Drop::wrong_source_address && packet.leg == Direction::egress)
+    add("source", fmt::format("{} is not an address of {} in {}; a Pod's or another VPC's must be "
+                              "masqueraded on the host",
+                              packet.source(), port_name(packet.in_port), packet.vpc->config.name));
+  if (verdict == Drop::not_local && packet.leg == Direction::egress && packet.hop->shared)
+    add("balance", "this host has that load balancer's address, and must serve it by itself");
   if (verdict.dropped()) add("drop", std::string(name(verdict.reason())));
   return {{"steps", steps_}, {"verdict", verdict.passed() ? "delivered" : name(verdict.reason())}};
 }

@@ -24,9 +24,9 @@ class Observer {
     add("flows", "Flows that a host port has.", labels, port["flows"]);
     add("flows_full", "Whether new flows are being refused.", labels, port["flowsFull"]);
     if (!port["nat"]) return;
-    add("nat_ports", "The size of a NAT block.", labels, port["nat"]["size"]);
+    add("nat_ports", "The ports in a host port's NAT blocks.", labels, port["nat"]["size"]);
     for (const auto& [protocol, count] : port["nat"]["inUse"].members())
-      add("nat_ports_in_use", "Ports of a NAT block that have flows.",
+      add("nat_ports_in_use", "Those of them that have flows.",
           {{"port", name}, {"protocol", protocol}}, count);
   }
 

@@ -19,14 +19,29 @@ Json port_report(const config::Port& port, const Attachment& attachment, const P
           {"drops", drops}};
 }
 
+Json nat_report(const config::Interface& interface, const FlowUsage& usage) {
+  Json nat = config::to_json(*interface.nat);
+  nat.update({{"size", interface.nat_port_count()},
+              {"exhausted", usage.lacks_nat_ports},
+              {"draining", interface.is_nat_draining}});
+  for (size_t i = 0; i < nat_protocols.size(); ++i) {
+    size_t in_use = 0;
+    for (const auto& of_block : usage.nat_ports) in_use += of_block[i];
+    nat["inUse"][config::protocol_name(nat_protocols[i])] = in_use;
+  }
+  for (size_t position = 1; const config::NatBlock& block : interface.extra_nat) {
+    Json extra = config::to_json(block);
+    extra.update(
+        {{"size", block.ports.size()}, {"inUse", std::ranges::max(usage.nat_ports[position++])}});
+    nat["extra"].push_back(std::move(extra));
+  }
+  return nat;
+}
+
 Json usage_report(const Attachment& attachment, const FlowUsage& usage) {
   Json report{{"flows", usage.flows}, {"flowsFull", usage.is_full}};
-  if (!attachment || !attachment.interface->nat) return report;
-  const size_t size = attachment.interface->nat->ports.size();
-  Json& nat = report["nat"] = config::to_json(*attachment.interface->nat);
-  nat.update({{"size", size}, {"exhausted", std::ranges::max(usage.nat_ports) == size}});
-  for (size_t i = 0; i < nat_protocols.size(); ++i)
-    nat["inUse"][config::protocol_name(nat_protocols[i])] = usage.nat_ports[i];
+  if (attachment && attachment.interface->nat)
+    report["nat"] = nat_report(*attachment.interface, usage);
   return report;
 }
 
@@ -73,6 +88,10 @@ Json route_report(const Prefix& prefix, const NextHop& hop, const config::Platfo
     });
   else if (hop.has_port())
     route["port"] = platform.ports[index(hop.port)].name;
+  constexpr std::array roles{"plain", "active", "draining", "unconfirmed"};
+  for (const Tunnel& host : hop.tunnels)
+    if (hop.shared || host.role != Tunnel::Role::plain)
+      route["hosts"][host.vtep.text()] = roles.at(static_cast<size_t>(host.role));
   return route;
 }
 

@@ -66,6 +66,9 @@ struct alignas(64) Flow {
   uint64_t packets = 0;
   uint64_t bytes = 0;
 
+  // Of an IPv4 flow.
+  Endpoint local_end() const { return {low_bytes(key.local), key.local_port}; }
+
   // Whether a record that was found in a file is one that a worker could have made.
   bool is_sound() const {
     const bool has_its_types = is_a_flag(key.remote_asks) && is_a_flag(via_internet) &&
@@ -90,11 +93,6 @@ struct alignas(64) Flow {
 // Which worker has a flow, by its key's hash.
 inline unsigned owner_of_hash(uint64_t hash, unsigned workers) {
   return static_cast<unsigned>((hash >> 32) * workers >> 32);
-}
-
-// One worker has all the flows of a NAT block, so that any free port can go to any of them.
-inline unsigned owner_of_block(PortId port, unsigned workers) {
-  return static_cast<unsigned>(index(port) % workers);
 }
 
 static_assert(sizeof(FlowKey) == 40 && std::has_unique_object_representations_v<FlowKey>);

@@ -1,8 +1,10 @@
 // The memory that flow records live in. In a file on tmpfs, they outlive the process.
 #pragma once
 
-#include "dataplane/flows/flow.h"
+#include <memory>
+
 #include "dataplane/flows/hash_index.h"
+#include "dataplane/flows/nat_workers.h"
 
 namespace nimbus::dataplane {
 
@@ -27,6 +29,8 @@ class FlowStore {
   explicit FlowStore(const config::Platform& platform);
 
   Shard shard(unsigned worker) const;
+  // The one thing that workers share. It is not stored.
+  PinnedPorts& pinned_ports(PortId port) const { return (*pinned_)[index(port)]; }
 
   // Which flows it could not keep, and why; empty if it kept all.
   const std::string& loss() const { return loss_; }
@@ -40,6 +44,8 @@ class FlowStore {
 
   std::string loss_;
   Mapping memory_;
+  std::unique_ptr<std::array<PinnedPorts, most_ports>> pinned_ =
+      std::make_unique<std::array<PinnedPorts, most_ports>>();
 };
 
 }  // namespace nimbus::dataplane

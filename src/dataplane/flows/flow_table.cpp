@@ -50,7 +50,7 @@ void FlowTable::mark_changed(uint32_t position) const {
   std::atomic_ref(shard_.changed[position]).store(1, std::memory_order_release);
 }
 
-void FlowTable::insert(const Flow& flow) {
+const Flow& FlowTable::insert(const Flow& flow) {
   if (free_.empty()) free_.push_back(shard_.header.used++);
   const uint32_t position = free_.back();
   free_.pop_back();
@@ -58,10 +58,11 @@ void FlowTable::insert(const Flow& flow) {
   std::atomic_ref(record.live).store(true, std::memory_order_release);
   mark_changed(position);
   add_to_index(position);
+  return record;
 }
 
 void FlowTable::erase(Flow& flow) {
-  const auto position = static_cast<uint32_t>(&flow - shard_.records.data());
+  const uint32_t position = position_of(flow);
   flow.live = false;
   mark_changed(position);
   index_.erase(hash(flow.key), position);

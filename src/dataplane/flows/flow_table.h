@@ -35,10 +35,14 @@ class FlowTable {
   bool has_room(PortId port) const {
     return count(port) < own_share_ || common_used_ < common_share_;
   }
-  void insert(const Flow& flow);
+  const Flow& insert(const Flow& flow);
   void erase(Flow& flow);
 
   size_t count(PortId port) const { return counts_[index(port)]; }
+  size_t capacity() const { return shard_.records.size(); }
+  uint32_t position_of(const Flow& record) const {
+    return static_cast<uint32_t>(&record - shard_.records.data());
+  }
   bool is_empty() const { return free_.size() == shard_.header.used; }
   // Those that are not `live` are free.
   std::span<Flow> records() const { return shard_.records.first(shard_.header.used); }

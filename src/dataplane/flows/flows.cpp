@@ -19,8 +19,7 @@ bool has_its_addresses(const Flow& flow, const Attachment& attachment) {
   if (flow.translation == Translation::one_to_one)
     return flow.outer.address == interface.public_address && interface.is_own_address(local);
   return flow.translation == Translation::none ||
-         (interface.nat && flow.outer.address == interface.nat->address &&
-          interface.nat->ports.contains(flow.outer.port.value()));
+         interface.find_nat_block(flow.outer.address, flow.outer.port.value()) != nullptr;
 }
 
 }  // namespace
@@ -32,7 +31,7 @@ std::optional<Translation> public_face(const Attachment& attachment, const Ip& l
       return Translation::one_to_one;
     for (const Prefix& prefix : interface.public_prefixes)
       if (prefix.contains(local)) return Translation::none;
-    if (const auto* shared = interface.find_shared(local); shared != nullptr && shared->is_public)
+    if (const auto* shared = attachment.find_shared(local); shared != nullptr && shared->is_public)
       return Translation::none;
   }
   if (local.is_v4() && interface.nat) return Translation::shared;
@@ -54,7 +53,8 @@ void judge_again(Flow& flow, const Firewall& firewall, Seconds now) {
 
 Flows::Flows(const FlowStore& store, const config::Platform& platform, unsigned worker,
              FlowPreview* preview)
-    : worker_(worker),
+    : store_(store),
+      worker_(worker),
       workers_(platform.workers),
       table_(store.shard(worker), platform.host_port_count(), preview) {
   if (preview == nullptr) return;
@@ -79,17 +79,18 @@ void Flows::adopt(const Tables& tables) {
 // This allocates, and reads every record; but it is rare.
 void Flows::readdress(const Attachment& attachment) {
   const PortId port = attachment.port;
-  auto& nat = nat_[index(port)] = {};
-  if (attachment && attachment.interface->nat && owner_of_block(port) == worker_)
-    for (size_t i = 0; i < nat_protocols.size(); ++i)
-      nat[i] = std::make_unique<NatPorts>(attachment.interface->nat->ports, table_.secret());
+  PinnedPorts& pinned = store_.pinned_ports(port);
+  const bool has_nat = attachment && attachment.interface->nat;
+  Nat& nat = nat_[index(port)] = {
+      {pinned, port, has_nat ? attachment.interface->nat->ports.size() : 0, worker_, workers_}};
+  for (size_t i = 0; has_nat && i < nat_protocols.size(); ++i)
+    nat.ports[i] = std::make_unique<NatPorts>(*attachment.interface, table_, nat.workers);
+  if (nat.workers.is_at_home()) pinned.begin_recount();
 
   const bool is_same = attachment.firewall && table_.identity(port) == attachment.identity;
   const auto keep_or_erase = [&](Flow& flow) {
     if (!flow.live || flow.key.port != port) return;
-    if (is_same && has_its_addresses(flow, attachment) && may_hold_nat_port(flow))
-      hold_nat_port(flow);
-    else
+    if (!is_same || !has_its_addresses(flow, attachment) || !take_up_nat_port(flow))
       table_.erase(flow);
   };
   if (previewed_nat_ && is_same)
@@ -97,6 +98,7 @@ void Flows::readdress(const Attachment& attachment) {
   else if (table_.count(port) > 0)
     std::ranges::for_each(table_.records(), keep_or_erase);
   table_.identity(port) = attachment.identity;
+  if (nat.workers.is_at_home()) pinned.end_recount();
 }
 
 void Flows::sweep(const Tables& tables, Instant now) {
@@ -117,29 +119,21 @@ void Flows::sweep(const Tables& tables, Instant now) {
   }
 }
 
-// Only a damaged record has a port that is another worker's, or another endpoint's.
-bool Flows::may_hold_nat_port(const Flow& flow) const {
+bool Flows::take_up_nat_port(const Flow& flow) {
   if (flow.translation != Translation::shared) return true;
-  const NatPorts* ports = nat_ports(flow.key.port, flow.key.protocol);
-  if (ports == nullptr) return false;
-  const Endpoint* owner = ports->owner_of(flow.outer.port);
-  return owner == nullptr || *owner == Endpoint{low_bytes(flow.key.local), flow.key.local_port};
-}
-
-void Flows::hold_nat_port(const Flow& flow) {
-  if (flow.translation != Translation::shared) return;
-  nat_[index(flow.key.port)][nat_position(flow.key.protocol)]->hold(
-      flow.outer.port, {low_bytes(flow.key.local), flow.key.local_port});
+  NatPorts* ports = nat_ports_of(flow);
+  if (ports == nullptr || !ports->may_hold(flow)) return false;
+  ports->hold(flow);
+  return true;
 }
 
 void Flows::open(const Flow& flow) {
-  table_.insert(flow);
-  hold_nat_port(flow);
+  const Flow& record = table_.insert(flow);
+  if (record.translation == Translation::shared) nat_ports_of(record)->hold(record);
 }
 
 void Flows::close(Flow& flow) {
-  if (flow.translation == Translation::shared)
-    nat_[index(flow.key.port)][nat_position(flow.key.protocol)]->release(flow.outer.port);
+  if (flow.translation == Translation::shared) nat_ports_of(flow)->release(flow);
   table_.erase(flow);
 }
 

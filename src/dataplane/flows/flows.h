@@ -37,6 +37,8 @@ class Flows {
   // and have none of their firewalls' revisions.
   Flows(const FlowStore& store, const config::Platform& platform, unsigned worker,
         FlowPreview* preview = nullptr);
+  Flows(const Flows&) = delete;
+  Flows& operator=(const Flows&) = delete;
 
   // Must be called before any packet is run with `tables`.
   void adopt(const Tables& tables);
@@ -49,27 +51,42 @@ class Flows {
   const FlowTable& table() const { return table_; }
   // Nothing if the port has no block, or the protocol has no ports to share.
   const NatPorts* nat_ports(PortId port, Protocol protocol) const {
-    return nat_[index(port)][nat_position(protocol)].get();
+    return nat_[index(port)].ports[nat_position(protocol)].get();
+  }
+  void note_nat_refusal(PortId port, Seconds now) { nat_[index(port)].last_refusal = now; }
+  std::optional<Seconds> last_nat_refusal(PortId port) const {
+    return nat_[index(port)].last_refusal;
   }
 
   unsigned workers() const { return workers_; }
   unsigned worker() const { return worker_; }
   unsigned owner_of(uint64_t hash) const { return owner_of_hash(hash, workers_); }
-  unsigned owner_of_block(PortId port) const { return dataplane::owner_of_block(port, workers_); }
+  unsigned owner_of(PortId port, NatSide side, Be16 nat_port) const {
+    return nat_[index(port)].workers.worker_for(side, nat_port);
+  }
 
  private:
+  struct Nat {
+    NatWorkers workers;
+    std::array<std::unique_ptr<NatPorts>, nat_protocols.size() + 1> ports;
+    std::optional<Seconds> last_refusal;
+  };
+
   static size_t nat_position(Protocol protocol) {
     return static_cast<size_t>(std::ranges::find(nat_protocols, protocol) - nat_protocols.begin());
   }
 
   void readdress(const Attachment& attachment);
-  bool may_hold_nat_port(const Flow& flow) const;
-  void hold_nat_port(const Flow& flow);
+  bool take_up_nat_port(const Flow& flow);
+  NatPorts* nat_ports_of(const Flow& flow) {
+    return nat_[index(flow.key.port)].ports[nat_position(flow.key.protocol)].get();
+  }
 
+  const FlowStore& store_;
   unsigned worker_;
   unsigned workers_;
   FlowTable table_;
-  std::array<std::array<std::unique_ptr<NatPorts>, nat_protocols.size() + 1>, most_ports> nat_;
+  std::array<Nat, most_ports> nat_;
   std::array<std::optional<uint64_t>, most_ports> addressing_;
   std::optional<std::vector<uint32_t>> previewed_nat_;  // Positions, until the first tables.
   uint64_t adopted_ = 0;

@@ -40,7 +40,8 @@ Fragments::Name Fragments::name_of(const Packet& packet) {
           extent_of(packet).id,
           packet.vpc->config.vni,
           static_cast<uint16_t>(packet.is_v4() ? packet.ip4().protocol : Protocol{}),
-          static_cast<uint16_t>(packet.leg)};
+          static_cast<uint8_t>(packet.leg),
+          std::clamp(packet.came_on, Errand::to_meeting, Errand::to_seek)};
 }
 
 Fragments::Datagram* Fragments::find(Room& room, const Name& name) const {

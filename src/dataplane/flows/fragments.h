@@ -34,7 +34,8 @@ class Fragments {
     uint32_t id;
     Vni vni;
     uint16_t protocol;
-    uint16_t leg;
+    uint8_t leg;
+    Errand visit;  // A datagram that is passed on may come by here again.
 
     bool operator==(const Name&) const = default;
   };

@@ -1,69 +1,91 @@
-// Who has each port of a NAT block, in one protocol.
+// Who has each port of an attachment's NAT blocks, in one protocol and on one worker.
 //
-// An endpoint keeps one port for all its flows, and no port has two endpoints (RFC 4787 REQ-1 and
-// REQ-3, RFC 5382 REQ-1 and REQ-7). Nothing here is stored: it follows from the flows.
+// While a port is free, an endpoint gets one of its own and keeps it for all its flows (RFC 4787
+// REQ-1 and REQ-3, RFC 5382 REQ-1 and REQ-7). When none is, a flow becomes the guest of a port that
+// has no other flow to the same remote end. Nothing here is stored: it follows from the flows.
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
-#include "dataplane/flows/flow.h"
-#include "dataplane/flows/hash_index.h"
+#include "config/network.h"
+#include "dataplane/flows/flow_table.h"
 
 namespace nimbus::dataplane {
 
 class NatPorts {
  public:
-  NatPorts(config::PortRange range, const HashSecret& secret)
-      : range_(range),
-        secret_(secret),
-        index_(range.size()),
-        owners_(range.size()),
-        flows_(range.size()) {}
+  struct Choice {
+    Endpoint outer;
+    Flow* displaced = nullptr;  // A closed connection that has that port, and must end first.
+  };
 
-  size_t in_use() const { return in_use_; }
+  NatPorts(const config::Interface& interface, const FlowTable& table, const NatWorkers& workers);
 
-  const Endpoint* owner_of(Be16 port) const {
-    return range_.contains(port.value()) && flows_[slot_of(port)] > 0 ? &owners_[slot_of(port)]
-                                                                      : nullptr;
+  size_t in_use(size_t block) const { return blocks_[block].in_use; }
+
+  // The host's end, for a packet that has come to `outer` from the remote end of `key`.
+  std::optional<Endpoint> local_end(const Endpoint& outer, const FlowKey& key) const {
+    const auto slot = slot_of(outer);
+    if (!slot) return std::nullopt;
+    if (const Flow* guest = guest_of(*slot, key)) return guest->local_end();
+    return slots_[*slot].flows > 0 ? std::optional(slots_[*slot].owner) : std::nullopt;
   }
 
-  // The port that `local` has, or else a free one that others cannot guess (RFC 6056 §3.3.1).
-  std::optional<Be16> port_for(const Endpoint& local) const {
-    const uint64_t hash = secret_.hash(local);
-    if (const auto slot = index_.find(hash, [&](uint32_t at) { return owners_[at] == local; }))
-      return be16(range_.first + *slot);
-    if (in_use_ == flows_.size()) return std::nullopt;
-    const auto start = flows_.begin() + static_cast<ptrdiff_t>((hash >> 32) % flows_.size());
-    auto free = std::find(start, flows_.end(), 0U);
-    if (free == flows_.end()) free = std::find(flows_.begin(), start, 0U);
-    return be16(range_.first + static_cast<size_t>(free - flows_.begin()));
-  }
+  // Others cannot guess it (RFC 6056 §3.3.1).
+  std::optional<Choice> choose(const FlowKey& key, Seconds now) const;
 
-  void hold(Be16 port, const Endpoint& local) {
-    const uint32_t slot = slot_of(port);
-    if (flows_[slot]++ > 0) return;
-    owners_[slot] = local;
-    index_.insert(secret_.hash(local), slot);
-    ++in_use_;
-  }
-
-  void release(Be16 port) {
-    const uint32_t slot = slot_of(port);
-    if (--flows_[slot] > 0) return;
-    index_.erase(secret_.hash(owners_[slot]), slot);
-    --in_use_;
-  }
+  // False only for a damaged record, or one whose block has gone.
+  bool may_hold(const Flow& record) const;
+  void hold(const Flow& record);
+  void release(const Flow& record);
 
  private:
-  uint32_t slot_of(Be16 port) const { return uint32_t{port.value()} - range_.first; }
+  struct Block {
+    config::NatBlock range;
+    uint32_t first_slot = 0;
+    std::span<const uint32_t> ours;  // The slots that this worker gives out.
+    size_t in_use = 0;
+    size_t ours_in_use = 0;
+  };
 
-  config::PortRange range_;
-  HashSecret secret_;
-  HashIndex index_;
-  std::vector<Endpoint> owners_;
-  std::vector<uint32_t> flows_;
-  size_t in_use_ = 0;
+  struct Slot {
+    Endpoint owner;
+    uint8_t block = 0;
+    uint32_t flows = 0;  // The owner's.
+    uint32_t guests = 0;
+
+    bool is_free() const { return flows == 0 && guests == 0; }
+  };
+
+  std::optional<uint32_t> slot_of(const Endpoint& outer) const {
+    for (const Block& block : blocks_)
+      if (block.range.contains(outer.address, outer.port.value()))
+        return block.first_slot + outer.port.value() - block.range.ports.first;
+    return std::nullopt;
+  }
+  Flow* guest_of(uint32_t slot, const FlowKey& key) const {
+    return slots_[slot].guests > 0 ? find_guest(slot, key) : nullptr;
+  }
+
+  Endpoint outer_of(uint32_t slot) const;
+  uint64_t guest_hash(uint32_t slot, const FlowKey& key) const;
+  Flow* find_guest(uint32_t slot, const FlowKey& key) const;
+  // The flow that uses the slot towards the remote end of `key`.
+  Flow* user_of(uint32_t slot, FlowKey key) const;
+  std::optional<uint32_t> own_slot(const FlowKey& key, uint64_t hash) const;
+  std::optional<uint32_t> free_slot(uint64_t hash) const;
+  std::optional<Choice> slot_to_share(const FlowKey& key, Seconds now) const;
+  void count(uint32_t slot, bool is_in_use);
+
+  const FlowTable& table_;
+  const NatWorkers& workers_;
+  std::vector<Block> blocks_;
+  size_t open_blocks_ = 0;  // All but one that is draining.
+  std::vector<Slot> slots_;
+  std::vector<uint32_t> ours_;
+  size_t ours_open_ = 0;
+  HashIndex owners_;  // Slots, by their owners.
+  HashIndex guests_;  // Flow records, by their slots and remote ends.
 };
 
 }  // namespace nimbus::dataplane

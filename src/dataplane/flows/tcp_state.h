@@ -39,10 +39,11 @@ class TcpState {
   // A new connection may take its ports.
   bool is_over() const { return phase() >= Phase::closing; }
 
-  // In seconds. Behind NAT these are the least that RFC 5382 REQ-5 allows, since ports are scarce.
+  // In seconds. Behind NAT ports are scarce, so these are the least that RFC 5382 REQ-5 allows,
+  // and a closed connection stays only for a FIN that is sent again.
   uint32_t lifetime(bool behind_nat) const {
     constexpr std::array<uint32_t, 6> plain{60, longest_lifetime, 7440, 60, 30, 10};
-    constexpr std::array<uint32_t, 6> translated{240, 7440, 7440, 240, 30, 10};
+    constexpr std::array<uint32_t, 6> translated{240, 7440, 7440, 240, 5, 5};
     return (behind_nat ? translated : plain)[static_cast<size_t>(phase())];
   }
 

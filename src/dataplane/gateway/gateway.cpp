@@ -3,6 +3,7 @@
 #include "dataplane/gateway/dhcp4.h"
 #include "dataplane/gateway/dhcp6.h"
 #include "dataplane/gateway/icmp.h"
+#include "dataplane/gateway/reset.h"
 #include "dataplane/stages/admit.h"
 #include "dataplane/stages/pipeline.h"
 #include "dataplane/stages/route.h"
@@ -51,7 +52,10 @@ Verdict Gateway::handle(const Request& request, const Tables& tables, Instant no
 
 Verdict Gateway::dispatch(const Exchange& exchange, Verdict why) {
   if (why.dropped()) {
-    report(exchange, why.reason());
+    if (why == Drop::connection_lost)
+      reply(exchange, tcp_reset(exchange.payload));
+    else
+      report(exchange, why.reason());
     return why;
   }
   if (why == for_link)

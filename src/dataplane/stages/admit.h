@@ -34,7 +34,9 @@ struct DivertLinkTraffic {
   }
 };
 
-inline Verdict check_source(const config::Interface& interface, Mac mac, const Ip& address) {
+// `owner` finds shared addresses: the interface itself, or its Attachment, which is quicker.
+Verdict check_source(const config::Interface& interface, Mac mac, const Ip& address,
+                     const auto& owner) {
   const Verdict if_from_host = mac == interface.mac ? pass : Drop::wrong_source_mac;
   for (const config::HostAddress& host : interface.addresses)
     if (host.address == address) return if_from_host;
@@ -44,7 +46,11 @@ inline Verdict check_source(const config::Interface& interface, Mac mac, const I
   for (const config::Segment& segment : interface.attached)
     if (segment.subnet.contains(address) && address != segment.gateway)
       return mac.is_unicast() ? pass : Drop::wrong_source_mac;
-  return interface.find_shared(address) != nullptr ? if_from_host : Drop::wrong_source_address;
+  return owner.find_shared(address) != nullptr ? if_from_host : Drop::wrong_source_address;
+}
+
+inline Verdict check_source(const config::Interface& interface, Mac mac, const Ip& address) {
+  return check_source(interface, mac, address, interface);
 }
 
 struct CheckSource {
@@ -52,7 +58,8 @@ struct CheckSource {
 
   Verdict operator()(const Packet& packet) const {
     if (attachment.vpc->role == VpcTable::Role::edge) return check_at_edge(packet);
-    return check_source(*attachment.interface, packet.ethernet().source, packet.source());
+    return check_source(*attachment.interface, packet.ethernet().source, packet.source(),
+                        attachment);
   }
 
  private:

@@ -34,12 +34,9 @@ inline Ip6 flow_source(const Packet& packet) {
                         : packet.at<Ip6Header>(quote).destination;
 }
 
-inline Verdict seek_flow(Packet& packet, const Context& context, bool is_behind_nat) {
-  const Flows& flows = context.flows;
+inline void hash_flow(Packet& packet, const Flows& flows) {
   packet.hash = flows.table().hash(packet.key);
   flows.table().prefetch_slot(packet.hash);
-  return context.steer(
-      packet, is_behind_nat ? flows.owner_of_block(packet.key.port) : flows.owner_of(packet.hash));
 }
 
 struct LocateOutbound {
@@ -54,10 +51,15 @@ struct LocateOutbound {
                   .protocol = transport.protocol,
                   .remote_asks = transport.shape == Transport::Shape::answer,
                   .port = packet.guard->port};
-    return seek_flow(
-        packet, context,
+    const FlowKey& key = packet.key;
+    const Flows& flows = context.flows;
+    hash_flow(packet, flows);
+    const bool is_behind_nat =
         packet.via_internet &&
-            public_face(*packet.guard, unmapped(packet.key.local)) == Translation::shared);
+        public_face(*packet.guard, unmapped(key.local)) == Translation::shared;
+    return context.steer(packet, is_behind_nat
+                                     ? flows.owner_of(key.port, NatSide::local, key.local_port)
+                                     : flows.owner_of(packet.hash));
   }
 };
 
@@ -73,20 +75,30 @@ struct LocateInbound {
                                  .protocol = transport.protocol,
                                  .remote_asks = transport.shape == Transport::Shape::question,
                                  .port = packet.guard->port};
+    if (packet.hop->kind == NextHop::Kind::nat) return locate_behind_nat(packet);
     if (packet.hop->kind == NextHop::Kind::one_to_one) {
       packet.translation = Translation::one_to_one;
       key.local = mapped(packet.guard->interface->address(Family::v4)->address.v4());
-    } else if (packet.hop->kind == NextHop::Kind::nat) {
-      packet.translation = Translation::shared;
-      if (!context.steer(packet, context.flows.owner_of_block(key.port)).passed())
-        return for_worker;
-      const NatPorts* ports = context.flows.nat_ports(key.port, key.protocol);
-      const Endpoint* owner = ports != nullptr ? ports->owner_of(key.local_port) : nullptr;
-      if (owner == nullptr) return Drop::no_translation;
-      key.local = mapped(owner->address);
-      key.local_port = owner->port;
     }
-    return seek_flow(packet, context, packet.translation == Translation::shared);
+    hash_flow(packet, context.flows);
+    return context.steer(packet, context.flows.owner_of(packet.hash));
+  }
+
+ private:
+  Verdict locate_behind_nat(Packet& packet) const {
+    FlowKey& key = packet.key;
+    const Flows& flows = context.flows;
+    packet.translation = Translation::shared;
+    if (!context.steer(packet, flows.owner_of(key.port, NatSide::outside, key.local_port)).passed())
+      return for_worker;
+    const NatPorts* ports = flows.nat_ports(key.port, key.protocol);
+    if (ports == nullptr) return Drop::no_translation;
+    const auto local = ports->local_end({low_bytes(key.local), key.local_port}, key);
+    if (!local) return Drop::no_translation;
+    key.local = mapped(local->address);
+    key.local_port = local->port;
+    hash_flow(packet, flows);
+    return pass;
   }
 };
 

@@ -5,6 +5,17 @@
 
 namespace nimbus::dataplane {
 
+// Both, or zero. Only a datagram's first fragment has them, and all should take one path.
+inline uint32_t ports_of(const Packet& packet) {
+  const bool is_v4 = packet.is_v4();
+  const size_t offset = is_v4 ? packet.ip4().length() : sizeof(Ip6Header);
+  const bool has_them = is_v4 ? has_ports(packet.ip4().protocol) && !packet.ip4().is_fragment()
+                              : has_ports(packet.ip6().next_header);
+  return has_them && packet.ip_size() >= offset + sizeof(Be32)
+             ? packet.at<Be32>(sizeof(EthernetHeader) + offset).value()
+             : 0;
+}
+
 inline uint64_t path_hash(const Packet& packet) {
   uint64_t hash = number(packet.vpc->config.vni);
   const auto mix = [&hash](uint64_t word) {
@@ -12,23 +23,17 @@ inline uint64_t path_hash(const Packet& packet) {
     const Uint128 product = Uint128{hash ^ word} * golden_ratio;
     hash = static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product);
   };
-  const auto ports = [&packet](Protocol protocol, size_t header_size) -> uint64_t {
-    if (!has_ports(protocol) || packet.ip_size() < header_size + sizeof(Be32)) return 0;
-    return packet.at<Be32>(sizeof(EthernetHeader) + header_size).value();
-  };
 
   if (packet.is_v4()) {
     const Ip4Header& ip = packet.ip4();
     mix(uint64_t{ip.source.number()} << 32 | ip.destination.number());
-    // Only a datagram's first fragment has ports, and all of them should take one path.
-    mix((ip.is_fragment() ? 0 : ports(ip.protocol, ip.length())) << 8 |
-        static_cast<uint8_t>(ip.protocol));
+    mix(uint64_t{ports_of(packet)} << 8 | static_cast<uint8_t>(ip.protocol));
   } else {
     const Ip6Header& ip = packet.ip6();
     for (const uint64_t word :
          std::bit_cast<std::array<uint64_t, 4>>(std::array{ip.source, ip.destination}))
       mix(word);
-    mix(ports(ip.next_header, sizeof ip) << 20 | ip.flow_label());  // RFC 6438
+    mix(uint64_t{ports_of(packet)} << 20 | ip.flow_label());  // RFC 6438
   }
   return hash;
 }

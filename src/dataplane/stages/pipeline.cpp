@@ -16,7 +16,8 @@ namespace {
 [[gnu::flatten, gnu::noinline]] void to_host(Batch batch, const Context& context) {
   batch.run(RouteInbound{context},
             FindNatOwner{context},
-            if_guarded(Dissect{}, FollowFragments{context}, LocateInbound{context}))
+            if_guarded(Dissect{}, GatherFragments{context.tables}),
+            if_guarded(FollowFragments{context}, LocateInbound{context}))
        .run(if_guarded(PrefetchFlow{context}))
        .run(if_guarded(Track{context}),
             CheckLimits{},
@@ -24,7 +25,8 @@ namespace {
             FragmentIfTooBig{},
             Deliver{context.tables},
             ChooseTunnel{context.tables},
-            Encapsulate{context.tables});
+            Encapsulate{context.tables},
+            if_passed_on(ChooseKey{context}, Encrypt{context}));
 }
 // clang-format on
 

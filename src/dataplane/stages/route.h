@@ -65,10 +65,11 @@ struct RouteInbound {
     if (packet.hop->kind == NextHop::Kind::nat) return pass;
     packet.set_guard(context.tables.attachment(packet.hop->port));
     packet.mtu = static_cast<uint16_t>(packet.guard->vpc->config.mtu);
-    const bool is_untranslated = packet.hop->kind == NextHop::Kind::exposed;
-    return is_untranslated && !packet.guard->interface->owns(packet.destination())
-               ? Drop::not_for_gateway
-               : pass;
+    const Ip destination = packet.destination();
+    const bool is_the_hosts = packet.hop->kind != NextHop::Kind::exposed ||
+                              packet.guard->shared_hop(destination) != nullptr ||
+                              packet.guard->interface->owns(destination);
+    return is_the_hosts ? pass : Drop::not_for_gateway;
   }
 };
 
@@ -80,17 +81,20 @@ struct RouteToHost {
   }
 };
 
-// An edge has one link, and sends nothing back out of it.
+// An edge has one link, and sends nothing back out of it. A host that sends to its own shared
+// address would route the packet straight back.
 struct TurnInward {
   const Tables& tables;
 
   Verdict operator()(const Packet& packet) const {
     if (!packet.hop->is_for_a_host()) return pass;
-    return packet.vpc == tables.internet ? Drop::not_local : for_host;
+    const bool would_loop =
+        packet.vpc == tables.internet || (packet.hop->shared && packet.hop->port == packet.in_port);
+    return would_loop ? Drop::not_local : for_host;
   }
 };
 
-// Handing on between the holders of a NAT address is no hop.
+// Handing on between the holders of an address is no hop.
 struct CheckLimits {
   Verdict operator()(const Packet& packet) const {
     if (packet.errand != Errand::none) return pass;

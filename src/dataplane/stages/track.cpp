@@ -1,5 +1,7 @@
 #include "dataplane/stages/track.h"
 
+#include "dataplane/stages/balance.h"
+
 namespace nimbus::dataplane {
 namespace {
 
@@ -30,31 +32,39 @@ Verdict Track::refuse(const Packet& packet, const Flow& flow) const {
   return ruling.verdict;
 }
 
-Verdict Track::choose_outer(const Packet& packet, Flow& flow) const {
-  const config::Interface& interface = *packet.guard->interface;
+// Its ports may be in use again, for a connection to another host of a shared address.
+Verdict Track::look_elsewhere(Packet& packet, const Flow& flow, Verdict refusal) const {
+  const bool may_be_stale = flow.tcp.is_over() || flow.tcp.phase() == TcpState::Phase::half_open;
+  if (packet.leg == Direction::egress || !may_be_stale) return refusal;
+  return pass_on(packet, context.tables).value_or(refusal);
+}
+
+tl::expected<Flow*, Drop> Track::choose_outer(const Packet& packet, Flow& flow) const {
   if (packet.leg == Direction::ingress) {
     flow.translation = packet.translation;
     if (flow.translation != Translation::none)
       flow.outer = {packet.ip4().destination, packet.transport.destination_port};
-    return pass;
+    return nullptr;
   }
 
   std::optional<Translation> face = Translation::none;
   if (packet.via_internet) face = public_face(*packet.guard, packet.source());
   if (is_for_own_public_address(packet)) face = Translation::one_to_one;
-  if (!face) return Drop::no_public_address;
+  if (!face) return tl::unexpected(Drop::no_public_address);
   flow.translation = *face;
   if (face == Translation::one_to_one)
-    flow.outer = {*interface.public_address, flow.key.local_port};
-  if (face != Translation::shared) return pass;
+    flow.outer = {*packet.guard->interface->public_address, flow.key.local_port};
+  if (face != Translation::shared) return nullptr;
 
   const NatPorts* ports = context.flows.nat_ports(flow.key.port, flow.key.protocol);
   if (ports == nullptr || packet.transport.shape == Transport::Shape::bare)
-    return Drop::untranslatable;
-  const auto port = ports->port_for({packet.ip4().source, flow.key.local_port});
-  if (!port) return Drop::nat_ports_exhausted;
-  flow.outer = {interface.nat->address, *port};
-  return pass;
+    return tl::unexpected(Drop::untranslatable);
+  if (const auto choice = ports->choose(flow.key, context.now)) {
+    flow.outer = choice->outer;
+    return choice->displaced;
+  }
+  if (!context.is_trace()) context.flows.note_nat_refusal(flow.key.port, context.now);
+  return tl::unexpected(Drop::nat_ports_exhausted);
 }
 
 Verdict Track::open(Packet& packet, Flow* stored) const {
@@ -62,6 +72,8 @@ Verdict Track::open(Packet& packet, Flow* stored) const {
   if (packet.leg == Direction::ingress && packet.via_internet && !transport.is_error &&
       !is_from_beyond_the_vpc(packet))
     return Drop::forged_source;
+  if (packet.leg == Direction::ingress)
+    if (const auto verdict = pass_on(packet, context.tables)) return *verdict;
   if (transport.is_error || transport.shape == Transport::Shape::answer) return Drop::out_of_state;
 
   const Firewall& firewall = *packet.guard->firewall;
@@ -71,17 +83,19 @@ Verdict Track::open(Packet& packet, Flow* stored) const {
             .via_internet = packet.via_internet};
   const Ruling ruling = firewall.judge_new(opening_of(flow));
   const bool can_open = transport.protocol == Protocol::tcp
-                            ? is_syn(packet)
+                            ? packet.is_syn()
                             : transport.piece != Transport::Piece::later;
   if (ruling.verdict.passed() && !can_open) return Drop::out_of_state;
   record(packet, ruling);
   if (ruling.verdict.dropped()) return ruling.verdict;
 
-  if (const Verdict chosen = choose_outer(packet, flow); chosen.dropped()) return chosen;
+  const auto displaced = choose_outer(packet, flow);
+  if (!displaced) return displaced.error();
   if (stored == nullptr && !context.flows.table().has_room(flow.key.port))
     return Drop::flow_table_full;
   const Verdict verdict = account(packet, flow);
   if (verdict.passed() && !context.is_trace()) {
+    if (*displaced != nullptr && *displaced != stored) context.flows.close(**displaced);
     if (stored != nullptr) context.flows.close(*stored);
     context.flows.open(flow);
   }

@@ -19,16 +19,9 @@ struct Track {
   }
 
  private:
-  static bool is_syn(const Packet& packet) {
-    const Transport& transport = packet.transport;
-    return transport.protocol == Protocol::tcp && !transport.is_error &&
-           transport.piece != Transport::Piece::later &&
-           packet.at<TcpHeader>(sizeof(EthernetHeader) + transport.offset).opens();
-  }
-
   bool is_superseded(const Flow& flow, const Packet& packet) const {
     return flow.expires < context.now || flow.via_internet != packet.via_internet ||
-           (is_syn(packet) && (flow.cut || flow.tcp.is_over()));
+           (packet.is_syn() && (flow.cut || flow.tcp.is_over()));
   }
 
   Verdict follow(Packet& packet, Flow& flow) const {
@@ -41,7 +34,8 @@ struct Track {
       return refuse(packet, flow);
     if (packet.leg == Direction::ingress && packet.translation != flow.translation)
       return Drop::flow_conflict;
-    return account(packet, flow);
+    const Verdict verdict = account(packet, flow);
+    return verdict.passed() ? pass : look_elsewhere(packet, flow, verdict);
   }
 
   // An ICMP error keeps no flow alive (RFC 5508 REQ-6).
@@ -60,16 +54,16 @@ struct Track {
       flow.bytes += packet.ip_size();
     }
     packet.translation = flow.translation;
-    packet.translated = packet.leg == Direction::egress
-                            ? flow.outer
-                            : Endpoint{low_bytes(flow.key.local), flow.key.local_port};
+    packet.translated = packet.leg == Direction::egress ? flow.outer : flow.local_end();
     return pass;
   }
 
   // `stored` is a flow with the same key that is over.
   Verdict open(Packet& packet, Flow* stored) const;
   Verdict refuse(const Packet& packet, const Flow& flow) const;
-  Verdict choose_outer(const Packet& packet, Flow& flow) const;
+  Verdict look_elsewhere(Packet& packet, const Flow& flow, Verdict refusal) const;
+  // Returns a closed connection that has to make way for it, if any.
+  tl::expected<Flow*, Drop> choose_outer(const Packet& packet, Flow& flow) const;
   void record(const Packet& packet, const Ruling& ruling) const;
 };
 

@@ -64,8 +64,10 @@ Verdict translate_error(const Packet& packet, Side side) {
 
 // Two hosts that share an address must not give their fragments one id (RFC 6864 §5.3.1), so each
 // keeps to the numbers of its ports.
-void keep_id_in_block(Ip4Header& ip, const config::PortRange& block) {
+void keep_id_in_block(Ip4Header& ip, const config::Interface& interface, const Endpoint& outer) {
   if (!ip.may_fragment() && !ip.is_fragment()) return;
+  const config::PortRange& block =
+      interface.find_nat_block(outer.address, outer.port.value())->ports;
   const Be16 id = be16(block.first + ip.id.value() % block.size());
   ip.checksum = adjusted(ip.checksum, std::exchange(ip.id, id), id);
 }
@@ -75,7 +77,7 @@ void keep_id_in_block(Ip4Header& ip, const config::PortRange& block) {
 Verdict translate(Packet& packet) {
   const Side side = packet.leg == Direction::egress ? Side::source : Side::destination;
   if (side == Side::source && packet.translation == Translation::shared)
-    keep_id_in_block(packet.ip4(), packet.guard->interface->nat->ports);
+    keep_id_in_block(packet.ip4(), *packet.guard->interface, packet.translated);
   if (packet.transport.is_error) return translate_error(packet, side);
   set_endpoint(packet.ip_packet(), packet.transport, side, packet.translated);
   return pass;

@@ -2,6 +2,7 @@
 // (RFC 6040). A host's DSCP stays inside, so that it cannot choose a queue in the fabric.
 #pragma once
 
+#include "dataplane/stages/balance.h"
 #include "dataplane/stages/path_hash.h"
 #include "dataplane/stages/route.h"
 
@@ -22,6 +23,8 @@ struct ChooseTunnel {
     if (packet.hop->kind != NextHop::Kind::tunnel) return pass;
     packet.hash = path_hash(packet);
     const auto& tunnels = packet.hop->tunnels;
+    if (packet.tunnel != nullptr || tunnels.front().role != Tunnel::Role::plain) [[unlikely]]
+      return to_shared_address(packet);
     size_t choice = tunnels.size() == 1 ? 0 : choose(packet.hash >> 16, tunnels.size());
     for (size_t tries = tunnels.size(); tries > 0; --tries) {
       packet.tunnel = &tunnels[choice];
@@ -30,6 +33,15 @@ struct ChooseTunnel {
       choice = (choice + 1) % tunnels.size();
     }
     return Drop::vtep_unreachable;
+  }
+
+ private:
+  // For a packet that is being passed on, the choice has been made.
+  Verdict to_shared_address(Packet& packet) const {
+    if (packet.tunnel == nullptr) packet.tunnel = choose_host(packet, tables);
+    if (packet.tunnel == nullptr) return Drop::vtep_unreachable;
+    packet.paths = tables.underlay->find(packet.tunnel->vtep);
+    return pass;
   }
 };
 
@@ -94,7 +106,7 @@ struct Decapsulate {
 
     packet.leg = Direction::ingress;
     packet.vni = vxlan.vni();
-    packet.came_on = std::min(Errand{vxlan.errand}, Errand::to_owner);
+    packet.came_on = Errand{vxlan.errand};
     packet.vpc = tables.vpc(packet.vni);
     if (packet.vpc == nullptr) return Drop::unknown_vni;
     packet.outer_source = ip.source;
@@ -106,26 +118,33 @@ struct Decapsulate {
 };
 
 // The sending VTEP must be the member that owns the inner source address, or else another holder
-// of the NAT address that the packet is for.
+// of the NAT address or shared address that the packet is for.
 struct CheckMember {
   const Tables& tables;
 
   Verdict operator()(Packet& packet) const {
-    const auto* vteps = packet.find_source(packet.vpc->owners);
-    if (vteps != nullptr && std::ranges::find(*vteps, packet.outer_source) != vteps->end())
+    if (packet.came_on == Errand::none || !is_handed_on(packet)) {
+      const auto* vteps = packet.find_source(packet.vpc->owners);
+      if (vteps == nullptr || std::ranges::find(*vteps, packet.outer_source) == vteps->end())
+        return Drop::not_a_member;
       packet.came_on = Errand::none;
-    else if (!is_handed_on(packet))
-      return Drop::not_a_member;
+    }
     return packet.ethernet().destination == tables.router_mac ? pass : Drop::wrong_destination_mac;
   }
 
  private:
-  bool is_handed_on(const Packet& packet) const {
-    if (packet.vpc != tables.internet || !packet.is_v4() || packet.came_on == Errand::none)
-      return false;
-    const auto& nat = tables.public_table->nat;
-    const auto shared = nat.find(packet.ip4().destination);
-    return shared != nat.end() && shared->second.holders.contains(packet.outer_source);
+  [[gnu::noinline]] bool is_handed_on(const Packet& packet) const {
+    const bool is_public = packet.vpc == tables.internet;
+    const NextHop* hop =
+        packet.find_destination(is_public ? tables.public_table->routes : packet.vpc->routes);
+    if (hop == nullptr) return false;
+    if (hop->kind == NextHop::Kind::nat)
+      return tables.public_table->nat.at(packet.ip4().destination)
+          .holders.contains(packet.outer_source);
+    if (hop->kind == NextHop::Kind::exposed)
+      hop = tables.attachment(hop->port).shared_hop(packet.destination());
+    return hop != nullptr && hop->shared && packet.outer_source != tables.vtep &&
+           std::ranges::binary_search(hop->tunnels, packet.outer_source, {}, &Tunnel::vtep);
   }
 };
 

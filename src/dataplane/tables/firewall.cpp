@@ -1,6 +1,5 @@
 #include "dataplane/tables/firewall.h"
 
-#include <map>
 #include <set>
 
 #include "dataplane/flows/flow.h"
@@ -19,7 +18,17 @@ auto content_of(const CountedRule& counted) {
 }
 
 auto settings_of(const Firewall::Source& source) {
-  return std::tie(source.services, source.public_access, source.public_services, source.shared);
+  return std::tie(source.services, source.public_access, source.public_services, source.shared,
+                  source.backends, source.nodes);
+}
+
+std::vector<Prefix> fellow_nodes(const config::Vpc& vpc, const config::Backends& backends) {
+  const auto is_of_pods = [&](const Prefix& prefix) { return any_contains(backends.pods, prefix); };
+  std::set<Prefix> nodes;
+  for (const config::Member& member : vpc.members)
+    if (std::ranges::any_of(member.prefixes, is_of_pods))
+      nodes.insert(member.prefixes.begin(), member.prefixes.end());
+  return {nodes.begin(), nodes.end()};
 }
 
 }  // namespace
@@ -33,6 +42,12 @@ Firewall::Source Firewall::Source::of(const config::Network& network, const conf
                 interface.shared,
                 interface.refuses_new};
   for (const std::string& id : interface.policies) source.policies.push_back(*network.policy(id));
+  for (config::SharedAddress& shared : source.shared)
+    shared.is_draining = false;  // No matter here.
+  if (!source.policies.empty()) {
+    source.backends = interface.backends;
+    source.nodes = fellow_nodes(vpc, interface.backends);
+  }
   return source;
 }
 
@@ -106,6 +121,16 @@ Firewall::Firewall(Source source, uint32_t revision, const Firewall* previous)
   for (const config::Service& service : source_.services)
     services_.rules.push_back({&service.name, 0, &service.rule});
   services_.compile(none);
+  for (const config::SharedAddress& shared : source_.shared) shared_[shared.address] = &shared;
+}
+
+bool Firewall::is_between_nodes(const Opening& opening) const {
+  const auto after_peer = std::ranges::upper_bound(source_.nodes, Prefix::host(opening.peer));
+  const Ip& caller = opening.direction == Direction::egress ? opening.local : opening.peer;
+  return after_peer != source_.nodes.begin() && std::prev(after_peer)->contains(opening.peer) &&
+         !opening.via_internet && !any_contains(source_.backends.pods, Prefix::host(caller)) &&
+         std::ranges::binary_search(source_.backends.ports,
+                                    config::ServicePort{opening.protocol, opening.port});
 }
 
 Ruling Firewall::judge(const Opening& opening) const {
@@ -121,13 +146,21 @@ Ruling Firewall::judge(const Opening& opening) const {
   if (opening.via_internet && !is_egress && !source_.public_services)
     return {Drop::public_services_disabled, Basis::vpc_setting};
 
+  const auto found = is_egress ? shared_.end() : shared_.find(opening.local);
+  const config::SharedAddress* shared = found != shared_.end() ? found->second : nullptr;
+  if (shared != nullptr && !shared->serves(opening.protocol, opening.port))
+    return {Drop::firewall_denied, Basis::not_a_balanced_port};
+  if (shared != nullptr && !shared->admits(opening.peer))
+    return {Drop::firewall_denied, Basis::not_a_balanced_source};
+  if (!source_.nodes.empty() && shared == nullptr && is_between_nodes(opening))
+    return {pass, Basis::between_nodes};
+
   const List& list = lists_[index(opening.direction)];
   if (const CountedRule* counted = list.find(opening))
     return {counted->rule->allows ? pass : Drop::firewall_denied, Basis::rule, counted};
   if (list.is_closed) return {Drop::firewall_denied, Basis::no_rule_allows};
   if (!opening.via_internet || is_egress) return {pass, Basis::no_policy};
-  if (std::ranges::count(source_.shared, config::SharedAddress{opening.local, true}) > 0)
-    return {pass, Basis::shared_address};
+  if (shared != nullptr && shared->is_public) return {pass, Basis::shared_address};
   return {Drop::firewall_denied, Basis::no_policy};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 
 #include "config/network.h"
@@ -38,6 +39,9 @@ struct Ruling {
     rule,
     no_rule_allows,
     shared_address,
+    not_a_balanced_port,
+    not_a_balanced_source,
+    between_nodes,
     no_policy
   };
 
@@ -55,6 +59,8 @@ class Firewall {
     bool public_services = true;
     std::vector<config::SharedAddress> shared;
     std::vector<Direction> refuses_new;
+    config::Backends backends;
+    std::vector<Prefix> nodes;  // Sorted. All that is behind the fellow Nodes of `backends`.
 
     static Source of(const config::Network& network, const config::Vpc& vpc,
                      const config::Interface& interface);
@@ -104,7 +110,10 @@ class Firewall {
     const CountedRule* find(const Opening& opening) const;
   };
 
+  bool is_between_nodes(const Opening& opening) const;
+
   Source source_;
+  std::map<Ip, const config::SharedAddress*> shared_;
   uint32_t revision_;
   std::array<List, 2> lists_;
   List services_;

@@ -33,11 +33,12 @@ PublicTable::PublicTable(const config::Network& network, const config::Platform&
       for (const Prefix& prefix : vpc.exposed(interface))
         listing[prefix] = {
             prefix.first() == interface.public_address ? Kind::one_to_one : Kind::exposed, port};
-      if (!interface.nat) continue;
-      listing[Prefix::host(interface.nat->address)] = {Kind::nat};
-      NatAddress& shared = nat[interface.nat->address];
-      shared.holders[network.vtep] = {Kind::nat};
-      shared.blocks.push_back({interface.nat->ports, {Kind::nat, port}});
+      for (const config::NatBlock& block : interface.nat_blocks()) {
+        listing[Prefix::host(block.address)] = {Kind::nat};
+        NatAddress& shared = nat[block.address];
+        shared.holders[network.vtep] = {Kind::nat};
+        shared.blocks.push_back({block.ports, {Kind::nat, port}});
+      }
     }
   }
   for (auto& [address, shared] : nat) add_other_holders(shared, address, network, learnt);

@@ -29,6 +29,14 @@ const std::vector<Prefix>& martians() {
   return all;
 }
 
+Tunnel::Role role_in(const evpn::Path& path) {
+  for (const evpn::RouteTarget target : path.targets) {
+    if (evpn::is_mark(target, evpn::active_mark)) return Tunnel::Role::active;
+    if (evpn::is_mark(target, evpn::draining_mark)) return Tunnel::Role::draining;
+  }
+  return Tunnel::Role::plain;
+}
+
 tl::expected<Tunnel, std::string_view> tunnel_for(const Prefix& prefix, const evpn::Path& path,
                                                   Vni vni, const Claims& claims) {
   using Refusal = tl::unexpected<std::string_view>;
@@ -36,12 +44,24 @@ tl::expected<Tunnel, std::string_view> tunnel_for(const Prefix& prefix, const ev
   if (path.vni != vni) return Refusal("wrong_vni");
   if (path.has_overlay_index) return Refusal("overlay_index");
   if (!path.router_mac || !path.router_mac->is_unicast()) return Refusal("no_router_mac");
-  return Tunnel{path.vtep.v4(), *path.router_mac};
+  return Tunnel{path.vtep.v4(), *path.router_mac, role_in(path)};
 }
 
 void add_tunnel(NextHop& hop, const Tunnel& tunnel) {
-  hop.kind = Kind::tunnel;
+  if (!hop.shared) hop.kind = Kind::tunnel;
   insert_sorted(hop.tunnels, tunnel);
+}
+
+// A packet that is passed on to a host of release d1cc057 would be lost.
+void agree_on_roles(std::vector<Tunnel>& tunnels) {
+  if (std::ranges::count(tunnels, Tunnel::Role::plain, &Tunnel::role) == 0) return;
+  std::erase_if(tunnels, [](const Tunnel& one) { return one.role == Tunnel::Role::unconfirmed; });
+  for (Tunnel& tunnel : tunnels) tunnel.role = Tunnel::Role::plain;
+}
+
+bool knows_all_hosts(const std::vector<Tunnel>& announcing, const std::vector<Ip4>& claiming) {
+  return std::ranges::count(announcing, Tunnel::Role::unconfirmed, &Tunnel::role) == 0 &&
+         std::ranges::includes(announcing, claiming, {}, &Tunnel::vtep);
 }
 
 // What is claimed but not announced must not fall through to a default route.
@@ -64,12 +84,19 @@ void add_interface(std::map<Prefix, NextHop>& hops, const config::Interface& int
     hops[segment.subnet] = {Kind::segment, port};
     hops[Prefix::host(segment.gateway)] = {Kind::gateway, port};
   }
-  for (const config::SharedAddress& one : interface.shared)
-    hops[Prefix::host(one.address)] = {Kind::host, port};
   for (const Ip& server : {Ip(config::boot::server), Ip(config::boot::server_v6)})
     if (interface.boots) hops[Prefix::host(server)] = {Kind::gateway, port};
   if (interface.public_address)
     hops.try_emplace(Prefix::host(*interface.public_address), NextHop{Kind::one_to_one, port});
+}
+
+void add_shared(std::map<Prefix, NextHop>& hops, const config::Interface& interface, PortId port,
+                Ip4 own_vtep, const Claims& claims) {
+  for (uint16_t position = 0; const config::SharedAddress& one : interface.shared) {
+    const Prefix prefix = Prefix::host(one.address);
+    const Tunnel own{own_vtep, {}, one.is_draining ? Tunnel::Role::draining : Tunnel::Role::active};
+    hops[prefix] = {Kind::host, port, position++, claims.owners().at(prefix).empty(), {own}};
+  }
 }
 
 // The Internet gets only what nothing in the VPC covers.
@@ -103,10 +130,13 @@ Claims::Claims(const config::Vpc& vpc, Ip4 own_vtep) {
   std::vector<Prefix> reserved = martians();
   for (const config::Interface& interface : vpc.interfaces)
     for (const Prefix& prefix : interface.announced()) reserved.push_back(prefix);
+  for (const Prefix& prefix : reserved) owners_.try_emplace(prefix);
+  for (const config::Interface& interface : vpc.interfaces)
+    for (const config::SharedAddress& one : interface.shared)
+      std::erase(reserved, Prefix::host(one.address));
   const auto grant = [&](const Prefix& prefix, Ip4 vtep) {
     if (vtep != own_vtep && !any_contains(reserved, prefix)) insert_sorted(owners_[prefix], vtep);
   };
-  for (const Prefix& prefix : reserved) owners_.try_emplace(prefix);
   for (const Prefix& prefix : vpc.prefixes) owners_.try_emplace(prefix);
   for (const config::Member& member : vpc.members)
     for (const Prefix& prefix : member.prefixes) grant(prefix, member.vtep);
@@ -136,6 +166,7 @@ RouteBook::RouteBook(const config::Vpc& vpc, VpcTable::Role role, const config::
       add_tunnel(configured_[route.prefix], {route.vtep, route.router_mac});
   for (const config::Interface& interface : vpc.interfaces) {
     const PortId port = platform.host_port(interface.port).value();
+    add_shared(configured_, interface, port, own_vtep, claims_);
     add_interface(configured_, interface, port);
     if (role != VpcTable::Role::edge) continue;
     for (const Prefix& prefix : config::default_routes) configured_[prefix] = {Kind::host, port};
@@ -154,15 +185,24 @@ bool RouteBook::concerns_us(const evpn::Path& path) const {
                                         std::ranges::any_of(blank_.config.members, is_its_vtep));
 }
 
+// BGP is quicker than a Membership, and goes on while our operator is down.
+bool RouteBook::is_unconfirmed_host(const Prefix& prefix, const Ip& vtep) const {
+  const auto configured = configured_.find(prefix);
+  return configured != configured_.end() && configured->second.shared && vtep.is_v4() &&
+         std::ranges::count(blank_.config.members, vtep.v4(), &config::Member::vtep) > 0;
+}
+
 void RouteBook::learn(const evpn::RouteKey& key, const evpn::Path* path) {
   auto& tunnels = learnt_[key.prefix];
   bool has_changed = tunnels.erase(key) > 0;
   refused_.erase(key);
   if (path != nullptr && concerns_us(*path)) {
-    if (const auto tunnel = tunnel_for(key.prefix, *path, blank_.config.vni, claims_))
-      has_changed = tunnels.emplace(key, *tunnel).second;
-    else
-      refused_[key] = {key.prefix, path->vtep, tunnel.error()};
+    const auto tunnel = tunnel_for(key.prefix, *path, blank_.config.vni, claims_);
+    if (!tunnel) refused_[key] = {key.prefix, path->vtep, tunnel.error()};
+    if (tunnel || is_unconfirmed_host(key.prefix, path->vtep)) {
+      tunnels[key] = tunnel.value_or(Tunnel{path->vtep.v4(), {}, Tunnel::Role::unconfirmed});
+      has_changed = true;
+    }
   }
   if (has_changed) choose_hop(key.prefix);
   if (tunnels.empty()) learnt_.erase(key.prefix);
@@ -172,8 +212,10 @@ void RouteBook::choose_hop(const Prefix& prefix) {
   const auto configured = configured_.find(prefix);
   const bool is_configured = configured != configured_.end();
   NextHop hop = is_configured ? configured->second : NextHop();
-  if (hop.kind != Kind::unreachable && hop.kind != Kind::tunnel) return;
+  if (hop.kind != Kind::unreachable && hop.kind != Kind::tunnel && !hop.shared) return;
   for (const auto& [key, tunnel] : learnt_.at(prefix)) add_tunnel(hop, tunnel);
+  agree_on_roles(hop.tunnels);
+  if (hop.shared) hop.knows_all_hosts = knows_all_hosts(hop.tunnels, claims_.owners().at(prefix));
   if (is_configured || hop.kind == Kind::tunnel)
     routes_.set(prefix, std::move(hop));
   else

@@ -50,6 +50,7 @@ class RouteBook : public std::enable_shared_from_this<RouteBook> {
 
  private:
   bool concerns_us(const evpn::Path& path) const;
+  bool is_unconfirmed_host(const Prefix& prefix, const Ip& vtep) const;
   void choose_hop(const Prefix& prefix);
 
   Ip4 own_vtep_;

@@ -3,6 +3,21 @@
 #include "base/text.h"
 
 namespace nimbus::dataplane {
+namespace {
+
+using Marks = std::map<Prefix, Vni>;
+
+// A port that tracks no flows cannot tell which packets to pass on.
+Marks marks_of(const config::Interface& interface) {
+  Marks marks;
+  for (const config::SharedAddress& shared : interface.shared)
+    if (interface.stateful)
+      marks[Prefix::host(shared.address)] =
+          shared.is_draining ? evpn::draining_mark : evpn::active_mark;
+  return marks;
+}
+
+}  // namespace
 
 Router::Router(config::Platform platform, uint32_t last_revision)
     : platform_(std::move(platform)),
@@ -53,9 +68,11 @@ Attachment Router::attachment_of(const VpcTable& vpc, const config::Interface& i
   const PortId port = platform_.host_port(interface.port).value();
   const std::string identity = fmt::format("{} {} {} {}", interface.port, number(vpc.config.vni),
                                            interface.stateful, interface.id);
-  std::string addressing = fmt::format("{}; {}; {}; {}", identity, join(interface.announced()),
-                                       join(vpc.config.exposed(interface)),
-                                       interface.nat ? interface.nat->ports.text() : "");
+  std::string addressing =
+      fmt::format("{}; {}; {}; {}", identity, join(interface.announced()),
+                  join(vpc.config.exposed(interface)), interface.is_nat_draining);
+  for (const config::NatBlock& block : interface.nat_blocks())
+    addressing += fmt::format("; {}:{}", block.address, block.ports.text());
   for (const config::HostAddress& host : interface.addresses)
     addressing += "; " + host.address.text();
   return {port,
@@ -141,27 +158,36 @@ std::vector<evpn::Route> Router::learnt_routes(Vni vni) const {
 }
 
 std::vector<evpn::Route> Router::own_routes() const {
+  if (!network_.evpn) return {};
   std::vector<evpn::Route> routes;
-  const auto announce = [&](const auto& prefixes, Vni vni, size_t assigned) {
+  const auto announce = [&](const auto& prefixes, const Marks& marks, Vni vni, size_t assigned) {
     const auto distinguisher = evpn::distinguisher(network_.vtep, static_cast<uint16_t>(assigned));
-    if (const auto target = target_of(vni))
-      for (const Prefix& prefix : prefixes)
-        routes.push_back({{.distinguisher = distinguisher, .prefix = prefix},
-                          {network_.vtep, vni, network_.router_mac, {*target}}});
+    for (const Prefix& prefix : prefixes) {
+      std::vector targets{*target_of(vni)};
+      if (marks.contains(prefix)) targets.push_back(*target_of(marks.at(prefix)));
+      routes.push_back({{.distinguisher = distinguisher, .prefix = prefix},
+                        {network_.vtep, vni, network_.router_mac, std::move(targets)}});
+    }
   };
 
   // A VNI does not fit beside the VTEP in a distinguisher, but a port has only one VPC.
   std::set<Prefix> exposed;
+  Marks exposed_marks;
   for (const config::Vpc& vpc : network_.vpcs) {
     for (const config::Interface& interface : vpc.interfaces) {
-      announce(interface.announced(), vpc.vni, index(platform_.host_port(interface.port).value()));
-      for (const Prefix& prefix : vpc.exposed(interface)) exposed.insert(prefix);
+      const Marks marks = marks_of(interface);
+      announce(interface.announced(), marks, vpc.vni,
+               index(platform_.host_port(interface.port).value()));
+      for (const Prefix& prefix : vpc.exposed(interface)) {
+        exposed.insert(prefix);
+        if (marks.contains(prefix)) exposed_marks[prefix] = marks.at(prefix);
+      }
     }
   }
   if (!network_.internet) return routes;
   for (const config::Interface& link : network_.internet->vpc.interfaces)
     for (const config::HostAddress& router : link.addresses) exposed.emplace(router.address, 0);
-  announce(exposed, network_.internet->vpc.vni, most_ports);
+  announce(exposed, exposed_marks, network_.internet->vpc.vni, most_ports);
   return routes;
 }
 

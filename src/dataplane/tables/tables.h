@@ -35,6 +35,15 @@ struct Attachment {
   uint64_t addressing = 0;
 
   explicit operator bool() const { return vpc != nullptr; }
+  // These cost one lookup, however many shared addresses it has.
+  const NextHop* shared_hop(const Ip& address) const {
+    const NextHop* hop = interface->shared.empty() ? nullptr : vpc->routes.find(address);
+    return hop != nullptr && hop->shared && hop->port == port ? hop : nullptr;
+  }
+  const config::SharedAddress* find_shared(const Ip& address) const {
+    const NextHop* hop = shared_hop(address);
+    return hop != nullptr ? &interface->shared[*hop->shared] : nullptr;
+  }
   bool looks_past_ip() const {
     return firewall != nullptr || leaves_checksums || (interface != nullptr && interface->boots);
   }

@@ -11,8 +11,17 @@
 namespace nimbus::dataplane {
 
 struct Tunnel {
+  // Of a shared address's host. If any of them passes nothing on, all are `plain`.
+  enum class Role : uint8_t {
+    plain,
+    active,
+    draining,
+    unconfirmed,  // A member that announces the address, and whose claim has yet to reach us.
+  };
+
   Ip4 vtep;
   Mac router_mac;
+  Role role{};
 
   auto operator<=>(const Tunnel&) const = default;
 };
@@ -33,7 +42,10 @@ struct NextHop {
 
   Kind kind{};
   PortId port{};
-  std::vector<Tunnel> tunnels;  // Of equal cost.
+  std::optional<uint16_t>
+      shared;                    // For a shared address of ours: its place in the interface's list.
+  bool knows_all_hosts = false;  // For that: those that claim it are those that announce it.
+  std::vector<Tunnel> tunnels;   // Of equal cost; or, for that, all of its hosts with ourselves.
 
   bool is_for_a_host() const { return kind >= Kind::host && kind <= Kind::one_to_one; }
   bool has_port() const {
