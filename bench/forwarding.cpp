@@ -1,4 +1,4 @@
-// `route`, `firewall` and `nat`: small UDP packets on established flows, in both directions.
+// `route`, `firewall`, `nat` and `balance`: small UDP packets on established flows, both ways.
 #include <set>
 
 #include "race.h"
@@ -8,13 +8,24 @@ namespace {
 
 constexpr size_t usual_rules = 1000;
 
-// `limit`, if there is one, is sent the same packets as Nimbus.
-void race_flows(std::span<const Entrant* const> routers, const Entrant* limit, const Workload& job,
-                size_t flows, const std::string& label, const Settings& settings,
+struct Runner {
+  const Entrant* entrant;
+  Workload job;
+};
+
+std::vector<Runner> enter_both(Race& race, const Workload& job) {
+  const auto [nimbus, ovs] = race.enter_both(job);
+  return {{nimbus, job}, {ovs, job}};
+}
+
+// `limit`, if there is one, is sent the same packets as the first runner.
+void race_flows(const std::vector<Runner>& runners, const Entrant* limit, size_t flows,
+                const std::string& label, const Settings& settings,
                 std::vector<Measurement>& results) {
-  const Script requests(job.frames(flows));
+  std::vector<Script> requests;
   std::vector<Script> replies;
-  for (const Entrant* router : routers) replies.push_back(Turn(*router).establish(job, requests));
+  for (const auto& [entrant, job] : runners)
+    replies.push_back(Turn(*entrant).establish(job, requests.emplace_back(job.frames(flows))));
 
   for (const Direction direction : {Direction::host_to_fabric, Direction::fabric_to_host}) {
     std::vector<Lane> lanes;
@@ -25,12 +36,10 @@ void race_flows(std::span<const Entrant* const> routers, const Entrant* limit, c
              return Turn(*entrant).millions_per_second(direction, *script, sample, check);
            }});
     };
-    const auto script = [&](size_t nth) {
-      return direction == Direction::host_to_fabric ? &requests : &replies[nth];
-    };
-    for (size_t nth = 0; nth < routers.size(); ++nth)
-      add(routers[nth], script(nth), is_routed(job, direction));
-    if (limit != nullptr) add(limit, script(0), is_one_of(*script(0)));
+    const auto& scripts = direction == Direction::host_to_fabric ? requests : replies;
+    for (size_t nth = 0; nth < runners.size(); ++nth)
+      add(runners[nth].entrant, &scripts[nth], is_routed(runners[nth].job, direction));
+    if (limit != nullptr) add(limit, &scripts.front(), is_one_of(scripts.front()));
     run_rounds(std::move(lanes), settings, results);
   }
 }
@@ -39,10 +48,9 @@ void race_flows(std::span<const Entrant* const> routers, const Entrant* limit, c
 
 std::vector<Measurement> route(const Settings& settings) {
   Race race;
-  const Workload job;
-  const auto routers = race.enter_both(job);
+  const auto routers = enter_both(race, {});
   std::vector<Measurement> results;
-  race_flows(routers, &race.enter("limit", start_limit), job, Workload::route_count, "", settings,
+  race_flows(routers, &race.enter("limit", start_limit), Workload::route_count, "", settings,
              results);
   return results;
 }
@@ -51,12 +59,11 @@ std::vector<Measurement> firewall(const Settings& settings) {
   std::vector<Measurement> results;
   for (const auto& [family, version] : {std::pair(Family::v4, "ipv4"), {Family::v6, "ipv6"}}) {
     Race race;
-    const Workload job{family, usual_rules};
-    const auto routers = race.enter_both(job);
+    const auto routers = enter_both(race, {family, usual_rules});
     // Each set of flows has the one before it, so the tables hold no others.
     for (const size_t flows : std::set{size_t{1000}, settings.flows(100'000), settings.most_flows})
-      race_flows(routers, nullptr, job, flows, fmt::format("{}-{}-flows-", version, flows),
-                 settings, results);
+      race_flows(routers, nullptr, flows, fmt::format("{}-{}-flows-", version, flows), settings,
+                 results);
   }
   return results;
 }
@@ -65,7 +72,20 @@ std::vector<Measurement> nat(const Settings& settings) {
   Race race;
   const Workload job{.rule_count = usual_rules, .translates = true};
   std::vector<Measurement> results;
-  race_flows(race.enter_both(job), nullptr, job, settings.flows(100'000), "", settings, results);
+  race_flows(enter_both(race, job), nullptr, settings.flows(100'000), "", settings, results);
+  return results;
+}
+
+std::vector<Measurement> balance(const Settings& settings) {
+  Race race;
+  const auto enter = [&](const char* name, const Workload& job) {
+    return Runner{&race.enter(name, [&](Contender& one) { start_nimbus(one, job.network()); }),
+                  job};
+  };
+  const std::vector runners{enter("nimbus", {.rule_count = usual_rules, .balances = true}),
+                            enter("firewall", {.rule_count = usual_rules})};
+  std::vector<Measurement> results;
+  race_flows(runners, nullptr, settings.flows(100'000), "", settings, results);
   return results;
 }
 

@@ -69,6 +69,12 @@ void Turn::await_ports(ByteView frame) const {
 Script Turn::establish(const Workload& job, const Script& frames) const {
   constexpr Direction out = Direction::host_to_fabric;
   await_ports(frames[0]);
+  if (job.balances) {
+    std::vector<Bytes> requests;
+    for (size_t nth = 0; nth < frames.size(); ++nth)
+      requests.push_back(job.request_for(frames[nth]));
+    track().generator.exchange(entrant_.way(Direction::fabric_to_host), Script(requests));
+  }
   std::vector<Bytes> arrived = track().generator.exchange(entrant_.way(out), frames);
   check(arrived, is_routed(job, out));
   for (Bytes& frame : arrived) frame = job.reply_to(frame);

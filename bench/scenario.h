@@ -47,6 +47,7 @@ struct Measurement {
 std::vector<Measurement> route(const Settings& settings);
 std::vector<Measurement> firewall(const Settings& settings);
 std::vector<Measurement> nat(const Settings& settings);
+std::vector<Measurement> balance(const Settings& settings);
 std::vector<Measurement> connect(const Settings& settings);
 std::vector<Measurement> churn(const Settings& settings);
 std::vector<Measurement> latency(const Settings& settings);

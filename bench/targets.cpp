@@ -27,6 +27,7 @@ constexpr std::array all_targets{
     Target{"route", "", "limit", 0.7},
     Target{"firewall", "", "ovs-dpdk", 2.5},
     Target{"nat", "", "ovs-dpdk", 2.5},
+    Target{"balance", "", "firewall", 0.8},
     Target{"connect", "1000-rules", "ovs-dpdk", 3},
     Target{"connect", "10000-rules", "1000-rules", 0.7},
     Target{"esp", "1400-bytes", "limit", 0.8},

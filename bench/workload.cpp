@@ -16,7 +16,7 @@ constexpr size_t frame_check_size = 4;
 // What is translated must not be bound for a private range.
 Ip first_routed(const Workload& job) {
   if (job.family == Family::v6) return {Family::v6, Uint128{0xfd00'0040} << 96};
-  return Ip4{{static_cast<uint8_t>(job.translates ? 240 : 10), 64, 0, 0}};
+  return Ip4{{static_cast<uint8_t>(job.translates || job.balances ? 240 : 10), 64, 0, 0}};
 }
 
 unsigned host_bits(Family family) { return family == Family::v4 ? 8 : 64; }
@@ -49,7 +49,7 @@ config::StaticRoute Workload::route_to(const Ip& address) const {
 
 config::Rule Workload::rule(size_t nth) const {
   const Prefix first = route(nth % block_count * routes_per_rule).prefix;
-  const uint16_t port = port_of_rule(nth).value();
+  const uint16_t port = balances && nth < block_count ? balancer_port : port_of_rule(nth).value();
   return {.peers = {Prefix(first.first(), first.length() - 4)},
           .protocol = protocol,
           .ports = {{port, port}}};
@@ -65,16 +65,17 @@ config::Network Workload::network() const {
   if (rule_count > 0) {
     config::Policy& policy = network.policies.emplace_back(config::Policy{"rules", "rules"});
     policy.rules[index(nimbus::Direction::ingress)].emplace();
-    auto& egress = policy.rules[index(nimbus::Direction::egress)].emplace();
-    for (size_t nth = 0; nth < rule_count; ++nth) egress.push_back(rule(nth));
+    const auto opened = balances ? nimbus::Direction::ingress : nimbus::Direction::egress;
+    auto& rules = policy.rules[index(opened)].emplace();
+    for (size_t nth = 0; nth < rule_count; ++nth) rules.push_back(rule(nth));
     interface.policies = {policy.id};
   }
   config::Vpc routed{.name = "bench", .vni = vni};
   for (size_t nth = 0; nth < route_count; ++nth) routed.routes.push_back(route(nth));
-  if (translates) {
-    interface.nat = nat_block;
+  if (translates) interface.nat = nat_block;
+  if (balances) interface.shared = {{balancer, true, {{protocol, balancer_port}}}};
+  if (translates || balances)
     network.internet = {std::exchange(routed, {.name = "bench", .vni = Vni{1}})};
-  }
   routed.interfaces = {interface};
   network.vpcs = {routed};
   return network;
@@ -86,7 +87,9 @@ Workload::FlowEnds Workload::ends_of(size_t flow) const {
   const size_t block = to / routes_per_rule;
   const size_t rules_of_block =
       (std::max(rule_count, block_count) - block + block_count - 1) / block_count;
-  return {to, be16(10'000 + flow / route_count + flow % 500 * 100),
+  const Be16 client_port = be16(10'000 + flow / route_count + flow % 500 * 100);
+  if (balances) return {to, Be16(balancer_port), client_port};
+  return {to, client_port,
           port_of_rule((flow + flow / route_count) % rules_of_block * block_count)};
 }
 
@@ -99,7 +102,7 @@ std::vector<Bytes> Workload::frames(size_t flows, size_t size) const {
   for (size_t flow = 0; flow < flows; ++flow) {
     const FlowEnds ends = ends_of(flow);
     all.push_back(ip_frame(config::gateway_mac, host_mac,
-                           udp_packet({host(), route(ends.route).prefix.first() + 1, sent_ttl},
+                           udp_packet({own_end(), route(ends.route).prefix.first() + 1, sent_ttl},
                                       ends.source_port, ends.destination_port, payload)));
   }
   std::ranges::shuffle(all, std::mt19937(1));
@@ -126,6 +129,10 @@ Bytes Workload::reply_to(ByteView tunnelled) const {
   return from_fabric(udp_packet({far, near, sent_ttl}, udp.destination_port, udp.source_port,
                                 request.payload.subspan(sizeof udp)),
                      far, udp.source_port);
+}
+
+Bytes Workload::request_for(ByteView frame) const {
+  return reply_to(Writer().zeros(sizeof(TunnelHeaders)).bytes(frame));
 }
 
 std::vector<Bytes> Workload::connection(size_t nth) const {
@@ -178,11 +185,11 @@ std::string Workload::fault_in(ByteView frame, Direction direction) const {
   if (ttl != sent_ttl - 1) return "the TTL was not lowered";
   if (!tunnelled)
     return ethernet.destination == host_mac && ethernet.source == config::gateway_mac &&
-                   destination == host()
+                   destination == own_end()
                ? ""
                : "it is not from the gateway to the host";
 
-  if (source != (translates ? Ip(nat_block.address) : host())) return "its source is wrong";
+  if (source != (translates ? Ip(nat_block.address) : own_end())) return "its source is wrong";
   const config::StaticRoute wanted = route_to(destination);
   if (ethernet.destination != wanted.router_mac || outer.ip.destination != wanted.vtep)
     return "it follows the wrong route";

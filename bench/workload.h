@@ -19,6 +19,8 @@ struct Workload {
   static constexpr Vni vni{100'100};
   static constexpr Ip4 vtep{{192, 0, 2, 1}};
   static constexpr config::NatBlock nat_block{{{203, 0, 113, 1}}, {1024, 65'535}};
+  static constexpr Ip4 balancer{{203, 0, 113, 9}};
+  static constexpr uint16_t balancer_port = 443;
   static constexpr Mac host_mac{{2, 0, 0, 0, 0, 1}};
   static constexpr Mac router_mac{{2, 0, 0, 0, 0, 2}};
   static constexpr Mac uplink_mac{{2, 0, 0, 0, 0, 3}};
@@ -33,9 +35,11 @@ struct Workload {
   size_t rule_count = 0;  // With none, no connection is tracked.
   Protocol protocol = Protocol::udp;
   bool translates = false;
+  bool balances = false;  // Clients on the Internet open the flows, to a load balancer's address.
 
   static Ip4 far_vtep(size_t nth) { return {{192, 0, 2, static_cast<uint8_t>(100 + nth)}}; }
   Ip host() const;
+  Ip own_end() const { return balances ? balancer : host(); }  // Of each flow, before any NAT.
   // The `nth` /24, or /64, of the 256 that a VTEP has.
   Prefix subnet(size_t far, size_t nth) const;
   config::StaticRoute route(size_t nth) const;
@@ -48,6 +52,8 @@ struct Workload {
   std::vector<Bytes> frames(size_t flows, size_t size = 64) const;
   // To one of those, as it has come out of the tunnel.
   Bytes reply_to(ByteView tunnelled) const;
+  // The same, from the frame as the host sent it.
+  Bytes request_for(ByteView frame) const;
   // Each has its step as its IP id, and its connection's number in the top of its sequence number.
   std::vector<Bytes> connection(size_t nth) const;
 

@@ -18,6 +18,7 @@ CASES = {
     "route": product(WAYS, [*BOTH, "limit"]),
     "firewall": product([f"ipv{v}-1000-flows-{way}" for v in "46" for way in WAYS], BOTH),
     "nat": product(WAYS, BOTH),
+    "balance": product(WAYS, ["nimbus", "firewall"]),
     "connect": [*product(["1000-rules"], BOTH), ("10000-rules", "nimbus")],
     "esp": product(["1400-bytes", "64-bytes"], ["nimbus", "limit"]),
     "churn": [*product(WAYS, ["nimbus", "quiet"]),
