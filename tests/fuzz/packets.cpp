@@ -55,6 +55,8 @@ void add_conversations(std::vector<Bytes>& seeds, const Path& path) {
             in(pieces(answer, 0))},
            {out(echo(path.near, path.far, 1024)), in(echo(path.far, path.seen, 1024, true)),
             out(udp_between(near, far, 8, 1)), in(udp_between(far, seen, 8, 1))},
+           {in(tcp_between(far, seen, {syn})), in(tcp_between(far, seen, {})),
+            in(pieces(answer, 1)), in(pieces(answer, 0))},
            {out(udp_between(near, far, 1300))}})
     seeds.push_back(joined(conversation));
 }
@@ -111,6 +113,8 @@ std::vector<Bytes> packet_seeds() {
         Path{eth2, own4, "10.10.0.3"_ip, green},
         Path{eth0, own4, far4, internet_vni, border_vtep, nat_address},
         Path{eth1, own4, far4, internet_vni, border_vtep, public_address},
+        Path{eth0, "203.0.113.9"_ip, far4, internet_vni, border_vtep},
+        Path{eth0, "10.20.9.9"_ip, "10.10.0.3"_ip, blue},
         Path{eth0, own6, far6, internet_vni, border_vtep}})
     add_conversations(seeds, path);
   add_link_traffic(seeds);

@@ -119,6 +119,11 @@ WatchedDpu::WatchedDpu(Keys keys) : dpu(config_in(directory_, keys)) {
       route.key.ethernet_tag = number(vni);
       dpu.learn(route);
     }
+  for (const Prefix& shared : {"10.20.9.9/32"_net, "203.0.113.9/32"_net}) {
+    evpn::Route route = dataplane::route_to(shared);
+    route.path.targets.push_back(evpn::route_target(65000, evpn::active_mark));
+    dpu.learn(route);
+  }
   reset();
 }
 
@@ -155,8 +160,12 @@ void require_only_members_routes(dataplane::Router& router) {
   for (const auto& vpc : router.tables()->vpcs) {
     for (const auto& [prefix, hop] : vpc->book->listing()) {
       for (const dataplane::Tunnel& tunnel : hop.tunnels) {
+        if (hop.shared && tunnel.vtep == router.network().vtep) continue;
+        // Nothing is sent to one that is unconfirmed.
+        const bool needs_claim = !hop.shared || tunnel.role != dataplane::Tunnel::Role::unconfirmed;
         const auto is_its_member = [&](const config::Member& member) {
-          return member.vtep == tunnel.vtep && any_contains(member.prefixes, prefix);
+          return member.vtep == tunnel.vtep &&
+                 (!needs_claim || any_contains(member.prefixes, prefix));
         };
         const auto is_its_route = [&](const config::StaticRoute& route) {
           return route.vtep == tunnel.vtep && route.prefix.contains(prefix);

@@ -26,7 +26,8 @@ network:
       mtu: 1280
       dns: {servers: [10.10.0.53, "fd00:10::53"], searchDomains: [blue.example]}
       prefixes: [10.10.0.0/24, 10.20.0.0/16, 10.30.0.0/16, "fd00:10::/56", "fd00:30::/48"]
-      members: [{vtep: 192.0.2.2, prefixes: [10.10.0.2/31, "fd00:10::2/127"]}]
+      members:
+        - {vtep: 192.0.2.2, prefixes: [10.10.0.2/31, "fd00:10::2/127", 10.20.9.9/32, 203.0.113.9/32]}
       services: [{name: dns, to: [198.51.100.53/32], protocol: UDP, ports: [53]}]
       interfaces:
         - port: eth0
@@ -41,8 +42,12 @@ network:
             - {subnet: 10.30.0.0/24, gateway: 10.30.0.1}
             - {subnet: "fd00:30::/64", gateway: "fd00:30::1"}
           nat: {address: 203.0.113.128, ports: 1024-1025}
+          extraNat: [{address: 203.0.113.129, ports: 1024-1024}]
           publicPrefixes: ["fd00:10::/127"]
-          shared: [{address: 10.20.9.9}, {address: 203.0.113.9, public: true}]
+          shared:
+            - {address: 10.20.9.9, clientAffinity: true, draining: true}
+            - {address: 203.0.113.9, public: true, ports: [TCP/1024, UDP/1024], sources: [198.51.100.0/24]}
+          backends: {pods: [10.20.0.0/17], ports: [TCP/8080]}
     - <<: *blue
       name: red
       vni: 100200
