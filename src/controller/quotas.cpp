@@ -52,6 +52,11 @@ bool are_all_kinds_counted(const World& world) {
          });
 }
 
+bool is_set_by_an_admin(const kube::ResourceQuota& stored, const std::string& name) {
+  return stored.hard.contains(name) &&
+         (!stored.defaults.contains(name) || stored.defaults.at(name) != stored.hard.at(name));
+}
+
 }  // namespace
 
 int64_t weight_of(const Prefix& prefix) { return parts_in(prefix, 56); }
@@ -78,13 +83,16 @@ kube::ResourceQuota Quotas::wanted_for(const std::string& tenant) const {
   wanted.hard = wanted.defaults;
   if (const kube::ResourceQuota* stored = world_.quotas.find(wanted.meta.id))
     for (const auto& [name, amount] : stored->hard)
-      if (!stored->defaults.contains(name) || stored->defaults.at(name) != amount)
-        wanted.hard[name] = amount;
+      if (is_set_by_an_admin(*stored, name)) wanted.hard[name] = amount;
   return wanted;
 }
 
 int64_t Quotas::of(const std::string& tenant, const char* name) const {
-  return tenant == api::system_namespace ? INT32_MAX : wanted_for(tenant).hard.at(name);
+  if (tenant == api::system_namespace) return INT32_MAX;
+  const kube::ResourceQuota* stored = world_.quotas.find(Name{tenant, quota::object_name});
+  if (stored != nullptr && is_set_by_an_admin(*stored, name)) return stored->hard.at(name);
+  const auto common = common_.find(name);
+  return common != common_.end() ? common->second : wanted_for(tenant).hard.at(name);
 }
 
 std::vector<kube::ResourceQuota> Quotas::changes() const {

@@ -19,23 +19,24 @@ class Follower {
       : trace_(trace), world_(world), plan_(plan), on_edges_(on_edges) {}
 
   // Nothing while a DPU has yet to answer.
-  std::optional<api::Trace::Status> follow(bool is_overdue) {
-    for (const auto& [dpu, binding] : world_.live_bindings()) {
-      if (binding.attachment != Name{trace_.meta.id.space, trace_.spec.attachment}) continue;
-      Json request = trace_.spec.to_json();
-      request.update({{"port", binding.interface().port}, {"id", binding.attachment_uid}});
-      try {
-        status_.ready = ask(dpu, request, 0, is_overdue);
-      } catch (const Failure& problem) {
-        status_.ready = not_ready("Failed", "{}", problem.what());
-      }
-      if (!status_.ready.reason.empty()) return status_;
-      for (auto& [name, probes] : asked_) plan_.probes[name].merge(probes);
-      return std::nullopt;
+  std::optional<api::Trace::Status> follow(const std::map<Name, LiveBinding>& bindings,
+                                           bool is_overdue) {
+    const auto start = bindings.find({trace_.meta.id.space, trace_.spec.attachment});
+    if (start == bindings.end())
+      return api::Trace::Status{not_ready("AttachmentNotReady",
+                                          "namespace {} has no attachment {} that is in a VPC",
+                                          trace_.meta.id.space, trace_.spec.attachment)};
+    const auto& [dpu, binding] = start->second;
+    Json request = trace_.spec.to_json();
+    request.update({{"port", binding.interface().port}, {"id", binding.attachment_uid}});
+    try {
+      status_.ready = ask(dpu, request, 0, is_overdue);
+    } catch (const Failure& problem) {
+      status_.ready = not_ready("Failed", "{}", problem.what());
     }
-    return api::Trace::Status{not_ready("AttachmentNotReady",
-                                        "namespace {} has no attachment {} that is in a VPC",
-                                        trace_.meta.id.space, trace_.spec.attachment)};
+    if (!status_.ready.reason.empty()) return status_;
+    for (auto& [name, probes] : asked_) plan_.probes[name].merge(probes);
+    return std::nullopt;
   }
 
  private:
@@ -127,6 +128,8 @@ class Follower {
 
 TracePlan plan_traces(const World& world, WallTime now) {
   TracePlan plan;
+  if (world.traces.size() == 0) return plan;
+  const auto bindings = world.bindings_by_attachment();
   EdgeProbes on_edges;
   for (const api::Trace* trace : oldest_first(world.traces)) {
     if (trace->meta.deleting) continue;
@@ -134,7 +137,7 @@ TracePlan plan_traces(const World& world, WallTime now) {
     if (age > lifetime)
       plan.expired.push_back(trace->meta.id);
     else if (!trace->is_finished())
-      if (auto status = Follower(*trace, world, plan, on_edges).follow(age > patience))
+      if (auto status = Follower(*trace, world, plan, on_edges).follow(bindings, age > patience))
         plan.finished[trace->meta.id] = std::move(*status);
   }
   return plan;

@@ -127,6 +127,12 @@ struct World {
         if (!binding.releasing) live.push_back({dpu, binding});
     return live;
   }
+
+  std::map<Name, LiveBinding> bindings_by_attachment() const {
+    std::map<Name, LiveBinding> found;
+    for (const LiveBinding& live : live_bindings()) found.emplace(live.binding.attachment, live);
+    return found;
+  }
 };
 
 template <class... Args>

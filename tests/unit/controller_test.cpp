@@ -6,6 +6,7 @@
 #include "controller/grant_pace.h"
 #include "controller/machine/status.h"
 #include "controller/vpc/addresses.h"
+#include "controller/vpc/overlap.h"
 
 namespace nimbus::controller {
 namespace {
@@ -316,6 +317,45 @@ TEST(Blocks, TheFirstFreeOneAgreesWithTryingEach) {
       if (std::ranges::none_of(taken, [&](const Prefix& held) { return held.overlaps(block); }))
         expected = block;
     ASSERT_EQ(first_free_block(pool, length, taken), expected);
+  }
+}
+
+TEST(Overlap, TheLookupFindsWhatAScanFinds) {
+  std::mt19937 random(1);
+  const auto any_prefix = [&] {
+    const Family family = random() % 4 == 0 ? Family::v4 : Family::v6;
+    return Prefix({family, Uint128{random() % 256} << (bits_in(family) - 8)},
+                  static_cast<unsigned>(random() % 11));
+  };
+  for (int round = 0; round < 2000; ++round) {
+    std::map<Prefix, int> all;
+    for (auto count = random() % 30; count > 0; --count) all[any_prefix()];
+    const Prefix asked = any_prefix();
+    std::multiset<Prefix> scanned;
+    for (const auto& [prefix, value] : all)
+      if (prefix.overlaps(asked)) scanned.insert(prefix);
+    std::multiset<Prefix> found;
+    any_overlap(all, asked, [&](const Prefix& prefix, int) {
+      found.insert(prefix);
+      return false;
+    });
+    ASSERT_EQ(found, scanned);
+    ASSERT_EQ(any_overlap(all, asked, [](const Prefix&, int) { return true; }), !scanned.empty());
+  }
+}
+
+TEST_F(Cloud, AVpcThatGrowsIntoItsNeighbourOnAMachineIsRefusedThere) {
+  add_vpc("green", {primary({"10.20.0.0/24"_net})});
+  attach("a");
+  const Name second = attach("a", "green");
+  settle();
+  for (const auto& [pods, reason] : {std::pair("10.10.1.0/24"_net, "InForce"),
+                                     {"10.10.0.128/25"_net, "VpcsOverlap"},
+                                     {"10.8.0.0/13"_net, "VpcsOverlap"}}) {
+    const std::vector<api::VpcPrefix> prefixes{{"pods", pods}};
+    edit(world.vpcs, {"acme", "green"}, [&](auto& spec) { spec.vpc_prefixes = prefixes; });
+    settle();
+    EXPECT_EQ(status(second).ready.reason, reason) << pods.text();
   }
 }
 

@@ -1,23 +1,14 @@
 #include "controller/internet/allocator.h"
 
 namespace nimbus::controller {
-namespace {
 
-// Until `visit` returns false.
-void visit_blocks(const Allocator::Request& request,
-                  const std::function<bool(const config::NatBlock&)>& visit) {
-  const auto ranges = request.ports == 0 ? std::vector{whole({}).ports} : nat_ranges(request.ports);
-  for (const Prefix& pool : request.pools) {
-    for (Ip address = pool.first(); address <= pool.last(); address = address + 1) {
-      if (!is_usable(address.v4(), pool) || (request.may_use && !request.may_use(address.v4())))
-        continue;
-      for (const config::PortRange& ports : ranges)
-        if (!visit({address.v4(), ports})) return;
-    }
-  }
+std::optional<Ip4> Allocator::FreeBlocks::next_address(const std::vector<Prefix>& pools) {
+  for (; next_pool < pools.size(); ++next_pool, next_offset = 0)
+    for (const Prefix& pool = pools[next_pool]; pool.first() + next_offset <= pool.last();)
+      if (const Ip4 address = (pool.first() + next_offset++).v4(); is_usable(address, pool))
+        return address;
+  return std::nullopt;
 }
-
-}  // namespace
 
 void Allocator::load() {
   quotas_.emplace(world_);
@@ -44,35 +35,64 @@ void Allocator::load() {
 }
 
 std::optional<Allocator::Past> Allocator::past_of(const config::NatBlock& block,
-                                                  const api::Zone& zone,
-                                                  const api::Tenant& tenant) {
+                                                  const api::Zone& zone) {
   if (!ledgers_[zone.meta.id.name].is_free(block)) return std::nullopt;
   Past past;
   for (const api::Grant& grant : last_grants_[{zone.meta.id.name, block.address}]) {
     if (grant.ports && !block.overlaps({block.address, *grant.ports})) continue;
-    const bool rests = is_held_or_resting(grant, &zone, now_);
-    if (rests && grant.tenant != tenant) return std::nullopt;
+    if (is_held_or_resting(grant, &zone, now_)) {
+      if (past.rests_for && past.rests_for != grant.tenant) return std::nullopt;
+      past.rests_for = grant.tenant;
+    }
     if (grant.until && is_of_a_spare(grant)) continue;
-    past = {std::max(past.released, grant.until.value_or(now_)), past.rests || rests};
+    past.released = std::max(past.released, grant.until.value_or(now_));
   }
   return past;
 }
 
+const Allocator::Queue::value_type* Allocator::first_in(Queue& queue, const Request& request) {
+  const Ledger& ledger = ledgers_[request.zone.meta.id.name];
+  std::optional<Ip4> refused;  // An address's blocks mostly follow each other.
+  for (auto at = queue.begin(); at != queue.end();) {
+    const config::NatBlock& block = at->second;
+    if (!ledger.is_free(block)) {
+      at = queue.erase(at);
+      continue;
+    }
+    if (block.address != refused && (!request.may_use || request.may_use(block.address)))
+      return &*at;
+    refused = block.address;
+    ++at;
+  }
+  return nullptr;
+}
+
 Allocator::Candidates Allocator::candidates_for(const Request& request, bool wants_own) {
   const api::Tenant tenant = world_.tenant(request.tenant);
-  Candidates best;
-  WallTime own_since = WallTime::max();
-  WallTime rested_since = WallTime::max();
-  visit_blocks(request, [&](const config::NatBlock& block) {
-    const auto past = past_of(block, request.zone, tenant);
-    if (!past) return true;
-    if (WallTime& since = past->rests ? own_since : rested_since; past->released < since) {
-      since = past->released;
-      (past->rests ? best.own : best.rested) = block;
+  FreeBlocks& free = free_[{request.zone.meta.id.name, request.pools, request.ports}];
+  const auto* rested = first_in(free.rested, request);
+  bool has_unused = rested != nullptr && rested->first == WallTime::min();
+  bool has_own = first_in(free.resting[tenant], request) != nullptr;
+  const auto ranges = request.ports == 0 ? std::vector{whole({}).ports} : nat_ranges(request.ports);
+  while (!has_unused || (wants_own && !has_own)) {
+    const auto address = free.next_address(request.pools);
+    if (!address) break;
+    const bool may_use = !request.may_use || request.may_use(*address);
+    for (const config::PortRange& ports : ranges) {
+      const config::NatBlock block{*address, ports};
+      const auto past = past_of(block, request.zone);
+      if (!past) continue;
+      (past->rests_for ? free.resting[*past->rests_for] : free.rested)
+          .emplace(past->released, block);
+      has_unused |= may_use && past->released == WallTime::min();
+      has_own |= may_use && past->rests_for == tenant;
     }
-    return rested_since != WallTime::min() || (wants_own && !best.own);
-  });
-  return best;
+  }
+  const auto first_block = [&](Queue& queue) {
+    const auto* first = first_in(queue, request);
+    return first != nullptr ? std::optional(first->second) : std::nullopt;
+  };
+  return {first_block(free.rested), first_block(free.resting[tenant])};
 }
 
 tl::expected<config::NatBlock, Ready> Allocator::take(const Request& request) {

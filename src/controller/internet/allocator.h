@@ -36,8 +36,20 @@ class Allocator {
   };
 
   struct Past {
-    WallTime released = WallTime::min();  // That, if it has never been used.
-    bool rests = false;
+    WallTime released = WallTime::min();   // That, if it has never been used.
+    std::optional<api::Tenant> rests_for;  // No other may have it yet.
+  };
+
+  using Queue = std::multimap<WallTime, config::NatBlock>;  // By when each was released.
+
+  // What was free in some pools, as far as they have been read. Each address is read once.
+  struct FreeBlocks {
+    size_t next_pool = 0;
+    uint64_t next_offset = 0;
+    Queue rested;
+    std::map<api::Tenant, Queue> resting;
+
+    std::optional<Ip4> next_address(const std::vector<Prefix>& pools);
   };
 
   struct Candidates {
@@ -46,9 +58,10 @@ class Allocator {
   };
 
   void load();
-  // Nothing if the tenant may not have it.
-  std::optional<Past> past_of(const config::NatBlock& block, const api::Zone& zone,
-                              const api::Tenant& tenant);
+  // Nothing if no tenant may have it.
+  std::optional<Past> past_of(const config::NatBlock& block, const api::Zone& zone);
+  // Nothing if the request can use none of them.
+  const Queue::value_type* first_in(Queue& queue, const Request& request);
   Candidates candidates_for(const Request& request, bool wants_own);
 
   const World& world_;
@@ -58,6 +71,8 @@ class Allocator {
   std::map<std::string, Ledger> ledgers_;                                       // By Zone.
   std::map<std::pair<std::string, Ip4>, std::vector<api::Grant>> last_grants_;  // Likewise.
   std::map<std::pair<api::Tenant, bool>, Usage> usage_;  // By whether it is of blocks.
+  // By a Request's Zone, pools and ports.
+  std::map<std::tuple<std::string, std::vector<Prefix>, size_t>, FreeBlocks> free_;
 };
 
 }  // namespace nimbus::controller

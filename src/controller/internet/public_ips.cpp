@@ -8,13 +8,6 @@ namespace {
 
 using api::PublicIp;
 
-std::map<Name, LiveBinding> bindings_by_attachment(const World& world) {
-  std::map<Name, LiveBinding> found;
-  for (const LiveBinding& live : world.live_bindings())
-    found.emplace(live.binding.attachment, live);
-  return found;
-}
-
 // Its attachment's; or, with none, the only Zone that there is.
 const api::Zone* zone_for(const PublicIp& ip, const World& world) {
   const api::VpcAttachment* attachment = world.attachments.find(ip.attachment_id());
@@ -65,7 +58,7 @@ Ready readiness(const PublicIp& ip, const LiveBinding& live, const PublicIp* cho
 }  // namespace
 
 std::map<Name, const PublicIp*> choose_public_ips(const World& world) {
-  const auto bindings = bindings_by_attachment(world);
+  const auto bindings = world.bindings_by_attachment();
   std::map<Name, const PublicIp*> chosen;
   for (const PublicIp* ip : oldest_first(world.public_ips)) {
     const auto live = bindings.find(ip->attachment_id());
@@ -83,7 +76,7 @@ std::map<Name, PublicIp::Status> plan_public_ip_statuses(const World& world, Wal
   std::map<Name, PublicIp::Status> statuses;
   Allocator allocator(world, now);
   auto chosen = choose_public_ips(world);
-  const auto bindings = bindings_by_attachment(world);
+  const auto bindings = world.bindings_by_attachment();
   for (const PublicIp* stored : oldest_first(world.public_ips)) {
     PublicIp ip = *stored;
     PublicIp::Status& status = ip.status;

@@ -1,6 +1,7 @@
 #include "controller/internet/public_prefixes.h"
 
 #include "controller/internet/records.h"
+#include "controller/vpc/overlap.h"
 
 namespace nimbus::controller {
 namespace {
@@ -12,31 +13,36 @@ constexpr unsigned shortest = 48;  // So that no one VPC takes the pool.
 PublicPrefixes::PublicPrefixes(const World& world, WallTime now) : world_(world), quotas_(world) {
   for (const api::Vpc& vpc : world.vpcs) {
     for (const Prefix& prefix : vpc.status.public_prefixes) {
-      held_.emplace(prefix, vpc.meta.uid);
-      claimed_.emplace(prefix, world.tenant(vpc.meta.id.space));
+      held_[prefix].insert(vpc.meta.uid);
+      claim(prefix, world.tenant(vpc.meta.id.space));
     }
   }
   for (const api::Dpu& dpu : world.dpus)
     for (const api::Binding& binding : dpu.spec.bindings)
       for (const Prefix& prefix : binding.interface().public_prefixes)
-        held_.emplace(prefix, binding.vpc_uid);
+        held_[prefix].insert(binding.vpc_uid);
   for (const api::AddressRecord& record : world.address_records)
     for (const api::Grant& grant : record.spec.grants)
       if (!grant.prefix.is_v4() && is_held_or_resting(grant, world.zone(record.spec.zone), now))
-        claimed_.emplace(grant.prefix, grant.tenant);
+        claim(grant.prefix, grant.tenant);
+}
+
+void PublicPrefixes::claim(const Prefix& prefix, const api::Tenant& tenant) {
+  if (claimed_[prefix].insert(tenant).second) used_[tenant] += weight_of(prefix);
 }
 
 std::optional<Ready> PublicPrefixes::refusal_of(const Prefix& prefix, const api::Vpc& vpc) const {
   const api::Tenant tenant = world_.tenant(vpc.meta.id.space);
-  bool is_taken = std::ranges::any_of(held_, [&](const auto& one) {
-    return one.second != vpc.meta.uid && one.first.overlaps(prefix);
-  });
-  int64_t used = weight_of(prefix);
-  for (const auto& [claimed, holder] : claimed_) {
-    is_taken |= holder != tenant && claimed.overlaps(prefix);
-    if (holder == tenant && !prefix.contains(claimed)) used += weight_of(claimed);
-  }
-  if (is_taken || prefix.length() < shortest)
+  int64_t used = weight_of(prefix) + (used_.contains(tenant) ? used_.at(tenant) : 0);
+  const auto is_of_another_vpc = [&](const Prefix&, const std::set<std::string>& uids) {
+    return uids.size() > uids.count(vpc.meta.uid);
+  };
+  const auto is_of_another_tenant = [&](const Prefix& claimed, const std::set<api::Tenant>& by) {
+    if (prefix.contains(claimed)) used -= weight_of(claimed);  // It is not to count twice.
+    return by.size() > by.count(tenant);
+  };
+  if (prefix.length() < shortest || any_overlap(held_, prefix, is_of_another_vpc) ||
+      any_overlap(claimed_, prefix, is_of_another_tenant))
     return not_ready("PublicPrefixTaken",
                      "spec.hostPrefixes: {} is in the Zone's public pool, but is taken, was "
                      "lately, or is larger than a /{}, so it stays off the Internet; use another",
@@ -61,8 +67,8 @@ std::optional<Ready> PublicPrefixes::grant(api::Vpc& vpc, const api::Zone* zone)
           refusal = std::move(refused);
           continue;
         }
-        held_.emplace(prefix, vpc.meta.uid);
-        claimed_.emplace(prefix, world_.tenant(vpc.meta.id.space));
+        held_[prefix].insert(vpc.meta.uid);
+        claim(prefix, world_.tenant(vpc.meta.id.space));
       }
       vpc.status.public_prefixes.push_back(prefix);
     }

@@ -13,12 +13,14 @@ class PublicPrefixes {
   std::optional<Ready> grant(api::Vpc& vpc, const api::Zone* zone);
 
  private:
+  void claim(const Prefix& prefix, const api::Tenant& tenant);
   std::optional<Ready> refusal_of(const Prefix& prefix, const api::Vpc& vpc) const;
 
   const World& world_;
   Quotas quotas_;
-  std::multimap<Prefix, std::string> held_;           // With the VPC's UID.
-  std::set<std::pair<Prefix, api::Tenant>> claimed_;  // Those that are held, and those that rest.
+  std::map<Prefix, std::set<std::string>> held_;     // With the VPCs' UIDs.
+  std::map<Prefix, std::set<api::Tenant>> claimed_;  // Those that are held, and those that rest.
+  std::map<api::Tenant, int64_t> used_;              // The weight of its claims.
 };
 
 }  // namespace nimbus::controller

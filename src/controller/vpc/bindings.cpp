@@ -68,6 +68,13 @@ unsigned host_mtu(unsigned mtu, const config::Encryption& encryption) {
   return encryption.is_on() ? std::max(mtu - room_for_esp, limits::min_mtu) : mtu;
 }
 
+// The schema keeps a VPC's own prefixes apart, so only the nearest on either side can overlap.
+const Prefix* overlap_in(const std::vector<Prefix>& sorted_space, const Prefix& prefix) {
+  const auto next = std::ranges::lower_bound(sorted_space, prefix);
+  if (next != sorted_space.begin() && std::prev(next)->overlaps(prefix)) return &*std::prev(next);
+  return next != sorted_space.end() && next->overlaps(prefix) ? &*next : nullptr;
+}
+
 class Binder {
  public:
   Binder(const World& world, DpuPlan& plan) : world_(world), plan_(plan) {
@@ -193,7 +200,9 @@ class Binder {
   }
 
   // A host has one routing table, so it could not tell overlapping VPCs apart.
-  static Decision<void> check_neighbours(const Claim& claim, const std::vector<Placed>& others) {
+  static Decision<void> check_neighbours(const Claim& claim, std::vector<Prefix> space,
+                                         const std::vector<Placed>& others) {
+    std::ranges::sort(space);
     for (const auto& [dpu, other] : others) {
       if (other->releasing) continue;
       if (other->vpc_uid == claim.vpc.meta.uid)
@@ -201,13 +210,12 @@ class Binder {
             "AlreadyAttached",
             "spec.machine: attachment {} already joins {} to this VPC; delete one of them",
             other->attachment.name, claim.machine.meta.id.name);
-      for (const Prefix& ours : claim.vpc.address_space())
-        for (const Prefix& theirs : other->vpc.prefixes)
-          if (ours.overlaps(theirs))
-            return refuse("VpcsOverlap",
-                          "spec.vpc: {} overlaps {} of VPC {}, which {} is also in; give one "
-                          "Machine only VPCs with separate ranges",
-                          ours, theirs, other->vpc.name, claim.machine.meta.id.name);
+      for (const Prefix& theirs : other->vpc.prefixes)
+        if (const Prefix* ours = overlap_in(space, theirs))
+          return refuse("VpcsOverlap",
+                        "spec.vpc: {} overlaps {} of VPC {}, which {} is also in; give one "
+                        "Machine only VPCs with separate ranges",
+                        *ours, theirs, other->vpc.name, claim.machine.meta.id.name);
     }
     return {};
   }
@@ -221,8 +229,11 @@ class Binder {
     if (zone == nullptr || !vni || find_overlap(vpc))
       return refuse("VpcNotReady", "spec.vpc: {} is not Ready; its status says why",
                     vpc.meta.id.name);
-    if (auto checked = check_neighbours(claim, others); !checked)
-      return tl::unexpected(checked.error());
+    std::vector<Prefix> space = vpc.address_space();
+    // What it has already was checked when it got that, and its neighbours have been since.
+    if (binding.vpc_uid.empty() || binding.vpc.prefixes != space)
+      if (auto checked = check_neighbours(claim, space, others); !checked)
+        return tl::unexpected(checked.error());
     interface.primary =
         is_a_node(claim) ? claim.cluster != nullptr : interface.primary || !has_primary(others);
     interface.boots = interface.primary && claim.machine.is_managed();
@@ -246,7 +257,7 @@ class Binder {
     binding.vpc.lease_seconds = settings.lease_seconds;
     binding.vpc.dns = vpc.spec.dns;
     if (binding.vpc.dns.servers.empty()) binding.vpc.dns.servers = zone->spec.resolvers;
-    binding.vpc.prefixes = vpc.address_space();
+    binding.vpc.prefixes = std::move(space);
     hold(binding);
     return binding;
   }

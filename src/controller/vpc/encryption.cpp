@@ -43,11 +43,15 @@ Mode Agreement::next_mode(const api::Vpc& vpc) const {
 
 void plan_key_pairs(const World& world, DpuPlan& plan) {
   const Agreement agreement(world);
+  std::map<std::pair<std::string, Mode>, bool> agreed;  // All of a VPC's members ask the same.
   for (const api::Dpu& dpu : world.dpus) {
     if (dpu.status.public_keys.size() < 2 || !plan.specs.contains(dpu.meta.id.name)) continue;
     const auto is_known_in = [&](const api::Binding& binding) {
       const Mode mode = binding.vpc.encryption.mode;
-      return binding.releasing || mode == Mode::none || !agreement.laggard(binding.vpc_uid, mode);
+      if (binding.releasing || mode == Mode::none) return true;
+      const auto [answer, is_new] = agreed.try_emplace({binding.vpc_uid, mode});
+      if (is_new) answer->second = !agreement.laggard(binding.vpc_uid, mode);
+      return answer->second;
     };
     if (std::ranges::all_of(dpu.spec.bindings, is_known_in))
       plan.specs.at(dpu.meta.id.name).settled_key = dpu.status.public_keys.back();

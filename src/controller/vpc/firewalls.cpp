@@ -107,8 +107,12 @@ std::vector<Direction> unsafe_directions(const std::vector<std::string>& in_forc
   return unsafe;
 }
 
+// By the policies in force and those wanted, which many attachments have in common.
+using UnsafeDirections =
+    std::map<std::pair<std::vector<std::string>, Policies>, std::vector<Direction>>;
+
 void fail_closed(config::Interface& interface, const Policies& wanted, int config_level,
-                 const World& world) {
+                 const World& world, UnsafeDirections& known) {
   const std::vector closed{api::RuleSet::deny_all().id};
   const auto is_lost = [&](const std::string& id) {
     const api::RuleSet* set = world.rule_sets.find(id);
@@ -117,7 +121,9 @@ void fail_closed(config::Interface& interface, const Policies& wanted, int confi
   if (interface.policies.empty() || std::ranges::any_of(interface.policies, is_lost))
     interface.policies = closed;
   if (interface.policies == closed) return;
-  const auto unsafe = unsafe_directions(interface.policies, wanted, world);
+  const auto [found, is_new] = known.try_emplace({interface.policies, wanted});
+  std::vector<Direction>& unsafe = found->second;
+  if (is_new) unsafe = unsafe_directions(interface.policies, wanted, world);
   // The previous release cannot tell new connections from those that are open.
   if (config_level > 1)
     interface.refuses_new = unsafe;
@@ -160,6 +166,7 @@ std::map<std::string, const config::Policy*> plan_rule_sets(const World& world) 
 Refusals plan_firewalls(const World& world, DpuPlan& plan) {
   Refusals refusals;
   Selections selections(world);
+  UnsafeDirections unsafe;
   std::map<Ip4, int> levels;
   for (const api::Dpu& dpu : world.dpus)
     levels[dpu.spec.vtep] = world.config_level(dpu.meta.id.name);
@@ -168,7 +175,7 @@ Refusals plan_firewalls(const World& world, DpuPlan& plan) {
     const Policies policies = selections.of(binding);
     std::vector<std::string>& ids = binding.interface().policies;
     if (const auto flaw = find_flaw(policies, binding, world)) {
-      fail_closed(binding.interface(), policies, levels[dpu.vtep], world);
+      fail_closed(binding.interface(), policies, levels[dpu.vtep], world, unsafe);
       refusals[binding.attachment] = with_consequence(*flaw, binding);
       return;
     }

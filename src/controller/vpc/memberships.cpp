@@ -67,30 +67,29 @@ std::map<Ip4, unsigned> shards_by_vtep(const std::string& group,
 
 // The public addresses that a VPC's hosts reach within it, once those are attached. Meanwhile, the
 // default route would take their packets out in clear.
-config::Member own_public_addresses(const api::Vpc& vpc,
-                                    const std::vector<const api::PublicIp*>& of_tenant,
-                                    const World& world) {
-  std::set<Prefix> own;
-  for (const api::Cluster& cluster : world.clusters)
-    for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
-      if (balancer.shared.is_public && cluster.vpc_id() == vpc.meta.id)
-        own.insert(Prefix::host(balancer.shared.address));
-  for (const api::PublicIp* ip : of_tenant)
-    if (const api::VpcAttachment* attachment = world.attachments.find(ip->attachment_id());
-        attachment == nullptr || attachment->vpc_id() == vpc.meta.id)
-      own.insert(Prefix::host(*ip->status.address));
+config::Member own_public_addresses(std::set<Prefix> own, const std::set<Prefix>& unattached) {
+  own.insert(unattached.begin(), unattached.end());
   config::Member member{config::no_vtep, {own.begin(), own.end()}};
   member.prefixes.resize(std::min(own.size(), limits::max_member_words));
   return member;
 }
 
 void keep_in_encrypted_vpcs(const World& world, std::map<std::string, Membership::Spec>& groups) {
-  std::map<std::string, std::vector<const api::PublicIp*>> by_tenant;
-  for (const api::PublicIp& ip : world.public_ips)
-    if (ip.status.address) by_tenant[ip.meta.id.space].push_back(&ip);
+  std::map<Name, std::set<Prefix>> by_vpc;
+  std::map<std::string, std::set<Prefix>> unattached;  // By tenant.
+  for (const api::Cluster& cluster : world.clusters)
+    for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
+      if (balancer.shared.is_public)
+        by_vpc[cluster.vpc_id()].insert(Prefix::host(balancer.shared.address));
+  for (const api::PublicIp& ip : world.public_ips) {
+    if (!ip.status.address) continue;
+    const api::VpcAttachment* attachment = world.attachments.find(ip.attachment_id());
+    (attachment != nullptr ? by_vpc[attachment->vpc_id()] : unattached[ip.meta.id.space])
+        .insert(Prefix::host(*ip.status.address));
+  }
   for (const api::Vpc& vpc : world.vpcs)
     if (!vpc.meta.deleting && vpc.status.encryption >= config::EncryptionMode::prefer)
-      if (auto member = own_public_addresses(vpc, by_tenant[vpc.meta.id.space], world);
+      if (auto member = own_public_addresses(by_vpc[vpc.meta.id], unattached[vpc.meta.id.space]);
           !member.prefixes.empty())
         groups[Membership::vpc_group(vpc.meta.uid)].members.push_back(std::move(member));
 }

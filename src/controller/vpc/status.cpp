@@ -29,13 +29,15 @@ class Vnis {
   }
 
   std::optional<Vni> next_in(const api::Range& range) {
-    for (uint32_t vni = range.first; vni <= range.last; ++vni)
+    for (uint32_t& vni = next_.try_emplace(range.first, range.first).first->second;
+         vni <= range.last; ++vni)
       if (taken_.insert(Vni{vni}).second) return Vni{vni};
     return std::nullopt;
   }
 
  private:
   std::set<Vni> taken_;
+  std::map<uint32_t, uint32_t> next_;  // By the start of a range. All between are taken.
 };
 
 std::map<std::string, Usage> usage_by_uid(const World& world) {
