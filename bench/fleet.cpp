@@ -6,114 +6,32 @@
 #include "api/dpu.h"
 #include "api/machine.h"
 #include "api/vpc.h"
-#include "api/zone.h"
-#include "base/json.h"
-#include "kube/cache.h"
 #include "kube/lease.h"
 #include "lab_support.h"
-#include "management_cluster.h"
-#include "scenario.h"
+#include "site.h"
 #include "usage.h"
 
 namespace nimbus::bench {
 namespace {
 
-constexpr int dpus_in_a_process = 250;  // Each takes some twenty descriptors.
 constexpr const char* fleet_tenant = "acme";
 constexpr const char* large_vpc = "large";
-
-constexpr std::string_view fleet_zone = R"(
-apiVersion: v1
-kind: Namespace
-metadata: {name: acme}
----
-apiVersion: nimbus.dev/v1alpha1
-kind: Zone
-metadata: {name: bench}
-spec:
-  dpuAsns: {first: 4200000001, last: 4200065534}
-  routeTargetAsn: 65000
-  vnis: {first: 100100, last: 199999}
-  vtepPrefix: 100.64.0.0/16
-  internet:
-    vni: 100000
-    natPool: [198.18.0.0/20]
-    borders: [{name: border, vtep: 100.65.0.1}]
-)";
-
-// No more of a kind's objects than whether they are Ready.
-template <class T>
-class Readiness {
- public:
-  explicit Readiness(const kube::Client& client) : cache_(client, &bell_) {}
-
-  bool has_ready(int count) const {
-    for (const Summary& object : cache_.snapshot()) count -= object.is_ready ? 1 : 0;
-    return count == 0;
-  }
-
-  void await_ready(const kube::Name& id) const {
-    await_state(id, [](const Summary* object) { return object != nullptr && object->is_ready; });
-  }
-  void await_removal(const kube::Name& id) const {
-    await_state(id, [](const Summary* object) { return object == nullptr; });
-  }
-
- private:
-  struct Summary {
-    static constexpr kube::Kind kind = T::kind;
-
-    kube::Meta meta;
-    bool is_ready = false;
-
-    static Summary read(const Field& object) {
-      const kube::Meta meta = kube::Meta::read(object);
-      const kube::Ready ready = kube::Ready::read(object["status"]);
-      return {meta, ready.ok && ready.observed_generation == meta.generation};
-    }
-  };
-
-  void await_state(const kube::Name& id, bool (*holds)(const Summary*)) const {
-    const Instant deadline = Clock::now() + 60s;
-    for (; !holds(cache_.snapshot().find(id)); bell_.wait(1s))
-      if (Clock::now() > deadline) fail("gave up waiting for {}", id.text());
-  }
-
-  Doorbell bell_;
-  kube::Cache<Summary> cache_;
-};
-
-double peak_resident_bytes(pid_t process) {
-  const std::string status = read_file(fmt::format("/proc/{}/status", process));
-  constexpr std::string_view key = "VmHWM:";
-  if (status.find(key) == std::string::npos) fail("a controller has ended by itself");
-  return std::stod(status.substr(status.find(key) + key.size())) * 1024;
-}
-
-struct FleetFigure {
-  const char* name;
-  const char* unit;
-  double value;
-};
 
 // Half of the Machines are in one large VPC. The rest are in small ones, five to each.
 class FleetTrial {
  public:
   FleetTrial(int dpus, const Settings& settings)
       : dpus_(dpus), small_vpcs_(std::max(dpus / 10, 1)), settings_(settings), cluster_(dpus) {
-    cluster_.apply(fleet_zone);
-    leader_ = cluster_.start_controller();
-    await_ready(client_, api::Zone::kind, {.name = "bench"});
+    create_tenant(client_, fleet_tenant);
+    leader_ = start_zone(cluster_);
     standby_ = cluster_.start_controller();
-    for (int first = 1; first <= dpus; first += dpus_in_a_process)
-      simulators_.push_back(
-          cluster_.start_dpus(first, std::min(dpus_in_a_process, dpus + 1 - first)));
+    simulators_ = cluster_.start_dpus();
     // The API server holds a create for 2 s while its CRD is younger than this. In a small fleet's
     // time to converge, that would flatter the ratio.
     std::this_thread::sleep_for(5s);
   }
 
-  std::vector<FleetFigure> run() {
+  std::vector<Figure> run() {
     converge();
     rest();
     count_writes_of_a_change();
@@ -131,31 +49,14 @@ class FleetTrial {
     figures_.push_back({name, unit, value});
   }
 
-  static std::string machine(int number) { return fmt::format("machine-{}", number); }
   std::string small_vpc(int nth) const { return fmt::format("small-{}", nth % small_vpcs_); }
 
-  void create_machine(int number) const {
-    Json dpu{{"name", dpu_name(number)}};
-    for (int port = 0; port < 4; ++port)
-      dpu["interfaces"].push_back({{"name", fmt::format("eth{}", port)},
-                                   {"mac", fmt::format("02:00:00:{:02x}:{:02x}:{:02x}", number >> 8,
-                                                       number & 0xff, port)}});
-    client_.create(
-        api::Machine::kind, {.name = machine(number)},
-        {{"spec", {{"zone", "bench"}, {"tenant", fleet_tenant}, {"dpus", Json::array({dpu})}}}});
-  }
-
   void create_vpc(const std::string& name, const std::vector<std::string>& prefixes) const {
-    const Json hosts{{"name", "nodes"}, {"type", "PRIMARY"}, {"prefixes", prefixes}};
-    client_.create(api::Vpc::kind, {fleet_tenant, name},
-                   {{"spec", {{"zone", "bench"}, {"hostPrefixes", Json::array({hosts})}}}});
+    client_.create(api::Vpc::kind, {fleet_tenant, name}, {{"spec", vpc_spec(prefixes)}});
   }
 
   kube::Name attach(int number, const std::string& vpc) const {
-    kube::Name id{fleet_tenant, fmt::format("{}-{}", vpc, number)};
-    client_.create(api::VpcAttachment::kind, id,
-                   {{"spec", {{"vpc", vpc}, {"machine", machine(number)}}}});
-    return id;
+    return bench::attach(client_, number, {fleet_tenant, vpc});
   }
 
   // To the large VPC, where it concerns the most DPUs.
@@ -170,18 +71,7 @@ class FleetTrial {
     attachments_.await_removal(id);
   }
 
-  // Events trail the changes that they tell of.
-  double writes_once_settled() const {
-    double writes = 0;
-    await(
-        "the writes to end",
-        [&] {
-          const double earlier = std::exchange(writes, cluster_.counts().writes);
-          return writes == earlier;
-        },
-        settings_.sample);
-    return writes;
-  }
+  double writes_once_settled() const { return cluster_.writes_once_settled(settings_.sample); }
 
   void converge() {
     const Readiness<api::Machine> machines(client_);
@@ -193,7 +83,8 @@ class FleetTrial {
     };
     const double before = cluster_.counts().writes;
     add("converge", "s", seconds_for([&] {
-          for (int number = 1; number <= dpus_; ++number) create_machine(number);
+          for (int number = 1; number <= dpus_; ++number)
+            create_machine(client_, number, fleet_tenant);
           create_vpc(large_vpc, {"10.0.0.0/16", "fd00::/56"});
           for (int nth = 0; nth < small_vpcs_; ++nth)
             create_vpc(small_vpc(nth), {"10.1.0.0/24", "fd00:1::/56"});
@@ -261,7 +152,7 @@ class FleetTrial {
   std::unique_ptr<Child> leader_;
   std::unique_ptr<Child> standby_;
   std::vector<std::unique_ptr<Child>> simulators_;
-  std::vector<FleetFigure> figures_;
+  std::vector<Figure> figures_;
 };
 
 }  // namespace
@@ -270,14 +161,7 @@ std::vector<Measurement> fleet(const Settings& settings) {
   std::vector<Measurement> all;
   for (int round = 0; round < settings.rounds; ++round) {
     const auto tenth = FleetTrial(settings.most_dpus / 10, settings).run();
-    const auto whole = FleetTrial(settings.most_dpus, settings).run();
-    for (size_t i = 0; i < whole.size(); ++i) {
-      if (round == 0)
-        for (const char* contender : {"nimbus", "tenth"})
-          all.push_back({whole[i].name, contender, whole[i].unit});
-      all[2 * i].rounds.push_back(whole[i].value);
-      all[2 * i + 1].rounds.push_back(tenth[i].value);
-    }
+    add_rounds(all, FleetTrial(settings.most_dpus, settings).run(), tenth);
   }
   return all;
 }

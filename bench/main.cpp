@@ -16,11 +16,11 @@ struct Scenario {
 
 // The others leave this process in namespaces of its own, so `lab` goes first.
 const std::array scenarios{
-    Scenario{"lab", lab_timings},   Scenario{"fleet", fleet},   Scenario{"route", route},
-    Scenario{"firewall", firewall}, Scenario{"nat", nat},       Scenario{"connect", connect},
-    Scenario{"esp", esp},           Scenario{"churn", churn},   Scenario{"latency", latency},
-    Scenario{"tcp", tcp},           Scenario{"memory", memory}, Scenario{"recovery", recovery},
-    Scenario{"evpn", evpn_table}};
+    Scenario{"lab", lab_timings},   Scenario{"fleet", fleet},       Scenario{"tenants", tenants},
+    Scenario{"route", route},       Scenario{"firewall", firewall}, Scenario{"nat", nat},
+    Scenario{"connect", connect},   Scenario{"esp", esp},           Scenario{"churn", churn},
+    Scenario{"latency", latency},   Scenario{"tcp", tcp},           Scenario{"memory", memory},
+    Scenario{"recovery", recovery}, Scenario{"evpn", evpn_table}};
 
 std::string scenario_names() {
   std::vector<std::string> names;
@@ -97,6 +97,7 @@ int main(int argc, char** argv) {
   command.number("--milliseconds", sample_ms, 100, 600'000, "How long a round counts traffic");
   command.number("--flows", most_flows, 1000, most_flows, "The most flows in any case");
   command.number("--dpus", settings.most_dpus, 20, 5000, "The larger of the two fleets");
+  command.number("--tenants", settings.most_tenants, 10, 1000, "The larger of the two sets");
   command.action([&] {
     settings.sample = std::chrono::milliseconds(sample_ms);
     settings.most_flows = static_cast<size_t>(most_flows);

@@ -13,6 +13,8 @@
 namespace nimbus::bench {
 namespace {
 
+constexpr int dpus_in_a_process = 250;  // Each takes some twenty descriptors.
+
 // As in the lab's box, etcd's files are on a tmpfs.
 void become_a_box(const std::string& address) {
   checked(unshare(CLONE_NEWNET | CLONE_NEWNS), "make namespaces");
@@ -42,7 +44,7 @@ void retry(const std::function<void()>& attempt) {
 
 }  // namespace
 
-ManagementCluster::ManagementCluster(int dpus) : secret_(random_word(20)) {
+ManagementCluster::ManagementCluster(int dpus) : dpus_(dpus), secret_(random_word(20)) {
   lab::ControlPlane plane = lab::ControlPlane::make(0);
   static std::once_flag once;
   std::call_once(once, become_a_box, plane.oob_address());
@@ -63,6 +65,7 @@ ManagementCluster::ManagementCluster(int dpus) : secret_(random_word(20)) {
   const auto command_of = [&](const char* name) {
     return std::ranges::find(box.processes, name, &lab::Process::name)->command;
   };
+  controller_manager_ = command_of("controller-manager");
   remove_tree("/run/etcd");
   etcd_.emplace(command_of("etcd"), work_ / "etcd.log");
   await("etcd", [] { return file_exists("/run/etcd/member/wal"); });
@@ -101,17 +104,37 @@ ApiCounts ManagementCluster::counts() const {
   return counts;
 }
 
+double ManagementCluster::writes_once_settled(Duration quiet) const {
+  double writes = 0;
+  await(
+      "the writes to end",
+      [&] {
+        const double earlier = std::exchange(writes, counts().writes);
+        return writes == earlier;
+      },
+      quiet);
+  return writes;
+}
+
 std::unique_ptr<Child> ManagementCluster::start_controller() const {
   return std::make_unique<Child>(Command{lab::program("nimbus-controller"), "--metrics=off",
                                          "--kubeconfig", work_ / "controller"},
                                  work_ / "controller.log");
 }
 
-std::unique_ptr<Child> ManagementCluster::start_dpus(int first, int count) const {
-  return std::make_unique<Child>(
-      Command{lab::program("nimbus-bench-dpus"), "--kubeconfig", work_ / "admin", "--secret",
-              secret_, fmt::format("--first={}", first), fmt::format("--count={}", count)},
-      work_ / "dpus.log");
+std::unique_ptr<Child> ManagementCluster::start_controller_manager() const {
+  return std::make_unique<Child>(controller_manager_, work_ / "controller-manager.log");
+}
+
+std::vector<std::unique_ptr<Child>> ManagementCluster::start_dpus() const {
+  std::vector<std::unique_ptr<Child>> simulators;
+  for (int first = 1; first <= dpus_; first += dpus_in_a_process)
+    simulators.push_back(std::make_unique<Child>(
+        Command{lab::program("nimbus-bench-dpus"), "--kubeconfig", work_ / "admin", "--secret",
+                secret_, fmt::format("--first={}", first),
+                fmt::format("--count={}", std::min(dpus_in_a_process, dpus_ + 1 - first))},
+        work_ / "dpus.log"));
+  return simulators;
 }
 
 }  // namespace nimbus::bench

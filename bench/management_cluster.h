@@ -30,17 +30,24 @@ class ManagementCluster {
   const Child& etcd() const { return *etcd_; }
   const Child& api_server() const { return *api_server_; }
   ApiCounts counts() const;
+  // Events trail the changes that they tell of, so it waits for that long with no write.
+  double writes_once_settled(Duration quiet) const;
 
   void apply(std::string_view yaml) const;
   // With its default settings.
   std::unique_ptr<Child> start_controller() const;
-  std::unique_ptr<Child> start_dpus(int first, int count) const;
+  // Kubernetes' own, without which no quota is enforced.
+  std::unique_ptr<Child> start_controller_manager() const;
+  // All that it has tokens for.
+  std::vector<std::unique_ptr<Child>> start_dpus() const;
 
  private:
   void kubectl_apply(const std::string& path, std::string_view input) const;
 
   TemporaryDirectory work_;
+  int dpus_;
   std::string secret_;
+  Command controller_manager_;
   std::optional<Child> etcd_;
   std::optional<Child> api_server_;
   kube::Transport transport_;

@@ -14,6 +14,7 @@ struct Settings {
   Duration sample = 2s;
   size_t most_flows = 1'000'000;
   int most_dpus = 1000;
+  int most_tenants = 100;
 
   size_t flows(size_t wanted) const { return std::min(wanted, most_flows); }
 };
@@ -54,6 +55,7 @@ std::vector<Measurement> esp(const Settings& settings);
 std::vector<Measurement> tcp(const Settings& settings);
 std::vector<Measurement> memory(const Settings& settings);
 std::vector<Measurement> fleet(const Settings& settings);
+std::vector<Measurement> tenants(const Settings& settings);
 std::vector<Measurement> recovery(const Settings& settings);
 std::vector<Measurement> evpn_table(const Settings& settings);
 std::vector<Measurement> lab_timings(const Settings& settings);

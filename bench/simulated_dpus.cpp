@@ -1,5 +1,6 @@
-// The DPUs of `fleet`. Towards the API server each is an operator, with its own user, connections,
-// watches and heartbeat. Its data plane and FRR are only values, and take any config at once.
+// The DPUs of `fleet` and `tenants`. Towards the API server each is an operator, with its own user,
+// connections, watches and heartbeat. Its data plane and FRR are only values, and take any config
+// at once.
 #include <sys/resource.h>
 
 #include <list>

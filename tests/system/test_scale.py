@@ -1,4 +1,4 @@
-"""What a large fleet rests on. `nimbus-bench fleet` simulates its DPUs, and nothing else."""
+"""What a large fleet rests on. `nimbus-bench` simulates its DPUs, and nothing else."""
 
 import json
 
@@ -23,6 +23,19 @@ def test_a_fleet_converges_and_then_writes_nothing_but_leases():
     assert figures["writes-at-rest", "nimbus"] == figures["writes-at-rest", "tenth"] == 0
     # Each DPU watches itself, its VPC and its NAT address.
     assert figures["watches", "nimbus"] - figures["watches", "tenth"] == 3 * 18
+
+
+@pytest.mark.full
+def test_tenants_converge_and_each_refusal_names_its_limit():
+    results = json.loads(run(BIN / "nimbus-bench", "tenants", "--tenants", "10", "--rounds", "1",
+                             "--milliseconds", "400", "-o", "json").stdout)
+    assert [(item["case"], item["contender"]) for item in results] == [
+        ("hostile-cpu-at-rest", "nimbus"), ("hostile-cpu-at-rest", "without"),
+        *((f"refuse-{limit}", "nimbus") for limit in ["size", "count", "rules"]),
+        *((f"{shape}-{cost}", size) for shape in ["many", "large"]
+          for cost in ["converge-cpu", "cpu-at-rest", "restart-cpu", "memory"]
+          for size in ["nimbus", "tenth"])]
+    assert all(item["median"] > 0 for item in results)
 
 
 def test_the_controller_may_skip_the_escalation_check_and_still_grants_nothing_else(lab):
