@@ -99,8 +99,7 @@ void Reconciler::store_address_records(WallTime now) {
   for (const auto& [name, spec] : plan_address_records(seen, now))
     if (const api::AddressRecord* stored = seen.address_records.find(name);
         stored == nullptr || (stored->spec != spec && !is_unreadable(stored)))
-      writer_.publish(caches_.address_records, {.name = name}, stored, spec.to_json(),
-                      is_ready("Recorded", "it lists its grants"));
+      writer_.store_record(caches_.address_records, name, stored, spec);
   writer_.flush();
 }
 
@@ -151,7 +150,8 @@ void Reconciler::store_allocations(WallTime now) {
 
 void Reconciler::store_rule_sets(const World& seen) {
   for (const auto& [name, rules] : plan_rule_sets(seen))
-    if (seen.rule_sets.find(name) == nullptr)
+    if (seen.rule_sets.find(name) == nullptr &&
+        writer_.is_due(api::RuleSet::kind, {.name = name}, "spec"))
       writer_.create(caches_.rule_sets, {.name = name},
                      {{"spec", api::RuleSet::spec_to_json(*rules)}});
   writer_.flush();

@@ -17,13 +17,15 @@ bool Writer::Failed::is_lasting() const {
   return is_a_race ? Clock::now() > since + max_race : count > 1;
 }
 
+bool Writer::is_due(const kube::Kind& kind, const Name& id, std::string_view part) {
+  const auto failed = failures_.find({kind.name, id, part});
+  if (failed == failures_.end()) return true;
+  failed->second.is_wanted = true;
+  return Clock::now() >= failed->second.retry_at;
+}
+
 void Writer::queue(Write write) {
-  if (const auto failed = failures_.find({write.kind.name, write.id, write.part});
-      failed != failures_.end()) {
-    failed->second.is_wanted = true;
-    if (Clock::now() < failed->second.retry_at) return;
-  }
-  queued_.push_back(std::move(write));
+  if (is_due(write.kind, write.id, write.part)) queued_.push_back(std::move(write));
 }
 
 void Writer::perform(const Write& write) {
@@ -60,6 +62,7 @@ void Writer::note_failure(const Write& write, const std::string& message, bool i
 void Writer::end_pass() {
   std::erase_if(failures_, [](const auto& item) { return !item.second.is_wanted; });
   for (auto& [key, failed] : failures_) failed.is_wanted = false;
+  events_.forget_full(Clock::now());
 }
 
 bool Writer::keeps_failing(const kube::Kind& kind, const Name& id, std::string_view part) const {
@@ -100,10 +103,16 @@ void Writer::remove(const kube::Kind& kind, const api::Meta& seen) {
 }
 
 void Writer::record(const kube::Kind& kind, const api::Meta& subject, const Ready& ready) {
-  if (kind.name != api::Trace::kind.name) client_.record_event(kind, subject, ready);
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   counters_.add("nimbus_controller_transitions_total", "Changes of a Ready condition's reason.",
                 {{"kind", std::string(kind.name)}, {"reason", ready.reason}}, 1);
+  if (kind.name == api::Trace::kind.name) return;
+  if (!events_.take(subject.id, Clock::now()))
+    return counters_.add("nimbus_controller_events_dropped_total",
+                         "Events that were not written, as there were too many.",
+                         {{"tenant", subject.id.space}}, 1);
+  lock.unlock();
+  client_.record_event(kind, subject, ready);
 }
 
 // Passing states would bury the events that matter.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "api/problems.h"
+#include "controller/event_budget.h"
 #include "controller/world.h"
 #include "kube/cache.h"
 #include "kube/status.h"
@@ -31,6 +32,9 @@ class Writer {
   };
 
   void queue(Write write);
+  // False while a write that has failed waits for its next try. It counts as asking for that write,
+  // so a caller can ask before it makes a large body.
+  bool is_due(const kube::Kind& kind, const Name& id, std::string_view part);
   // Returns how many were tried. Fails only if the server cannot tell what has come of one.
   size_t flush();
   // Forgets the failures of writes that have not been asked for since the last call.
@@ -38,7 +42,7 @@ class Writer {
   bool keeps_failing(const kube::Kind& kind, const Name& id, std::string_view part) const;
   std::vector<api::Problem> problems() const;
 
-  // For actions. It writes at once.
+  // For actions. It writes at once, if the budget allows.
   void record(const kube::Kind& kind, const api::Meta& subject, const Ready& ready);
   static bool deserves_event(const Ready& before, const Ready& after);
 
@@ -107,6 +111,12 @@ class Writer {
     });
   }
 
+  void store_record(kube::Cache<api::AddressRecord>& cache, const std::string& name,
+                    const api::AddressRecord* stored, const api::AddressRecord::Spec& spec) {
+    publish(cache, {.name = name}, stored, spec.to_json(),
+            is_ready("Recorded", "it lists its grants"));
+  }
+
   // An empty value removes it.
   template <class T>
   void annotate(kube::Cache<T>& cache, const Name& id, const char* key, const std::string& value) {
@@ -162,6 +172,7 @@ class Writer {
   std::vector<Write> queued_;
   std::mutex mutex_;  // Guards the rest during a flush.
   std::map<Key, Failed> failures_;
+  EventBudget events_;
   metrics::Observation counters_;
 };
 
