@@ -128,6 +128,16 @@ spec:
                   maxProperties: @max_host_ports@
                   additionalProperties: {type: string, maxLength: 16}
                 ahead: {type: boolean, description: It keeps a config that is newer than what it is told.}
+                publicAddresses:
+                  description: While it is ahead, the public addresses that it has in force, so that they can be recorded.
+                  type: array
+                  items:
+                    type: object
+                    required: [port, prefix]
+                    properties:
+                      port: {type: string, maxLength: 63, description: The host's port that has it.}
+                      prefix: {type: string, maxLength: 43, description: An IPv4 address or an IPv6 block.}
+                      ports: {type: string, maxLength: 11, description: "Of a NAT block, its range."}
                 rollCall: {type: string, maxLength: 64, description: "The annotation nimbus.dev/recovery, once it has answered that."}
                 run: {type: string, maxLength: 32, description: Changes whenever its data plane starts.}
                 enrolment: {type: string, maxLength: 32, description: The id of the token that its bundle came with.}

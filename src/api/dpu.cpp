@@ -70,6 +70,17 @@ BootReport read_boot_report(const Field& status) {
           status["awaitsSeed"].value_or(false)};
 }
 
+PublicAddress read_public_address(const Field& field) {
+  PublicAddress address{.port = field["port"].text()};
+  address.prefix = field["prefix"].as<Prefix>();
+  address.ports = field["ports"].maybe<config::PortRange>();
+  return address;
+}
+
+Json to_json(const PublicAddress& address) {
+  return sparse({{"port", address.port}, {"prefix", address.prefix}, {"ports", address.ports}});
+}
+
 // Anyone who may annotate the object could have written this, so a flaw must not make it
 // unreadable.
 Dpu::Probes read_probes(const Field& annotation) try {
@@ -125,6 +136,7 @@ Dpu::Status read_dpu_status(const Field& field) {
   status.config_level = field["configLevel"].value_or(1);
   status.lost_state = field["lostState"].text_or_empty();
   status.nat_holders = field["natHolders"].texts();
+  status.public_addresses = field["publicAddresses"].each(read_public_address);
   return status;
 }
 
@@ -203,6 +215,8 @@ Json Dpu::Status::to_json() const {
   if (config_level > 1) json["configLevel"] = config_level;
   if (!lost_state.empty()) json["lostState"] = lost_state;
   if (!nat_holders.empty()) json["natHolders"] = nat_holders;
+  for (const PublicAddress& address : public_addresses)
+    json["publicAddresses"].push_back(api::to_json(address));
   return json;
 }
 

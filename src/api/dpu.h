@@ -74,6 +74,15 @@ struct BootReport {
   bool operator==(const BootReport&) const = default;
 };
 
+// A public address, NAT block or public IPv6 block that one of a host's ports has in force.
+struct PublicAddress {
+  std::string port;
+  Prefix prefix;
+  std::optional<config::PortRange> ports;  // Only of a NAT block.
+
+  auto operator<=>(const PublicAddress&) const = default;
+};
+
 // The reasons in a DPU's Ready condition. It is Ready for the first two.
 namespace dpu_reason {
 inline constexpr const char* in_force = "InForce";
@@ -137,6 +146,7 @@ struct Dpu {
     int config_level = 1;
     std::string lost_state;
     std::map<std::string, std::string> nat_holders;  // A nat_digest(), by the address.
+    std::vector<PublicAddress> public_addresses;     // Only while it is ahead.
 
     Json to_json() const;
     bool operator==(const Status&) const = default;

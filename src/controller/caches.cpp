@@ -29,16 +29,14 @@ bool Caches::are_current() const {
   });
 }
 
-bool Caches::take_relisting() {
-  return visit_caches(*this, [](auto&... caches) {
-    return std::ranges::count(std::array{caches.take_relisting()...}, true) > 0;
-  });
-}
-
-bool Caches::take_setback() {
-  return visit_caches(*this, [](auto&... caches) {
-    return std::ranges::count(std::array{caches.take_setback()...}, true) > 0;
-  });
+Caches::News Caches::take_news() {
+  News news;
+  const auto take = [&](auto& cache) {
+    news.has_relisted |= cache.take_relisting();
+    news.has_had_setback |= cache.take_setback();
+  };
+  visit_caches(*this, [&](auto&... caches) { (take(caches), ...); });
+  return news;
 }
 
 std::vector<api::Problem> Caches::unreadable() const {

@@ -42,8 +42,12 @@ struct Caches {
 
   // Whether each has been listed, and is still being watched.
   bool are_current() const;
-  bool take_relisting();
-  bool take_setback();
+  // What has happened to any of them since the last call.
+  struct News {
+    bool has_relisted = false;
+    bool has_had_setback = false;
+  };
+  News take_news();
   World world() const;
   std::vector<api::Problem> unreadable() const;
 };

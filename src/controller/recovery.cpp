@@ -26,6 +26,12 @@ std::string some_of(const std::vector<std::string>& names) {
                      names.size() - most_named);
 }
 
+// A DPU knows only its host's block of an IPv6 prefix, and a record has no room for each of those.
+Prefix as_recorded(const Prefix& block) {
+  return block.is_v4() ? Prefix::host(block.first())
+                       : Prefix(block.first(), std::clamp(block.length(), 48U, 56U));
+}
+
 class RollCall {
  public:
   RollCall(const api::Recovery& recovery, const World& world, WallTime now)
@@ -177,6 +183,34 @@ class RollCall {
     if (spec != dpu.spec) plan_.specs[dpu.meta.id.name] = std::move(spec);
   }
 
+  // The first pass after the recovery finds no holder for it, and so begins its rest.
+  void record(const api::PublicAddress& address, const api::Dpu& dpu) {
+    const api::Zone* zone = world_.zone(dpu.spec.zone);
+    if (zone == nullptr || !zone->spec.internet ||
+        !any_contains(zone->spec.internet->pools(), address.prefix))
+      return;
+    const auto vpc = split(value_in(dpu.status.port_vpcs, address.port), '/');
+    const std::string name = api::AddressRecord::name_of(dpu.spec.zone, address.prefix);
+    const api::AddressRecord* stored = world_.address_records.find(name);
+    if (vpc.size() != 2 || is_unreadable(stored)) return;
+
+    const api::Grant lost{world_.tenant(vpc[0]), fmt::format("VPC {}, before a restore", vpc[1]),
+                          as_recorded(address.prefix), address.ports, now_};
+    const auto has_it = [&](const api::AddressRecord::Spec& spec) {
+      return std::ranges::any_of(spec.grants, [&](const api::Grant& grant) {
+        return !grant.until && grant.overlaps(lost) &&
+               grant.prefix.contains(address.prefix.first()) &&
+               (lost.prefix.is_v4() || grant.tenant.name == lost.tenant.name);
+      });
+    };
+    const api::AddressRecord::Spec empty{dpu.spec.zone,
+                                         api::AddressRecord::prefix_for(address.prefix)};
+    const api::AddressRecord::Spec& before = stored != nullptr ? stored->spec : empty;
+    if (has_it(before)) return;
+    api::AddressRecord::Spec& after = plan_.records.try_emplace(name, before).first->second;
+    if (!has_it(after)) after.grants.push_back(lost);
+  }
+
   void proceed() {
     for (const auto& [name, doubt] : plan_.status.doubtful_machines) {
       const api::Machine& machine = *world_.machines.find(name);
@@ -191,6 +225,9 @@ class RollCall {
     for (const api::Dpu& dpu : world_.dpus)
       if (dpu.status.ahead) release_what_is_not_held(dpu);
     if (!plan_.specs.empty()) return;
+    for (const api::Dpu& dpu : world_.dpus)
+      for (const api::PublicAddress& address : dpu.status.public_addresses) record(address, dpu);
+    if (!plan_.records.empty()) return;
     for (const api::Dpu& dpu : world_.dpus)
       if (dpu.status.ahead && !dpu.is_told_to_revert())
         plan_.calls[dpu.meta.id.name] = std::string(api::Dpu::revert_prefix) + uid();

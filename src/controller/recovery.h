@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/recovery.h"
-#include "controller/world.h"
+#include "controller/internet/records.h"
 
 namespace nimbus::controller {
 
@@ -23,6 +23,8 @@ struct RecoveryPlan {
   std::map<std::string, api::Holder> assignments;
   std::map<std::string, api::Machine::Status> statuses;
   std::map<std::string, api::Dpu::Spec> specs;
+  // With the public addresses that DPUs are about to give up, and that the backup does not know of.
+  AddressRecords records;
   std::map<std::string, std::string> calls;  // DPUs' new recovery annotations.
   bool is_reverting = false;
   bool is_over = false;

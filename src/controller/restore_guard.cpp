@@ -21,11 +21,11 @@ RestoreGuard::Verdict RestoreGuard::judge(WallTime now) {
   const auto recoveries = caches_.recoveries.snapshot();
   const api::Recovery* recovery = recoveries.find(api::Recovery::only_name);
   if (recovery != nullptr && recovery->meta.uid == ended_uid_) recovery = nullptr;
-  const bool has_relisted = caches_.take_relisting();
+  const auto [has_relisted, has_had_setback] = caches_.take_news();
   if (has_relisted) ended_uid_.clear();
   if (has_relisted || (recovery != nullptr && !doubting_since_)) doubting_since_ = Clock::now();
   has_relisted_ |= has_relisted;
-  has_had_setback_ |= caches_.take_setback();
+  has_had_setback_ |= has_had_setback;
   // What was looked at above may be from before that list.
   if (has_relisted) {
     earlier_heartbeats_.reset();
@@ -48,13 +48,15 @@ bool RestoreGuard::has_waited() const {
 // A restore ends every watch. So a standby whose watch saw the checkpoint written, and is still
 // up to date, need wait for no DPU.
 bool RestoreGuard::has_watched_all_along() const {
-  const auto leader = writer_.client().get(kube::Lease::kind, leader_lease());
-  const auto watched = leases_.snapshot();
   const auto listed = leases_.watched_since();
-  const kube::Lease* last = watched.find(checkpoint);
+  const auto before = leases_.snapshot();
+  const kube::Lease* last = before.find(checkpoint);
   if (has_relisted_ || !listed || last == nullptr || *listed >= last->meta.version) return false;
-  return leader && watched.find(leader_lease()) != nullptr &&
-         watched.find(leader_lease())->meta.version == kube::resource_version(*leader);
+  const auto leader = writer_.client().get(kube::Lease::kind, leader_lease());
+  const auto after = leases_.snapshot();
+  const kube::Lease* watched = after.find(leader_lease());
+  return leader && watched != nullptr && leases_.watched_since() == listed &&
+         watched->meta.version == kube::resource_version(*leader);
 }
 
 bool RestoreGuard::is_vouched_for(const World& world) const {
@@ -101,6 +103,8 @@ void RestoreGuard::store(const RecoveryPlan& plan, const World& world) {
   }
   for (const auto& [name, spec] : plan.specs)
     writer_.store_spec(caches_.dpus, *world.dpus.find(name), spec.to_json());
+  for (const auto& [name, spec] : plan.records)
+    writer_.store_record(caches_.address_records, name, world.address_records.find(name), spec);
   for (const auto& [name, call] : plan.calls)
     writer_.annotate(caches_.dpus, {.name = name}, api::Dpu::recovery_annotation, call);
 }

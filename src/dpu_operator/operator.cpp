@@ -52,6 +52,7 @@ void Operator::reconcile(Instant now) {
   else
     resume_fabric();
   has_had_setback_ &= dataplane.is_ahead;
+  if (dataplane.is_ahead && dataplane.unreachable.empty()) observe_public_addresses(dataplane);
   if (dataplane.unreachable.empty()) link_.note_in_force(dataplane.version);
 
   // Just after a restart, not knowing about FRR is no reason to say that it is down.
@@ -160,6 +161,18 @@ DataplaneState Operator::observe_dataplane() const try {
   return {.unreachable = problem.what()};
 }
 
+// Once for each config, as the list of routes may be long.
+void Operator::observe_public_addresses(DataplaneState& dataplane) try {
+  if (public_addresses_version_ != dataplane.version) {
+    public_addresses_ =
+        public_addresses_in(dataplane_.status(), dataplane_.call({{"call", "routes"}}));
+    public_addresses_version_ = dataplane.version;
+  }
+  dataplane.public_addresses = public_addresses_;
+} catch (const Failure& problem) {
+  dataplane.unreachable = problem.what();
+}
+
 void Operator::converge(const config::Network& wanted, DataplaneState& dataplane, Instant now) {
   const bool was_ahead = dataplane.is_ahead;
   try {
@@ -243,6 +256,7 @@ void Operator::store_status(const api::Dpu& dpu, api::Dpu::Status status, Instan
   status.config_level = 1;
   status.lost_state.clear();
   status.nat_holders.clear();
+  status.public_addresses.clear();
   status.boot = {status.boot.id, status.boot.problem};
   if (const auto stored = kube::update_status(client_, dpu, status)) link_.note_write(*stored);
 }

@@ -36,6 +36,7 @@ class Operator {
   std::optional<config::Network> wanted_network(const Briefing& briefing);
   api::Dpu::Probes answer_probes(const api::Dpu& dpu) const;
   DataplaneState observe_dataplane() const;
+  void observe_public_addresses(DataplaneState& dataplane);
   void converge(const config::Network& wanted, DataplaneState& dataplane, Instant now);
   std::set<std::string> flapping_uplinks(const api::Dpu& dpu, Instant now);
   void tune(const api::Dpu& dpu, const DataplaneState& dataplane) const;
@@ -52,6 +53,8 @@ class Operator {
   BootFiles boot_files_;
   std::map<std::string, FlapDetector> flaps_;
   std::optional<api::Dpu::Status> status_;
+  std::vector<api::PublicAddress> public_addresses_;
+  std::string public_addresses_version_;
   uint64_t configs_applied_ = 0;
   uint64_t configs_refused_ = 0;
   Instant next_resend_;

@@ -71,6 +71,26 @@ bool is_ahead(const api::Dpu& dpu, const std::string& version, bool has_had_setb
   return dpu.status.ahead || has_had_setback || is_of_a_later_object;
 }
 
+std::vector<api::PublicAddress> public_addresses_in(const Field& status, const Field& routes) {
+  std::set<api::PublicAddress> found;
+  std::set<Prefix> nat_addresses;  // They have routes too, but are shared.
+  for (const Field& port : status["ports"].items()) {
+    if (!port["nat"]) continue;
+    const Prefix address = Prefix::host(port["nat"]["address"].as<Ip4>());
+    found.insert({port["name"].text(), address, port["nat"]["ports"].as<config::PortRange>()});
+    nat_addresses.insert(address);
+  }
+  for (const Field& vpc : routes["vpcs"].items()) {
+    for (const Field& route : vpc["routes"].items()) {
+      const std::string kind = route["kind"].text();
+      if (kind != "oneToOne" && kind != "exposed") continue;
+      if (const auto prefix = route["prefix"].as<Prefix>(); !nat_addresses.contains(prefix))
+        found.insert({route["port"].text(), prefix});
+    }
+  }
+  return {found.begin(), found.end()};
+}
+
 bool is_upgrade_due(const api::Dpu& dpu, const DataplaneState& dataplane) {
   const auto last = last_upgrade(dpu, dataplane);
   return !dpu.upgrade.empty() && dataplane.unreachable.empty() && !dataplane.is_upgrading() &&
@@ -152,7 +172,8 @@ api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane
                           ? std::min(dataplane.config_level, config::level)
                           : dpu.status.config_level,
       .lost_state = dataplane.lost_state,
-      .nat_holders = dataplane.nat_holders.value_or(dpu.status.nat_holders)};
+      .nat_holders = dataplane.nat_holders.value_or(dpu.status.nat_holders),
+      .public_addresses = dataplane.public_addresses};
 }
 
 }  // namespace nimbus::dpu_operator

@@ -44,6 +44,7 @@ struct DataplaneState {
   bool lacks_groups = false;  // Its members may then be out of date.
   int config_level = config::level;
   std::string lost_state;
+  std::vector<api::PublicAddress> public_addresses;  // Only if it is ahead.
   // Only if the newest config is in force.
   std::optional<std::map<std::string, std::string>> keys_in_force;
   std::optional<std::map<std::string, std::string>> nat_holders;
@@ -55,6 +56,9 @@ struct DataplaneState {
 // Whether the config in force may be newer than the object, which is then from a backup. To go back
 // could put a tenant's host in the VPC of the one before, so that waits for the controller's word.
 bool is_ahead(const api::Dpu& dpu, const std::string& version, bool has_had_setback);
+
+// From the data plane's replies to `status` and `routes`.
+std::vector<api::PublicAddress> public_addresses_in(const Field& status, const Field& routes);
 
 bool is_upgrade_due(const api::Dpu& dpu, const DataplaneState& dataplane);
 

@@ -52,6 +52,7 @@ def test_nothing_in_use_is_handed_out_after_a_restore(lab):
                 manifest("PublicIP", "theirs", {"attachment": "theirs"}, "globex"))
     lab.box("host-1").await_reach("10.10.0.3")
     lab.await_health()
+    lost_address = lab.get("publicip", "theirs", "globex")["status"]["address"]
     versions = [lab.dataplane(dpu)["version"] for dpu in DPUS]
     acts = lab.acts_of("host-3")
 
@@ -83,6 +84,11 @@ def test_nothing_in_use_is_handed_out_after_a_restore(lab):
         lab.await_reason("publicip", "next")
         assert [vpcs_in_force(lab, dpu) for dpu in DPUS] == [{"acme/old"}, {"acme/old"}, set()]
         assert not lab.get("recoveries")["items"]
+        assert lab.get("publicip", "next")["status"]["address"] != lost_address
+        [grant] = [grant for record in lab.get("addressrecords")["items"]
+                   for grant in record["spec"]["grants"]
+                   if grant["prefix"] == f"{lost_address}/32" and "restore" in grant["holder"]]
+        assert grant["tenant"] == "globex" and "until" in grant
         assert "restored" in lab.await_state(3, "debug")["cause"]
         assert lab.acts_of("host-3") == acts
         echoes(*ends)

@@ -29,6 +29,26 @@ TEST_F(Reporting, TheConfigHasMembersAndNothingThatIsBeingReleased) {
   EXPECT_NE(network.version, dataplane.version) << "a new member is a new version";
 }
 
+TEST_F(Reporting, APublicAddressIsReportedOnceAndOfASharedOneOnlyItsBlock) {
+  const Field ports = Field::parse_json(R"({"ports": [{"name": "p0"},
+      {"name": "eth0", "nat": {"address": "203.0.113.128", "ports": "1024-2023"}}]})");
+  const Field routes = Field::parse_json(R"({"vpcs": [
+      {"routes": [{"prefix": "10.0.1.1/32", "kind": "host", "port": "eth0"},
+                  {"prefix": "203.0.113.1/32", "kind": "oneToOne", "port": "eth0"},
+                  {"prefix": "203.0.113.2/32", "kind": "tunnel"}]},
+      {"routes": [{"prefix": "203.0.113.1/32", "kind": "oneToOne", "port": "eth0"},
+                  {"prefix": "203.0.113.128/32", "kind": "exposed", "port": "eth0"},
+                  {"prefix": "2001:db8::/127", "kind": "exposed", "port": "eth1"}]}]})");
+  dataplane.public_addresses = public_addresses_in(ports, routes);
+  const std::vector<api::PublicAddress> expected{{"eth0", "203.0.113.1/32"_net},
+                                                 {"eth0", "203.0.113.128/32"_net, {{1024, 2023}}},
+                                                 {"eth1", "2001:db8::/127"_net}};
+  const Json stored{{"metadata", {{"name", "a"}, {"resourceVersion", "1"}}},
+                    {"spec", api::Dpu::Spec().to_json()},
+                    {"status", status().to_json()}};
+  EXPECT_EQ(api::Dpu::read(Field(stored)).status.public_addresses, expected);
+}
+
 TEST_F(Reporting, TheAppliedGenerationIsTheDataPlanesWord) {
   EXPECT_TRUE(status().ready.ok);
   EXPECT_EQ(status().applied_generation, 7);

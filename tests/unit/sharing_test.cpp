@@ -1,11 +1,14 @@
 // What tenants share of a Zone: its public addresses, its NAT addresses and its VNIs.
 #include "connected.h"
+#include "controller/event_budget.h"
+#include "controller/recovery.h"
 
 namespace nimbus::controller {
 namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
+using testing::Key;
 
 struct Sharing : Connected {
   void SetUp() override {
@@ -137,6 +140,85 @@ TEST_F(Sharing, S11ANatBlockAndAnIpv6PrefixRestToo) {
   now += 1h;
   EXPECT_EQ(claim("globex", "six", "2001:db8:1::/64"_net), "InForce");
   EXPECT_EQ(claim("globex", "more", "2001:db8:2::/48"_net), "QuotaExceeded");
+}
+
+TEST_F(Sharing, WhatWasGivenOutSinceABackupRestsAfterARestore) {
+  const World backup = world;
+  add_vpc("six", {primary({"10.60.0.0/24"_net, "2001:db8:1::/56"_net})}, "globex");
+  world.public_ips.put({meta({"globex", "lost"}), {attach("c", "six", "globex").name}});
+  settle();
+  const config::Interface lost = interface_of("c");
+  const config::NatBlock kept = *interface_of("a").nat;
+  ASSERT_EQ(lost.public_address, "203.0.113.8"_ip4);
+
+  world = backup;
+  const auto report = [&](const char* name, const char* vpc,
+                          std::vector<api::PublicAddress> addresses) {
+    api::Dpu dpu = *world.dpus.find(name);
+    dpu.status.ahead = true;
+    dpu.status.port_vpcs["eth0"] = vpc;
+    dpu.status.public_addresses = std::move(addresses);
+    world.dpus.put(dpu);
+  };
+  report("a", "acme/blue", {{"eth0", Prefix::host(kept.address), kept.ports}});
+  report("c", "globex/six",
+         {{"eth0", Prefix::host(*lost.public_address)},
+          {"eth0", Prefix::host(lost.nat->address), lost.nat->ports},
+          {"eth0", lost.public_prefixes.at(0)},
+          {"eth0", "192.0.2.1/32"_net}});
+  const api::Recovery recovery{{.uid = "call"}, {.proceed = true}};
+  for (api::Dpu dpu : Objects<api::Dpu>(world.dpus)) {
+    dpu.status.roll_call = dpu.recovery = recovery.meta.uid;
+    world.dpus.put(dpu);
+  }
+  const RecoveryPlan first = plan_recovery(recovery, world, now);
+  EXPECT_FALSE(first.is_reverting) << "the DPUs would forget what is not yet recorded";
+  ASSERT_THAT(first.records,
+              ElementsAre(Key("z-2001-db8-1--48"), Key("z-203.0.113.128"), Key("z-203.0.113.8")));
+  EXPECT_EQ(first.records.at("z-203.0.113.128").grants.size(), 2) << "acme's is there already";
+  for (const auto& [name, spec] : first.records)
+    world.address_records.put({{.id = {.name = name}}, spec});
+  EXPECT_TRUE(plan_recovery(recovery, world, now).is_reverting);
+
+  now += 1h;  // However long the recovery takes.
+  for (const char* dpu : {"a", "b", "c", "edge"}) acknowledge(dpu);
+  b = attach("b");
+  EXPECT_EQ(take("acme", "1"), "9");
+  EXPECT_EQ(claim("acme", "six", "2001:db8:1::/56"_net), "PublicPrefixTaken");
+  EXPECT_FALSE(status(b).nat->overlaps(*lost.nat));
+  now += 1h;
+  EXPECT_EQ(claim("acme", "six", "2001:db8:1::/56"_net), "InForce");
+}
+
+TEST_F(Sharing, RequestsInOnePassGetWhatTheyWouldOneByOne) {
+  for (const char* tenant : {"acme", "globex"}) raise_quota(tenant, quota::public_ips, 8);
+  for (int n = 8; n < 14; ++n) take("acme", std::to_string(n));
+  for (const char* name : {"12", "9"}) give_up("acme", name);
+  now += 1h;
+  give_up("acme", "10");
+  for (const char* name : {"1", "2", "3", "4", "5"}) world.public_ips.put({meta({"globex", name})});
+  EXPECT_EQ(take("acme", "again"), "10") << "it rests, but not for its last holder";
+  std::vector<int> given;
+  for (const char* name : {"1", "2", "3", "4", "5"})
+    given.push_back(ip_status({"globex", name}).address.value_or(Ip4()).bytes[3]);
+  EXPECT_THAT(given, ElementsAre(14, 15, 12, 9, 0));
+}
+
+TEST(EventBudget, ATenantsChurnIsBoundedAndLeavesOthersTheirEvents) {
+  EventBudget budget;
+  const auto written = [&](const std::string& space, Duration at) {
+    budget.forget_full(Instant() + at);
+    int count = 0;
+    for (int n = 0; n < 2 * EventBudget::burst; ++n)
+      count += budget.take({space, std::to_string(n)}, Instant() + at) ? 1 : 0;
+    return count;
+  };
+  EXPECT_EQ(written("acme", 0s), EventBudget::burst);
+  EXPECT_EQ(written("acme", 0s), 0);
+  EXPECT_EQ(written("globex", 0s), EventBudget::burst);
+  EXPECT_EQ(written("", 0s), 2 * EventBudget::burst) << "each Machine has its own";
+  EXPECT_EQ(written("acme", 10s), 10);
+  EXPECT_EQ(written("acme", 24h), EventBudget::burst);
 }
 
 TEST_F(Sharing, T7ANewcomerKeepsAwayFromAnAddressWhoseHolderCannotLearnOfIt) {
