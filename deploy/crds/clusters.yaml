@@ -25,6 +25,13 @@ spec:
             and writes this; the tenant reads it. Deleting it releases its Machines.
           type: object
           required: [spec]
+          x-kubernetes-validations:
+            # A running Node knows only the one that it booted with.
+            - rule: self.spec.endpoint == oldSelf.spec.endpoint || oldSelf.?status.?machines.orValue(0) == 0
+              fieldPath: .spec.endpoint
+              message: >-
+                cannot be changed while the Cluster has Machines, as they would be cut off; take them
+                back first, or move the address to the new API server
           properties:
             metadata:
               type: object
@@ -53,7 +60,7 @@ spec:
                   maxLength: 253
                   pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'
                 endpoint:
-                  description: The IP:PORT at which Nodes reach its API server, whatever their policies say.
+                  description: The IP:PORT at which Nodes reach its API server, whatever their policies say. It cannot be changed while the Cluster has Machines.
                   type: string
                   maxLength: 53
                   x-kubernetes-validations:

@@ -10,7 +10,7 @@ import pytest
 from scapy.layers.dns import DNS, DNSQR
 
 import workloads
-from lab import attachment, policy, vpc
+from lab import attachment, manifest, policy, vpc
 from nodes import (await_check, await_cordon, boot_id, check_of, end_job, flash_by_hand,
                    job_was_drained, node, start_job, transitions)
 from pools import Acme
@@ -178,6 +178,22 @@ def test_what_a_cluster_uses_cannot_be_taken_from_it(lab):
     refusal = lab.kubectl("delete", "vpc", "kubernetes", tenant="globex", check=False)
     assert "Cluster globex is in this VPC" in refusal.stderr
     assert "cannot be changed" in lab.patch("cluster", "acme", {"vpc": "x"}, check=False).stderr
+
+
+def test_an_endpoint_can_change_only_while_no_machine_uses_it(lab):
+    def refusal(name):
+        return lab.kubectl("patch", "cluster", name, "-n", "acme", "--type=merge", "-p",
+                           '{"spec": {"endpoint": "100.127.0.99:6443"}}', "--dry-run=server",
+                           check=False).stderr
+
+    assert "spec.endpoint" in refusal("acme") and "has Machines" in refusal("acme")
+    lab.apply(manifest("Cluster", "empty", lab.get("cluster", "acme")["spec"] | {
+        "kubeconfigSecret": "absent"}))
+    try:
+        lab.await_reason("cluster", "empty", "Unreachable")
+        assert not refusal("empty")
+    finally:
+        lab.kubectl("delete", "cluster", "empty", "-n", "acme")
 
 
 def test_network_config_a_dead_data_plane_cordons_the_node_until_it_is_back(lab):
