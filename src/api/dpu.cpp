@@ -70,6 +70,17 @@ BootReport read_boot_report(const Field& status) {
           status["awaitsSeed"].value_or(false)};
 }
 
+PublicAddress read_public_address(const Field& field) {
+  PublicAddress address{.port = field["port"].text()};
+  address.prefix = field["prefix"].as<Prefix>();
+  address.ports = field["ports"].maybe<config::PortRange>();
+  return address;
+}
+
+Json to_json(const PublicAddress& address) {
+  return sparse({{"port", address.port}, {"prefix", address.prefix}, {"ports", address.ports}});
+}
+
 // Anyone who may annotate the object could have written this, so a flaw must not make it
 // unreadable.
 Dpu::Probes read_probes(const Field& annotation) try {
@@ -126,6 +137,7 @@ Dpu::Status read_dpu_status(const Field& field) {
   status.lost_state = field["lostState"].text_or_empty();
   status.nat_holders = field["natHolders"].texts();
   status.nat_demand = field["natDemand"].texts();
+  status.public_addresses = field["publicAddresses"].each(read_public_address);
   return status;
 }
 
@@ -205,6 +217,8 @@ Json Dpu::Status::to_json() const {
   if (!lost_state.empty()) json["lostState"] = lost_state;
   if (!nat_holders.empty()) json["natHolders"] = nat_holders;
   if (!nat_demand.empty()) json["natDemand"] = nat_demand;
+  for (const PublicAddress& address : public_addresses)
+    json["publicAddresses"].push_back(api::to_json(address));
   return json;
 }
 

@@ -82,6 +82,15 @@ inline constexpr const char* more = "More";
 inline constexpr const char* fewer = "Fewer";
 }  // namespace nat_demand
 
+// A public address, NAT block or public IPv6 block that one of a host's ports has in force.
+struct PublicAddress {
+  std::string port;
+  Prefix prefix;
+  std::optional<config::PortRange> ports;  // Only of a NAT block.
+
+  auto operator<=>(const PublicAddress&) const = default;
+};
+
 // The reasons in a DPU's Ready condition. It is Ready for the first two.
 namespace dpu_reason {
 inline constexpr const char* in_force = "InForce";
@@ -146,6 +155,7 @@ struct Dpu {
     std::string lost_state;
     std::map<std::string, std::string> nat_holders;  // A nat_digest(), by the address.
     std::map<std::string, std::string> nat_demand;   // By host port.
+    std::vector<PublicAddress> public_addresses;     // Only while it is ahead.
 
     Json to_json() const;
     bool operator==(const Status&) const = default;
