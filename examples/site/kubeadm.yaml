@@ -5,6 +5,10 @@ kind: InitConfiguration
 localAPIEndpoint:
   advertiseAddress: 100.127.0.1   # Where the Service `kubernetes` leads.
 ---
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+kind: KubeProxyConfiguration
+clusterCIDR: 10.0.0.0/13          # The VPC's Pod prefix, by which kube-proxy knows a Pod's calls.
+---
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 kubernetesVersion: v1.34.3

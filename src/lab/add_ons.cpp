@@ -106,7 +106,7 @@ spec:
       containers:
         - name: kube-proxy
           image: registry.test/kube-proxy
-          args: [--proxy-mode=nftables]
+          args: [--proxy-mode=nftables, --cluster-cidr={}]
           env:
             - {{name: KUBERNETES_SERVICE_HOST, value: "{}"}}
             - {{name: KUBERNETES_SERVICE_PORT, value: "{}"}}
@@ -119,7 +119,8 @@ std::string add_ons(const ControlPlane& plane, const Size& size) {
   std::string yaml = rights + fmt::format(core_dns, cluster_dns_address);
   std::vector<std::string> vms;
   for (int n = 1; n <= size.vms; ++n) vms.push_back(fmt::format("machine-{}", n));
-  if (!vms.empty()) yaml += fmt::format(kube_proxy, join(vms), plane.overlay_address(), api_port);
+  if (!vms.empty())
+    yaml += fmt::format(kube_proxy, join(vms), pod_prefix, plane.overlay_address(), api_port);
   return yaml;
 }
 

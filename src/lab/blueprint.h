@@ -20,6 +20,7 @@ namespace nimbus::lab {
 inline constexpr int ports_per_host = 4;
 inline constexpr int host_mtu = 9000;
 inline constexpr int fabric_mtu = 9216;
+inline constexpr const char* pod_prefix = "10.244.0.0/16";  // Also in image/services/kube-proxy.
 inline constexpr const char* service_prefix = "10.245.0.0/22";
 inline constexpr const char* api_service_address = "10.245.0.1";
 inline constexpr const char* internet_mac = "02:00:00:00:ff:00";

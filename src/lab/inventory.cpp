@@ -139,7 +139,7 @@ spec:
   zone: LAB-01A
   hostPrefixes: [{{name: nodes, type: PRIMARY, prefixes: [10.240.0.0/24]}}]
   vpcPrefixes:
-    - {{name: pods, type: POD, value: 10.244.0.0/16}}
+    - {{name: pods, type: POD, value: {6}}}
     - {{name: services, type: SERVICE, value: {5}}}
     - {{name: load-balancers, type: LOAD_BALANCER, value: 10.246.0.0/22}}
 ---
@@ -158,7 +158,7 @@ spec:
   autoscaler: {{idleSeconds: 60}}
 )",
                      plane.name, plane.name == "onboarding" ? "nimbus-system" : plane.name,
-                     plane.overlay_address(), api_port, tunnel_port, service_prefix);
+                     plane.overlay_address(), api_port, tunnel_port, service_prefix, pod_prefix);
 }
 
 std::string machine(int number) {

@@ -81,6 +81,18 @@ TEST_F(CloudInit, H11AClusterCanBringItsOwnCni) {
   EXPECT_FALSE(files_with("7", "a").contains(path));
 }
 
+TEST_F(CloudInit, N2PodsAreMasqueradedInOtherVpcsUnlessTheClusterBringsItsCni) {
+  const auto user_data = [&] {
+    return node_user_data({*world.machines.find("m"), *world.zone("z"), world, observed, now}, "a",
+                          "a");
+  };
+  EXPECT_THAT(user_data(),
+              testing::HasSubstr("ip saddr 10.244.0.0/25 ip daddr != 10.244.0.0/25 oifname !="));
+  edit(world.clusters, status_of("m").holder.cluster_id(),
+       [](api::Cluster::Spec& spec) { spec.brings_cni = true; });
+  EXPECT_THAT(user_data(), testing::Not(testing::HasSubstr("masquerade")));
+}
+
 TEST_F(CloudInit, ALabelThatAShellWouldActOnIsRefused) {
   EXPECT_THAT(files_with("r-7", "a")["/etc/default/kubelet"], testing::HasSubstr("/rack=r-7,"));
   for (const char* name : hostile_names)

@@ -32,6 +32,25 @@ command -v kubelet && systemctl --no-block restart kubelet ||
   python3 -c 'import urllib.request; urllib.request.urlopen("{}")'
 )";
 
+// A Pod's address belongs to the cluster's VPC. In another, it uses its Node's address there.
+constexpr const char* masquerade_script = R"(primary=$(ip -o address show to {} | cut -d ' ' -f 2)
+[ -z "$primary" ] || nft -f - <<END || echo "Pods cannot reach this Node's other VPCs"
+table inet nimbus {{
+  chain other-vpcs {{
+    type nat hook postrouting priority 110
+{}  }}
+}}
+END
+)";
+
+std::string masquerade_command(const Ip& node, const std::vector<Prefix>& blocks) {
+  std::string rules;
+  for (const Prefix& block : blocks)
+    rules += fmt::format("    {0} saddr {1} {0} daddr != {1} oifname != \"$primary\" masquerade\n",
+                         block.is_v4() ? "ip" : "ip6", block);
+  return fmt::format(masquerade_script, node, rules);
+}
+
 // A routed link to each Pod, so that the host needs no bridge.
 Json cni_config(const std::vector<Prefix>& blocks, unsigned mtu) {
   Json addresses{{"type", "host-local"}};
@@ -116,18 +135,19 @@ std::string node_user_data(const Situation& situation, const std::string& author
   add("/var/lib/kubelet/config.yaml", serialise(kubelet_config(situation.zone.instance_type(
                                           situation.machine.spec.instance_type))));
   add(drop_in_path, drop_in, "0644");
-  if (!cluster.spec.brings_cni)
+  Json commands = Json::array({"mkdir -p /etc/kubernetes/manifests"});
+  if (!cluster.spec.brings_cni) {
+    const std::vector<Prefix> blocks = pod_blocks(cluster, interface, situation.world);
     add("/etc/cni/net.d/10-nimbus.conflist",
-        serialise(
-            cni_config(pod_blocks(cluster, interface, situation.world), primary->binding.vpc.mtu)));
+        serialise(cni_config(blocks, primary->binding.vpc.mtu)));
+    commands.push_back(masquerade_command(interface.addresses.front().address, blocks));
+  }
   // A JSON string is a TOML one. What the mirror lacks is pulled from the registry itself.
   if (const std::string& mirror = situation.zone.spec.registry_mirror; !mirror.empty())
     add("/etc/containerd/certs.d/_default/hosts.toml",
         fmt::format("[host.{}]\ncapabilities = [\"pull\", \"resolve\"]\n", serialise(mirror)));
   const std::string no_kubelet = config::boot::report_path(config::boot::Stage::no_kubelet);
-  Json commands =
-      Json::array({"mkdir -p /etc/kubernetes/manifests",
-                   fmt::format(start_script, config::boot::seed_url(Family::v4) + no_kubelet)});
+  commands.push_back(fmt::format(start_script, config::boot::seed_url(Family::v4) + no_kubelet));
   if (const auto port = cluster.spec.tunnel_port) {
     add("/etc/default/nimbus-tunnel-agent",
         fmt::format("OPTIONS=\"--server {}\"\n",
