@@ -194,7 +194,19 @@ spec:
                       uid: {type: string, description: Its UID.}
                       address: {type: string, description: The address.}
                       public: {type: boolean, description: Whether the Internet reaches it.}
-                      nodes: {type: array, items: {type: string}, description: "With a Local traffic policy, the Nodes that have its Pods."}
+                      ports: {type: array, maxItems: @max_balancer_ports@, items: {type: string}, description: "The ports that it admits, such as TCP/443."}
+                      sources: {type: array, maxItems: @max_balancer_sources@, items: {type: string}, description: "The clients that it admits; any, if absent."}
+                      clientAffinity: {type: boolean, description: Whether all of a client's connections go to one Node.}
+                      local: {type: boolean, description: Whether its external traffic policy is Local.}
+                      nodes: {type: array, items: {type: string}, description: The Nodes that take its new connections.}
+                      drainingNodes: {type: array, items: {type: string}, description: "Those that keep their connections until their Pods end, or they are switched off."}
+                      leavingNodes: {type: array, items: {type: string}, description: Those that keep their connections for a time.}
+                      leavingUntil: {type: string, format: date-time, description: When that time ends.}
+                backendPorts:
+                  description: The target ports on which Nodes pass load balancers' connections to each other, whatever their policies say.
+                  type: array
+                  maxItems: @max_balancer_ports@
+                  items: {type: string}
                 conditions:
                   description: Holds the Ready condition, whose message says what is wrong and what to do.
                   type: array

@@ -50,16 +50,27 @@ LoadBalancer read_load_balancer(const Field& field) {
   LoadBalancer balancer{field["service"].text(),
                         field["uid"].text(),
                         {field["address"].as<Ip>(), field["public"].value_or(false)}};
+  balancer.shared.ports = config::read_service_ports(field["ports"]);
+  balancer.shared.sources = field["sources"].list<Prefix>(limits::max_balancer_sources);
+  balancer.shared.has_client_affinity = field["clientAffinity"].value_or(false);
   if (field["nodes"]) balancer.nodes = field["nodes"].list<std::string>();
+  balancer.draining = field["drainingNodes"].list<std::string>();
+  balancer.leaving = field["leavingNodes"].list<std::string>();
+  balancer.leaving_until = read_time(field["leavingUntil"]);
+  balancer.is_local = field["local"].value_or(false);
   return balancer;
 }
 
 Json load_balancer_json(const LoadBalancer& balancer) {
-  return {{"service", balancer.service},
-          {"uid", balancer.uid},
-          {"address", balancer.shared.address},
-          {"public", balancer.shared.is_public},
-          {"nodes", balancer.nodes}};
+  Json json = sparse({{"drainingNodes", balancer.draining},
+                      {"leavingNodes", balancer.leaving},
+                      {"leavingUntil", time_json(balancer.leaving_until)},
+                      {"local", if_true(balancer.is_local)}});
+  json["service"] = balancer.service;
+  json["uid"] = balancer.uid;
+  json["nodes"] = balancer.nodes;
+  json.update(config::to_json(balancer.shared));
+  return json;
 }
 
 }  // namespace
@@ -122,6 +133,7 @@ Cluster Cluster::read(const Field& object) {
   cluster.spec.most_public_addresses = spec["maxPublicLoadBalancers"].value_or(16);
   cluster.status.pools = object["status"]["pools"].each(read_summary);
   cluster.status.load_balancers = object["status"]["loadBalancers"].each(read_load_balancer);
+  cluster.status.backend_ports = config::read_service_ports(object["status"]["backendPorts"]);
   cluster.status.ready = Ready::read(object["status"]);
   cluster.status.machines = object["status"]["machines"].value_or(0);
   return cluster;
@@ -130,7 +142,8 @@ Cluster Cluster::read(const Field& object) {
 Json Cluster::Status::to_json() const {
   return sparse({{"machines", machines},
                  {"pools", json_list(pools, summary_json)},
-                 {"loadBalancers", json_list(load_balancers, load_balancer_json)}});
+                 {"loadBalancers", json_list(load_balancers, load_balancer_json)},
+                 {"backendPorts", backend_ports}});
 }
 
 }  // namespace nimbus::api

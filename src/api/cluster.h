@@ -68,7 +68,13 @@ struct LoadBalancer {
   std::string service;
   std::string uid;
   config::SharedAddress shared;
-  std::optional<std::vector<std::string>> nodes;  // If only these have its Pods to send to.
+  // Its holders, each list sorted. The first take new connections. A record of release d1cc057 may
+  // lack that list, and then any Node does.
+  std::optional<std::vector<std::string>> nodes;
+  std::vector<std::string> draining;  // Until their Pods end, or they are switched off.
+  std::vector<std::string> leaving;   // These drain until a time.
+  WallTime leaving_until;
+  bool is_local = false;
 
   bool operator==(const LoadBalancer&) const = default;
 };
@@ -111,6 +117,7 @@ struct Cluster {
     int machines = 0;
     std::vector<PoolSummary> pools;
     std::vector<LoadBalancer> load_balancers;
+    std::vector<config::ServicePort> backend_ports;
 
     Json to_json() const;
     bool operator==(const Status&) const = default;

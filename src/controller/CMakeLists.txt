@@ -1,4 +1,5 @@
 add_library(nimbus_planners
+  cluster/balancer_endpoints.cpp cluster/balancer_filters.cpp cluster/balancer_holders.cpp cluster/service_status.cpp
   cluster/attachments.cpp cluster/clusters.cpp cluster/load_balancers.cpp cluster/node_conditions.cpp cluster/nodes.cpp
   cluster/pods.cpp cluster/pool_metadata.cpp cluster/signals.cpp
   internet/allocator.cpp internet/connect.cpp internet/ledger.cpp internet/nat_blocks.cpp internet/nat_holders.cpp

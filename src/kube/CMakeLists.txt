@@ -1,5 +1,5 @@
 add_library(nimbus_kube
   client.cpp condition.cpp credentials.cpp exec_plugin.cpp https.cpp lease.cpp object.cpp
   reflector.cpp resource_quota.cpp retry_after.cpp salvage.cpp scheduling.cpp secret.cpp service.cpp
-  workloads.cpp)
+  workloads.cpp endpoint_slice.cpp)
 target_link_libraries(nimbus_kube PUBLIC nimbus_http_client)

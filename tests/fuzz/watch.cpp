@@ -15,10 +15,10 @@
 #include "base/json.h"
 #include "http/lines.h"
 #include "kube/certificate_request.h"
+#include "kube/endpoint_slice.h"
 #include "kube/lease.h"
 #include "kube/resource_quota.h"
 #include "kube/secret.h"
-#include "kube/service.h"
 #include "kube/workloads.h"
 #include "target.h"
 
@@ -49,7 +49,7 @@ void read_object(const Field& object) {
                  api::NodePool, api::PublicIp, api::Recovery, api::RuleSet, api::Trace, api::Vpc,
                  api::VpcAttachment, api::Zone, kube::CertificateRequest, kube::Lease,
                  kube::Namespace, kube::Node, kube::Pod, kube::ResourceQuota, kube::Secret,
-                 kube::Service>(object);
+                 kube::Service, kube::EndpointSlice>(object);
 }
 
 void run_watch(ByteView input) {

@@ -8,11 +8,31 @@ import threading
 from support import eventually
 
 GPU_TYPE = "gd-8xh100ib-i128"
+PUBLIC = {"service.beta.kubernetes.io/coreweave-load-balancer-type": "public"}
 
 
 def node_pool(name="gpu", **spec):
     return {"apiVersion": "compute.coreweave.com/v1alpha1", "kind": "NodePool",
             "metadata": {"name": name}, "spec": {"instanceType": GPU_TYPE, **spec}}
+
+
+def service(name, annotations=None, labels=None, **spec):
+    return {"apiVersion": "v1", "kind": "Service",
+            "metadata": {"name": name, "annotations": annotations or {}, "labels": labels or {}},
+            "spec": {"type": "LoadBalancer", "selector": {"app": "site"},
+                     "ports": [{"port": 80, "targetPort": 8080}], **spec}}
+
+
+def holders(lab, address):
+    """The numbers of the DPUs that take its new connections, and of those that drain."""
+    found = set(), set()
+    for dpu in lab.get("dpus")["items"]:
+        for binding in dpu["spec"]["bindings"]:
+            for shared in binding["vpc"]["interfaces"][0].get("shared", []):
+                if shared["address"] == address:
+                    number = int(dpu["metadata"]["name"].removeprefix("dpu-"))
+                    found[shared.get("draining", False)].add(number)
+    return found
 
 
 class Acme:

@@ -13,26 +13,18 @@ import yaml
 from lab import attachment, manifest, policy, vpc
 from nodes import (CORDON_REASON, await_cordon, boot_id, end_job, fault, job_was_drained, node,
                    start_job)
-from pools import GPU_TYPE, node_pool
+from pools import GPU_TYPE, PUBLIC, holders, node_pool, service
 from support import ROOT, eventually
 
 pytestmark = pytest.mark.slow
 
 PENDING = "NLCCPendingExitProduction"
-PUBLIC = {"service.beta.kubernetes.io/coreweave-load-balancer-type": "public"}
 
 
 def pod(name, labels=None, **spec):
     return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": labels or {}},
             "spec": {"terminationGracePeriodSeconds": 1,
                      "containers": [{"name": "job", "image": "busybox:lab"}], **spec}}
-
-
-def service(name, annotations=None, labels=None, **spec):
-    return {"apiVersion": "v1", "kind": "Service",
-            "metadata": {"name": name, "annotations": annotations or {}, "labels": labels or {}},
-            "spec": {"type": "LoadBalancer", "selector": {"app": "site"},
-                     "ports": [{"port": 80, "targetPort": 8080}], **spec}}
 
 
 def start_site(acme, **spec):
@@ -60,11 +52,6 @@ def quota_of(lab, nodes):
 
 def await_answer(box, address):
     return eventually(lambda: box.curl(address, 80, patience=1), f"{address} to answer").strip()
-
-
-def announcers(lab, address):
-    return {int(dpu["metadata"]["name"].removeprefix("dpu-")) for dpu in lab.get("dpus")["items"]
-            if f'"address": "{address}"' in json.dumps(dpu["spec"]["bindings"])}
 
 
 def machine_seconds(lab):
@@ -118,7 +105,7 @@ def test_prefill_replaces_a_node_before_it_goes_and_a_public_service_answers(lab
     first, second = start_site(acme, prefill={"timeout": "1h"})
     address = acme.await_address("site")
     internet = lab.box("internet")
-    eventually(lambda: announcers(lab, address) == {first, second}, "both DPUs to announce it")
+    eventually(lambda: holders(lab, address) == ({first, second}, set()), "both DPUs to have it")
     await_answer(internet, address)
     start_job(lab, first)
     with acme.counting_nodes() as counts, contextlib.ExitStack() as faults:
@@ -130,7 +117,8 @@ def test_prefill_replaces_a_node_before_it_goes_and_a_public_service_answers(lab
         joined = acme.await_node(first, "Prefill", "AwaitingIdleTimeout")
         assert joined["lastTransitionTime"] > ordered["lastTransitionTime"]
         (third,) = set(acme.await_nodes(3)) - {first, second}
-        eventually(lambda: announcers(lab, address) == {second, third}, "healthy Nodes to have it")
+        eventually(lambda: holders(lab, address) == ({second, third}, {first}),
+                   "healthy Nodes to take its connections")
         end_job(lab, first)
         assert lab.machine(first)["state"] == "production"  # It still has a web server.
         acme.patch(prefill={"timeout": "1s"})
@@ -173,13 +161,13 @@ def test_load_balancers_get_the_address_that_they_ask_for_and_obey_policies(lab,
         acme.kubectl("label", chosen, "chosen=yes")
         local = acme.await_address("local")
         assert await_answer(internet, local) == f"machine-{second}"
-        assert announcers(lab, local) == {second}
+        assert holders(lab, local) == ({second}, set())
 
         lab.enforce(policy("closed", "kubernetes", ingress=[]))
         assert not internet.curl(public, 80, patience=1)
         acme.kubectl("annotate", "service", "site", *(f"{key}-" for key in PUBLIC))
         eventually(lambda: acme.await_address("site").startswith("10.246."), "a private address")
-        eventually(lambda: not announcers(lab, public), "the public one to be withdrawn")
+        eventually(lambda: not any(holders(lab, public)), "the public one to be withdrawn")
     finally:
         lab.remove_policies_and_public_ips()
         lab.assign(metal, None)

@@ -4,12 +4,25 @@
 
 #include "config/check.h"
 #include "connected.h"
+#include "controller/cluster/balancer_holders.h"
 #include "dpu_operator/plan.h"
 
 namespace nimbus::controller {
 namespace {
 
 constexpr size_t etcd_limit = 1536 << 10;
+
+// As many as may be, and the longest that there are.
+void add_ports_and_sources(api::Cluster::Status& status) {
+  std::vector<api::LoadBalancer>& records = status.load_balancers;
+  for (size_t n = 0; n < limits::max_balancer_ports; ++n) {
+    status.backend_ports.push_back({Protocol::sctp, uint16_t(10000 + n)});
+    records[n % records.size()].shared.ports.push_back(status.backend_ports.back());
+  }
+  for (size_t n = 0; n < limits::max_balancer_sources; ++n)
+    records[n % records.size()].shared.sources.push_back(
+        Prefix::host("fdff:ffff:ffff:ffff:ffff:ffff:ffff:1000"_ip + n));
+}
 
 struct Limits : Connected, testing::WithParamInterface<unsigned> {
   std::mt19937 random{GetParam()};
@@ -68,6 +81,11 @@ struct Limits : Connected, testing::WithParamInterface<unsigned> {
     const Prefix pool = world.vpcs.find(cluster.vpc_id())->spec.vpc_prefixes.back().value;
     for (size_t n = 0; n < count; ++n)
       cluster.status.load_balancers.push_back({.shared = {pool.first() + 0xf000 + n}});
+    add_ports_and_sources(cluster.status);
+    // Either all on one Node, or spread over all.
+    if (GetParam() % 2 == 0)
+      for (api::LoadBalancer& record : cluster.status.load_balancers)
+        record.nodes.emplace(1, "large");
     world.clusters.put(cluster);
   }
 
@@ -106,13 +124,17 @@ TEST_P(Limits, R1WhatATenantMayWriteCanBeStoredReadBackAndPutInForce) {
     policy.spec.rules = {fmt::format("{:040}", n), "a"};
     world.policies.put(policy);
   }
-  for (int round = 0; round < 3; ++round) pass();
+  for (int round = 0; round < 3; ++round) {
+    pass();
+    for (const auto& [name, spec] : plan.specs) acknowledge(name);
+  }
 
   EXPECT_THAT(refusals, testing::IsEmpty());
   const dpu_operator::Groups groups = published_groups();
   api::Dpu dpu = *world.dpus.find("large");
   ASSERT_EQ(dpu.spec.bindings.size(), interfaces);
   EXPECT_EQ(stored_and_read<api::Dpu>(dpu.spec), plan.specs.at("large"));
+  EXPECT_EQ(dpu.spec.bindings[0].interface().backends.ports.size(), limits::max_balancer_ports);
   std::vector<config::Policy> policies;
   for (const std::string& id : dpu.spec.bindings[0].interface().policies)
     policies.push_back(world.rule_sets.find(id)->spec);
@@ -129,6 +151,34 @@ TEST_P(Limits, R1WhatATenantMayWriteCanBeStoredReadBackAndPutInForce) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Limits, testing::Range(1U, 5U));
+
+TEST(ClusterLimits, ItsStatusCanBeStoredWithEveryLoadBalancerAndPool) {
+  const std::string name(63, 'a');
+  const WallTime time = WallTime() + 24h;
+  api::Cluster::Status status;
+  status.load_balancers.assign(
+      limits::max_shared_addresses,
+      {.service = name + "/" + name,
+       .uid = name,
+       .shared = {.address = "fdff:ffff:ffff:ffff:ffff:ffff:ffff:ffff"_ip,
+                  .has_client_affinity = true},
+       .nodes = std::vector(max_announcements / limits::max_shared_addresses - 2, name),
+       .draining = {name},
+       .leaving = {name},
+       .leaving_until = time,
+       .is_local = true});
+  add_ports_and_sources(status);
+  status.pools.assign(api::NodePool::most_in_a_cluster, {std::string(253, 'a'),
+                                                         name,
+                                                         name,
+                                                         limits::max_pool_nodes,
+                                                         limits::max_pool_nodes,
+                                                         limits::max_pool_nodes,
+                                                         time,
+                                                         {false, name, std::string(1000, 'a')}});
+  constexpr size_t for_spec_and_metadata = 64 << 10;
+  EXPECT_LT(serialise(status.to_json()).size(), etcd_limit - for_spec_and_metadata);
+}
 
 using Oversized = Connected;
 

@@ -1,6 +1,5 @@
-// What is read from a tenant's cluster: Pods, pools' manifests and Services.
+// What is read from a tenant's cluster: Pods, and pools' manifests.
 #include "base/yaml.h"
-#include "controller/cluster/load_balancers.h"
 #include "controller/cluster/pods.h"
 #include "controller/cluster/pool_metadata.h"
 #include "simulated_fleet.h"
@@ -10,7 +9,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::IsEmpty;
 
 const kube::Labels is_interruptable{{"qos.coreweave.cloud/interruptable", "true"}};
 const kube::Labels is_graceful{{"qos.coreweave.com/graceful-interruptible", "true"}};
@@ -130,76 +128,6 @@ TEST(NodePools, KeysThatAreReservedOrInvalidAreDropped) {
                         .taints = {{"t", "", "NoSchedule"}, {"t", "again", "NoSchedule"}}});
   EXPECT_THAT(metadata.dropped,
               ElementsAre("a.coreweave.cloud/x", "coreweave.com/x", "two words", "v", "t"));
-}
-
-struct LoadBalancers : SimulatedFleet {
-  const Name acme{"acme", "acme"};
-  Balancing balancing;
-
-  void SetUp() override {
-    SimulatedFleet::SetUp();
-    edit(world.zones, {.name = "z"}, [](auto& spec) {
-      spec.internet = {.vni = Vni{9}, .public_pool = {"203.0.113.2/31"_net}};
-    });
-    edit(world.vpcs, acme,
-         [](auto& spec) { spec.vpc_prefixes.push_back({"lb", "10.246.0.0/30"_net}); });
-    edit(world.clusters, acme, [](auto& spec) { spec.v4.load_balancers = {"lb"}; });
-    register_machine("m");
-    give("m", "acme", "acme");
-    run_until("m", api::State::production);
-  }
-
-  void add_service(const std::string& name, bool is_public) {
-    kube::Service service{
-        .meta = meta({"default", name}), .wants_load_balancer = true, .families = {"IPv4"}};
-    if (is_public)
-      service.annotations["service.beta.kubernetes.io/coreweave-load-balancer-type"] = "public";
-    observed.clusters[acme].services.put(service);
-  }
-
-  std::vector<std::string> allocate() {
-    api::Cluster cluster = *world.clusters.find(acme);
-    balancing = AddressBook(world, now).plan(cluster, observed.clusters[acme]);
-    cluster.status.load_balancers = balancing.records;
-    world.clusters.put(cluster);
-    std::vector<std::string> given;
-    for (const auto& record : balancing.records) given.push_back(record.shared.address.text());
-    return given;
-  }
-};
-
-TEST_F(LoadBalancers, T5PublicOnesCountAgainstTheQuotaOfPublicIps) {
-  add_service("a", true);
-  add_service("b", true);
-  EXPECT_THAT(allocate(), ElementsAre("203.0.113.2"));
-  EXPECT_THAT(balancing.refusals.begin()->second.message,
-              testing::HasSubstr("count/publicips.nimbus.dev is 1"));
-}
-
-TEST_F(LoadBalancers, APublicAddressIsFreeOnlyOnceItsDpusHaveLetGo) {
-  raise_quota("acme", quota::public_ips, 3);
-  add_service("a", true);
-  add_service("b", true);
-  add_service("c", true);
-  EXPECT_THAT(allocate(), ElementsAre("203.0.113.2", "203.0.113.3"));
-  tick();
-  observed.clusters[acme].services.erase({"default", "a"});
-  for (int round = 0; round < 3; ++round, pass())
-    EXPECT_THAT(allocate(), ElementsAre("203.0.113.3"));
-  tick(2);
-  EXPECT_THAT(allocate(), ElementsAre("203.0.113.3", "203.0.113.2"));
-}
-
-TEST_F(LoadBalancers, AClusterHasALimitAndANodeThatIsDownAnnouncesNothing) {
-  edit(world.clusters, acme, [](auto& spec) { spec.most_public_addresses = 0; });
-  add_service("public", true);
-  add_service("private", false);
-  EXPECT_THAT(allocate(), ElementsAre("10.246.0.1"));
-  EXPECT_THAT(balancing.refusals.begin()->second.message, HasSubstr("may have 0 public"));
-  EXPECT_EQ(shared_addresses(world)["m"].size(), 1);
-  set_node_ready("m", false);
-  tick();
-  EXPECT_THAT(shared_addresses(world), IsEmpty());
 }
 
 }  // namespace

@@ -29,8 +29,9 @@ struct PoolChange {
 
 struct ServiceChange {
   api::Meta service;
-  std::vector<std::string> addresses;
-  kube::Condition condition;
+  std::optional<std::vector<kube::Ingress>> ingress;  // Nothing: it is not ours to serve.
+  kube::Conditions conditions;                        // Those that say something new.
+  std::vector<std::string> stale_conditions;
 };
 
 struct ClusterChanges {

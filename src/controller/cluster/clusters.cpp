@@ -56,7 +56,7 @@ int machines_in(const api::Cluster& cluster, const World& world) {
 api::Cluster::Status cluster_status(const api::Cluster& cluster, const World& world,
                                     const Observed& observed) {
   return {cluster_readiness(cluster, world, observed), machines_in(cluster, world),
-          cluster.status.pools, cluster.status.load_balancers};
+          cluster.status.pools, cluster.status.load_balancers, cluster.status.backend_ports};
 }
 
 const api::Cluster* cluster_of(const api::VpcAttachment& attachment, const World& world) {

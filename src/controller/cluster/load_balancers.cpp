@@ -1,5 +1,7 @@
 #include "controller/cluster/load_balancers.h"
 
+#include "controller/cluster/balancer_filters.h"
+#include "controller/cluster/balancer_holders.h"
 #include "controller/vpc/addresses.h"
 
 namespace nimbus::controller {
@@ -9,67 +11,82 @@ constexpr const char* type_annotation = "service.beta.kubernetes.io/coreweave-lo
 constexpr const char* ips_annotation = "lbipam.cilium.io/ips";
 constexpr const char* pool_label = "lb.coreweave.com/address-pool";
 
-// Of a cluster's addresses by its Nodes. Each is in a Membership, which has a limit.
-constexpr size_t max_announcements = 8192;
-constexpr size_t max_pods_on_a_node = 512;
-
-using PodsByNode = std::map<std::string, std::vector<const kube::Pod*>>;
-
-PodsByNode ready_pods_of(const api::Cluster& cluster, const ClusterView& view, const World& world) {
-  PodsByNode pods;
-  for (const api::Machine& machine : world.machines)
-    if (machine.status.holder.cluster_id() == cluster.meta.id) pods[machine.meta.id.name];
-  for (const kube::Pod& pod : view.pods)
-    if (const auto node = pods.find(pod.node); node != pods.end() && pod.is_ready &&
-                                               !pod.meta.deleting &&
-                                               node->second.size() < max_pods_on_a_node)
-      node->second.push_back(&pod);
-  return pods;
+// The primary one first.
+std::vector<Family> families_of(const kube::Service& service) {
+  std::vector<Family> families;
+  for (const std::string& name : service.families)
+    for (const Family family : {Family::v4, Family::v6})
+      if (name == family_name(family) && std::ranges::count(families, family) == 0)
+        families.push_back(family);
+  return families;
 }
 
-std::vector<std::string> nodes_with_pods_of(const kube::Service& service, const PodsByNode& pods) {
-  const auto is_its = [&](const kube::Pod* pod) {
-    return pod->meta.id.space == service.meta.id.space &&
-           std::ranges::includes(pod->meta.labels, service.selector);
-  };
-  std::vector<std::string> nodes;
-  for (const auto& [node, its_pods] : pods)
-    if (std::ranges::any_of(its_pods, is_its)) nodes.push_back(node);
-  return nodes;
+// Only a forged one is longer, and its record might not fit in the Cluster.
+bool has_valid_names(const api::Meta& meta) {
+  return std::ranges::all_of(
+      std::array{&meta.id.space, &meta.id.name, &meta.uid},
+      [](const auto* text) { return text->size() <= 63 && is_word(*text, "-"); });
 }
 
-// By rendezvous hashing, so that a Node which comes or goes changes at most one other.
-void keep_share(std::vector<std::string>& nodes, const Ip& address, size_t addresses) {
-  const size_t share = max_announcements / addresses;
-  if (nodes.size() <= share) return;
-  const uint64_t salt = fingerprint(address.text());
-  std::ranges::nth_element(nodes, nodes.begin() + std::ptrdiff_t(share), {},
-                           [&](const std::string& node) {
-                             const uint64_t mixed = (fingerprint(node) ^ salt) * 0x9e3779b97f4a7c15;
-                             return (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15;
-                           });
-  nodes.resize(share);
-  std::ranges::sort(nodes);
+Result<std::optional<Ip>> asked_address_of(const kube::Service& service, Family family) {
+  const std::string annotated = value_in(service.annotations, ips_annotation);
+  const std::string field =
+      annotated.empty() ? "spec.loadBalancerIP" : fmt::format("the annotation {}", ips_annotation);
+  const std::vector<Family> families = families_of(service);
+  std::optional<Ip> asked;
+  for (const std::string& text :
+       split(annotated.empty() ? service.asked_address : annotated, ',')) {
+    if (trim(text).empty()) continue;
+    const auto address = Ip::parse(trim(text));
+    if (!address) return error("{}: {}", field, address.error());
+    if (std::ranges::count(families, address->family()) == 0)
+      return error("{}: {} is not of a family in spec.ipFamilies", field, *address);
+    if (address->family() != family) continue;
+    if (asked) return error("{}: give at most one address of each family", field);
+    asked = *address;
+  }
+  return asked;
 }
 
-// The lower, the better to send traffic to. Nothing if it cannot take any.
-std::optional<int> rank_of(const api::MachineStatus& status) {
-  if (status.state != api::State::production || status.checks[api::Check::network].fails() ||
-      status.checks[api::Check::cluster].fails())
-    return std::nullopt;
-  return status.duty.faults.empty() && status.duty.removal == api::Duty::Removal::none ? 0 : 1;
+// The ports on which Nodes may pass a connection to each other, whatever their policies say.
+void add_backend_ports(std::set<config::ServicePort>& all, std::set<config::ServicePort> more,
+                       Events& problems) {
+  std::erase_if(more, [&](const config::ServicePort& port) { return all.contains(port); });
+  if (all.size() + more.size() <= limits::max_balancer_ports) return all.merge(more);
+  problems.push_back(
+      not_ready("LimitExceeded",
+                "policies judge its hop between Nodes, as a cluster's load balancers "
+                "may have {} target ports in all; remove some",
+                limits::max_balancer_ports));
 }
 
-// If none is healthy, one that is cordoned is better than none.
-std::vector<std::string> announcers_of(const api::LoadBalancer& balancer,
-                                       const std::vector<const api::Machine*>& machines) {
-  std::map<int, std::vector<std::string>> by_rank;
-  for (const api::Machine* machine : machines)
-    if (const auto rank = rank_of(machine->status);
-        rank &&
-        (!balancer.nodes || std::ranges::binary_search(*balancer.nodes, machine->meta.id.name)))
-      by_rank[*rank].push_back(machine->meta.id.name);
-  return by_rank.empty() ? std::vector<std::string>() : by_rank.begin()->second;
+// Fills in all of each record but its address. `services` has the Service of each.
+void complete_records(Balancing& plan, const std::vector<const kube::Service*>& services,
+                      const api::Cluster& cluster, const ClusterView& view,
+                      const HolderChooser& holders) {
+  const BalancerEndpoints endpoints(view);
+  BalancerFilters filters;
+  std::set<config::ServicePort> backend_ports;
+  std::map<Ip, const api::LoadBalancer*> stored;
+  for (const api::LoadBalancer& record : cluster.status.load_balancers)
+    stored[record.shared.address] = &record;
+  for (size_t i = 0; i < services.size(); ++i) {
+    api::LoadBalancer& record = plan.records[i];
+    const kube::Service& service = *services[i];
+    const Ip address = record.shared.address;
+    Events& problems = plan.problems[record.uid];
+    record.is_local = service.is_local;
+    record.nodes.emplace();
+    if (!filters.fill(record.shared, service, problems)) continue;
+    const api::LoadBalancer unheld = record;
+    holders.choose(
+        record, stored.contains(address) ? *stored.at(address) : unheld,
+        service.is_local ? endpoints.by_node(service, address.family()) : EndpointsByNode(),
+        problems);
+    if (!service.is_local)
+      add_backend_ports(backend_ports, endpoints.ports(service, address.family()), problems);
+  }
+  plan.backend_ports.assign(backend_ports.begin(), backend_ports.end());
 }
 
 }  // namespace
@@ -98,15 +115,11 @@ struct AddressBook::Request {
     if (request.pools.empty())
       return error(
           "this cluster has no {} {} pool{}", request.is_public ? "public" : "private",
-          family == Family::v4 ? "IPv4" : "IPv6",
+          family_name(family),
           pool.empty() ? "" : fmt::format(" named '{}', as the label {} asks", pool, pool_label));
-    const std::string asked = value_in(service.annotations, ips_annotation);
-    for (const std::string& text : split(asked.empty() ? service.asked_address : asked, ',')) {
-      if (trim(text).empty()) continue;
-      const auto address = Ip::parse(trim(text));
-      if (!address) return error("the annotation {}: {}", ips_annotation, address.error());
-      if (address->family() == family) request.exact = *address;
-    }
+    const auto asked = asked_address_of(service, family);
+    if (!asked) return error("{}", asked.error());
+    request.exact = *asked;
     return request;
   }
 
@@ -132,7 +145,8 @@ struct AddressBook::Request {
   }
 };
 
-AddressBook::AddressBook(const World& world, WallTime now) : world_(world), public_(world, now) {
+AddressBook::AddressBook(const World& world, WallTime now)
+    : world_(world), now_(now), public_(world, now) {
   for (const api::Cluster& cluster : world.clusters)
     for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
       private_[cluster.vpc_id()].insert(Prefix::host(balancer.shared.address));
@@ -163,8 +177,10 @@ Result<Ip> AddressBook::allocate(const Request& request, const api::Cluster& clu
 Result<Ip> AddressBook::address_for(const kube::Service& service, const Request& request,
                                     const api::Cluster& cluster,
                                     std::vector<api::LoadBalancer>& held) {
+  const std::string name = service.meta.id.text();
   for (const api::LoadBalancer& record : held)
-    if (record.uid == service.meta.uid && request.is_met_by(record.shared))
+    if (record.uid == service.meta.uid && record.service == name &&
+        request.is_met_by(record.shared))
       return record.shared.address;
   if (held.size() >= limits::max_shared_addresses)
     return error("the limit is {} addresses in a cluster", held.size());
@@ -178,70 +194,42 @@ Result<Ip> AddressBook::address_for(const kube::Service& service, const Request&
   return address;
 }
 
+void AddressBook::add_records(Balancing& plan, const kube::Service& service,
+                              const api::Cluster& cluster, std::vector<api::LoadBalancer>& held) {
+  const std::string& uid = service.meta.uid;
+  const size_t others = plan.records.size();
+  std::string refusal;
+  for (const Family family : families_of(service)) {
+    const auto request = Request::of(service, family, cluster, world_);
+    const auto address = request.and_then(
+        [&](const Request& one) { return address_for(service, one, cluster, held); });
+    if (address)
+      plan.records.push_back({service.meta.id.text(), uid, {*address, request->is_public}});
+    else if (refusal.empty())
+      refusal = address.error();
+  }
+  if (!refusal.empty() && service.may_have_one_family && plan.records.size() > others)
+    plan.problems[uid].push_back(not_ready("SingleStack", "it has one address: {}", refusal));
+  else if (!refusal.empty())
+    plan.refusals[uid] = not_ready("NoAddress", "{}", refusal);
+  if (service.has_external_ips)
+    plan.problems[uid].push_back(
+        not_ready("Unsupported", "spec.externalIPs are not routed to Nodes; use its own address"));
+}
+
 Balancing AddressBook::plan(const api::Cluster& cluster, const ClusterView& view) {
   Balancing plan;
-  std::optional<PodsByNode> pods;
   std::vector<api::LoadBalancer> held = cluster.status.load_balancers;
+  std::vector<const kube::Service*> services;
   for (const kube::Service* service : oldest_first(view.services)) {
-    for (const Family family : {Family::v4, Family::v6}) {
-      if (std::ranges::count(service->families, family == Family::v4 ? "IPv4" : "IPv6") == 0)
-        continue;
-      const auto request = Request::of(*service, family, cluster, world_);
-      const auto address = request.and_then(
-          [&](const Request& one) { return address_for(*service, one, cluster, held); });
-      if (!address) {
-        plan.refusals[service->meta.uid] = not_ready("NoAddress", "{}", address.error());
-        continue;
-      }
-      plan.records.push_back(
-          {service->meta.id.text(), service->meta.uid, {*address, request->is_public}});
-      if (!service->is_local || service->selector.empty()) continue;
-      if (!pods) pods = ready_pods_of(cluster, view, world_);
-      plan.records.back().nodes = nodes_with_pods_of(*service, *pods);
-    }
+    if (!service->wants_load_balancer || !has_valid_names(service->meta)) continue;
+    add_records(plan, *service, cluster, held);
+    services.resize(plan.records.size(), service);
   }
-  for (api::LoadBalancer& record : plan.records)
-    if (record.nodes) keep_share(*record.nodes, record.shared.address, plan.records.size());
+  if (!services.empty())
+    complete_records(plan, services, cluster, view,
+                     HolderChooser(cluster, view, world_, services.size(), now_));
   return plan;
-}
-
-std::vector<ServiceChange> plan_services(const api::Cluster& cluster, const ClusterView& view,
-                                         const std::map<std::string, Ready>& refusals,
-                                         WallTime now) {
-  std::vector<ServiceChange> changes;
-  for (const kube::Service& service : view.services) {
-    if (!service.wants_load_balancer) continue;
-    ServiceChange change{service.meta};
-    for (const api::LoadBalancer& record : cluster.status.load_balancers)
-      if (record.uid == service.meta.uid) change.addresses.push_back(record.shared.address.text());
-    const auto refusal = refusals.find(service.meta.uid);
-    if (refusal == refusals.end() && change.addresses.empty()) continue;
-    kube::Conditions conditions = service.conditions;
-    const bool is_news = kube::set_condition(
-        conditions, address_condition,
-        refusal != refusals.end()
-            ? kube::Condition{false, refusal->second.reason, refusal->second.message}
-            : kube::Condition{true, "Allocated", "it has " + join(change.addresses)},
-        now);
-    change.condition = conditions.at(address_condition);
-    if (is_news || change.addresses != service.addresses) changes.push_back(std::move(change));
-  }
-  return changes;
-}
-
-std::map<std::string, std::vector<config::SharedAddress>> shared_addresses(const World& world) {
-  std::map<Name, std::vector<const api::Machine*>> machines;
-  for (const api::Machine& machine : world.machines)
-    machines[machine.status.holder.cluster_id()].push_back(&machine);
-  std::map<std::string, std::vector<config::SharedAddress>> shared;
-  for (const api::Cluster& cluster : world.clusters) {
-    for (const api::LoadBalancer& balancer : cluster.status.load_balancers) {
-      std::vector<std::string> announcers = announcers_of(balancer, machines[cluster.meta.id]);
-      keep_share(announcers, balancer.shared.address, cluster.status.load_balancers.size());
-      for (const std::string& machine : announcers) shared[machine].push_back(balancer.shared);
-    }
-  }
-  return shared;
 }
 
 }  // namespace nimbus::controller

@@ -1,6 +1,6 @@
-// Gives LoadBalancer Services their addresses. The record is in the Cluster's status, where no
-// tenant can forge it. The DPUs of healthy Nodes announce each address and hand its packets
-// to the host unchanged, for kube-proxy to pick a Pod.
+// Gives LoadBalancer Services their addresses, and makes the record of each. That is in the
+// Cluster's status, where no tenant can forge it. The DPUs of its holders announce the address and
+// hand its packets to the host unchanged, for kube-proxy to pick a Pod.
 #pragma once
 
 #include "controller/cluster/changes.h"
@@ -10,7 +10,10 @@ namespace nimbus::controller {
 
 struct Balancing {
   std::vector<api::LoadBalancer> records;
-  std::map<std::string, Ready> refusals;  // By the Service's UID.
+  std::vector<config::ServicePort> backend_ports;
+  // Both are by the Service's UID: why it lacks an address, and what else is not as it asks.
+  std::map<std::string, Ready> refusals;
+  std::map<std::string, Events> problems;
 };
 
 // One serves all the Clusters of a pass, so that no two get the same address.
@@ -23,23 +26,16 @@ class AddressBook {
  private:
   struct Request;
 
+  void add_records(Balancing& plan, const kube::Service& service, const api::Cluster& cluster,
+                   std::vector<api::LoadBalancer>& held);
   Result<Ip> address_for(const kube::Service& service, const Request& request,
                          const api::Cluster& cluster, std::vector<api::LoadBalancer>& held);
   Result<Ip> allocate(const Request& request, const api::Cluster& cluster);
 
   const World& world_;
+  WallTime now_;
   Allocator public_;
   std::map<Name, std::set<Prefix>> private_;  // By VPC.
 };
-
-// Services are told only what has been stored.
-std::vector<ServiceChange> plan_services(const api::Cluster& cluster, const ClusterView& view,
-                                         const std::map<std::string, Ready>& refusals,
-                                         WallTime now);
-
-// By Machine: what its DPU is to announce.
-std::map<std::string, std::vector<config::SharedAddress>> shared_addresses(const World& world);
-
-inline constexpr const char* address_condition = "nimbus.dev/Address";
 
 }  // namespace nimbus::controller

@@ -3,7 +3,7 @@
 
 #include "api/node_pool.h"
 #include "controller/world.h"
-#include "kube/service.h"
+#include "kube/endpoint_slice.h"
 
 namespace nimbus::kube {
 class Client;
@@ -26,6 +26,7 @@ struct ClusterView {
   std::map<std::string, Work> work;  // By Node, of those that are busy.
   Objects<api::NodePool> pools;
   Objects<kube::Service> services;
+  Objects<kube::EndpointSlice> endpoint_slices;
   std::shared_ptr<const kube::Client> client;
   std::string authority_pem;
 

@@ -1,7 +1,6 @@
 #include "controller/fleet/cluster_link.h"
 
 #include "base/json.h"
-#include "controller/cluster/load_balancers.h"
 #include "controller/cluster/pods.h"
 
 namespace nimbus::controller {
@@ -10,6 +9,7 @@ namespace {
 // With room for the largest cluster that Kubernetes supports: 5,000 Nodes and 150,000 Pods.
 constexpr size_t max_node_bytes = 96 << 20;
 constexpr size_t max_pod_bytes = 192 << 20;
+constexpr size_t max_slice_bytes = 64 << 20;
 constexpr size_t max_other_bytes = 32 << 20;  // For each other kind.
 constexpr size_t max_response_bytes = 8 << 20;
 constexpr Duration probe_interval = 5s;
@@ -55,7 +55,11 @@ ClusterLink::ClusterLink(const kube::Credentials& credentials, const Doorbell& b
       pods_(*client_, nullptr, {.max_bytes = max_pod_bytes}),
       namespaces_(*client_, nullptr, {.max_bytes = max_other_bytes}),
       wishes_(is_a_tenants ? new Wishes{{*client_, &bell, {.max_bytes = max_other_bytes}},
-                                        {*client_, &bell, {.max_bytes = max_other_bytes}}}
+                                        {*client_, &bell, {.max_bytes = max_other_bytes}},
+                                        {*client_,
+                                         &bell,
+                                         {.labels = kube::EndpointSlice::of_proxied_services,
+                                          .max_bytes = max_slice_bytes}}}
                            : nullptr),
       components_(*client_, bell, is_a_tenants),
       prober_([this](const std::stop_token& stop) { probe(stop); }) {}
@@ -90,7 +94,9 @@ void ClusterLink::note_writes(const std::string& problem) {
 
 std::optional<ClusterView> ClusterLink::view(WallTime now) const {
   std::vector<std::string> troubles{nodes_.trouble(), pods_.trouble(), namespaces_.trouble()};
-  if (wishes_) troubles.push_back(wishes_->services.trouble());
+  if (wishes_)
+    troubles.insert(troubles.end(),
+                    {wishes_->services.trouble(), wishes_->endpoint_slices.trouble()});
   // A new cluster has no NodePools to list until we have installed their definition.
   if (wishes_ && (wishes_->pools.synced() || Clock::now() > connected_ + 30s))
     troubles.push_back(wishes_->pools.trouble());
@@ -98,7 +104,9 @@ std::optional<ClusterView> ClusterLink::view(WallTime now) const {
   for (const std::string& trouble : troubles)
     if (!trouble.empty()) return ClusterView{excerpt(trouble, 500)};
   if (!nodes_.synced() || !pods_.synced() || !namespaces_.synced()) return std::nullopt;
-  if (wishes_ && !(wishes_->pools.synced() && wishes_->services.synced())) return std::nullopt;
+  if (wishes_ &&
+      !(wishes_->pools.synced() && wishes_->services.synced() && wishes_->endpoint_slices.synced()))
+    return std::nullopt;
 
   ClusterView view{.nodes = nodes_.snapshot(),
                    .pods = pods_.snapshot(),
@@ -108,6 +116,7 @@ std::optional<ClusterView> ClusterLink::view(WallTime now) const {
   if (!wishes_) return view;
   view.pools = wishes_->pools.snapshot();
   view.services = wishes_->services.snapshot();
+  view.endpoint_slices = wishes_->endpoint_slices.snapshot();
   return view;
 }
 
@@ -156,13 +165,17 @@ void ClusterLink::apply(const PoolChange& change) {
 void ClusterLink::apply(const ServiceChange& change) {
   const kube::Kind& kind = kube::Service::kind;
   Json patch = patch_on(change.service);
-  patch["status"]["loadBalancer"]["ingress"] =
-      json_list(change.addresses, [](const std::string& address) { return Json{{"ip", address}}; });
-  patch["status"]["conditions"].push_back(change.condition.to_json(address_condition));
+  if (change.ingress)
+    patch["status"]["loadBalancer"]["ingress"] =
+        json_list(*change.ingress, std::mem_fn(&kube::Ingress::to_json));
+  for (const auto& [type, condition] : change.conditions)
+    patch["status"]["conditions"].push_back(condition.to_json(type));
+  for (const std::string& type : change.stale_conditions)
+    patch["status"]["conditions"].push_back({{"type", type}, {"$patch", "delete"}});
   wishes_->services.note_write(client_->merge_status(kind, change.service.id, patch));
-  client_->record_event(
-      kind, change.service,
-      {change.condition.holds, change.condition.reason, change.condition.message});
+  for (const auto& [type, condition] : change.conditions)
+    client_->record_event(kind, change.service,
+                          {condition.holds, condition.reason, condition.message});
 }
 
 template <class Change>

@@ -26,6 +26,7 @@ class ClusterLink {
   struct Wishes {
     kube::Cache<api::NodePool> pools;
     kube::Cache<kube::Service> services;
+    kube::Cache<kube::EndpointSlice> endpoint_slices;
   };
 
   void apply(const NodeChange& change);

@@ -3,6 +3,7 @@
 #include "controller/cluster/attachments.h"
 #include "controller/cluster/clusters.h"
 #include "controller/cluster/nodes.h"
+#include "controller/cluster/service_status.h"
 #include "controller/frozen.h"
 #include "controller/machine/boot_steps.h"
 #include "controller/machine/enrolment.h"
@@ -104,7 +105,7 @@ void Fleet::reconcile(const DpuPlan& plan, WallTime now) {
     ClusterChanges changes;
     if (const ClusterView* view = observed_.cluster(id))
       changes = {plan_nodes(cluster, *view, *stored, now), std::move(pools.changes[id]),
-                 plan_services(cluster, *view, balancings[id].refusals, now)};
+                 plan_services(cluster, *view, balancings[id], now)};
     if (links_[id].live) links_[id].live->apply(std::move(changes));
   }
   crew_.dispatch(stored, caches_.secrets.snapshot(), observed_);
@@ -171,7 +172,10 @@ void Fleet::store_clusters(const World& world, const PoolPlan& pools,
     const Name& id = cluster.meta.id;
     api::Cluster::Status status = cluster_status(cluster, world, observed_);
     if (pools.summaries.contains(id)) status.pools = pools.summaries.at(id);
-    if (balancings.contains(id)) status.load_balancers = balancings.at(id).records;
+    if (balancings.contains(id)) {
+      status.load_balancers = balancings.at(id).records;
+      status.backend_ports = balancings.at(id).backend_ports;
+    }
     writer_.store_status(caches_.clusters, cluster, status);
   }
   for (const api::NodeImage& image : world.images)

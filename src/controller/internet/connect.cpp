@@ -1,7 +1,7 @@
 #include "controller/internet/connect.h"
 
+#include "controller/cluster/balancer_holders.h"
 #include "controller/cluster/clusters.h"
-#include "controller/cluster/load_balancers.h"
 #include "controller/internet/nat_blocks.h"
 #include "controller/internet/public_ips.h"
 #include "controller/vpc/bindings.h"
@@ -35,7 +35,7 @@ class Planner {
         plan_(plan),
         nat_blocks_(world, now),
         public_ips_(choose_public_ips(world)),
-        shared_(shared_addresses(world)) {
+        balancers_(plan_node_balancers(world, now)) {
     for (const api::Dpu& dpu : world.dpus) on_dpus_[dpu.spec.zone].add(dpu.spec);
   }
 
@@ -83,12 +83,13 @@ class Planner {
 
   void assign_shared_addresses(api::Dpu::Spec& dpu, config::Interface& interface,
                                const api::VpcAttachment& attachment, bool has_internet) const {
-    std::vector<config::SharedAddress> wanted;
-    if (const auto found = shared_.find(dpu.machine);
-        found != shared_.end() && cluster_of(attachment, world_) != nullptr)
+    NodeBalancers wanted;
+    if (const auto found = balancers_.find(dpu.machine);
+        found != balancers_.end() && cluster_of(attachment, world_) != nullptr)
       wanted = found->second;
-    std::erase_if(wanted, [&](const auto& one) { return one.is_public && !has_internet; });
-    for (const config::SharedAddress& before : std::exchange(interface.shared, wanted))
+    interface.backends = wanted.backends;
+    std::erase_if(wanted.shared, [&](const auto& one) { return one.is_public && !has_internet; });
+    for (const config::SharedAddress& before : std::exchange(interface.shared, wanted.shared))
       if (before.is_public && interface.find_shared(before.address) == nullptr)
         dpu.withdrawals.push_back({whole(before.address.v4())});
   }
@@ -109,7 +110,7 @@ class Planner {
   NatBlocks nat_blocks_;
   std::map<std::string, Ledger> on_dpus_;  // Without the PublicIPs that no DPU has.
   std::map<Name, const api::PublicIp*> public_ips_;
-  std::map<std::string, std::vector<config::SharedAddress>> shared_;  // By Machine.
+  std::map<std::string, NodeBalancers> balancers_;  // By Machine.
 };
 
 }  // namespace

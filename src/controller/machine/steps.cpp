@@ -245,6 +245,17 @@ Outcome report_of_errand(Situation& situation, Action action) {
   return outcome;
 }
 
+// Other DPUs must learn that it drains, and the requests that it has just taken must end.
+Outcome drain_pods_and_connections(Situation& situation) {
+  Outcome pods = report_of_errand(situation, Action::drain);
+  const auto primary = primary_binding(situation.machine, situation.world);
+  const Duration shortest = std::min<Duration>(5s, deadline_of(situation) / 2);
+  if (pods.kind == Outcome::Kind::done && primary && !primary->binding.interface().shared.empty() &&
+      situation.now < situation.status().progress.since + shortest)
+    return step_pending("draining its load balancers' connections");
+  return pods;
+}
+
 }  // namespace
 
 Worker worker_of(Action action) { return traits_of(action).worker; }
@@ -323,6 +334,8 @@ Outcome judge_step(Situation& situation) {
       return watch(situation);
     case Action::verify:
       return verify_after_tests(situation);
+    case Action::drain:
+      return drain_pods_and_connections(situation);
     case Action::detach:
       return detach(situation);
     default:
