@@ -21,6 +21,27 @@ rules:
   - apiGroups: [""]
     resources: [events, resourcequotas]
     verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [nimbus-machines]
+    verbs: [get]
+---
+# So that `nimbus status` can tell a tenant when no controller runs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: "nimbus:leader-viewer", namespace: nimbus-system}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [nimbus-controller]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: "nimbus:leader-viewer", namespace: nimbus-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "nimbus:leader-viewer"}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -68,6 +89,10 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]  # What each tenant is shown of its Machines.
+    resourceNames: [nimbus-machines]
+    verbs: [get, list, watch, create, patch]
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [get, list, watch, create, patch]

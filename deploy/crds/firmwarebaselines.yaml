@@ -40,7 +40,7 @@ spec:
                   type: object
                   properties:
                     matchLabels:
-                      description: Labels that an attachment must have.
+                      description: Labels that a Machine must have.
                       type: object
                       maxProperties: 64
                       additionalProperties: {type: string, maxLength: 63}

@@ -50,13 +50,13 @@ spec:
                   message: needs a bmc and a tenant; set or clear tenant and cluster together
               properties:
                 zone:
-                  description: The Zone that it is in, such as US-EAST-04A. It cannot be changed.
+                  description: The Zone that it is in, such as US-EAST-04A. Only its letters' case can be changed.
                   type: string
                   maxLength: 63
                   x-kubernetes-validations:
                     - rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?$')
                       message: not a Zone's name; use letters, digits and '-', as in US-EAST-04A
-                    - rule: self == oldSelf
+                    - rule: self.lowerAscii() == oldSelf.lowerAscii()
                       message: cannot be changed; delete this object and create it in the other Zone
                 instanceType:
                   description: The kind of server, such as gd-8xh100ib-i128.
@@ -96,6 +96,7 @@ spec:
                     generation: {type: integer, format: int64, description: Its generation when this was ordered.}
                     spot: {type: boolean, description: Whether its class is spot.}
                     since: {type: string, format: date-time, description: When this was ordered.}
+                    replaces: {type: string, description: The Machine that it was ordered in place of.}
                 tenant:
                   description: >-
                     The namespace that holds it, and alone may attach it to VPCs. Changing this
@@ -187,6 +188,7 @@ spec:
                     serial: {type: integer, format: int64, description: Counts the steps begun.}
                     since: {type: string, format: date-time, description: When it began.}
                     message: {type: string, description: What it waits for.}
+                    blockedBy: {type: string, description: "What refuses to evict a Pod: DisruptionBudget or ApiServer."}
                     memo: {type: string, description: What a new controller must know so as to do nothing twice.}
                 request: {type: string, description: The last nimbus.dev/request that was taken up.}
                 claim:
@@ -230,6 +232,13 @@ spec:
                     profile: {type: string, description: The NodeImage that it failed to boot.}
                     since: {type: string, format: date-time, description: When.}
                     bootFailures: {type: integer, description: How often in a row it has failed to boot that image.}
+                formerPool:
+                  description: The pool that it last left for a fault or a failure, until it is next delivered.
+                  type: object
+                  properties:
+                    name: {type: string, description: "The Namespace, Cluster and NodePool."}
+                    left: {type: string, format: date-time, description: When.}
+                    replacedBy: {type: string, description: The Machine that was ordered in its place.}
                 returning:
                   description: The tenant that it comes from, until it is a spare again or is out of service.
                   type: object

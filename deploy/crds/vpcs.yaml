@@ -68,13 +68,13 @@ spec:
                   message: a prefix overlaps hostPrefix; choose ranges that are apart
               properties:
                 zone:
-                  description: The Zone that it is in, such as US-EAST-04A. It cannot be changed.
+                  description: The Zone that it is in, such as US-EAST-04A. Only its letters' case can be changed.
                   type: string
                   maxLength: 63
                   x-kubernetes-validations:
                     - rule: self.matches('^[A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?$')
                       message: not a Zone's name; use letters, digits and '-', as in US-EAST-04A
-                    - rule: self == oldSelf
+                    - rule: self.lowerAscii() == oldSelf.lowerAscii()
                       message: cannot be changed; delete this object and create it in the other Zone
                 vpcPrefixes:
                   description: Named ranges, up to @max_vpc_prefixes@, for what runs in the VPC, such as Pods.

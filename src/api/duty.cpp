@@ -14,15 +14,21 @@ Name read_cluster(const Field& field) {
 }  // namespace
 
 Seat Seat::read(const Field& field) {
-  return {read_cluster(field),           field["name"].text(),
-          field["uid"].text(),           field["generation"].value_or<int64_t>(0),
-          field["spot"].value_or(false), read_time(field["since"])};
+  return {read_cluster(field),
+          field["name"].text(),
+          field["uid"].text(),
+          field["generation"].value_or<int64_t>(0),
+          field["spot"].value_or(false),
+          read_time(field["since"]),
+          field["replaces"].text_or_empty()};
 }
 
 Json Seat::to_json() const {
-  return {{"tenant", cluster.space},  {"cluster", cluster.name},       {"name", pool},
-          {"uid", pool_uid},          {"generation", pool_generation}, {"spot", is_spot},
-          {"since", time_json(since)}};
+  Json json{{"tenant", cluster.space},  {"cluster", cluster.name},       {"name", pool},
+            {"uid", pool_uid},          {"generation", pool_generation}, {"spot", is_spot},
+            {"since", time_json(since)}};
+  if (!replaces.empty()) json["replaces"] = replaces;
+  return json;
 }
 
 State Duty::at_once() const {
@@ -85,6 +91,15 @@ Json Loss::to_json() const {
                  {"profile", profile},
                  {"since", time_json(since)},
                  {"bootFailures", boot_failures > 0 ? Json(boot_failures) : Json()}});
+}
+
+FormerPool FormerPool::read(const Field& field) {
+  return {field["name"].text_or_empty(), read_time(field["left"]),
+          field["replacedBy"].text_or_empty()};
+}
+
+Json FormerPool::to_json() const {
+  return sparse({{"name", path}, {"left", time_json(left)}, {"replacedBy", replaced_by}});
 }
 
 Return Return::read(const Field& field) {

@@ -15,8 +15,10 @@ struct Seat {
   std::string pool_uid;
   int64_t pool_generation = 0;  // That which it was ordered for.
   bool is_spot = false;
-  WallTime since;  // Also tells this Seat from an earlier one.
+  WallTime since;        // Also tells this Seat from an earlier one.
+  std::string replaces;  // The Machine that it was ordered in place of, if any.
 
+  std::string pool_path() const { return cluster.text() + "/" + pool; }
   static Seat read(const Field& field);
   Json to_json() const;
   bool operator==(const Seat&) const = default;
@@ -68,6 +70,17 @@ struct Loss {
   static Loss read(const Field& field);
   Json to_json() const;
   bool operator==(const Loss&) const = default;
+};
+
+// The pool that a Machine last left for a fault or a failure, kept until it is next delivered.
+struct FormerPool {
+  std::string path;  // tenant/cluster/pool.
+  WallTime left;
+  std::string replaced_by;
+
+  static FormerPool read(const Field& field);
+  Json to_json() const;
+  bool operator==(const FormerPool&) const = default;
 };
 
 // The tenant that a Machine comes from, until it is a spare again or is parked.

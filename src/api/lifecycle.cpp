@@ -129,6 +129,7 @@ MachineStatus MachineStatus::read(const Field& field) {
   status.progress.since = read_time(progress["since"]);
   status.progress.memo = progress["memo"].text_or_empty();
   status.progress.message = progress["message"].text_or_empty();
+  status.progress.blocker = progress["blockedBy"].text_or_empty();
   status.request = field["request"].text_or_empty();
   status.claim = read_holder(field["claim"]);
   status.holder = read_holder(field["holder"]);
@@ -136,6 +137,7 @@ MachineStatus MachineStatus::read(const Field& field) {
   status.duty = Duty::read(field["duty"]);
   status.loss = Loss::read(field["loss"]);
   if (status.loss != Loss() && status.loss.since == WallTime()) status.loss.since = status.since;
+  status.former_pool = FormerPool::read(field["formerPool"]);
   status.returning = Return::read(field["returning"]);
   status.vacated = read_time(field["vacated"]);
   read_records(field, status);
@@ -151,7 +153,8 @@ Json MachineStatus::to_json() const {
                       {"progress", sparse({{"serial", progress.serial},
                                            {"since", time_json(progress.since)},
                                            {"memo", progress.memo},
-                                           {"message", progress.message}})},
+                                           {"message", progress.message},
+                                           {"blockedBy", progress.blocker}})},
                       {"request", request},
                       {"claim", holder_json(claim)},
                       {"holder", holder_json(holder)},
@@ -160,6 +163,7 @@ Json MachineStatus::to_json() const {
                       {"profile", profile.to_json()},
                       {"duty", duty.to_json()},
                       {"loss", loss.to_json()},
+                      {"formerPool", former_pool.to_json()},
                       {"returning", returning.to_json()},
                       {"vacated", time_json(vacated)}});
   write_records(*this, json);

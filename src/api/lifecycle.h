@@ -19,12 +19,19 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
+// What refuses the eviction of a Pod.
+namespace blocker {
+inline constexpr const char* budget = "DisruptionBudget";
+inline constexpr const char* api_server = "ApiServer";  // Such as for an admission policy.
+}  // namespace blocker
+
 // Of the first step in the list.
 struct Progress {
   int64_t serial = 0;  // Of all the steps that this Machine has begun.
   WallTime since;
   std::string memo;  // What must be known, after a crash, to do nothing twice.
   std::string message;
+  std::string blocker;  // Empty unless an eviction is being refused.
 
   bool operator==(const Progress&) const = default;
 };
@@ -116,6 +123,7 @@ struct MachineStatus {
   Checks checks;
   Duty duty;
   Loss loss;
+  FormerPool former_pool;
   Return returning;
   WallTime vacated;  // The `since` of the last Seat that it has left.
 

@@ -44,6 +44,11 @@ Json Machine::assignment_patch(const Name& cluster, const std::optional<Seat>& s
             {"pool", seat ? seat->to_json() : Json()}}}};
 }
 
+bool Machine::replaces(const Machine& other) const {
+  if (!spec.pool || spec.pool->replaces != other.meta.id.name) return false;
+  return spec.pool->since > (other.seat() != nullptr ? other.seat()->since : other.status.vacated);
+}
+
 std::map<std::string, BmcAccess> Machine::bmcs() const {
   if (!spec.bmc) return {};
   std::map<std::string, BmcAccess> all{{the_host, *spec.bmc}};

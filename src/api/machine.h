@@ -27,7 +27,7 @@ struct Machine {
   static constexpr Kind kind{version, "Machine", "machines"};
   using Status = MachineStatus;
 
-  // A state, or "retry"; then a space and anything that makes it new.
+  // A state, or "retry"; a word that makes it new; and optionally a note, such as "by ann: RMA 7".
   static constexpr const char* request_annotation = "nimbus.dev/request";
   // The status's `since`, once a technician has certified it in that stay in Onboard.
   static constexpr const char* certified_annotation = "nimbus.dev/certified";
@@ -64,6 +64,8 @@ struct Machine {
     return spec.pool && spec.pool->cluster == cluster_id() && !has_vacated() ? &*spec.pool
                                                                              : nullptr;
   }
+  // Whether it was ordered in place of `other`, during or after that one's latest stay in a pool.
+  bool replaces(const Machine& other) const;
   // By part.
   std::map<std::string, BmcAccess> bmcs() const;
 };

@@ -11,13 +11,15 @@ add_library(nimbus_planners
   pool/validation.cpp
   vpc/addresses.cpp vpc/bindings.cpp vpc/encryption.cpp vpc/firewalls.cpp vpc/memberships.cpp
   vpc/status.cpp
-  frozen.cpp grant_pace.cpp quotas.cpp recovery.cpp traces.cpp)
+  frozen.cpp grant_pace.cpp quotas.cpp recovery.cpp traces.cpp
+  held_machines.cpp)
 # It brings the name of every Action into scope.
 set_source_files_properties(machine/programs.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(nimbus_planners PUBLIC nimbus_api nimbus_redfish)
 
 add_library(nimbus_errands
-  access.cpp fleet/bmc_errands.cpp fleet/bundles.cpp fleet/cluster_errands.cpp)
+  access.cpp fleet/bmc_errands.cpp fleet/bundles.cpp fleet/cluster_errands.cpp
+  fleet/evictions.cpp)
 target_link_libraries(nimbus_errands PUBLIC nimbus_planners nimbus_http_server nimbus_streams)
 
 add_executable(nimbus-controller

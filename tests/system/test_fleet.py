@@ -14,6 +14,7 @@ import pytest
 from lab import attachment, manifest, vpc
 from nodes import (await_check, await_cordon, boot_id, check_of, end_job, fault, flash_by_hand,
                    job_was_drained, node, start_job, transitions, want_firmware)
+from pools import Acme
 from support import PATIENCE, echoes, eventually, tcp_connection
 
 pytestmark = pytest.mark.full
@@ -84,6 +85,30 @@ def test_firmware_rolls_out_by_a_canary_past_a_busy_node(lab):
     for number in ALL:
         assert version_on(lab, f"host-{number}", "BIOS") == "2.0"
         assert lab.acts_of(f"dpu-{number}").count("flash DPU_OS 2.0") == 1
+    await_cordon(lab, 1, None)
+
+
+def test_n4_a_reconfigure_reboot_applies_the_firmware_that_waits_for_a_busy_node(lab):
+    lab.give("acme/acme", "acme/acme", None, None)
+    acme = Acme(lab)
+    start_job(lab, 1)
+    acme.await_node(1, "CWActive", "Busy")
+    lab.run("nimbus", "rollout", "pause", "firmwarebaseline/lab")
+    want_firmware(lab, "BIOS", "2.1")
+    want_firmware(lab, "DPU_OS", "2.1")
+    lab.run("nimbus", "rollout", "resume", "firmwarebaseline/lab")
+    await_rollout(lab, "firmwarebaseline", "lab", 3)
+    eventually(lambda: lab.await_reason("firmwarebaseline", "lab", "RollingOut").endswith(
+        "waits for machine-1 (busy)"), "the rollout to name it")
+    assert "BIOS 2.1" in acme.await_node(1, "UpdatePending", "Firmware")["message"]
+    acts = len(lab.acts_of("host-1"))
+    acme.reboot("machine-1", "--immediate", "--reconfigure")
+    lab.await_reason("firmwarebaseline", "lab", "Complete")
+    assert version_on(lab, "host-1", "BIOS") == version_on(lab, "dpu-1", "DPU_OS") == "2.1"
+    assert "production-powercycle" not in transitions(lab, 1)[-2:]
+    assert lab.acts_of("host-1")[acts:].count("power on") == 1
+    acme.await_node(1, "UpdatePending", "none")
+    acme.kubectl("delete", "jobs", "--all")
     await_cordon(lab, 1, None)
 
 

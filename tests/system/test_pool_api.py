@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 
+from lab import manifest
 from pools import GPU_TYPE, Acme, node_pool
 from support import ROOT, eventually, run
 
@@ -99,6 +100,18 @@ def test_a_pool_has_its_scale_its_columns_and_its_fixed_fields(no_quota):
         assert "cannot be changed" in refusal.stderr
     no_quota.await_events("CWNodePoolCreated", "CWNodePoolScaledUp", "CWNoQuota",
                           "CWInvalidInstanceType")
+
+
+def test_messages_a_pool_is_told_that_its_cluster_has_been_deleted(lab, no_quota):
+    cluster = manifest("Cluster", "acme", lab.get("cluster", "acme")["spec"])
+    no_quota.apply(node_pool("orphan", targetNodes=0))
+    no_quota.await_pool("Capacity", "Sufficient", "orphan")
+    lab.kubectl("delete", "cluster", "acme", "-n", "acme", "--timeout=90s")
+    try:
+        assert "its Cluster" in no_quota.await_pool("Capacity", "NoneAvailable", "orphan")
+    finally:
+        lab.apply(cluster)
+    no_quota.await_pool("Capacity", "Sufficient", "orphan")
 
 
 def test_what_nimbus_installs_is_put_back(no_quota):

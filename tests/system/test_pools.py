@@ -35,6 +35,11 @@ def service(name, annotations=None, labels=None, **spec):
                      "ports": [{"port": 80, "targetPort": 8080}], **spec}}
 
 
+def budget(name):
+    return {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": name},
+            "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}}
+
+
 def start_site(acme, **spec):
     """examples/node-pool.yaml; returns its Machines' numbers."""
     pool, *rest = yaml.safe_load_all((ROOT / "examples" / "node-pool.yaml").read_text())
@@ -327,9 +332,7 @@ def test_field_case_l2_and_a_forger_who_gets_no_more_than_its_quota(lab, acme):
         acme.await_pool("AtTarget", "TargetMet")
 
     acme.apply(pod("guarded", {"app": "guarded"}, nodeName=f"machine-{first}"),
-               {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget",
-                "metadata": {"name": "keep-one"},
-                "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}})
+               budget("keep-one"))
     acme.kubectl("wait", "pod/guarded", "--for=condition=Ready", "--timeout=90s")
     lab("stop", f"host-{first}/kubelet")
     acme.kubectl("patch", "pod", "guarded", "--subresource=status", "-p",
@@ -341,6 +344,9 @@ def test_field_case_l2_and_a_forger_who_gets_no_more_than_its_quota(lab, acme):
             acme.set_condition(first, "GPUFallenOffBus")
             message = acme.await_pool("Draining", "Blocked")
             assert "default/guarded" in message and "keep-one" in message
+            acme.apply(budget("second"))  # N3
+            eventually(lambda: "keep-one, second" in acme.await_pool("Draining", "Blocked"),
+                       "both budgets to be named")
             acme.patch(targetNodes=3)
             eventually(lambda: lab.machine(spare)["state"] == "production", "others to carry on")
             lab.patch("zone", "lab-01a", {"lifecycle": {"timers": {"drainSeconds": 1}}})

@@ -186,7 +186,8 @@ void SimulatedFleet::play_errand(const api::Machine& machine) {
                      .data = "seed",
                      .stale_boot_id = situation.node() != nullptr ? situation.node()->boot_id : ""};
   if (step.action == Action::withdraw_token) outcome.offer = {.image = status.boot.image};
-  if (step.action == Action::install) ++runs[step.part];
+  if (step.action == Action::install || (step.action == Action::power_off && !step.part.empty()))
+    ++runs[step.part];
   if (situation.view() != nullptr) {
     auto& nodes = observed.clusters.at(status.holder.cluster_id()).nodes;
     if (step.action == Action::leave) nodes.erase(machine.meta.id);

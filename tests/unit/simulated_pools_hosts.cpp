@@ -77,7 +77,7 @@ Outcome SimulatedPools::play_clearing(const api::Machine& machine) {
     edit(cluster.pods, id, [&](kube::Pod& pod) {
       const int grace = parse_number<int>(value_in(pod.meta.labels, "grace")).value_or(5);
       if (pod.meta.labels.contains("budget"))
-        clearing.outcome.message += "; the disruption budget forbids it";
+        clearing.outcome.blocker = api::blocker::budget;
       else if (!pod.grace_ends)
         pod.grace_ends = now + std::chrono::seconds(grace);
     });

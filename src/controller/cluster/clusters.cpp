@@ -1,5 +1,7 @@
 #include "controller/cluster/clusters.h"
 
+#include "controller/not_found.h"
+
 namespace nimbus::controller {
 namespace {
 
@@ -36,7 +38,7 @@ Ready cluster_readiness(const api::Cluster& cluster, const World& world, const O
   if (cluster.spec.v6)
     if (const auto problem = check_prefixes(*cluster.spec.v6, Family::v6, *vpc)) return *problem;
   if (!cluster.spec.image.empty() && world.images.find(cluster.spec.image) == nullptr)
-    return image_not_found(cluster.spec.image);
+    return image_not_found(cluster.spec.image, world);
   const auto view = observed.clusters.find(cluster.meta.id);
   if (view == observed.clusters.end())
     return cluster.status.ready.ok ? cluster.status.ready : not_ready("Applying", "calling it");

@@ -2,6 +2,7 @@
 
 #include "api/node_marks.h"
 #include "controller/cluster/signals.h"
+#include "controller/machine/rollouts.h"
 
 namespace nimbus::controller {
 namespace {
@@ -75,9 +76,9 @@ class NodeConditions {
     if (stage == "Draining")
       change_.pool_events.push_back(is_ready("CWDrainNode", node_.meta.id.name));
     if (stage != marked)
-      tell_both(
-          change_, !is_blocked, "CWNode" + stage,
-          is_blocked ? "is held up: " + status_.progress.message : "is leaving: " + status_.cause);
+      tell_both(change_, !is_blocked, "CWNode" + stage,
+                is_blocked ? "is held up: " + status_.progress.message
+                           : "is leaving: " + cause_of_removal());
   }
 
   void show_prefill() {
@@ -88,6 +89,15 @@ class NodeConditions {
     if (is_new && !reason.empty())
       node_.conditions["Prefill"].since =
           std::chrono::floor<std::chrono::seconds>(duty.prefill_since);
+  }
+
+  void show_update(const std::optional<PendingUpdate>& update) {
+    if (update)
+      put("UpdatePending", true, update->reason,
+          fmt::format("{}: applied once it is idle, or by `nimbus reboot {} --reconfigure`.",
+                      update->description, node_.meta.id.name));
+    else
+      put_if_ever("UpdatePending", false, "none");
   }
 
   void show_flaps(const std::vector<std::string>& links) {
@@ -114,13 +124,19 @@ class NodeConditions {
     return (holds || node_.conditions.contains(type)) && put(type, holds, reason, detail);
   }
 
+  // What an admin has noted in the Machine's own cause is not for its tenant.
+  std::string cause_of_removal() const {
+    if (status_.state == State::release || status_.state == State::reboot_failed)
+      return status_.cause;
+    return status_.duty.faults.empty() ? "it has been taken out of service"
+                                       : join(status_.duty.faults);
+  }
+
   std::string stage_of_removal() const {
     if (api::is_serving(status_.state) || status_.state == State::delivery)
       return status_.duty.removal == api::Duty::Removal::none ? "" : marked;
     if (!status_.is_at(api::Action::drain)) return "PreparedForTerminate";
-    return status_.progress.message.find("disruption budget") != std::string::npos
-               ? "DrainingPDBViolation"
-               : "Draining";
+    return status_.progress.blocker == api::blocker::budget ? "DrainingPDBViolation" : "Draining";
   }
 
   NodeChange& change_;
@@ -146,6 +162,7 @@ void plan_conditions(NodeChange& change, const api::Machine& machine, const Clus
   conditions.show_activity();
   conditions.show_removal();
   conditions.show_prefill();
+  conditions.show_update(pending_update(machine, world));
   conditions.show_flaps(flapping_links(machine, world));
 }
 

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "controller/cluster/pods.h"
 #include "controller/fleet/errands.h"
+#include "controller/fleet/evictions.h"
 #include "controller/machine/boot.h"
 #include "controller/machine/checks.h"
 #include "controller/machine/node_config.h"
@@ -58,10 +59,9 @@ class ClusterErrand {
       case Action::run_tests:
         return run_tests();
       case Action::confirm_idle:
-        return carry_out(confirm_idle(status_, look_again(), situation_.now));
+        return clear_pods(confirm_idle);
       case Action::drain:
-        return has_a_tenant() ? carry_out(drain(status_, look_again(), situation_.now))
-                              : step_done();
+        return has_a_tenant() ? clear_pods(drain) : step_done();
       case Action::delete_pods:
         return has_a_tenant() && situation_.view() != nullptr ? delete_pods() : step_done();
       default:
@@ -158,17 +158,9 @@ class ClusterErrand {
     return step_done();
   }
 
-  Outcome carry_out(Clearing clearing) const {
-    std::string obstacle;
-    for (const Name& pod : clearing.evictions) {
-      try {
-        cluster().evict(pod);
-      } catch (const kube::ApiError& refusal) {
-        obstacle = fmt::format("; {}: {}", pod.text(), refusal.what());
-      }
-    }
-    clearing.outcome.message += obstacle;
-    return clearing.outcome;
+  Outcome clear_pods(decltype(drain)* plan) const {
+    const LiveNode live = look_again();
+    return evict_pods(cluster(), plan(status_, live, situation_.now), live.pods);
   }
 
   Outcome delete_pods() const {

@@ -4,6 +4,7 @@
 #include "controller/cluster/clusters.h"
 #include "controller/cluster/nodes.h"
 #include "controller/frozen.h"
+#include "controller/held_machines.h"
 #include "controller/machine/boot_steps.h"
 #include "controller/machine/enrolment.h"
 #include "controller/machine/lifecycle.h"
@@ -15,6 +16,8 @@ namespace nimbus::controller {
 namespace {
 
 constexpr const char* release_finalizer = "nimbus.dev/release";
+constexpr Duration held_machines_interval = 500ms;
+constexpr Duration max_wait_for_pools = 5s;
 
 std::unique_ptr<ClusterLink> connect(const Name& secret, const std::string& kubeconfig,
                                      const Doorbell& bell, bool is_a_tenants,
@@ -49,9 +52,16 @@ void record_transitions(Writer& writer, const api::Machine& machine,
   if (status.state != before.state) {
     log::info("{} enters {}: {}", machine.meta.id.name, name(status.state), status.cause);
     const bool is_well = !api::is_parked(status.state) && status.state != api::State::reboot_failed;
+    const api::Seat* seat = machine.seat();
     writer.record(api::Machine::kind, machine.meta,
-                  {is_well, std::string(name(status.state)), status.cause});
+                  {is_well, std::string(name(status.state)),
+                   status.cause + (seat != nullptr ? " (pool " + seat->pool_path() + ")" : "")});
   }
+  if (const api::FormerPool& former = status.former_pool;
+      !former.replaced_by.empty() && before.former_pool.replaced_by.empty())
+    writer.record(
+        api::Machine::kind, machine.meta,
+        is_ready("Replaced", fmt::format("by {} (pool {})", former.replaced_by, former.path)));
   for (size_t i = 0; i < status.checks.size(); ++i)
     if (api::is_at_rest(before.state) && status.checks[i].fails() && !before.checks[i].fails())
       writer.record(
@@ -66,6 +76,7 @@ Fleet::Fleet(Caches& caches, Writer& writer, const Workshop& workshop)
       writer_(writer),
       workshop_(workshop),
       observed_{.since = WallClock::now()},
+      held_machines_(writer.client(), nullptr, {.name = api::HeldMachines::name}),
       crew_(workshop, *caches.bell) {}
 
 void Fleet::reconcile(const DpuPlan& plan, WallTime now) {
@@ -98,6 +109,7 @@ void Fleet::reconcile(const DpuPlan& plan, WallTime now) {
   const auto stored = std::make_shared<const World>(caches_.world());
   store_holdings(*stored);
   store_node_attachments(*stored);
+  store_held_machines(*stored);
   writer_.flush();
   for (const api::Cluster& cluster : stored->clusters) {
     const Name& id = cluster.meta.id;
@@ -201,7 +213,41 @@ void Fleet::store_holdings(const World& world) {
   }
   for (const api::Cluster& cluster : world.clusters)
     writer_.store_finalizer(caches_.clusters, cluster, release_finalizer,
-                            machines_in(cluster, world) > 0);
+                            has_pools_to_tell(cluster) || machines_in(cluster, world) > 0);
+}
+
+// Once a Cluster has gone, nothing writes its pools' status, so they are first told that it is
+// going.
+bool Fleet::has_pools_to_tell(const api::Cluster& cluster) {
+  std::optional<Instant>& since = links_[cluster.meta.id].deleting_since;
+  if (!cluster.meta.deleting) {
+    since.reset();
+    return false;
+  }
+  if (!since) since = Clock::now();
+  if (Clock::now() > *since + max_wait_for_pools) return false;
+  const ClusterView* view = observed_.cluster(cluster.meta.id);
+  if (view == nullptr) return false;
+  for (const api::NodePool& pool : view->pools)
+    if (const auto found = pool.status.conditions.find("Capacity");
+        found == pool.status.conditions.end() || found->second.holds)
+      return true;
+  return false;
+}
+
+// One write has all of a tenant's Machines, so their changes are batched.
+void Fleet::store_held_machines(const World& world) {
+  if (!held_machines_.synced() || Clock::now() < held_machines_due_) return;
+  held_machines_due_ = Clock::now() + held_machines_interval;
+  for (const auto& [tenant, held] : plan_held_machines(world, held_machines_.snapshot())) {
+    const Name id{tenant, api::HeldMachines::name};
+    writer_.queue({api::HeldMachines::kind, id, "data", [this, id, body = held.to_json()] {
+                     held_machines_.note_write(
+                         writer_.client().apply(api::HeldMachines::kind, id, body));
+                   }});
+    // The writer forgets a failure unless it is asked again in the next pass.
+    if (writer_.keeps_failing(api::HeldMachines::kind, id, "data")) held_machines_due_ = {};
+  }
 }
 
 void Fleet::store_node_attachments(const World& world) {

@@ -1,6 +1,7 @@
 // The shell around the planners of Machines, Clusters, pools and rollouts.
 #pragma once
 
+#include "api/machine_summary.h"
 #include "controller/caches.h"
 #include "controller/cluster/load_balancers.h"
 #include "controller/fleet/cluster_link.h"
@@ -24,6 +25,7 @@ class Fleet {
   struct Link {
     std::string kubeconfig;
     std::unique_ptr<ClusterLink> live;
+    std::optional<Instant> deleting_since;
   };
 
   void observe_clusters(const World& world, WallTime now);
@@ -34,6 +36,8 @@ class Fleet {
   std::map<std::string, api::Update> store_rollouts(const DpuPlan& plan, const World& world,
                                                     WallTime now);
   void store_holdings(const World& world);
+  bool has_pools_to_tell(const api::Cluster& cluster);
+  void store_held_machines(const World& world);
   void store_node_attachments(const World& world);
   void store_approvals(const World& world);
 
@@ -43,6 +47,8 @@ class Fleet {
   Observed observed_;
   WallTime metered_ = WallClock::now();
   std::map<Name, Link> links_;
+  kube::Cache<api::HeldMachines> held_machines_;
+  Instant held_machines_due_;
   Crew crew_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "controller/not_found.h"
+
 namespace nimbus::controller {
 namespace {
 
@@ -87,7 +89,7 @@ std::optional<Ready> add_dpu(const std::string& name, const api::Machine& machin
   if (world.dpus.find(name) != nullptr)
     return not_ready("DpuInUse", "spec.dpus: the old object of {} is being deleted", name);
   const api::Zone* zone = world.zone(machine.spec.zone);
-  if (zone == nullptr) return zone_not_found(machine.spec.zone);
+  if (zone == nullptr) return zone_not_found(machine.spec.zone, world);
   auto spec = identities.next_in(*zone);
   if (!spec)
     return not_ready("ZoneFull",

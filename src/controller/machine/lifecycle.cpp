@@ -28,6 +28,13 @@ bool is_lost(State state) { return api::is_parked(state) || state == State::rebo
 // Whether it is a Node that is to be booted again, and then to be one still.
 bool is_away(State state) { return api::is_rebooting(state) || state == State::maintenance; }
 
+// Such as "rma was asked for by ann: fan 2 has stopped".
+std::string describe_request(const std::string& request) {
+  const std::vector<std::string> words = split(request, ' ');
+  const std::string note = join(std::span(words).subspan(std::min<size_t>(2, words.size())), " ");
+  return excerpt(fmt::format("{} was asked for {}", words.front(), note), 380);
+}
+
 class Life {
  public:
   Life(Situation& situation, const Orders& orders)
@@ -51,6 +58,7 @@ class Life {
     while (!status_.steps.empty() && take_step()) {
     }
     mind_seat();
+    note_replacement();
   }
 
  private:
@@ -77,8 +85,27 @@ class Life {
       loss = {};
   }
 
+  void track_former_pool(State state) {
+    const api::Seat* seat = situation_.machine.seat();
+    const bool is_retested = state == State::release && status_.is_suspect();
+    if (state == State::delivery)
+      status_.former_pool = {};
+    else if (seat != nullptr && (api::is_parked(state) || is_retested) &&
+             status_.former_pool.path.empty())
+      status_.former_pool = {seat->pool_path(), situation_.now};
+  }
+
+  void note_replacement() {
+    api::FormerPool& former = status_.former_pool;
+    if (former.path.empty() || !former.replaced_by.empty() || api::is_at_rest(status_.state))
+      return;
+    for (const api::Machine& other : situation_.world.machines)
+      if (other.replaces(situation_.machine)) former.replaced_by = other.meta.id.name;
+  }
+
   void begin(State state, Steps steps, const std::string& cause) {
     track_loss(state);
+    track_former_pool(state);
     track_return(state);
     if (std::exchange(status_.state, state) != state) {
       status_.since = situation_.now;
@@ -112,12 +139,22 @@ class Life {
         word == "retry" ? state_to_retry() : api::state_named(word).value_or(State::unknown);
     if (!api::refusal_of_move(status_.state, state).empty()) return;
     status_.loss = {};  // Someone is seeing to it.
-    if (api::is_parked(state)) return enter(state, "it was asked for");
+    const std::string asked = describe_request(status_.request);
+    if (api::is_parked(state)) return park(state, asked);
 
     if (status_.certified_parts.empty() || status_.holder.cluster.empty()) state = State::onboard;
     const bool is_up = state != State::onboard && status_.checks[Check::cluster].passes();
-    begin(state, (is_up ? Steps() : bring_up(situation_)) + program_of(state, situation_),
-          "it was asked for");
+    begin(state, (is_up ? Steps() : bring_up(situation_)) + program_of(state, situation_), asked);
+  }
+
+  // Whoever repairs it needs the fault, however often it is moved on.
+  void park(State state, const std::string& asked) {
+    std::string fault = api::is_parked(status_.state) ? status_.cause : join(status_.duty.faults);
+    if (fault.empty()) fault = status_.returning.suspicion;
+    const std::string cause =
+        fault.empty() ? asked : fmt::format("{}; then {}", excerpt(fault, 600), asked);
+    enter(state, cause);
+    status_.cause = excerpt(cause, 1000);  // Also if it was in that state already.
   }
 
   // While a host boots, its BMC may show it without parts or secure boot.
@@ -246,12 +283,35 @@ class Life {
     return true;
   }
 
-  void next_step() {
-    status_.steps.erase(status_.steps.begin());
-    begin_step(situation_);
-    if (!status_.steps.empty()) return;
+  // The Node has been drained, so one boot serves for both. Versions are read once it is back.
+  void add_update_to_reboot() {
+    status_.update = orders_.update;
+    const bool flashes = status_.target().firmware != status_.profile.firmware;
+    Steps& steps = status_.steps;
+    steps.insert(steps.begin(), {flashes ? Action::update_firmware : Action::await_network});
+    if (flashes) add_version_check();
+  }
+
+  void add_version_check() {
+    const auto after_boot = std::ranges::find_if(status_.steps, [](const api::Step& step) {
+      return step.action == Action::run_tests || step.action == Action::verify;
+    });
+    status_.steps.insert(after_boot, {Action::check_versions});
+  }
+
+  void finish_update() {
     status_.profile = status_.target();
     status_.update.reset();
+  }
+
+  void next_step() {
+    const bool has_drained = status_.is_at(Action::drain);
+    status_.steps.erase(status_.steps.begin());
+    if (has_drained && api::is_reconfiguring(status_.state) && orders_.update)
+      add_update_to_reboot();
+    begin_step(situation_);
+    if (!status_.steps.empty()) return;
+    finish_update();
     if (const State next = state_after(status_); next != status_.state)
       enter(next, fmt::format("{} is done", name(status_.state)));
   }
@@ -289,6 +349,7 @@ class Life {
     if (!is_away(status_.state) || !can_fall_back()) return false;
     status_.boot.image = status_.boot.fallback;
     status_.steps = Steps{{Action::withdraw_token}} + reboot();
+    if (status_.target().firmware != status_.profile.firmware) add_version_check();
     begin_step(situation_);
     return true;
   }
@@ -311,14 +372,23 @@ class Life {
         step.action == Action::delete_pods || step.action == Action::await_settings)
       return next_step();
 
+    // These tests run in a tenant's cluster, and no tenant may halt a rollout.
+    if (step.action == Action::run_tests) finish_update();
+    fail_step(step, cause);
+  }
+
+  void fail_step(const api::Step& step, const std::string& cause) {
+    const State state = status_.state;
     // A tenant keeps its Node if an update failed before the host was touched.
     const bool is_unharmed =
-        status_.update && (step.action == Action::update_firmware ||
-                           step.action == Action::download || step.action == Action::flash);
+        status_.update &&
+        (step.action == Action::update_firmware || step.action == Action::download ||
+         step.action == Action::flash || step.action == Action::await_network);
     if (status_.update)
       status_.failed_updates[status_.update->rollout] = {status_.update->revision,
                                                          excerpt(cause, 1000)};
     if (api::is_at_rest(state)) return enter(state, cause);
+    if (is_unharmed && api::is_reconfiguring(state)) return enter(state, cause);  // Without it.
     if (is_unharmed && api::is_rebooting(state)) return enter(State::production, cause);
     lose(step, cause);
   }

@@ -18,6 +18,7 @@ struct Outcome {
   std::string message;
   std::optional<std::string> memo;  // To be stored before the next attempt.
   std::optional<api::BootOffer> offer;
+  std::string blocker;  // One of api::blocker, or empty.
 };
 
 inline Outcome step_done() { return {Outcome::Kind::done}; }

@@ -139,7 +139,9 @@ Steps flashes_for(const Situation& situation) {
       stopped = std::move(stopped) + Steps{{power_off, part}, {power_on, part}, {await_dpu, part}};
   }
   if (!needs_cycle && stopped.empty()) return downloads + running;
-  return downloads + running + Steps{{power_off}} + stopped + boot();
+  // A reconfigure reboot goes on to boot the host itself.
+  const bool boots_later = api::is_reconfiguring(situation.status().state);
+  return downloads + running + Steps{{power_off}} + stopped + (boots_later ? Steps() : boot());
 }
 
 Steps restart_for_settings(const std::string& dpu) {

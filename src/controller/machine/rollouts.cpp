@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "controller/frozen.h"
 #include "controller/machine/remedies.h"
+#include "controller/not_found.h"
 
 namespace nimbus::controller {
 namespace {
@@ -16,6 +17,24 @@ bool is_unavailable(const api::MachineStatus& status) {
 
 // Those that are being onboarded get what is proven, and those out of service get nothing.
 bool is_in_service(State state) { return state >= State::ready && !api::is_parked(state); }
+
+// Why it cannot begin an update now; empty if it can.
+std::string_view obstacle_to_update(const Situation& member, const api::Profile& target) {
+  const api::MachineStatus& status = member.status();
+  if (!api::is_at_rest(status.state)) return name(status.state);
+  if (!std::ranges::all_of(status.checks, &api::Check::passes)) return "a check does not pass";
+  if (status.duty.removal != api::Duty::Removal::none) return "leaving its pool";
+  if (!member.is_idle() && is_disruptive(status.profile, target))
+    return status.holder.cluster.empty() ? "held as bare metal" : "busy";
+  if (status.duty.pending != State::unknown || !status.steps.empty()) return "has other work";
+  return {};
+}
+
+// It is away already, and is about to be idle.
+bool drains_to_reconfigure(const api::MachineStatus& status) {
+  return api::is_reconfiguring(status.state) && status.is_at(api::Action::drain) &&
+         !status.update && std::ranges::all_of(status.checks, &api::Check::passes);
+}
 
 class Rollout {
  public:
@@ -41,7 +60,11 @@ class Rollout {
       ++status_.updating;
     else if (target == status.profile)
       ++status_.updated;
-    else if (can_take(member, target))
+    else if (drains_to_reconfigure(status) && is_disruptive(status.profile, target))
+      rebooting_[member.name()] = {name_, revision_, target};
+    else if (const auto obstacle = obstacle_to_update(member, target); !obstacle.empty())
+      passed_over_.push_back(fmt::format("{} ({})", member.name(), obstacle));
+    else
       candidates_[{status.holder.is_a_tenant(), member.name()}] = {name_, revision_, target};
   }
 
@@ -50,24 +73,21 @@ class Rollout {
     if (has_passed && failure_.empty() && status_.proven != wanted_)
       status_.previous = std::exchange(status_.proven, wanted_);
     const bool may_go_on = failure_.empty() && !policy_.paused;
+    int may_begin = status_.proven == wanted_ ? status_.machines : 1 - status_.updating;
+    const auto offer = [&](const std::string& machine, const api::Update& update) {
+      const bool is_made = may_go_on && may_begin > 0 && offers.try_emplace(machine, update).second;
+      if (is_made) --may_begin;
+      return is_made;
+    };
     int room = policy_.max_unavailable - away_;
-    if (status_.proven != wanted_) room = std::min(room, 1 - status_.updating);
     for (const auto& [order, update] : candidates_)
-      if (may_go_on && room > 0 && offers.try_emplace(order.second, update).second) --room;
+      if (room > 0 && offer(order.second, update)) --room;
+    for (const auto& [machine, update] : rebooting_) offer(machine, update);
     status_.ready = readiness();
     return status_;
   }
 
  private:
-  static bool can_take(const Situation& member, const api::Profile& target) {
-    const api::MachineStatus& status = member.status();
-    return api::is_at_rest(status.state) && status.steps.empty() &&
-           status.duty.removal == api::Duty::Removal::none &&
-           status.duty.pending == State::unknown &&
-           std::ranges::all_of(status.checks, &api::Check::passes) &&
-           (member.is_idle() || !is_disruptive(status.profile, target));
-  }
-
   Ready readiness() const {
     namespace reason = api::rollout_reason;
     const std::string tally =
@@ -78,10 +98,10 @@ class Rollout {
                        failure_);
     if (status_.updated == status_.machines) return is_ready("Complete", tally);
     if (policy_.paused) return not_ready(reason::paused, "{}", tally);
-    const auto waiting =
-        status_.machines - status_.updated - status_.updating - std::ssize(candidates_);
-    return is_ready(reason::rolling, fmt::format("{}; {} are taking it, and {} are busy or unwell",
-                                                 tally, status_.updating, waiting));
+    return is_ready(
+        reason::rolling,
+        fmt::format("{}; {} are taking it{}{}", tally, status_.updating,
+                    passed_over_.empty() ? "" : "; it waits for ", first_few(passed_over_)));
   }
 
   std::string name_;
@@ -92,6 +112,8 @@ class Rollout {
   int away_ = 0;
   std::string failure_;
   std::map<std::pair<bool, std::string>, api::Update> candidates_;
+  std::map<std::string, api::Update> rebooting_;
+  std::vector<std::string> passed_over_;
 };
 
 }  // namespace
@@ -119,6 +141,25 @@ RolloutPlan plan_rollouts(const World& world, const Observed& observed, WallTime
   for (auto& [name, rollout] : of_zones) plan.zones[name] = rollout.decide(plan.offers);
   for (auto& [name, rollout] : of_baselines) plan.baselines[name] = rollout.decide(plan.offers);
   return plan;
+}
+
+std::optional<PendingUpdate> pending_update(const api::Machine& machine, const World& world) {
+  const api::Profile& profile = machine.status.profile;
+  const auto is_rolling = [](const auto* subject) {
+    return subject != nullptr && subject->status.ready.reason == api::rollout_reason::rolling;
+  };
+  if (const api::FirmwareBaseline* baseline = world.baseline_of(machine);
+      is_rolling(baseline) && profile.firmware && profile.firmware != baseline->spec.components) {
+    std::vector<std::string> versions;
+    for (const api::Component& component : baseline->spec.components)
+      if (std::ranges::count(*profile.firmware, component) == 0)
+        versions.push_back(component.id + " " + component.version);
+    return PendingUpdate{"Firmware", versions.empty() ? "New firmware" : first_few(versions)};
+  }
+  if (const api::Zone* zone = world.zone(machine.spec.zone);
+      is_rolling(zone) && is_disruptive(profile, profile.with({.network = zone->spec.network})))
+    return PendingUpdate{"NetworkSettings", "A restart of its DPU's data plane"};
+  return std::nullopt;
 }
 
 }  // namespace nimbus::controller

@@ -4,6 +4,7 @@
 #include "controller/machine/checks.h"
 #include "controller/machine/lifecycle.h"
 #include "controller/machine/steps.h"
+#include "controller/not_found.h"
 
 namespace nimbus::controller {
 namespace {
@@ -98,7 +99,7 @@ api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& 
         "it is left as it is, since its Zone, its image or a DPU's object cannot be read");
     return kept;
   }
-  if (!problem && zone == nullptr) problem = zone_not_found(machine.spec.zone);
+  if (!problem && zone == nullptr) problem = zone_not_found(machine.spec.zone, world);
 
   api::Machine::Status status = machine.status;
   if (!machine.is_managed()) {

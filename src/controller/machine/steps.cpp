@@ -235,6 +235,7 @@ Outcome report_of_errand(Situation& situation, Action action) {
   if (attempt == situation.observed.attempts.end() || !attempt->second.is_about(status.progress))
     return step_pending("{}", status.progress.message);
   const Outcome& outcome = attempt->second.outcome;
+  status.progress.blocker = outcome.blocker;
   if (outcome.memo) status.progress.memo = *outcome.memo;
   if (outcome.offer) {
     const std::string fallback = status.boot.fallback;

@@ -7,20 +7,32 @@ namespace {
 
 constexpr int rack_size = api::NodePool::rack_size;
 
+// Returns whether it can have no Machine, whatever its target.
+bool report_no_capacity(Pool& pool) {
+  const kube::Condition& validated = pool.status.conditions["Validated"];
+  if (!pool.site.cluster.meta.deleting && validated.holds) return false;
+  pool.report("Capacity", not_ready("NoneAvailable", "it gets no Machines: {}",
+                                    validated.holds ? "the platform team has deleted its Cluster"
+                                                    : validated.message));
+  return true;
+}
+
 class Growth {
  public:
   Growth(Pool& pool, Capacity& capacity) : pool_(pool), capacity_(capacity) {}
 
   void run() {
-    const bool may_order =
-        pool_.takes_machines && pool_.site.cluster.status.ready.ok && pool_.target() > 0;
+    const api::Cluster& cluster = pool_.site.cluster;
+    const bool may_order = pool_.takes_machines && cluster.status.ready.ok &&
+                           !cluster.meta.deleting && pool_.target() > 0;
     if (may_order && pool_.spec().is_of_racks())
       order_racks();
     else if (may_order)
       order_nodes();
     pool_.status.queued = queued_;
+    pool_.is_trimmed = over_quota_ > 0;
     report_quota();
-    report_capacity(may_order);
+    if (!report_no_capacity(pool_)) report_capacity(may_order);
   }
 
  private:
@@ -108,7 +120,7 @@ class Growth {
   }
 
   void report_capacity(bool may_order) {
-    if (!may_order && pool_.target() > 0 && pool_.status.conditions["Validated"].holds) {
+    if (!may_order && pool_.target() > 0) {
       const bool is_disabled = !pool_.takes_machines;
       return pool_.report(
           "Capacity",
@@ -142,7 +154,10 @@ class Growth {
 }  // namespace
 
 void grow(Pool& pool, Capacity& capacity) {
-  if (!pool.is_frozen()) Growth(pool, capacity).run();
+  if (pool.is_frozen())
+    report_no_capacity(pool);
+  else
+    Growth(pool, capacity).run();
 }
 
 }  // namespace nimbus::controller

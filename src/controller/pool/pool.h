@@ -47,6 +47,7 @@ struct Pool {
 
   bool takes_machines = true;
   bool starts_prefills = false;
+  bool is_trimmed = false;  // Its quota leaves it short.
   std::vector<const api::Machine*> orders;
   std::set<std::string> expired;  // Nodes that the autoscaler has found idle for long enough.
   Events staging_refusal;

@@ -17,10 +17,33 @@ constexpr size_t most_planned = 2 * api::NodePool::most_in_a_cluster;
 Ready readiness_of(const Pool& pool) {
   const kube::Conditions& conditions = pool.status.conditions;
   for (const char* type : {"Validated", profile_boots, "WithinCordonLimit", within_test_limit,
-                           "Draining", "Quota", "Capacity", "AtTarget"})
+                           "Draining", "Quota", "Capacity"})
     if (const auto found = conditions.find(type); found != conditions.end() && !found->second.holds)
       return {false, found->second.reason, found->second.message};
+  // Its Quota holds though its request was trimmed, and UnderTarget alone would look like progress.
+  if (pool.is_trimmed && std::ssize(pool.members) < pool.target())
+    return {false, "QuotaExceeded", conditions.at("Quota").message};
+  if (const auto found = conditions.find("AtTarget");
+      found != conditions.end() && !found->second.holds)
+    return {false, found->second.reason, found->second.message};
   return is_ready("TargetMet", "it has its Nodes");
+}
+
+// The Machines that it has lost or is about to, in whose place none has been ordered.
+std::vector<std::string> awaiting_replacement(const Pool& pool) {
+  std::vector<const api::Machine*> machines;
+  for (const api::Machine* lost : pool.site.lost)
+    if (const api::MachineStatus& status = lost->status;
+        status.loss.pool_uid == pool.object.meta.uid && lost->seat() == nullptr &&
+        !api::is_at_rest(status.state) && status.former_pool.replaced_by.empty())
+      machines.push_back(lost);
+  for (const Member& member : pool.members)
+    if (member.duty.is_prefilling()) machines.push_back(member.machine);
+  std::vector<std::string> names;
+  for (const api::Machine* machine : machines)
+    if (pool.count([&](const Member& member) { return member.machine->replaces(*machine); }) == 0)
+      names.push_back(machine->meta.id.name);
+  return names;
 }
 
 WallTime queued_since(const Pool& pool) {
@@ -181,6 +204,20 @@ class PoolPlanner {
     return pools;
   }
 
+  void seat_orders(const Pool& pool) {
+    if (pool.orders.empty()) return;
+    const api::Meta& meta = pool.object.meta;
+    const std::vector<std::string> replaced = awaiting_replacement(pool);
+    for (size_t i = 0; i < pool.orders.size(); ++i)
+      plan_.seats[pool.orders[i]->meta.id.name] = {pool.site.cluster.meta.id,
+                                                   meta.id.name,
+                                                   meta.uid,
+                                                   meta.generation,
+                                                   pool.spec().is_spot,
+                                                   pool.site.now,
+                                                   i < replaced.size() ? replaced[i] : ""};
+  }
+
   void conclude(const Tenancy& tenancy) {
     const Name& cluster = tenancy.site.cluster.meta.id;
     std::vector<api::PoolSummary>& summaries = plan_.summaries[cluster];
@@ -191,10 +228,7 @@ class PoolPlanner {
         plan_.duties[member.name()] = member.duty;
         if (!member.may_retest) plan_.awaiting_tests.insert(member.name());
       }
-      for (const api::Machine* machine : pool->orders)
-        plan_.seats[machine->meta.id.name] = {
-            cluster,         meta.id.name,         meta.uid,
-            meta.generation, pool->spec().is_spot, tenancy.site.now};
+      seat_orders(*pool);
       if (meta.id.name.empty()) continue;
       if (auto change = change_for(*pool, tenancy.targets))
         plan_.changes[cluster].push_back(std::move(*change));

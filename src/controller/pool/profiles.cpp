@@ -1,6 +1,7 @@
 #include "controller/pool/profiles.h"
 
 #include "controller/machine/boot_steps.h"
+#include "controller/not_found.h"
 #include "controller/pool/stages.h"
 
 namespace nimbus::controller {
@@ -33,6 +34,12 @@ api::NodeProfile profile_of(const api::NodeImage& image, WallTime now) {
                                       {"Kubernetes", image.release.kubernetes}})
     if (!version.empty()) profile.summary.push_back(fmt::format("{} {}", part, version));
   return profile;
+}
+
+std::string describe_release(const api::NodeImage& image) {
+  std::vector<std::string> facts = profile_of(image, {}).summary;
+  facts.front() = image.release.train;
+  return fmt::format("{} ({})", image.meta.id.name, join(facts));
 }
 
 bool has_revision(const Pool& pool, const std::string& id) {
@@ -139,7 +146,8 @@ Result<const api::NodeImage*> image_for(const api::NodePool::Wish& wish, const S
     if (const api::NodeImage* image = site.world.images.find(name);
         image != nullptr && !is_unreadable(image))
       return image;
-    return error("spec.image.name: there is no image '{}'", excerpt(name, 63));
+    return error("spec.image.name: there is no image '{}'; {}", excerpt(name, 63),
+                 image_choices(site.world));
   }
   const auto age = [](const api::NodeImage& image) {
     return std::tuple(parse_number<int>(split(image.release.gpu_driver, '.').front()),
@@ -153,8 +161,8 @@ Result<const api::NodeImage*> image_for(const api::NodePool::Wish& wish, const S
   if (newest == nullptr && has_no_wish)
     newest = site.world.images.find(site.zone.spec.lifecycle.image);
   if (newest != nullptr) return newest;
-  return error("spec.{}: no image has {}", wish.gpu_driver.empty() ? "image" : "gpu.version",
-               wish.text());
+  return error("spec.{}: no image has {}; {}", wish.gpu_driver.empty() ? "image" : "gpu.version",
+               wish.text(), image_choices(site.world, describe_release));
 }
 
 void stage_profile(Pool& pool) {

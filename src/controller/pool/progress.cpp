@@ -57,8 +57,7 @@ void tell_of_members(Pool& pool) {
 std::string obstacle_to_removal(const Pool& pool) {
   for (const Member& member : pool.members) {
     const api::MachineStatus& status = member.machine->status;
-    if (member.is_leaving() &&
-        status.progress.message.find("disruption budget") != std::string::npos)
+    if (member.is_leaving() && !status.progress.blocker.empty())
       return fmt::format("{} is {}", member.name(), status.progress.message);
   }
   return {};
