@@ -10,9 +10,8 @@ inline void add_kubeconfig_option(CommandLine& command, std::string& kubeconfig)
   command.option("--kubeconfig", kubeconfig, "Credentials; $KUBECONFIG by default");
 }
 
-inline kube::Client connect(const std::string& kubeconfig) {
-  return {kube::https_transport(kube::find_credentials(kubeconfig)), "nimbus"};
-}
+// A request for one of Nimbus's resources fails, saying so, if this is not the management cluster.
+kube::Client connect(const std::string& kubeconfig);
 
 inline std::string own_space(const std::string& kubeconfig) {
   return kube::find_credentials(kubeconfig).default_namespace;

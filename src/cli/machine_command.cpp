@@ -1,5 +1,7 @@
 // `nimbus machine`: what a person decides in a Machine's life.
 #include "api/machine.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
 
@@ -9,9 +11,12 @@ namespace {
 using api::Machine;
 using api::State;
 
+constexpr size_t max_reason_bytes = 250;
+
 struct MachineOptions {
   std::string machine;
   std::string from;
+  std::string reason;
   std::string kubeconfig;
 };
 
@@ -23,7 +28,18 @@ Machine fetch(const kube::Client& client, const std::string& name) {
   return machine;
 }
 
+// As the API server knows the caller.
+std::string caller(const kube::Client& client) try {
+  constexpr kube::Kind review{"authentication.k8s.io/v1", "SelfSubjectReview",
+                              "selfsubjectreviews"};
+  return client.create(review, {}, Json::object())["status"]["userInfo"]["username"].text();
+} catch (const kube::ApiError&) {
+  return "an unknown user";
+}
+
 int ask(const MachineOptions& given, bool retries, const std::string& state) {
+  if (given.reason.size() > max_reason_bytes)
+    fail("--reason: the limit is {} bytes", max_reason_bytes);
   const kube::Client client = connect(given.kubeconfig);
   const Machine machine = fetch(client, given.machine);
   const State now = machine.status.state;
@@ -32,8 +48,10 @@ int ask(const MachineOptions& given, bool retries, const std::string& state) {
   if (const auto wanted = api::state_named(state))
     if (const std::string refusal = api::refusal_of_move(now, *wanted); !refusal.empty())
       fail("{} cannot go to {}: {}", given.machine, state, refusal);
-  client.annotate(Machine::kind, machine.meta.id, Machine::request_annotation,
-                  fmt::format("{} {}", state, micro_timestamp(WallClock::now())));
+  client.annotate(
+      Machine::kind, machine.meta.id, Machine::request_annotation,
+      fmt::format("{} {} by {}{}{}", state, micro_timestamp(WallClock::now()), caller(client),
+                  given.reason.empty() ? "" : ": ", one_line(given.reason)));
   fmt::print("{} has been asked to {}{}\n", given.machine, state == "retry" ? "" : "go to ", state);
   return 0;
 }
@@ -60,7 +78,13 @@ void add_machine(CommandLine& root) {
     add_kubeconfig_option(command, given.kubeconfig);
     return command;
   };
-  add("retry", "Take a failed Machine through Day 1 again, from where it failed")
+  const auto add_move = [&](const std::string& verb, const std::string& help) {
+    CommandLine command = add(verb, help);
+    command.option("--reason", given.reason,
+                   "Why; it is kept in the Machine's cause, with your name");
+    return command;
+  };
+  add_move("retry", "Take a failed Machine through Day 1 again, from where it failed")
       .choice("--from", given.from, {"onboard", "zap", "seatrial", "test"},
               "From this state instead")
       .action([] { return ask(given, true, given.from.empty() ? "retry" : given.from); });
@@ -69,7 +93,7 @@ void add_machine(CommandLine& root) {
         {"debug", "Hold it, out of service, for diagnosis"},
         {"rma", "Erase its drives and its DPUs, for return to the vendor"},
         {"onboard", "Bring it back into service, from the start"}})
-    add(state, help).action([state = std::string(state)] { return ask(given, false, state); });
+    add_move(state, help).action([state = std::string(state)] { return ask(given, false, state); });
   add("certify", "Say that its cabling, power and parts have been checked").action([] {
     return certify(given);
   });

@@ -26,8 +26,34 @@ std::string table_of(const inspect::Section& section) {
   return format_table(headings, rows);
 }
 
-std::string tables_of(const std::vector<inspect::Section>& sections) {
+// Takes out of `section` the items that are only in progress.
+Json take_progress(inspect::Section& section) {
+  Json progress = Json::array();
+  for (Json& item : std::exchange(section.items, Json::array()))
+    (item["inProgress"].get<bool>() ? progress : section.items).push_back(std::move(item));
+  return progress;
+}
+
+inspect::Section details_of(const Json& machine) {
+  inspect::Section details{.title = "Details", .columns = {"field", "value"}};
+  for (const char* field :
+       {"since", "cause", "waitsFor", "replaces", "formerPool", "leftPool", "replacedBy"})
+    if (const std::string value = machine.value(field, ""); !value.empty())
+      details.items.push_back({{"field", field}, {"value", value}});
+  return details;
+}
+
+std::string tables_of(std::vector<inspect::Section> sections, bool is_of_one_machine) {
   std::string text = sections.front().items.empty() ? "Nothing is wrong.\n\n" : "";
+  const auto find = [&](std::string_view key) {
+    return std::ranges::find(sections, key, &inspect::Section::key);
+  };
+  if (const auto machines = find("machines"); is_of_one_machine && !machines->items.empty())
+    sections.insert(machines + 1, details_of(machines->items.front()));
+  if (!is_of_one_machine) take_progress(*find("checks"));
+  inspect::Section progress{.title = "In progress", .columns = sections.front().columns};
+  progress.items = take_progress(sections.front());
+  sections.insert(sections.begin() + 1, std::move(progress));
   for (const inspect::Section& section : sections)
     if (!section.items.empty()) text += fmt::format("{}\n{}\n", section.title, table_of(section));
   text.pop_back();
@@ -50,7 +76,8 @@ void add_status(CommandLine& root) {
   command.action([] {
     scope.own_space = own_space(kubeconfig);
     const auto sections = inspect::status(connect(kubeconfig), scope);
-    fmt::print("{}", output == "json" ? serialise(to_json(sections)) + "\n" : tables_of(sections));
+    fmt::print("{}", output == "json" ? serialise(to_json(sections)) + "\n"
+                                      : tables_of(sections, !scope.machine.empty()));
     return 0;
   });
 }

@@ -51,7 +51,8 @@ void add_trace(CommandLine& root) {
   static TraceOptions given;
   CommandLine command = root.subcommand(
       "trace", "Show what would become of a packet, and why; an echo request by default");
-  command.option("ATTACHMENT", given.attachment, "The VPCAttachment that sends it").required();
+  command.option("ATTACHMENT", given.attachment, "The VPCAttachment, Machine or Node that sends it")
+      .required();
   command.option("--to", given.to, "Its destination address").required();
   command.number("--tcp", given.tcp, 1, UINT16_MAX, "A TCP SYN to this port");
   command.number("--udp", given.udp, 1, UINT16_MAX, "A UDP datagram to this port");
@@ -65,9 +66,12 @@ void add_trace(CommandLine& root) {
                  "The attachment's tenant; the kubeconfig's by default");
   add_output_option(command, given.output);
   command.action([] {
-    const api::Trace::Spec spec = packet_of(given);
-    const std::string space = given.space.empty() ? own_space(given.kubeconfig) : given.space;
-    const Json report = inspect::trace(connect(given.kubeconfig), space, spec).to_json();
+    api::Trace::Spec spec = packet_of(given);
+    const kube::Client client = connect(given.kubeconfig);
+    const kube::Name sender = inspect::find_sender(
+        client, {.space = given.space, .own_space = own_space(given.kubeconfig)}, spec);
+    spec.attachment = sender.name;
+    const Json report = inspect::trace(client, sender.space, spec).to_json();
     fmt::print("{}", given.output == "json" ? serialise(report) + "\n" : describe(Field(report)));
     return 0;
   });

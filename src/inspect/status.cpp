@@ -4,7 +4,7 @@
 
 #include "api/dpu.h"
 #include "api/firewall.h"
-#include "api/machine.h"
+#include "api/machine_summary.h"
 #include "api/node_pool.h"
 #include "api/problems.h"
 #include "api/public_ip.h"
@@ -48,9 +48,41 @@ std::string_view boot_of(const api::Machine& machine, const kube::Objects<api::D
   return describe(stage);
 }
 
+// Reasons that pass by themselves. One that has lasted this long is a problem after all.
+bool is_progress(const kube::Ready& ready) {
+  constexpr Duration max_time = 5min;
+  constexpr std::array<std::string_view, 9> reasons{"Pending",     "Applying",   "Updating",
+                                                    "Deleting",    "Detaching",  "MachineBusy",
+                                                    "UnderTarget", "OverTarget", "PendingDelete"};
+  const auto since = parse_timestamp(ready.since);
+  return std::ranges::count(reasons, ready.reason) > 0 &&
+         (!since || WallClock::now() < *since + max_time);
+}
+
+// What its status says, if that can be trusted.
+template <class T>
+kube::Ready readiness_of(const T& object) {
+  if (const auto& error = object.meta.read_error)
+    return {false, api::Problem::unreadable, error->message};
+  if (object.status.ready.observed_generation != object.meta.generation)
+    return {false, "Pending", "its latest change has not been acted on yet"};
+  return object.status.ready;
+}
+
+// Whether its Machine has yet to install or restart it, or to see it back.
+bool is_being_restarted(const api::Dpu& dpu, const api::Machine* machine) {
+  const api::Step wait{api::Action::await_dpu, dpu.meta.id.name};
+  return machine != nullptr && std::ranges::count(machine->status.steps, wait) > 0;
+}
+
+std::string time_text(WallTime time) { return time == WallTime() ? "" : timestamp(time); }
+
 class Report {
  public:
-  Report(const kube::Client& client, const Scope& given) : client_(client), given_(given) {
+  Report(const kube::Client& client, const Scope& given)
+      : client_(client), given_(given), all_clusters_(list_namespaced<api::Cluster>()) {
+    check_namespace(client, given);
+    check_controller();
     add_machines();
     add_clusters();
     add_vpcs();
@@ -86,33 +118,36 @@ class Report {
   }
 
   template <class T>
-  void add(Section& section, const T& object, Json item,
-           const std::optional<kube::Ready>& known = {}) {
-    kube::Ready ready = known.value_or(object.status.ready);
-    if (!known && ready.observed_generation != object.meta.generation)
-      ready = {false, "Pending", "its latest change has not been acted on yet"};
-    if (const auto& error = object.meta.read_error)
-      ready = {false, api::Problem::unreadable, error->message};
-    item.update({{"namespace", object.meta.id.space},
-                 {"name", object.meta.id.name},
+  void add(Section& section, const T& object, Json item) {
+    const kube::Ready ready = readiness_of(object);
+    add(section, T::kind, object.meta, std::move(item), ready, is_progress(ready));
+  }
+
+  void add(Section& section, const kube::Kind& kind, const kube::Meta& meta, Json item,
+           const kube::Ready& ready, bool is_in_progress) {
+    item.update({{"namespace", meta.id.space},
+                 {"name", meta.id.name},
                  {"ready", ready.ok},
                  {"reason", ready.reason},
-                 {"message", ready.message}});
-    if (api::needs_attention(ready)) add_problem(T::kind, object.meta.id.text(), ready);
-    shown_.insert(object.meta.uid);
+                 {"message", ready.message},
+                 {"inProgress", is_in_progress}});
+    if (api::needs_attention(ready)) add_problem(kind, meta.id.text(), ready, is_in_progress);
+    shown_.insert(meta.uid);
     section.items.push_back(std::move(item));
   }
 
-  void add_problem(const kube::Kind& kind, const std::string& name, const kube::Ready& ready) {
+  void add_problem(const kube::Kind& kind, const std::string& name, const kube::Ready& ready,
+                   bool is_in_progress = false) {
     problems_.items.push_back({{"kind", kind.name},
                                {"name", name},
                                {"reason", ready.reason},
-                               {"message", ready.message}});
+                               {"message", ready.message},
+                               {"inProgress", is_in_progress}});
   }
 
   // A tenant may not read these. It is told by an event.
-  void add_controllers_problems() try {
-    const auto stored = client_.get(api::ProblemList::kind, api::ProblemList::id());
+  void add_controllers_problems() {
+    const auto stored = get_if_allowed(client_, api::ProblemList::kind, api::ProblemList::id());
     if (!stored) return;
     for (const api::Problem& one : api::ProblemList::read(*stored).items) {
       const auto is_it = [&](const Json& shown) {
@@ -124,8 +159,6 @@ class Report {
       if (is_in_scope && std::ranges::none_of(problems_.items, is_it))
         add_problem({.name = one.kind}, one.name, {false, one.reason, one.message});
     }
-  } catch (const kube::ApiError& refusal) {
-    if (refusal.status != kube::ApiError::forbidden) throw;
   }
 
   bool is_asked_for(const std::string& machine) const {
@@ -133,18 +166,75 @@ class Report {
   }
 
   // Without a controller every other status is only the last one written.
-  void check_controller() {
-    const auto leases = list_if_allowed<kube::Lease>(api::system_namespace);
-    const kube::Lease* lease = leases.find(kube::Name{api::system_namespace, "nimbus-controller"});
-    if (lease == nullptr || lease->holder.empty() || !lease->is_live(WallClock::now()))
-      add_problem(kube::Lease::kind, "nimbus-system/nimbus-controller",
+  void check_controller() try {
+    const kube::Name id{api::system_namespace, "nimbus-controller"};
+    const auto stored = client_.get(kube::Lease::kind, id);
+    const kube::Lease lease = stored ? kube::Lease::read(*stored) : kube::Lease();
+    if (lease.holder.empty() || !lease.is_live(WallClock::now()))
+      add_problem(kube::Lease::kind, id.text(),
                   {false, "NoLeader", "no controller is running, so statuses may be stale"});
+  } catch (const kube::ApiError& refusal) {
+    if (refusal.status != kube::ApiError::forbidden) throw;
+  }
+
+  void add_held_machines() {
+    const kube::Name id{given_.space.empty() ? given_.own_space : given_.space,
+                        api::HeldMachines::name};
+    const auto stored = get_if_allowed(client_, api::HeldMachines::kind, id);
+    if (!stored) return;
+    const api::HeldMachines held = api::HeldMachines::read(*stored);
+    for (const api::MachineSummary& machine : held.machines())
+      if (is_asked_for(machine.name))
+        add_machine(machine, {.id = {.name = machine.name}, .uid = machine.name}, {{"boot", ""}});
+    if (held.omitted > 0)
+      add_problem(
+          api::HeldMachines::kind, id.text(),
+          {false, "TooMany",
+           fmt::format("{} more Machines are not shown; those that are not Ready come first",
+                       held.omitted)});
+  }
+
+  void add_machine(const api::MachineSummary& machine, const kube::Meta& meta, Json item) {
+    item.update({{"zone", machine.zone},
+                 {"type", machine.instance_type},
+                 {"tenant", machine.tenant},
+                 {"cluster", machine.cluster},
+                 {"pool", machine.pool},
+                 {"rack", machine.rack},
+                 {"state", name(machine.state)},
+                 {"since", time_text(machine.since)},
+                 {"waitsFor", machine.waits_for}});
+    add(machines_, api::Machine::kind, meta, std::move(item), machine.ready,
+        machine.is_in_progress);
+    add_checks(machine);
+  }
+
+  // Whether a spare has been given to someone who can take it.
+  bool awaits_delivery(const api::Machine& machine) const {
+    const api::Cluster* cluster = all_clusters_.find(machine.cluster_id());
+    return machine.status.ready.reason == "Undelivered" && !machine.status.claim.tenant.empty() &&
+           (machine.spec.cluster.empty() || (cluster != nullptr && cluster->status.ready.ok));
+  }
+
+  void add_machine(const api::Machine& machine, const kube::Objects<api::Dpu>& dpus) {
+    api::MachineSummary summary = api::MachineSummary::of(machine);
+    summary.ready = readiness_of(machine);
+    summary.is_in_progress =
+        !machine.meta.read_error &&
+        (summary.is_in_progress || is_progress(summary.ready) || awaits_delivery(machine));
+    const api::FormerPool& former = machine.status.former_pool;
+    add_machine(summary, machine.meta,
+                {{"boot", boot_of(machine, dpus)},
+                 {"cause", machine.status.cause},
+                 {"replaces", machine.seat() != nullptr ? machine.seat()->replaces : ""},
+                 {"formerPool", former.path},
+                 {"leftPool", time_text(former.left)},
+                 {"replacedBy", former.replaced_by}});
   }
 
   void add_machines() {
     const auto machines = list_if_allowed<api::Machine>();
-    if (machines.size() == 0) return;
-    check_controller();
+    if (machines.size() == 0) return add_held_machines();
     for (const api::Recovery& recovery : list_if_allowed<api::Recovery>())
       add_problem(api::Recovery::kind, recovery.meta.id.name, recovery.status.ready);
     std::set<std::string> listed;
@@ -160,21 +250,13 @@ class Report {
       if (!is_asked_for(machine.meta.id.name)) continue;
       if (!given_.space.empty() && machine.spec.tenant != given_.space) continue;
       listed.insert(machine.meta.id.name);
-      add(machines_, machine,
-          {{"zone", machine.spec.zone},
-           {"type", machine.spec.instance_type},
-           {"tenant", machine.spec.tenant},
-           {"cluster", machine.spec.cluster},
-           {"pool", machine.seat() != nullptr ? machine.seat()->pool : ""},
-           {"rack", value_in(machine.spec.topology, "rack")},
-           {"state", name(machine.status.state)},
-           {"boot", boot_of(machine, dpus)}});
-      add_checks(machine);
+      add_machine(machine, dpus);
     }
     const auto heartbeats = list_if_allowed<kube::Lease>(api::heartbeat_namespace);
     for (const api::Dpu& dpu : dpus)
       if (listed.contains(dpu.spec.machine) || (given_.machine.empty() && given_.space.empty()))
-        add_dpu(dpu, heartbeats.find({api::heartbeat_namespace, dpu.meta.id.name}));
+        add_dpu(dpu, heartbeats.find({api::heartbeat_namespace, dpu.meta.id.name}),
+                machines.find(dpu.spec.machine));
   }
 
   template <class T>
@@ -188,21 +270,22 @@ class Report {
   }
 
   // Of a whole fleet, only those that fail.
-  void add_checks(const api::Machine& machine) {
-    for (size_t i = 0; const api::Check& check : machine.status.checks) {
+  void add_checks(const api::MachineSummary& machine) {
+    for (size_t i = 0; const api::Check& check : machine.checks) {
       if (given_.machine.empty() ? check.fails() : !check.reason.empty())
-        checks_.items.push_back({{"machine", machine.meta.id.name},
+        checks_.items.push_back({{"machine", machine.name},
                                  {"name", api::Check::names[i]},
                                  {"passes", check.ok},
                                  {"reason", check.reason},
-                                 {"message", check.message}});
+                                 {"message", check.message},
+                                 {"inProgress", !check.passes() && machine.is_in_progress}});
       ++i;
     }
   }
 
   void add_clusters() {
     if (!given_.machine.empty()) return;
-    for (const api::Cluster& cluster : list_namespaced<api::Cluster>()) {
+    for (const api::Cluster& cluster : all_clusters_) {
       add(clusters_, cluster, {{"vpc", cluster.spec.vpc}, {"machines", cluster.status.machines}});
       for (const api::PoolSummary& pool : cluster.status.pools) add_pool(cluster.meta.id, pool);
       for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
@@ -224,24 +307,26 @@ class Report {
                             {"queued", pool.queued},
                             {"ready", pool.ready.ok},
                             {"reason", pool.ready.reason},
-                            {"message", pool.ready.message}});
+                            {"message", pool.ready.message},
+                            {"inProgress", is_progress(pool.ready)}});
     if (!pool.ready.ok)
-      add_problem(api::NodePool::kind, cluster.text() + "/" + pool.name, pool.ready);
+      add_problem(api::NodePool::kind, cluster.text() + "/" + pool.name, pool.ready,
+                  is_progress(pool.ready));
   }
 
-  void add_dpu(const api::Dpu& dpu, const kube::Lease* heartbeat) {
+  void add_dpu(const api::Dpu& dpu, const kube::Lease* heartbeat, const api::Machine* machine) {
     std::vector<std::string> uplinks;
     for (const auto& [name, is_up] : dpu.status.uplinks)
       if (is_up) uplinks.push_back(name);
-    std::optional<kube::Ready> silence;
-    if (heartbeat == nullptr || !heartbeat->is_live(WallClock::now()))
-      silence = {false, "Silent", "its operator sends no heartbeat; it may still be forwarding"};
-    add(dpus_, dpu,
+    kube::Ready ready = readiness_of(dpu);
+    if (!dpu.meta.read_error && (heartbeat == nullptr || !heartbeat->is_live(WallClock::now())))
+      ready = {false, "Silent", "its operator sends no heartbeat; it may still be forwarding"};
+    add(dpus_, api::Dpu::kind, dpu.meta,
         {{"machine", dpu.spec.machine},
          {"vtep", dpu.spec.vtep},
          {"asn", dpu.spec.asn},
          {"uplinks", uplinks}},
-        silence);
+        ready, is_progress(ready) || (!ready.ok && is_being_restarted(dpu, machine)));
   }
 
   void add_vpcs() {
@@ -281,14 +366,19 @@ class Report {
     constexpr size_t most_events = 20;
     if (shown_.empty()) fail("there is no Machine '{}' that you can see", given_.machine);
     std::map<uint64_t, Json> in_order;
-    for (const Event& event : list_namespaced<Event>())
-      if (shown_.contains(event.subject_uid)) in_order[event.meta.version] = event.fields;
+    const auto take = [&](const kube::Objects<Event>& events) {
+      for (const Event& event : events)
+        if (shown_.contains(event.subject_uid)) in_order[event.meta.version] = event.fields;
+    };
+    take(list_namespaced<Event>());
+    if (!given_.space.empty()) take(list_if_allowed<Event>("default"));  // A Machine's are there.
     while (in_order.size() > most_events) in_order.erase(in_order.begin());
     for (const auto& [version, fields] : in_order) events_.items.push_back(fields);
   }
 
   const kube::Client& client_;
   const Scope& given_;
+  const kube::Objects<api::Cluster> all_clusters_;
   std::set<std::string> shown_;
   Section problems_{"problems", "Problems", {"kind", "name", "reason", "message"}};
   Section machines_{

@@ -2,15 +2,9 @@
 #pragma once
 
 #include "base/json.h"
-#include "kube/client.h"
+#include "inspect/scope.h"
 
 namespace nimbus::inspect {
-
-struct Scope {
-  std::string machine;    // Empty: all of them.
-  std::string space;      // Empty: every tenant.
-  std::string own_space;  // What is left to a viewer who may not list every tenant.
-};
 
 struct Section {
   std::string key;
@@ -19,7 +13,8 @@ struct Section {
   Json items = Json::array();
 };
 
-// The first section has the problems.
+// The first section has all that is not Ready. Those items that are only on their way there have
+// `inProgress` set.
 std::vector<Section> status(const kube::Client& client, const Scope& scope);
 Json to_json(const std::vector<Section>& sections);
 

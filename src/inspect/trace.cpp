@@ -2,9 +2,62 @@
 
 #include <random>
 
+#include "api/machine.h"
+#include "api/vpc.h"
 #include "base/json.h"
 
 namespace nimbus::inspect {
+namespace {
+
+// Empty unless the viewer may read Machines.
+std::string tenant_holding(const kube::Client& client, const std::string& name) {
+  const auto found = get_if_allowed(client, api::Machine::kind, {.name = name});
+  if (!found) return {};
+  const api::Machine machine = api::Machine::read(*found);
+  return machine.is_managed() ? machine.status.holder.tenant : machine.spec.tenant;
+}
+
+// The greatest is chosen.
+auto fitness_of(const api::VpcAttachment& attachment, const api::Vpc* vpc,
+                const api::Trace::Spec& spec) {
+  const auto space = vpc != nullptr ? vpc->address_space() : std::vector<Prefix>();
+  const auto is_inside = [&](const Ip& address) {
+    return any_contains(space, Prefix::host(address));
+  };
+  const auto& public_address = attachment.status.public_address;
+  return std::tuple(spec.from_internet && public_address && spec.to == *public_address,
+                    spec.from && is_inside(*spec.from), is_inside(spec.to),
+                    attachment.status.primary.value_or(false));
+}
+
+}  // namespace
+
+kube::Name find_sender(const kube::Client& client, const Scope& scope,
+                       const api::Trace::Spec& spec) {
+  const std::string& name = spec.attachment;
+  std::string space = scope.space.empty() ? scope.own_space : scope.space;
+  if (name.empty()) fail("give the name of an attachment, a Machine or a Node");
+  if (client.get(api::VpcAttachment::kind, {space, name})) return {space, name};
+  check_namespace(client, scope);
+  if (const std::string holder = scope.space.empty() ? tenant_holding(client, name) : "";
+      !holder.empty())
+    space = holder;
+
+  const auto vpcs = client.list_all<api::Vpc>({.space = space});
+  const auto attachments = client.list_all<api::VpcAttachment>({.space = space});
+  const auto fitness = [&](const api::VpcAttachment& one) {
+    return fitness_of(one, vpcs.find(one.vpc_id()), spec);
+  };
+  const api::VpcAttachment* best = nullptr;
+  for (const api::VpcAttachment& one : attachments)
+    if (one.spec.machine == name && (best == nullptr || fitness(one) > fitness(*best))) best = &one;
+  if (best == nullptr)
+    fail(
+        "namespace {} has no attachment {}, and none of a Machine or Node of that name; "
+        "`nimbus status` lists them",
+        space, name);
+  return best->meta.id;
+}
 
 api::Trace::Status trace(const kube::Client& client, const std::string& space,
                          const api::Trace::Spec& spec) {

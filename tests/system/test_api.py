@@ -163,6 +163,21 @@ def test_a_bad_way_to_the_internet_is_refused(lab, change, field):
     assert f"spec.internet.{field}" in refusal.stderr
 
 
+def test_messages_the_case_of_a_zone_can_be_corrected(empty_lab):
+    lab = empty_lab
+    for zone in ["lab-01a", "LAB-01A"]:
+        lab.enforce(vpc("v", zone=zone))
+    dry_run = ["patch", "machine", "machine-1", "--dry-run=server", "--type=merge", "--patch"]
+    lab.kubectl(*dry_run, '{"spec": {"zone": "Lab-01a"}}')
+    refusal = lab.kubectl(*dry_run, '{"spec": {"zone": "LAB-01B"}}', check=False)
+    assert "other Zone" in refusal.stderr
+
+
+def test_messages_a_baselines_selector_speaks_of_machines(lab):
+    text = lab.kubectl("explain", "firmwarebaseline.spec.machineSelector").stdout
+    assert "Labels that a Machine must have" in text and "attachment" not in text
+
+
 def test_a_machine_with_a_bad_mac_is_refused(lab):
     dpus = [{"name": "d", "interfaces": [{"name": "eth0", "mac": "01:00:00:00:00:01"}]}]
     refusal = lab.apply(manifest("Machine", "m", {"zone": "z", "dpus": dpus}), check=False)
@@ -192,6 +207,8 @@ def test_a_tenant_has_only_its_own_namespace(empty_lab):
     for words in ["get vpcs -n globex", "get vpcs -A", "get events -n default", "get machines",
                   "get dpus", "get memberships", "get zones", "get rulesets",
                   "get traces -n globex", "get secrets -n nimbus-system",
+                  "get configmap nimbus-machines -n globex", "get configmaps",
+                  "delete configmap nimbus-machines", "get leases -n nimbus-system",
                   "delete cluster acme",
                   "delete vpc theirs -n globex",
                   "label machine machine-1 a=b",
@@ -199,7 +216,8 @@ def test_a_tenant_has_only_its_own_namespace(empty_lab):
         assert "Forbidden" in lab.kubectl(*words.split(), tenant="acme", check=False).stderr, words
     seen = lab.status(*lab.as_tenant("acme"))
     assert [item["name"] for item in seen["vpcs"]] == ["kubernetes", "ours"]
-    assert not seen["machines"]
+    eventually(lambda: len(lab.status(*lab.as_tenant("acme"))["machines"]) == 4, "its Machines")
+    eventually(lambda: not lab.status(*lab.as_tenant("globex"))["machines"], "none of globex's")
 
 
 def test_an_operator_has_only_what_it_is_told(empty_lab):

@@ -61,12 +61,21 @@ def test_bash_completes_commands_options_and_choices(line, offered):
     ("lab exec dpu-1 -- nimbus dataplane capture --drop typo -w -", "'typo' is not one of"),
     ("lab exec dpu-1 -- nimbus dataplane flows --port eth9", "'eth9' is not one of p0"),
     ("rotate-keys dpu-9", '"dpu-9" not found'),
+    ("status -n inittech", "no Namespace 'inittech'"),
+    ("trace a --to 10.0.0.1 -n inittech", "no Namespace 'inittech'"),
     ("status machine-9", "no Machine 'machine-9'"),
     ("status --kubeconfig absent", "cannot read absent")])
 def test_a_mistake_gets_one_line_with_its_cause(lab, words, cause):
     refusal = lab.run("nimbus", *words.split(), check=False)
     assert refusal.returncode != 0
     assert cause in refusal.stderr and refusal.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("words", ["status", "status -n acme", "trace machine-1 --to 10.0.0.1",
+                                   "dashboard --port 0", "machine triage machine-1"])
+def test_messages_a_tenant_clusters_kubeconfig_is_told_which_is_needed(lab, words):
+    refusal = lab.run("nimbus", *words.split(), "--kubeconfig", lab.kubeconfig("acme"), check=False)
+    assert refusal.returncode != 0 and "the management cluster's kubeconfig" in refusal.stderr
 
 
 def test_exec_passes_on_arguments_streams_and_status(lab):

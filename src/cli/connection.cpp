@@ -1,0 +1,29 @@
+#include "cli/connection.h"
+
+#include "api/group.h"
+
+namespace nimbus::cli {
+
+kube::Client connect(const std::string& kubeconfig) {
+  const kube::Credentials credentials = kube::find_credentials(kubeconfig);
+  const auto transport = [send = kube::https_transport(credentials), server = credentials.server,
+                          is_checked =
+                              std::make_shared<std::atomic<bool>>()](const kube::Request& request) {
+    const std::string group = fmt::format("/apis/{}", api::version);
+    kube::Response response = send(request);
+    const bool is_refused = response.status == kube::ApiError::not_found ||
+                            response.status == kube::ApiError::forbidden;
+    if (!is_refused || !request.path.starts_with(group) || *is_checked) return response;
+    // Anyone who is signed in may ask whether a group is served.
+    if (send({.path = group}).status == kube::ApiError::not_found)
+      fail(
+          "the cluster at {} has no Nimbus resources; this command needs the management cluster's "
+          "kubeconfig, not that of a tenant's own cluster",
+          server);
+    *is_checked = true;
+    return response;
+  };
+  return {transport, "nimbus"};
+}
+
+}  // namespace nimbus::cli
