@@ -55,6 +55,12 @@ http::Reply route(const http::Call& call, const kube::Client& client, const insp
   if (call.path == "/page.js") return document("text/javascript", script);
   if (call.path == "/status")
     return document("application/json", serialise(to_json(inspect::status(client, scope))));
+  if (const std::string_view prefix = "/machines/";
+      call.path.starts_with(prefix) && call.path != prefix) {
+    inspect::Scope of_machine = scope;
+    of_machine.machine = call.path.substr(prefix.size());
+    return document("application/json", serialise(to_json(inspect::status(client, of_machine))));
+  }
   return http::text_reply(404, "not found\n");
 }
 
