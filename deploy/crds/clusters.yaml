@@ -32,6 +32,11 @@ spec:
               message: >-
                 cannot be changed while the Cluster has Machines, as they would be cut off; take them
                 back first, or move the address to the new API server
+            - rule: >-
+                !has(oldSelf.spec.tunnelPort) || self.spec.?tunnelPort == oldSelf.spec.?tunnelPort ||
+                oldSelf.?status.?machines.orValue(0) == 0
+              fieldPath: .spec.tunnelPort
+              message: cannot be changed while the Cluster has Machines, as their tunnels would be cut off; take them back first
           properties:
             metadata:
               type: object

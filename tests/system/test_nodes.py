@@ -181,12 +181,12 @@ def test_what_a_cluster_uses_cannot_be_taken_from_it(lab):
 
 
 def test_an_endpoint_can_change_only_while_no_machine_uses_it(lab):
-    def refusal(name):
+    def refusal(name, change='"endpoint": "100.127.0.99:6443"'):
         return lab.kubectl("patch", "cluster", name, "-n", "acme", "--type=merge", "-p",
-                           '{"spec": {"endpoint": "100.127.0.99:6443"}}', "--dry-run=server",
-                           check=False).stderr
+                           f'{{"spec": {{{change}}}}}', "--dry-run=server", check=False).stderr
 
     assert "spec.endpoint" in refusal("acme") and "has Machines" in refusal("acme")
+    assert "spec.tunnelPort" in refusal("acme", '"tunnelPort": 9')
     lab.apply(manifest("Cluster", "empty", lab.get("cluster", "acme")["spec"] | {
         "kubeconfigSecret": "absent"}))
     try:
