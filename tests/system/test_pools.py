@@ -311,6 +311,18 @@ def test_h8_a_pending_pod_grows_a_pool_from_zero_and_add_ons_do_not_keep_it(lab,
         lab.patch("cluster", "acme", {"autoscaler": {"idleSeconds": 60}})
 
 
+def test_n3_a_pool_that_shrinks_names_both_budgets_of_a_pod(lab, acme):
+    acme.apply(node_pool(targetNodes=1, lifecycle={"scaleDownStrategy": "PreferIdle"}),
+               budget("first"), budget("second"))
+    [number] = acme.await_nodes(1)
+    acme.apply(pod("guarded", {"app": "guarded"}, nodeName=f"machine-{number}"))
+    acme.kubectl("wait", "pod/guarded", "--for=condition=Ready", "--timeout=90s")
+    acme.patch(targetNodes=0)
+    message = acme.await_pool("Draining", "Blocked")
+    assert "default/guarded" in message and message.endswith("budgets: first, second")
+    acme.await_node(number, "CWNodeRemoval", "DrainingPDBViolation")
+
+
 def test_field_case_l2_and_a_forger_who_gets_no_more_than_its_quota(lab, acme):
     with quota_of(lab, 2):
         acme.apply(node_pool(targetNodes=3))
@@ -344,9 +356,6 @@ def test_field_case_l2_and_a_forger_who_gets_no_more_than_its_quota(lab, acme):
             acme.set_condition(first, "GPUFallenOffBus")
             message = acme.await_pool("Draining", "Blocked")
             assert "default/guarded" in message and "keep-one" in message
-            acme.apply(budget("second"))  # N3
-            eventually(lambda: "keep-one, second" in acme.await_pool("Draining", "Blocked"),
-                       "both budgets to be named")
             acme.patch(targetNodes=3)
             eventually(lambda: lab.machine(spare)["state"] == "production", "others to carry on")
             lab.patch("zone", "lab-01a", {"lifecycle": {"timers": {"drainSeconds": 1}}})
