@@ -144,18 +144,9 @@ inline Ready is_ready(std::string reason, std::string message) {
   return {.ok = true, .reason = std::move(reason), .message = std::move(message)};
 }
 
-inline Ready zone_not_found(const std::string& zone) {
-  return not_ready("ZoneNotFound", "spec.zone: there is no Zone {}; name one that exists", zone);
-}
-
 inline Ready vpc_not_found(const Name& vpc) {
   return not_ready("VpcNotFound", "spec.vpc: namespace {} has no VPC named {}; create it",
                    vpc.space, vpc.name);
-}
-
-inline Ready image_not_found(const std::string& image) {
-  return not_ready("ImageNotFound", "spec.image: there is no NodeImage {}; name one that exists",
-                   image);
 }
 
 // What has been rolled out to it. An update counts once its Node has been found idle.

@@ -119,7 +119,8 @@ def test_what_apply_cannot_know_shows_as_not_ready(empty_lab):
     lab = empty_lab
     lab.apply(vpc("lost", zone="NOWHERE"), vpc("clash", **named("10.176.0.0/13")),
               attachment("early", "absent", "machine-1"))
-    assert "spec.zone" in lab.await_reason("vpc", "lost", "ZoneNotFound")
+    assert lab.await_reason("vpc", "lost", "ZoneNotFound") == (
+        "spec.zone: there is no Zone NOWHERE; the choices are LAB-01A")
     assert "spec.vpcPrefixes[0].value" in lab.await_reason("vpc", "clash", "PrefixOverlap")
     assert "spec.vpc" in lab.await_reason("vpcattachment", "early", "VpcNotFound")
     assert "spec.vpc" in lab.patch("vpcattachment", "early", {"vpc": "lost"}, check=False).stderr

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "controller/internet/public_prefixes.h"
+#include "controller/not_found.h"
 #include "controller/vpc/encryption.h"
 
 namespace nimbus::controller {
@@ -64,9 +65,10 @@ std::map<std::string, Usage> usage_by_uid(const World& world) {
   return usage;
 }
 
-Ready vpc_readiness(const api::Vpc& vpc, const api::Zone* zone, const Usage& usage) {
+Ready vpc_readiness(const api::Vpc& vpc, const api::Zone* zone, const Usage& usage,
+                    const World& world) {
   if (vpc.meta.deleting) return not_ready("Deleting", "waiting for its DPUs to confirm");
-  if (zone == nullptr) return zone_not_found(vpc.spec.zone);
+  if (zone == nullptr) return zone_not_found(vpc.spec.zone, world);
   if (!vpc.status.vni)
     return not_ready("ZoneFull", "spec.zone: {} has no VNI left; ask the platform team to add some",
                      vpc.spec.zone);
@@ -187,7 +189,7 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
     status.id = vpc.meta.uid;
     status.created_at = vpc.meta.created;
     status.attachments = used.attachments;
-    status.ready = vpc_readiness(vpc, zone, used);
+    status.ready = vpc_readiness(vpc, zone, used, world);
     if (const auto refusal = public_prefixes.grant(vpc, zone); refusal && status.ready.ok)
       status.ready = *refusal;
     status.state = state_of(vpc, status.ready);
@@ -211,7 +213,7 @@ std::map<Name, api::VpcAttachment::Status> plan_attachment_statuses(const World&
     if (refusals.contains(attachment.meta.id))
       status.ready = refusals.at(attachment.meta.id);
     else if (!attachment.spec.image.empty() && world.images.find(attachment.spec.image) == nullptr)
-      status.ready = image_not_found(attachment.spec.image);
+      status.ready = image_not_found(attachment.spec.image, world);
     else if (status.interface.empty())
       status.ready = not_ready("Applying", "waiting for the DPU of {}", attachment.spec.machine);
   }
