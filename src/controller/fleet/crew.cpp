@@ -65,7 +65,9 @@ class Crew::Hand {
     const api::Timers& timers = world->zone(machine.spec.zone)->spec.lifecycle.timers;
     const bool is_due =
         !observed.readings.contains(name) || Clock::now() >= surveyed_ + timers.check;
-    const bool is_urgent = worker == Worker::bmc || (worker == Worker::cluster && has_moved_on);
+    // A BMC that hangs is always due again, so a step in the cluster gets every other turn.
+    const bool is_urgent =
+        worker == Worker::bmc || (worker == Worker::cluster && (has_moved_on || is_surveying_));
     // Nothing that is out of service is judged by its BMCs, and they may have been taken away.
     if (is_due && !is_urgent && !api::is_parked(status.state))
       return start_survey(machine, logins_of(machine, secrets));
