@@ -23,12 +23,22 @@ class NatPorts {
 
   size_t in_use(size_t block) const { return blocks_[block].in_use; }
 
-  // The host's end, for a packet that has come to `outer` from the remote end of `key`.
-  std::optional<Endpoint> local_end(const Endpoint& outer, const FlowKey& key) const {
-    const auto slot = slot_of(outer);
-    if (!slot) return std::nullopt;
-    if (const Flow* guest = guest_of(*slot, key)) return guest->local_end();
-    return slots_[*slot].flows > 0 ? std::optional(slots_[*slot].owner) : std::nullopt;
+  void prefetch(const Endpoint& outer) const {
+    if (const auto slot = slot_of(outer)) __builtin_prefetch(&slots_[*slot]);
+  }
+
+  // For a packet that has come in: puts the host's end of `key` in place of the outside one.
+  bool find_local_end(FlowKey& key) const {
+    const auto slot = slot_of({low_bytes(key.local), key.local_port});
+    if (!slot) return false;
+    if (const Flow* guest = guest_of(*slot, key)) {
+      key.local = guest->key.local;
+      key.local_port = guest->key.local_port;
+      return true;
+    }
+    key.local = mapped(slots_[*slot].owner.address);
+    key.local_port = slots_[*slot].owner.port;
+    return slots_[*slot].flows > 0;
   }
 
   // Others cannot guess it (RFC 6056 §3.3.1).

@@ -42,6 +42,14 @@ struct Dissect {
   }
 };
 
+// Only a firewall and NAT look past IP.
+struct DissectInbound {
+  Verdict operator()(Packet& packet) const {
+    const bool is_needed = packet.guard != nullptr || packet.hop->kind == NextHop::Kind::nat;
+    return is_needed ? Dissect{}(packet) : pass;
+  }
+};
+
 // A host that offloads checksums writes only the pseudo-header's sum, and af_packet does not say
 // so. A finished checksum that happens to look like that is finished again to the same value.
 struct FinishChecksum {

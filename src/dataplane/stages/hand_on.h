@@ -4,7 +4,6 @@
 // So they first meet at one that all can name, which learns the port from the first.
 #pragma once
 
-#include "dataplane/stages/dissect.h"
 #include "dataplane/stages/locate.h"
 
 namespace nimbus::dataplane {
@@ -19,7 +18,6 @@ struct FindNatOwner {
  private:
   Verdict find(Packet& packet) const {
     const NatAddress& shared = context.tables.public_table->nat.at(packet.ip4().destination);
-    Dissect{}(packet);
     if (packet.transport.piece != Transport::Piece::whole && packet.came_on == Errand::none &&
         !packet.fragment_followed) {
       const NextHop& meeting = meeting_point(packet.ip4(), shared);
@@ -34,6 +32,8 @@ struct FindNatOwner {
     if (owner->kind == NextHop::Kind::tunnel) return send(packet, *owner, Errand::to_owner);
     packet.set_guard(context.tables.attachment(owner->port));
     packet.mtu = static_cast<uint16_t>(packet.guard->vpc->config.mtu);
+    if (const NatPorts* ports = context.flows.nat_ports(owner->port, transport.protocol))
+      ports->prefetch({packet.ip4().destination, transport.destination_port});
     return pass;
   }
 

@@ -54,6 +54,7 @@ struct LocateOutbound {
     const FlowKey& key = packet.key;
     const Flows& flows = context.flows;
     hash_flow(packet, flows);
+    if (flows.workers() == 1) return pass;
     const bool is_behind_nat =
         packet.via_internet &&
         public_face(*packet.guard, unmapped(key.local)) == Translation::shared;
@@ -92,11 +93,7 @@ struct LocateInbound {
     if (!context.steer(packet, flows.owner_of(key.port, NatSide::outside, key.local_port)).passed())
       return for_worker;
     const NatPorts* ports = flows.nat_ports(key.port, key.protocol);
-    if (ports == nullptr) return Drop::no_translation;
-    const auto local = ports->local_end({low_bytes(key.local), key.local_port}, key);
-    if (!local) return Drop::no_translation;
-    key.local = mapped(local->address);
-    key.local_port = local->port;
+    if (ports == nullptr || !ports->find_local_end(key)) return Drop::no_translation;
     hash_flow(packet, flows);
     return pass;
   }

@@ -1,6 +1,7 @@
 #include "dataplane/stages/pipeline.h"
 
 #include "dataplane/stages/admit.h"
+#include "dataplane/stages/dissect.h"
 #include "dataplane/stages/esp.h"
 #include "dataplane/stages/hand_on.h"
 #include "dataplane/stages/parse.h"
@@ -15,8 +16,9 @@ namespace {
 // The second leg of a packet's way: from its VPC, or from the Internet, to a host.
 [[gnu::flatten, gnu::noinline]] void to_host(Batch batch, const Context& context) {
   batch.run(RouteInbound{context},
-            FindNatOwner{context},
-            if_guarded(Dissect{}, GatherFragments{context.tables}),
+            DissectInbound{},
+            FindNatOwner{context})
+       .run(if_guarded(GatherFragments{context.tables}),
             if_guarded(FollowFragments{context}, LocateInbound{context}))
        .run(if_guarded(PrefetchFlow{context}))
        .run(if_guarded(Track{context}),

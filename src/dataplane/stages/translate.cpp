@@ -47,7 +47,7 @@ void set_endpoint(std::span<uint8_t> packet, const Transport& transport, Side si
 }
 
 // RFC 5508 §4: the quote travelled the other way, so it is the other end that is ours.
-Verdict translate_error(const Packet& packet, Side side) {
+[[gnu::noinline]] Verdict translate_error(const Packet& packet, Side side) {
   const std::span<uint8_t> message = packet.segment();
   const std::span<uint8_t> quote = message.subspan(sizeof(IcmpHeader));
   const Transport quoted = dissect_quote(quote, Family::v4);
@@ -67,14 +67,16 @@ Verdict translate_error(const Packet& packet, Side side) {
 void keep_id_in_block(Ip4Header& ip, const config::Interface& interface, const Endpoint& outer) {
   if (!ip.may_fragment() && !ip.is_fragment()) return;
   const config::PortRange& block =
-      interface.find_nat_block(outer.address, outer.port.value())->ports;
+      interface.extra_nat.empty()
+          ? interface.nat->ports
+          : interface.find_nat_block(outer.address, outer.port.value())->ports;
   const Be16 id = be16(block.first + ip.id.value() % block.size());
   ip.checksum = adjusted(ip.checksum, std::exchange(ip.id, id), id);
 }
 
 }  // namespace
 
-Verdict translate(Packet& packet) {
+[[gnu::flatten]] Verdict translate(Packet& packet) {
   const Side side = packet.leg == Direction::egress ? Side::source : Side::destination;
   if (side == Side::source && packet.translation == Translation::shared)
     keep_id_in_block(packet.ip4(), *packet.guard->interface, packet.translated);
