@@ -46,6 +46,7 @@ class Checker {
       check_port(vpc.interfaces[i].port, interfaces[i]["port"]);
       check_addresses(vpc.interfaces[i], interfaces[i], local);
       check_policies(vpc.interfaces[i], interfaces[i]["policies"]);
+      check_shared_addresses(vpc.interfaces[i], interfaces[i]);
       check_public_addresses(vpc.interfaces[i], interfaces[i]);
     }
     const auto routes = field["routes"].items();
@@ -105,7 +106,7 @@ class Checker {
     if (const auto fits = load.check(); !fits) field.refuse("add up to {}", fits.error());
   }
 
-  void check_public_addresses(const Interface& interface, const Field& field) {
+  void check_shared_addresses(const Interface& interface, const Field& field) {
     for (const SharedAddress& shared : interface.shared) {
       if (!interface.stateful && shared != SharedAddress{shared.address, shared.is_public})
         field["shared"].refuse("ports, sources, clientAffinity and draining need `stateful: true`");
@@ -113,6 +114,9 @@ class Checker {
         field["shared"].refuse("a public one needs `stateful: true` and `internet`");
       if (shared.is_public) claim(Prefix::host(shared.address), field["shared"]);
     }
+  }
+
+  void check_public_addresses(const Interface& interface, const Field& field) {
     if (!interface.nat && !interface.extra_nat.empty()) field["extraNat"].refuse("needs `nat`");
     if (interface.is_nat_draining && interface.extra_nat.empty())
       field["natDraining"].refuse("needs `extraNat`");
