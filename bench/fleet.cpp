@@ -131,12 +131,7 @@ class FleetTrial {
 
   // The leader is killed just after it has renewed its Lease, which is the worst moment.
   double take_over() const {
-    const auto lease_version = [&] {
-      return kube::resource_version(
-          client_.get(kube::Lease::kind, {api::system_namespace, "nimbus-controller"}).value());
-    };
-    const uint64_t before = lease_version();
-    await("the leader to renew its Lease", [&] { return lease_version() != before; }, 10ms);
+    await_renewal(client_, "nimbus-controller");
     return seconds_for([&] {
       leader_->signal(SIGKILL);
       attachments_.await_ready(attach(1, small_vpc(0)));

@@ -1,8 +1,10 @@
 // What the measurements of the lab have in common.
 #pragma once
 
+#include "api/group.h"
 #include "base/process.h"
 #include "kube/client.h"
+#include "kube/lease.h"
 #include "lab/place.h"
 
 namespace nimbus::bench {
@@ -22,6 +24,16 @@ double seconds_for(Action action) {
 inline void await(std::string_view what, const std::function<bool()>& condition,
                   Duration step = 100ms) {
   if (!eventually(condition, 60s, step)) fail("gave up waiting for {}", what);
+}
+
+// Of one of the controller's Leases.
+inline void await_renewal(const kube::Client& client, const std::string& lease) {
+  const auto version = [&] {
+    return kube::resource_version(
+        client.get(kube::Lease::kind, {api::system_namespace, lease}).value());
+  };
+  const uint64_t before = version();
+  await("the renewal of " + lease, [&] { return version() != before; }, 10ms);
 }
 
 inline void await_ready(const kube::Client& client, const kube::Kind& kind, const kube::Name& id) {

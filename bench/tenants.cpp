@@ -149,6 +149,8 @@ class TenantsTrial {
 
   // The old one gives up its Lease as it ends.
   double restart() {
+    // Only a DPU that is older than the checkpoint can show that there has been no restore.
+    await_renewal(client_, "nimbus-checkpoint");
     const std::unique_ptr<Child> old = std::move(controller_);
     old->signal(SIGTERM);
     await("the controller to end", [&] {
