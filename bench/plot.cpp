@@ -14,8 +14,11 @@ constexpr double bar_height = 11;
 constexpr double group_gap = 8;
 
 const std::map<std::string, const char*>& colours() {
-  static const std::map<std::string, const char*> all{
-      {"nimbus", "#1f6feb"}, {"ovs-dpdk", "#e8873a"}, {"limit", "#9aa4af"}, {"quiet", "#9cc3f7"}};
+  static const std::map<std::string, const char*> all{{"nimbus", "#1f6feb"},
+                                                      {"ovs-dpdk", "#e8873a"},
+                                                      {"limit", "#9aa4af"},
+                                                      {"quiet", "#9cc3f7"},
+                                                      {"firewall", "#6e40c9"}};
   return all;
 }
 
