@@ -79,9 +79,9 @@ class RouteSource {
 };
 
 // Calls `action` at even intervals, from a thread on the generator's CPU.
-class Metronome {
+class Ticker {
  public:
-  Metronome(Duration interval, std::function<void()> action)
+  Ticker(Duration interval, std::function<void()> action)
       : thread_([this, interval, action = std::move(action)](const std::stop_token& stop) {
           try {
             for (Instant due = Clock::now(); !stop.stop_requested();
@@ -144,9 +144,9 @@ std::vector<Measurement> churn(const Settings& settings) {
       return turn.millions_per_second(direction, script, sample, is_routed(job, direction));
     };
     const auto busy = [&](Duration sample) {
-      Metronome of_routes(churn_tick, [&] { routes.change_routes(); });
-      Metronome of_rules(churn_tick * ticks_per_rule_change,
-                         [&] { control.call_with_text(applications.at(++rule_changes % 2)); });
+      Ticker of_routes(churn_tick, [&] { routes.change_routes(); });
+      Ticker of_rules(churn_tick * ticks_per_rule_change,
+                      [&] { control.call_with_text(applications.at(++rule_changes % 2)); });
       const Rate rate = quiet(sample);
       route_rate.rounds.push_back(of_routes.stop() * routes_per_tick);
       rule_rate.rounds.push_back(of_rules.stop());

@@ -155,8 +155,8 @@ class FleetTrial {
 std::vector<Measurement> fleet(const Settings& settings) {
   std::vector<Measurement> all;
   for (int round = 0; round < settings.rounds; ++round) {
-    const auto tenth = FleetTrial(settings.most_dpus / 10, settings).run();
-    add_rounds(all, FleetTrial(settings.most_dpus, settings).run(), tenth);
+    const auto tenth = FleetTrial(settings.max_dpus / 10, settings).run();
+    add_rounds(all, FleetTrial(settings.max_dpus, settings).run(), tenth);
   }
   return all;
 }

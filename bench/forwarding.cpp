@@ -61,7 +61,7 @@ std::vector<Measurement> firewall(const Settings& settings) {
     Race race;
     const auto routers = enter_both(race, {family, usual_rules});
     // Each set of flows has the one before it, so the tables hold no others.
-    for (const size_t flows : std::set{size_t{1000}, settings.flows(100'000), settings.most_flows})
+    for (const size_t flows : std::set{size_t{1000}, settings.flows(100'000), settings.max_flows})
       race_flows(routers, nullptr, flows, fmt::format("{}-{}-flows-", version, flows), settings,
                  results);
   }

@@ -17,7 +17,7 @@ constexpr size_t buffers = 16'383;
 constexpr uint16_t burst = 32;
 constexpr uint64_t bursts_between_samples = 512;
 // Fewer than a port's ring holds, so that none is lost.
-constexpr size_t most_in_flight = 256;
+constexpr size_t max_in_flight = 256;
 constexpr Duration longest_silence = 10s;
 
 // Reading the clock would cost as much as a packet.
@@ -79,7 +79,7 @@ class Generator::Queue {
   ~Queue() { rte_pktmbuf_free_bulk(waiting_.data(), count_); }
 
   bool is_empty() const { return count_ == 0; }
-  bool is_full() const { return count_ == most_in_flight; }
+  bool is_full() const { return count_ == max_in_flight; }
 
   // Returns where the frame ends.
   uint8_t* add(ByteView frame) {
@@ -117,7 +117,7 @@ class Generator::Queue {
 
   rte_mempool* pool_;
   uint16_t port_;
-  std::array<rte_mbuf*, most_in_flight> waiting_{};
+  std::array<rte_mbuf*, max_in_flight> waiting_{};
   uint16_t count_ = 0;
 };
 
@@ -162,7 +162,7 @@ std::vector<Bytes> Generator::exchange(Way way, const Script& script) {
   std::vector<Bytes> arrived;
   Instant heard = Clock::now();
   for (size_t sent = 0; arrived.size() < script.size();) {
-    while (sent < std::min(script.size(), arrived.size() + most_in_flight) && !queue.is_full())
+    while (sent < std::min(script.size(), arrived.size() + max_in_flight) && !queue.is_full())
       queue.add(script[sent++]);
     queue.send();
     if (receive(way.to, [&](ByteView frame) { arrived.emplace_back(frame.begin(), frame.end()); }) >
@@ -191,7 +191,7 @@ std::vector<double> Generator::time_frames(Way way, const Script& script, double
   for (size_t sent = 0; arrived < total;) {
     if (!stopwatch.is_within(duration + longest_silence))
       fail("only {} of {} packets arrived", arrived, total);
-    for (; sent < std::min(total, arrived + most_in_flight) && due(sent) <= rte_rdtsc(); ++sent) {
+    for (; sent < std::min(total, arrived + max_in_flight) && due(sent) <= rte_rdtsc(); ++sent) {
       const Stamp stamp{due(sent)};
       std::memcpy(queue.add(script[sent % script.size()]) - sizeof stamp, &stamp, sizeof stamp);
     }
@@ -235,7 +235,7 @@ Generator::Arrivals Generator::converse(Way outbound, const Script& connections,
        is_on = is_on && stopwatch.is_within(duration)) {
     if (!is_on && !stopwatch.is_within(duration + longest_silence))
       fail("{} connections hang", opened - closed);
-    while (is_on && opened < closed + most_in_flight)
+    while (is_on && opened < closed + max_in_flight)
       from_host.add(connections[opened++ * steps % connections.size()]);
     from_host.send();
     receive(outbound.to, [&](ByteView frame) {

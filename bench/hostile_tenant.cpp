@@ -4,7 +4,7 @@
 #include "api/public_ip.h"
 #include "api/trace.h"
 #include "api/vpc.h"
-#include "controller/quotas.h"
+#include "controller/addresses/quotas.h"
 #include "lab_support.h"
 
 namespace nimbus::bench {

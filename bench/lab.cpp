@@ -47,14 +47,15 @@ double attach_two_hosts(const kube::Client& client) {
                 {{"spec", {{"zone", "LAB-01A"}, {"hostPrefixes", Json::array({hosts})}}}});
   double slowest = 0;
   for (const char* machine : {"machine-1", "machine-2"}) {
-    client.merge(api::Machine::kind, {.name = machine}, {{"spec", {{"tenant", vpc.space}}}});
+    client.merge(api::Machine::kind, {.name = machine},
+                 {{"spec", {{"tenant", vpc.namespace_name}}}});
     await(machine, [&] {
       return client.list_all<api::Machine>().find(machine)->status.state == api::State::production;
     });
     const auto attach = [&] {
-      client.create(api::VpcAttachment::kind, {vpc.space, machine},
+      client.create(api::VpcAttachment::kind, {vpc.namespace_name, machine},
                     {{"spec", {{"vpc", vpc.name}, {"machine", machine}}}});
-      await_ready(client, api::VpcAttachment::kind, {vpc.space, machine});
+      await_ready(client, api::VpcAttachment::kind, {vpc.namespace_name, machine});
     };
     slowest = std::max(slowest, seconds_for(attach));
   }

@@ -62,10 +62,10 @@ std::string as_tables(const std::vector<Outcome>& outcomes) {
   std::vector<Row> targets;
   for (const Outcome& outcome : outcomes) {
     for (const Measurement& one : outcome.measurements) {
-      const auto [least, most] = std::ranges::minmax(one.rounds);
+      const auto [minimum, maximum] = std::ranges::minmax(one.rounds);
       figures.push_back({outcome.scenario, one.name, one.contender,
                          fmt::format("{:.2f} {}", one.median(), one.unit),
-                         fmt::format("{:.2f} to {:.2f}", least, most),
+                         fmt::format("{:.2f} to {:.2f}", minimum, maximum),
                          one.is_generator_bound() ? "limited by the generator" : ""});
     }
     for (const Standing& one : outcome.standings())
@@ -88,18 +88,18 @@ int main(int argc, char** argv) {
   std::string plot;
   bench::Settings settings;
   int sample_ms = 2000;
-  int most_flows = static_cast<int>(settings.most_flows);
+  int max_flows = static_cast<int>(settings.max_flows);
   CommandLine command("nimbus-bench", "Measures Nimbus beside its peers, in one run.");
   command.option("SCENARIO", chosen, bench::scenario_names() + "; all of them by default");
   command.choice("-o,--output", output, {"table", "json"}, "The form of the output");
   command.option("--plot", plot, "Also draw the packet rates in this SVG file");
   command.number("--rounds", settings.rounds, 1, 100, "How often each case is measured");
   command.number("--milliseconds", sample_ms, 100, 600'000, "How long a round counts traffic");
-  command.number("--flows", most_flows, 1000, most_flows, "The most flows in any case");
-  command.number("--dpus", settings.most_dpus, 20, 5000, "The larger of the two fleets");
+  command.number("--flows", max_flows, 1000, max_flows, "The most flows in any case");
+  command.number("--dpus", settings.max_dpus, 20, 5000, "The larger of the two fleets");
   command.action([&] {
     settings.sample = std::chrono::milliseconds(sample_ms);
-    settings.most_flows = static_cast<size_t>(most_flows);
+    settings.max_flows = static_cast<size_t>(max_flows);
     const auto outcomes = bench::measure_all(chosen, settings);
     fmt::print("{}", output == "json" ? bench::as_json(outcomes) : bench::as_tables(outcomes));
     if (!plot.empty()) write_file(plot, bench::plot_rates(outcomes));

@@ -6,7 +6,7 @@ namespace nimbus::bench {
 
 std::vector<Measurement> memory(const Settings& settings) {
   const Workload job{.rule_count = 1000};
-  const Script all(job.frames(settings.most_flows));
+  const Script all(job.frames(settings.max_flows));
   Measurement each{"per-connection", "nimbus", "bytes"};
   for (int round = 0; round < settings.rounds; ++round) {
     Race race;

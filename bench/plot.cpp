@@ -33,11 +33,11 @@ std::string box(double x, double y, double width, std::string_view colour) {
 }
 
 std::string bar(const Measurement& rate, double y, double scale) {
-  const auto [least, most] = std::ranges::minmax(rate.rounds);
+  const auto [minimum, maximum] = std::ranges::minmax(rate.rounds);
   return box(axis_x, y, rate.median() * scale, colours().at(rate.contender)) +
-         fmt::format("<path d='M{:.0f} {:.0f}H{:.0f}' stroke='#24292f'/>\n", axis_x + least * scale,
-                     y + bar_height / 2, axis_x + most * scale) +
-         label(axis_x + most * scale + 5, y + bar_height - 2, "start",
+         fmt::format("<path d='M{:.0f} {:.0f}H{:.0f}' stroke='#24292f'/>\n",
+                     axis_x + minimum * scale, y + bar_height / 2, axis_x + maximum * scale) +
+         label(axis_x + maximum * scale + 5, y + bar_height - 2, "start",
                fmt::format("{:.2f}", rate.median()));
 }
 

@@ -24,8 +24,8 @@ constexpr Duration stream_interval = 500us;
 Fd udp_socket_of(const Server& server, uint16_t port) {
   Fd made;
   std::jthread([&] {
-    const Fd space(open(("/run/netns/" + server.host()).c_str(), O_RDONLY | O_CLOEXEC));
-    if (setns(space.get(), CLONE_NEWNET) == 0)
+    const Fd netns(open(("/run/netns/" + server.host()).c_str(), O_RDONLY | O_CLOEXEC));
+    if (setns(netns.get(), CLONE_NEWNET) == 0)
       made = Fd(socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   }).join();
   checked(bind(made.get(), SocketAddress(server.address(), port).get(), SocketAddress::size),
@@ -145,7 +145,7 @@ std::vector<Measurement> recovery(const Settings& settings) {
     for (int round = 0; round < settings.rounds; ++round)
       gap.rounds.push_back(path.gap_in_milliseconds(event));
   };
-  for (const size_t flows : std::set{size_t{1000}, settings.flows(100'000), settings.most_flows}) {
+  for (const size_t flows : std::set{size_t{1000}, settings.flows(100'000), settings.max_flows}) {
     GuardedPath path(fmt::format("shared-{}", flows), "");
     path.open_flows(flows);
     measure(path, fmt::format("crash-{}-flows", flows), [&] { path.crash(); });

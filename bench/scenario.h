@@ -12,11 +12,11 @@ namespace nimbus::bench {
 struct Settings {
   int rounds = 5;
   Duration sample = 2s;
-  size_t most_flows = 1'000'000;
-  int most_dpus = 1000;
-  int most_tenants = 100;
+  size_t max_flows = 1'000'000;
+  int max_dpus = 1000;
+  int max_tenants = 100;
 
-  size_t flows(size_t wanted) const { return std::min(wanted, most_flows); }
+  size_t flows(size_t wanted) const { return std::min(wanted, max_flows); }
 };
 
 struct Rate {

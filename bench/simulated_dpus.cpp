@@ -45,15 +45,15 @@ void put_in_force(const api::Dpu& dpu, const dpu_operator::Groups& groups,
 
 [[noreturn]] void operate(const kube::Credentials& credentials, const std::string& name) {
   const kube::Client client(kube::https_transport(credentials), "nimbus-operator");
-  const Doorbell bell;
-  dpu_operator::ManagementLink link(client, name, dpu_operator::usual_heartbeat_lifetime, bell);
+  const Notifier notifier;
+  dpu_operator::ManagementLink link(client, name, dpu_operator::usual_heartbeat_lifetime, notifier);
   dpu_operator::DataplaneState dataplane{.evpn_established = true, .run = "1"};
-  for (Duration rest = 1min;; bell.wait(std::exchange(rest, 1min))) {
-    const auto briefing = link.read();
-    if (!briefing || briefing->awaits_groups) continue;
-    const api::Dpu& dpu = briefing->dpu;
-    if (!briefing->is_current) rest = 1s;
-    if (briefing->is_current && briefing->groups) put_in_force(dpu, *briefing->groups, dataplane);
+  for (Duration rest = 1min;; notifier.wait(std::exchange(rest, 1min))) {
+    const auto snapshot = link.read();
+    if (!snapshot || snapshot->awaits_groups) continue;
+    const api::Dpu& dpu = snapshot->dpu;
+    if (!snapshot->is_current) rest = 1s;
+    if (snapshot->is_current && snapshot->groups) put_in_force(dpu, *snapshot->groups, dataplane);
     const dpu_operator::FabricState fabric{
         true, dpu_operator::identity_for(dpu), {{"p0", true}, {"p1", true}}};
     try {
@@ -76,11 +76,11 @@ void put_in_force(const api::Dpu& dpu, const dpu_operator::Groups& groups,
   for (int nth = 0; nth < given.count; ++nth) off.push_back(dpu_name(given.first + nth));
   kube::Credentials credentials = kube::find_credentials(given.kubeconfig);
   const kube::Client admin(kube::https_transport(credentials), "nimbus-bench");
-  const Doorbell bell;
+  const Notifier notifier;
   std::optional<kube::Cache<Rights>> rights;
-  rights.emplace(admin, &bell,
+  rights.emplace(admin, &notifier,
                  kube::Selection{.labels = fmt::format("{} in ({})", api::dpu_label, join(off))});
-  for (; !off.empty(); bell.wait(1s)) {
+  for (; !off.empty(); notifier.wait(1s)) {
     off.remove_if([&, all = rights->snapshot()](const std::string& name) {
       if (all.find(api::operator_user(name)) == nullptr) return false;
       credentials.token = token_of(name, given.secret);

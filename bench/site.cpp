@@ -75,7 +75,7 @@ Json attachment_spec(const std::string& vpc, int machine) {
 }
 
 kube::Name attach(const kube::Client& client, int machine, const kube::Name& vpc) {
-  kube::Name id{vpc.space, fmt::format("{}-{}", vpc.name, machine)};
+  kube::Name id{vpc.namespace_name, fmt::format("{}-{}", vpc.name, machine)};
   create_counted(client, api::VpcAttachment::kind, id, attachment_spec(vpc.name, machine));
   return id;
 }

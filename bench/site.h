@@ -12,7 +12,7 @@ namespace nimbus::bench {
 template <class T>
 class Readiness {
  public:
-  explicit Readiness(const kube::Client& client) : cache_(client, &bell_) {}
+  explicit Readiness(const kube::Client& client) : cache_(client, &notifier_) {}
 
   bool has_ready(int count) const {
     for (const Summary& object : cache_.snapshot()) count -= object.is_ready ? 1 : 0;
@@ -51,11 +51,11 @@ class Readiness {
 
   void await_state(const kube::Name& id, bool (*holds)(const Summary*)) const {
     const Instant deadline = Clock::now() + 60s;
-    for (; !holds(cache_.snapshot().find(id)); bell_.wait(1s))
+    for (; !holds(cache_.snapshot().find(id)); notifier_.wait(1s))
       if (Clock::now() > deadline) fail("gave up waiting for {}", id.text());
   }
 
-  Doorbell bell_;
+  Notifier notifier_;
   kube::Cache<Summary> cache_;
 };
 

@@ -4,7 +4,7 @@
 #include <ctime>
 #include <thread>
 
-#include "controller/quotas.h"
+#include "controller/addresses/quotas.h"
 #include "hostile_tenant.h"
 #include "lab_support.h"
 
@@ -96,7 +96,7 @@ class TenantsTrial {
                                    {"protocol", "TCP"},
                                    {"ports", Json::array({8000 + rule})}});
       create_counted(client_, api::FirewallPolicy::kind,
-                     {vpc.space, fmt::format("{}-{}", vpc.name, nth)}, spec);
+                     {vpc.namespace_name, fmt::format("{}-{}", vpc.name, nth)}, spec);
     }
   }
 
@@ -178,7 +178,7 @@ class TenantsTrial {
 }  // namespace
 
 std::vector<Measurement> tenants(const Settings& settings) {
-  const int usual = settings.most_tenants / 10;
+  const int usual = settings.max_tenants / 10;
   const int groups = std::min(usual, 3);  // Ten times as many still fit the default quotas.
   std::vector<Measurement> all;
   for (int round = 0; round < settings.rounds; ++round) {

@@ -7,22 +7,22 @@
 
 namespace nimbus::bench {
 
-Command inside(const std::string& space, Command command) {
+Command inside(const std::string& netns, Command command) {
   command.insert(command.begin(), {"taskset", "--cpu-list", Race::both_cpus(), "nsenter",
-                                   "--net=/run/netns/" + space});
+                                   "--net=/run/netns/" + netns});
   return command;
 }
 
-void configure(const std::string& space, const std::string& commands) {
-  run_checked(inside(space, {"ip", "-batch", "-"}), commands);
+void configure(const std::string& netns, const std::string& commands) {
+  run_checked(inside(netns, {"ip", "-batch", "-"}), commands);
 }
 
 std::array<Server, 2> wire(const std::string& prefix, unsigned mtu) {
   std::array<Server, 2> servers{{{prefix, 1, mtu}, {prefix, 2, mtu}}};
   constexpr unsigned fabric_mtu = 9216;
   for (const Server& server : servers)
-    for (const std::string& space : {server.host(), server.dpu()})
-      run_checked({"ip", "netns", "add", space});
+    for (const std::string& netns : {server.host(), server.dpu()})
+      run_checked({"ip", "netns", "add", netns});
   configure(servers[0].dpu(),
             fmt::format("link add p0 mtu {0} type veth peer p0 mtu {0} netns {1}\n", fabric_mtu,
                         servers[1].dpu()));

@@ -33,8 +33,8 @@ struct Server {
 
 std::array<Server, 2> wire(const std::string& prefix, unsigned mtu);
 
-Command inside(const std::string& space, Command command);
+Command inside(const std::string& netns, Command command);
 // `commands` are those of `ip`, one to a line.
-void configure(const std::string& space, const std::string& commands);
+void configure(const std::string& netns, const std::string& commands);
 
 }  // namespace nimbus::bench

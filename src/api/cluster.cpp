@@ -127,10 +127,10 @@ Cluster Cluster::read(const Field& object) {
   cluster.spec.kubernetes_version = spec["kubernetesVersion"].text_or_empty();
   cluster.spec.quota = spec["quota"].each(read_allowance);
   cluster.spec.reservation = spec["reservation"].each(read_allowance);
-  cluster.spec.most_cordoned_percent = spec["maxCordonedPercent"].value_or(25);
+  cluster.spec.max_cordoned_percent = spec["maxCordonedPercent"].value_or(25);
   cluster.spec.autoscales = spec["autoscaler"]["enabled"].value_or(true);
   cluster.spec.idle_period = std::chrono::seconds(spec["autoscaler"]["idleSeconds"].value_or(600));
-  cluster.spec.most_public_addresses = spec["maxPublicLoadBalancers"].value_or(16);
+  cluster.spec.max_public_addresses = spec["maxPublicLoadBalancers"].value_or(16);
   cluster.status.pools = object["status"]["pools"].each(read_summary);
   cluster.status.load_balancers = object["status"]["loadBalancers"].each(read_load_balancer);
   cluster.status.backend_ports = config::read_service_ports(object["status"]["backendPorts"]);

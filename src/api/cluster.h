@@ -104,10 +104,10 @@ struct Cluster {
     std::string kubernetes_version;
     std::vector<Allowance> quota;
     std::vector<Allowance> reservation;
-    int most_cordoned_percent = 25;
+    int max_cordoned_percent = 25;
     bool autoscales = true;
     Duration idle_period = 10min;
-    int most_public_addresses = 16;
+    int max_public_addresses = 16;
 
     std::vector<std::string> prefix_names() const;
   };
@@ -128,7 +128,7 @@ struct Cluster {
   Status status;
 
   static Cluster read(const Field& object);
-  Name vpc_id() const { return {meta.id.space, spec.vpc}; }
+  Name vpc_id() const { return {meta.id.namespace_name, spec.vpc}; }
   static std::string attachment_of(const std::string& machine) { return "node-" + machine; }
 };
 

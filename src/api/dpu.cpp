@@ -11,12 +11,12 @@ namespace nimbus::api {
 namespace {
 
 Name read_name(const Field& field) {
-  Name id{.space = field["namespace"].text()};
+  Name id{.namespace_name = field["namespace"].text()};
   id.name = field["name"].text();
   return id;
 }
 
-Json to_json(const Name& id) { return {{"namespace", id.space}, {"name", id.name}}; }
+Json to_json(const Name& id) { return {{"namespace", id.namespace_name}, {"name", id.name}}; }
 
 // A field that this release does not know could be one that forbids something.
 Binding read_binding(const Field& field) {
@@ -81,7 +81,7 @@ Json to_json(const PublicAddress& address) {
   return sparse({{"port", address.port}, {"prefix", address.prefix}, {"ports", address.ports}});
 }
 
-// Anyone who may annotate the object could have written this, so a flaw must not make it
+// Anyone who may annotate the object could have written this, so an error must not make it
 // unreadable.
 Dpu::Probes read_probes(const Field& annotation) try {
   Dpu::Probes probes;

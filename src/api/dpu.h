@@ -108,7 +108,7 @@ struct Dpu {
   // Traces' requests to its data plane, or the answers to them: JSON, by the probe's id.
   using Probes = std::map<std::string, std::string>;
   static constexpr const char* probes_annotation = "nimbus.dev/probes";
-  static constexpr size_t most_probes = limits::max_probe_answers / 2;
+  static constexpr size_t max_probes = limits::max_probe_answers / 2;
   static constexpr const char* rotation_annotation = "nimbus.dev/rotate-keys";
   static constexpr const char* upgrade_annotation = "nimbus.dev/upgrade";
   static constexpr const char* recovery_annotation = "nimbus.dev/recovery";

@@ -13,7 +13,7 @@ Name read_cluster(const Field& field) {
 
 }  // namespace
 
-Seat Seat::read(const Field& field) {
+PoolClaim PoolClaim::read(const Field& field) {
   return {read_cluster(field),
           field["name"].text(),
           field["uid"].text(),
@@ -23,9 +23,13 @@ Seat Seat::read(const Field& field) {
           field["replaces"].text_or_empty()};
 }
 
-Json Seat::to_json() const {
-  Json json{{"tenant", cluster.space},  {"cluster", cluster.name},       {"name", pool},
-            {"uid", pool_uid},          {"generation", pool_generation}, {"spot", is_spot},
+Json PoolClaim::to_json() const {
+  Json json{{"tenant", cluster.namespace_name},
+            {"cluster", cluster.name},
+            {"name", pool},
+            {"uid", pool_uid},
+            {"generation", pool_generation},
+            {"spot", is_spot},
             {"since", time_json(since)}};
   if (!replaces.empty()) json["replaces"] = replaces;
   return json;
@@ -84,7 +88,7 @@ Loss Loss::read(const Field& field) {
 }
 
 Json Loss::to_json() const {
-  return sparse({{"tenant", cluster.space},
+  return sparse({{"tenant", cluster.namespace_name},
                  {"cluster", cluster.name},
                  {"poolUid", pool_uid},
                  {"faulty", if_true(was_faulty)},

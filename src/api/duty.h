@@ -8,20 +8,20 @@
 
 namespace nimbus::api {
 
-// Its place in a NodePool.
-struct Seat {
+// A NodePool's claim on a Machine, which is stored as the Machine's spec.pool.
+struct PoolClaim {
   Name cluster;
   std::string pool;
   std::string pool_uid;
   int64_t pool_generation = 0;  // That which it was ordered for.
   bool is_spot = false;
-  WallTime since;        // Also tells this Seat from an earlier one.
+  WallTime since;        // Also tells this claim from an earlier one.
   std::string replaces;  // The Machine that it was ordered in place of, if any.
 
   std::string pool_path() const { return cluster.text() + "/" + pool; }
-  static Seat read(const Field& field);
+  static PoolClaim read(const Field& field);
   Json to_json() const;
-  bool operator==(const Seat&) const = default;
+  bool operator==(const PoolClaim&) const = default;
 };
 
 // What is to become of its Node. It is decided anew whenever the cluster can be seen, so it ends

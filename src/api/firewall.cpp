@@ -45,7 +45,7 @@ FirewallPolicy FirewallPolicy::read(const Field& object) {
     spec.rules = with_digest(config::read_rules(field, policy.meta.id.text()), policy.meta.uid);
     spec.load = config::PolicyLoad::of(spec.rules);
   } catch (const BadField& problem) {
-    spec.flaw = problem.what();
+    spec.parse_error = problem.what();
   }
   policy.status.ready = Ready::read(object["status"]);
   policy.status.attachments = object["status"]["attachments"].value_or(0);

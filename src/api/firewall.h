@@ -32,7 +32,7 @@ struct FirewallPolicy {
     int priority = 1000;
     config::Policy rules;  // Its id is the name of its RuleSet.
     config::PolicyLoad load;
-    std::string flaw;  // Why it cannot be read. It still selects, or it would fail open.
+    std::string parse_error;  // Why it cannot be read. It still selects, or it would fail open.
   };
 
   struct Status {
@@ -48,7 +48,7 @@ struct FirewallPolicy {
   Status status;
 
   static FirewallPolicy read(const Field& object);
-  Name vpc_id() const { return {meta.id.space, spec.vpc}; }
+  Name vpc_id() const { return {meta.id.namespace_name, spec.vpc}; }
 };
 
 }  // namespace nimbus::api

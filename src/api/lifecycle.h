@@ -125,7 +125,7 @@ struct MachineStatus {
   Loss loss;
   FormerPool former_pool;
   Return returning;
-  WallTime vacated;  // The `since` of the last Seat that it has left.
+  WallTime vacated;  // The `since` of the last PoolClaim that it has released.
 
   const Profile& target() const { return update ? update->profile : profile; }
   bool is_suspect() const { return !returning.suspicion.empty(); }

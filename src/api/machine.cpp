@@ -29,24 +29,25 @@ Machine Machine::read(const Field& object) {
   if (spec["bmc"]) machine.spec.bmc = read_bmc(spec["bmc"]);
   machine.spec.dpus = spec["dpus"].each(read_dpu);
   machine.spec.topology = spec["topology"].texts();
-  if (spec["pool"]) machine.spec.pool = Seat::read(spec["pool"]);
+  if (spec["pool"]) machine.spec.pool = PoolClaim::read(spec["pool"]);
   machine.status = Status::read(object["status"]);
   machine.request = annotations[request_annotation].text_or_empty();
   machine.certified = annotations[certified_annotation].text_or_empty();
   return machine;
 }
 
-Json Machine::assignment_patch(const Name& cluster, const std::optional<Seat>& seat) {
+Json Machine::assignment_patch(const Name& cluster, const std::optional<PoolClaim>& claim) {
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return {{"spec",
-           {{"tenant", or_null(cluster.space)},
+           {{"tenant", or_null(cluster.namespace_name)},
             {"cluster", or_null(cluster.name)},
-            {"pool", seat ? seat->to_json() : Json()}}}};
+            {"pool", claim ? claim->to_json() : Json()}}}};
 }
 
 bool Machine::replaces(const Machine& other) const {
   if (!spec.pool || spec.pool->replaces != other.meta.id.name) return false;
-  return spec.pool->since > (other.seat() != nullptr ? other.seat()->since : other.status.vacated);
+  return spec.pool->since >
+         (other.pool_claim() != nullptr ? other.pool_claim()->since : other.status.vacated);
 }
 
 std::map<std::string, BmcAccess> Machine::bmcs() const {

@@ -40,7 +40,7 @@ struct Machine {
     std::optional<BmcAccess> bmc;
     std::vector<MachineDpu> dpus;
     kube::Labels topology;
-    std::optional<Seat> pool;
+    std::optional<PoolClaim> pool;
   };
 
   Meta meta;
@@ -52,7 +52,7 @@ struct Machine {
   static Machine read(const Field& object);
 
   // A merge patch of who has it.
-  static Json assignment_patch(const Name& cluster, const std::optional<Seat>& seat);
+  static Json assignment_patch(const Name& cluster, const std::optional<PoolClaim>& claim);
 
   // Without a BMC, someone else boots it and Nimbus only connects it.
   bool is_managed() const { return spec.bmc.has_value(); }
@@ -60,7 +60,7 @@ struct Machine {
   Name cluster_id() const { return {spec.tenant, spec.cluster}; }
   bool has_vacated() const { return spec.pool && spec.pool->since == status.vacated; }
   // Nothing once it has left the pool, or has been given to someone else by hand.
-  const Seat* seat() const {
+  const PoolClaim* pool_claim() const {
     return spec.pool && spec.pool->cluster == cluster_id() && !has_vacated() ? &*spec.pool
                                                                              : nullptr;
   }

@@ -36,7 +36,7 @@ MachineSummary MachineSummary::of(const Machine& machine) {
           .rack = value_in(machine.spec.topology, "rack"),
           .tenant = machine.spec.tenant,
           .cluster = machine.spec.cluster,
-          .pool = machine.seat() != nullptr ? machine.seat()->pool : "",
+          .pool = machine.pool_claim() != nullptr ? machine.pool_claim()->pool : "",
           .state = status.state,
           .since = status.since,
           .ready = status.ready,

@@ -18,7 +18,7 @@ int read_target(const Field& field, const NodePool::Spec& spec) {
   return read_count(nodes) + read_count(racks) * NodePool::rack_size;
 }
 
-NodePool::Wish read_wish(const Field& spec) {
+NodePool::ProfileSelector read_profile_selector(const Field& spec) {
   const Field image = spec["image"];
   return {image["name"].text_or_empty(), image["kernel"].text_or_empty(),
           image["releaseTrain"].value_or<std::string>("stable"),
@@ -48,15 +48,15 @@ NodePool::Spec read_pool_spec(const Field& field) {
   spec.is_spot = read_named<int>(field["computeClass"], classes) == 1;
   spec.autoscaling = field["autoscaling"].value_or(false);
   spec.target = read_target(field, spec);
-  spec.least = read_count(field["minNodes"]);
-  spec.most = read_count(field["maxNodes"]);
+  spec.min_nodes = read_count(field["minNodes"]);
+  spec.max_nodes = read_count(field["maxNodes"]);
   spec.labels = read_entries(field["nodeLabels"]);
   spec.annotations = read_entries(field["nodeAnnotations"]);
   spec.taints = field["nodeTaints"].each(kube::Taint::read, limits::max_pool_entries);
   spec.vpcs = field["vpcs"].list<std::string>(limits::max_pool_vpcs);
   spec.drains_busy = read_named<int>(field["lifecycle"]["scaleDownStrategy"], strategies) == 1;
   spec.spares_faulty = field["lifecycle"]["disableUnhealthyNodeEviction"].value_or(false);
-  spec.wish = read_wish(field);
+  spec.profile_selector = read_profile_selector(field);
   spec.updates =
       read_named<NodePool::Updates>(field["nodeConfigurationUpdateStrategy"]["type"], updates);
   spec.prefill = read_prefill(field["prefill"]);
@@ -94,7 +94,7 @@ NodePool::Status read_pool_status(const Field& field) {
   status.booting = field["bootingNodes"].list<std::string>(limits::max_pool_nodes);
   status.nodes = field["nodes"].list<std::string>(limits::max_pool_nodes);
   status.profile = field["nodeProfile"].text_or_empty();
-  status.wish = field["nodeProfileRequest"].text_or_empty();
+  status.profile_selector = field["nodeProfileRequest"].text_or_empty();
   if (const Field pending = field["pendingNodeConfiguration"])
     status.pending = read_node_profile(pending);
   status.revisions =
@@ -124,7 +124,7 @@ std::optional<Duration> parse_duration(std::string_view text) {
   return std::chrono::round<Duration>(std::chrono::duration<double>(std::min(total, 1e9)));
 }
 
-std::string NodePool::Wish::text() const {
+std::string NodePool::ProfileSelector::text() const {
   std::vector<std::string> parts;
   for (const auto& [field, value] : {std::pair("image.name", name),
                                      {"image.kernel", kernel},
@@ -147,7 +147,7 @@ NodePool NodePool::read(const Field& object) {
   try {
     pool.spec = read_pool_spec(object["spec"]);
   } catch (const BadField& problem) {
-    pool.spec.flaw = problem.what();
+    pool.spec.parse_error = problem.what();
   }
   try {
     pool.status = read_pool_status(object["status"]);
@@ -167,7 +167,7 @@ Json NodePool::Status::to_json() const {
                       {"bootingNodes", booting},
                       {"nodes", nodes},
                       {"nodeProfile", profile},
-                      {"nodeProfileRequest", wish},
+                      {"nodeProfileRequest", profile_selector},
                       {"pendingNodeConfiguration", pending ? pending_json(*pending) : Json()},
                       {"nodeConfigurationRevisions", json_list(revisions, revision_json)}});
   if (racks)

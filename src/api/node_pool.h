@@ -27,18 +27,18 @@ struct NodePool {
   static constexpr const char* stage_annotation = "compute.coreweave.com/stage-profile";
   static constexpr const char* rollout_annotation = "compute.coreweave.com/roll-out";
   static constexpr int rack_size = 18;
-  static constexpr size_t most_in_a_cluster = 256;
+  static constexpr size_t max_in_a_cluster = 256;
 
   enum class Updates : uint8_t { on_spec_update, manual, always, rollout_on_command };
 
   struct Prefill {
     bool enabled = false;
     std::optional<Duration> timeout = 24h;  // Nothing if it cannot be read.
-    int most_nodes = 3;
+    int max_nodes = 3;
   };
 
   // What it asks of its profile. An empty part matches any.
-  struct Wish {
+  struct ProfileSelector {
     std::string name;
     std::string kernel;
     std::string train;
@@ -52,19 +52,19 @@ struct NodePool {
     int target = 0;  // In Nodes, even where it is given in racks.
     bool is_spot = false;
     bool autoscaling = false;
-    int least = 0;
-    int most = 0;
+    int min_nodes = 0;
+    int max_nodes = 0;
     kube::Labels labels;
     kube::Labels annotations;
     std::vector<kube::Taint> taints;
     std::vector<std::string> vpcs;  // Beside its cluster's.
     bool drains_busy = false;
     bool spares_faulty = false;
-    Wish wish;
+    ProfileSelector profile_selector;
     Updates updates{};
     Prefill prefill;
-    int32_t priority = 0;  // Among its tenant's pools that wait for the same Machines.
-    std::string flaw;      // Why it cannot be read. Such a pool neither grows nor shrinks.
+    int32_t priority = 0;     // Among its tenant's pools that wait for the same Machines.
+    std::string parse_error;  // Why it cannot be read. Such a pool neither grows nor shrinks.
 
     // The NVL72 types, which come in whole racks.
     bool is_of_racks() const;
@@ -89,7 +89,7 @@ struct NodePool {
     std::vector<std::string> booting;
     std::vector<std::string> nodes;
     std::string profile;
-    std::string wish;  // That which the profile was last chosen for.
+    std::string profile_selector;  // That which the profile was last chosen for.
     std::optional<NodeProfile> pending;
     std::vector<NodeProfile> revisions;  // Oldest first.
     kube::Conditions conditions;

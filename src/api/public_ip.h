@@ -27,7 +27,7 @@ struct PublicIp {
   Status status;
 
   static PublicIp read(const Field& object);
-  Name attachment_id() const { return {meta.id.space, spec.attachment}; }
+  Name attachment_id() const { return {meta.id.namespace_name, spec.attachment}; }
 };
 
 }  // namespace nimbus::api

@@ -46,7 +46,7 @@ Vpc::Status read_vpc_status(const Field& field) {
   return status;
 }
 
-// Its tenant can edit the annotation, so a flaw must not make the object unreadable.
+// Its tenant can edit the annotation, so an error must not make the object unreadable.
 kube::Labels read_pool_labels(const Field& annotation) try {
   return annotation ? Field::parse_json(annotation.text()).texts() : kube::Labels();
 } catch (const Failure&) {

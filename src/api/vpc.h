@@ -100,7 +100,7 @@ struct VpcAttachment {
   kube::Labels pool_labels;
 
   static VpcAttachment read(const Field& object);
-  Name vpc_id() const { return {meta.id.space, spec.vpc}; }
+  Name vpc_id() const { return {meta.id.namespace_name, spec.vpc}; }
 };
 
 }  // namespace nimbus::api

@@ -12,7 +12,7 @@ Range read_range(const Field& field) {
 
 ForeignVtep read_foreign_vtep(const Field& field) {
   ForeignVtep foreign;
-  foreign.vpc.space = field["namespace"].text();
+  foreign.vpc.namespace_name = field["namespace"].text();
   foreign.vpc.name = field["vpc"].text();
   foreign.member = {field["vtep"].as<Ip4>(), field["prefixes"].list<Prefix>()};
   return foreign;

@@ -84,9 +84,11 @@ CommandLine& CommandLine::option(const std::string& names, std::vector<std::stri
   return *this;
 }
 
-CommandLine& CommandLine::number(const std::string& names, int& value, int least, int most,
+CommandLine& CommandLine::number(const std::string& names, int& value, int minimum, int maximum,
                                  const std::string& help) {
-  command_->add_option(names, value, help)->check(CLI::Range(least, most))->capture_default_str();
+  command_->add_option(names, value, help)
+      ->check(CLI::Range(minimum, maximum))
+      ->capture_default_str();
   return *this;
 }
 

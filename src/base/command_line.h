@@ -25,7 +25,7 @@ class CommandLine {
   CommandLine& option(const std::string& names, std::string& value, const std::string& help);
   CommandLine& option(const std::string& names, std::vector<std::string>& values,
                       const std::string& help);
-  CommandLine& number(const std::string& names, int& value, int least, int most,
+  CommandLine& number(const std::string& names, int& value, int minimum, int maximum,
                       const std::string& help);
   CommandLine& choice(const std::string& names, std::string& value,
                       const std::vector<std::string>& choices, const std::string& help);

@@ -179,12 +179,12 @@ bool Field::flag() const {
   return value_->get<bool>();
 }
 
-int64_t Field::integer(int64_t least, int64_t most) const {
+int64_t Field::integer(int64_t minimum, int64_t maximum) const {
   // Templates often quote their numbers.
   const bool is_digits = json().is_string() || value_->is_number_integer();
   const auto number = is_digits ? parse_number<int64_t>(text()) : std::nullopt;
-  if (!number || *number < least || *number > most)
-    refuse("must be a whole number from {} to {}", least, most);
+  if (!number || *number < minimum || *number > maximum)
+    refuse("must be a whole number from {} to {}", minimum, maximum);
   return *number;
 }
 

@@ -62,9 +62,9 @@ class Field {
     } else if constexpr (std::same_as<T, bool>) {
       return flag();
     } else if constexpr (std::integral<T>) {
-      constexpr uint64_t most =
+      constexpr uint64_t maximum =
           std::min<uint64_t>(std::numeric_limits<T>::max(), std::numeric_limits<int64_t>::max());
-      return static_cast<T>(integer(std::numeric_limits<T>::min(), most));
+      return static_cast<T>(integer(std::numeric_limits<T>::min(), maximum));
     } else {
       Result<T> parsed = T::parse(text());
       if (!parsed) refuse("{}", parsed.error());
@@ -95,8 +95,8 @@ class Field {
   }
 
   template <std::integral T>
-  T in_range(T least, T most) const {
-    return static_cast<T>(integer(least, most));
+  T in_range(T minimum, T maximum) const {
+    return static_cast<T>(integer(minimum, maximum));
   }
 
   // The enumerator whose position in `names` holds this field's text.
@@ -118,7 +118,7 @@ class Field {
   Field holding(const Json& value) const;
   std::string path() const;
   bool flag() const;
-  int64_t integer(int64_t least, int64_t most) const;
+  int64_t integer(int64_t minimum, int64_t maximum) const;
   size_t position_in(std::span<const std::string_view> names) const;
 
   const Json* value_;

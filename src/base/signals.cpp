@@ -9,8 +9,8 @@ namespace {
 std::atomic<bool> stop;
 std::atomic<bool> reload;
 
-const Doorbell& bell() {
-  static const Doorbell only;
+const Notifier& notifier() {
+  static const Notifier only;
   return only;
 }
 
@@ -18,14 +18,14 @@ void note(int signal) {
   const int saved_errno = errno;
   if (signal == SIGHUP) reload = true;
   if (signal == SIGINT || signal == SIGTERM) stop = true;
-  bell().ring();
+  notifier().notify();
   errno = saved_errno;
 }
 
 }  // namespace
 
-const Doorbell& catch_all() {
-  const Doorbell& made = bell();  // A handler must not be the one to make it.
+const Notifier& catch_all() {
+  const Notifier& made = notifier();  // A handler must not be the one to make it.
   struct sigaction action{};
   action.sa_handler = note;
   action.sa_flags = SA_RESTART;

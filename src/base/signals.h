@@ -1,12 +1,12 @@
-// Turns signals into a flag and a doorbell, so that programs act on them in their own loop.
+// Turns signals into a flag and a notifier, so that programs act on them in their own loop.
 #pragma once
 
-#include "base/doorbell.h"
+#include "base/notifier.h"
 
 namespace nimbus::signals {
 
-// Catches SIGINT, SIGTERM, SIGHUP and SIGCHLD from now on, and returns the bell that they ring.
-const Doorbell& catch_all();
+// Catches SIGINT, SIGTERM, SIGHUP and SIGCHLD from now on, and returns the notifier that they wake.
+const Notifier& catch_all();
 
 bool stop_requested();
 

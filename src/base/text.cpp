@@ -4,8 +4,8 @@
 
 namespace nimbus {
 
-std::string excerpt(std::string_view text, size_t most_bytes) {
-  return Json::parse(serialise(one_line(trim(text).substr(0, most_bytes)))).get<std::string>();
+std::string excerpt(std::string_view text, size_t max_bytes) {
+  return Json::parse(serialise(one_line(trim(text).substr(0, max_bytes)))).get<std::string>();
 }
 
 }  // namespace nimbus

@@ -68,7 +68,7 @@ inline std::string one_line(std::string_view text) {
 
 // The start of someone else's text, as one line of valid UTF-8, so that it reads back from an API
 // server as it was written.
-std::string excerpt(std::string_view text, size_t most_bytes);
+std::string excerpt(std::string_view text, size_t max_bytes);
 
 // Whether `text` is not empty and holds only ASCII letters, digits and the `extra` characters.
 inline bool is_word(std::string_view text, std::string_view extra) {

@@ -41,8 +41,8 @@ std::optional<WallTime> parse_timestamp(const std::string& text) {
   return time;
 }
 
-bool eventually(const std::function<bool()>& condition, Duration patience, Duration step) {
-  const Instant deadline = Clock::now() + patience;
+bool eventually(const std::function<bool()>& condition, Duration timeout, Duration step) {
+  const Instant deadline = Clock::now() + timeout;
   while (!condition()) {
     if (Clock::now() >= deadline) return false;
     std::this_thread::sleep_for(step);

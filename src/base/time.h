@@ -28,8 +28,8 @@ std::string micro_timestamp(WallTime time);
 // Nothing for a time before 1970 or after `latest_time`.
 std::optional<WallTime> parse_timestamp(const std::string& text);
 
-// Polls until `condition` holds; false if `patience` runs out first.
-bool eventually(const std::function<bool()>& condition, Duration patience, Duration step = 50ms);
+// Polls until `condition` holds; false if `timeout` runs out first.
+bool eventually(const std::function<bool()>& condition, Duration timeout, Duration step = 50ms);
 
 // Doubling delays, jittered so that a fleet does not retry in step.
 class Backoff {

@@ -33,7 +33,7 @@ int connect_to(const Fd& socket, const std::string& path) {
 }
 
 // One byte, and room for a descriptor beside it.
-struct Parcel {
+struct FdMessage {
   char byte = 0;
   iovec data{&byte, 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
@@ -45,9 +45,9 @@ struct Parcel {
 
 }  // namespace
 
-Fd connect_unix(const std::string& path, Duration patience) {
+Fd connect_unix(const std::string& path, Duration timeout) {
   Fd socket = stream_socket(0);
-  const timeval limit{.tv_sec = patience / 1s, .tv_usec = patience % 1s / 1us};
+  const timeval limit{.tv_sec = timeout / 1s, .tv_usec = timeout % 1s / 1us};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
     setsockopt(socket.get(), SOL_SOCKET, option, &limit, sizeof limit);
   checked(connect_to(socket, path), "connect to {}", path);
@@ -70,20 +70,20 @@ Fd listen_unix(const std::string& path) {
 }
 
 void send_descriptor(const Fd& socket, const Fd& descriptor) {
-  Parcel parcel;
+  FdMessage fd_message;
   const int number = descriptor.get();
-  cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
+  cmsghdr* header = CMSG_FIRSTHDR(&fd_message.message);
   header->cmsg_len = CMSG_LEN(sizeof number);
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(header), &number, sizeof number);
-  sendmsg(socket.get(), &parcel.message, MSG_NOSIGNAL);  // A caller that has gone calls again.
+  sendmsg(socket.get(), &fd_message.message, MSG_NOSIGNAL);  // A caller that has gone calls again.
 }
 
 Fd receive_descriptor(const Fd& socket) {
-  Parcel parcel;
-  checked(recvmsg(socket.get(), &parcel.message, MSG_CMSG_CLOEXEC), "receive a descriptor");
-  const cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
+  FdMessage fd_message;
+  checked(recvmsg(socket.get(), &fd_message.message, MSG_CMSG_CLOEXEC), "receive a descriptor");
+  const cmsghdr* header = CMSG_FIRSTHDR(&fd_message.message);
   if (header == nullptr || header->cmsg_type != SCM_RIGHTS) fail("no descriptor was sent");
   int number = -1;
   std::memcpy(&number, CMSG_DATA(header), sizeof number);
@@ -106,8 +106,8 @@ std::string receive_until(const Fd& socket, std::string_view terminator, std::st
   return reply;
 }
 
-std::string call_unix(const std::string& path, const std::string& request, Duration patience) {
-  const Fd socket = connect_unix(path, patience);
+std::string call_unix(const std::string& path, const std::string& request, Duration timeout) {
+  const Fd socket = connect_unix(path, timeout);
   write_all(socket.get(), request + "\n", path);
   return receive_until(socket, "\n", path);
 }

@@ -14,8 +14,8 @@
 
 namespace nimbus {
 
-// Reads and writes on the result give up after `patience`.
-Fd connect_unix(const std::string& path, Duration patience);
+// Reads and writes on the result give up after `timeout`.
+Fd connect_unix(const std::string& path, Duration timeout);
 
 // For this user alone. It does not block.
 Fd listen_unix(const std::string& path);
@@ -26,7 +26,7 @@ Fd receive_descriptor(const Fd& socket);
 // Reads until what has come ends with `terminator`, which is left out of the result.
 std::string receive_until(const Fd& socket, std::string_view terminator, std::string_view peer);
 
-std::string call_unix(const std::string& path, const std::string& request, Duration patience);
+std::string call_unix(const std::string& path, const std::string& request, Duration timeout);
 
 // Serves such calls to the socket's owner, from the caller's poll loop; it never blocks.
 class LineServer {

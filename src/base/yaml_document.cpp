@@ -14,14 +14,14 @@ namespace {
 using YAML::anchor_t;
 using YAML::Mark;
 
-constexpr size_t most_values = 4'000'000;
+constexpr size_t max_values = 4'000'000;
 constexpr size_t deepest_nesting = 32;
 // Aliases let a small file expand without end. This is in bytes of memory, roughly.
-constexpr size_t most_repeated = size_t{16} << 20;
+constexpr size_t max_repeated = size_t{16} << 20;
 
 [[noreturn]] void refuse_shape(const Mark& mark) {
   throw YAML::Exception(
-      mark, fmt::format("the limit is {} values, nested {} deep", most_values, deepest_nesting));
+      mark, fmt::format("the limit is {} values, nested {} deep", max_values, deepest_nesting));
 }
 
 // The parser takes in all of a bracketed value before it tells of any. This count is rough, since
@@ -35,7 +35,7 @@ void check_brackets(std::string_view text) {
     if (letter == '[' || letter == '{') ++depth;
     if ((letter == ']' || letter == '}') && depth > 0) --depth;
     if (letter == '[' || letter == '{' || letter == ',') ++values;
-    if (depth > 100 * deepest_nesting || values > most_values) refuse_shape(mark);
+    if (depth > 100 * deepest_nesting || values > max_values) refuse_shape(mark);
   }
 }
 
@@ -115,9 +115,9 @@ class Builder final : public YAML::EventHandler {
   }
 
   Value repeat(const Value& value, const Mark& mark) {
-    if ((repeated_ += value.size) > most_repeated)
+    if ((repeated_ += value.size) > max_repeated)
       throw YAML::Exception(
-          mark, fmt::format("aliases repeat more than the limit of {} MiB", most_repeated >> 20));
+          mark, fmt::format("aliases repeat more than the limit of {} MiB", max_repeated >> 20));
     return value;
   }
 
@@ -130,7 +130,7 @@ class Builder final : public YAML::EventHandler {
   }
 
   void begin_value(const Mark& mark, size_t height) {
-    if (++values_ > most_values || open_.size() + height > deepest_nesting) refuse_shape(mark);
+    if (++values_ > max_values || open_.size() + height > deepest_nesting) refuse_shape(mark);
     if (open_.empty() && !root_.is_null())
       throw YAML::Exception(mark, "a second document starts; keep only one");
     if (!open_.empty() && open_.back().value.json.is_array())

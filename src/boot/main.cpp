@@ -65,7 +65,7 @@ class TftpSocket {
 int run(const Settings& settings) {
   const config::Platform platform =
       config::parse_file(settings.config, read_file(settings.config)).platform;
-  const Doorbell& bell = signals::catch_all();
+  const Notifier& notifier = signals::catch_all();
   const Fd listener = listen_unix(platform.boot_socket);
   const Fd device = enter_own_network();
   become_user(settings.user);
@@ -79,10 +79,10 @@ int run(const Settings& settings) {
   Fd dataplane;  // Kept open, so that it can tell when we end.
   log::info("serving {}", settings.places.directory);
   while (!signals::stop_requested()) {
-    std::array watched{pollfd{bell.fd(), POLLIN}, pollfd{listener.get(), POLLIN},
+    std::array watched{pollfd{notifier.fd(), POLLIN}, pollfd{listener.get(), POLLIN},
                        pollfd{tftp.fd(), POLLIN}};
     poll(watched.data(), watched.size(), 500);
-    bell.clear();
+    notifier.clear();
     tftp.advance(Clock::now());
     if (Fd caller{accept(listener.get(), nullptr, nullptr)}) {
       send_descriptor(caller, device);

@@ -7,8 +7,8 @@ enum Opcode : uint16_t { read_request = 1, write_request, data, ack, refusal, op
 enum Cause : uint16_t { not_found = 1, access_violation, illegal_operation = 4 };
 
 constexpr size_t largest_block = 1228;  // Fits the smallest MTU, over IPv6 too.
-constexpr Duration patience = 1s;
-constexpr int most_repeats = 5;
+constexpr Duration timeout = 1s;
+constexpr int max_repeats = 5;
 
 Writer& add_word(Writer& out, std::string_view word) {
   return out.bytes(Bytes(word.begin(), word.end())).u8(0);
@@ -71,9 +71,9 @@ Bytes Tftp::answer(const IpAndPort& client, ByteView request, Instant now) {
 
 std::vector<std::pair<IpAndPort, Bytes>> Tftp::overdue(Instant now) {
   std::vector<std::pair<IpAndPort, Bytes>> again;
-  std::erase_if(transfers_, [](const auto& item) { return item.second.repeats >= most_repeats; });
+  std::erase_if(transfers_, [](const auto& item) { return item.second.repeats >= max_repeats; });
   for (auto& [address, transfer] : transfers_) {
-    if (now < transfer.sent + patience) continue;
+    if (now < transfer.sent + timeout) continue;
     transfer.sent = now;
     ++transfer.repeats;
     again.emplace_back(IpAndPort{address, transfer.port}, transfer.unacknowledged);

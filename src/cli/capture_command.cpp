@@ -85,7 +85,7 @@ class Session {
 };
 
 int capture(const std::string& socket, const CaptureOptions& given) {
-  const Doorbell& bell = signals::catch_all();
+  const Notifier& notifier = signals::catch_all();
   const config::DataplaneClient dataplane(socket);
   const Session session(dataplane, given);
   CaptureFile file(given.path, dataplane.status()["ports"]);
@@ -93,16 +93,16 @@ int capture(const std::string& socket, const CaptureOptions& given) {
 
   const Instant end =
       given.seconds > 0 ? Clock::now() + std::chrono::seconds(given.seconds) : Instant::max();
-  const uint64_t most = given.count > 0 ? static_cast<uint64_t>(given.count) : UINT64_MAX;
+  const uint64_t maximum = given.count > 0 ? static_cast<uint64_t>(given.count) : UINT64_MAX;
   uint64_t written = 0;
   uint64_t missed = 0;
-  for (bool is_last = false; !is_last && written < most;) {
-    bell.wait(20ms);
+  for (bool is_last = false; !is_last && written < maximum;) {
+    notifier.wait(20ms);
     is_last = signals::stop_requested() || Clock::now() >= end;
     const Field taken = session.take();
     missed += taken["missed"].as<uint64_t>();
     for (const Field& frame : taken["frames"].items()) {
-      if (written == most) break;
+      if (written == maximum) break;
       file.add(frame);
       ++written;
     }

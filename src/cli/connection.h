@@ -13,7 +13,7 @@ inline void add_kubeconfig_option(CommandLine& command, std::string& kubeconfig)
 // A request for one of Nimbus's resources fails, saying so, if this is not the management cluster.
 kube::Client connect(const std::string& kubeconfig);
 
-inline std::string own_space(const std::string& kubeconfig) {
+inline std::string own_namespace(const std::string& kubeconfig) {
   return kube::find_credentials(kubeconfig).default_namespace;
 }
 

@@ -13,18 +13,18 @@ void add_dashboard(CommandLine& root) {
   CommandLine command = root.subcommand("dashboard", "Serve a live, read-only page on loopback");
   command.number("--port", port, 0, UINT16_MAX, "Its port; 0 is any that is free");
   add_kubeconfig_option(command, kubeconfig);
-  command.option("-n,--namespace", scope.space, "Only this tenant");
+  command.option("-n,--namespace", scope.namespace_name, "Only this tenant");
   command.action([] {
-    scope.own_space = own_space(kubeconfig);
+    scope.own_namespace = own_namespace(kubeconfig);
     const kube::Client client = connect(kubeconfig);
     inspect::status(client, scope);  // Credentials that do not work are refused here.
-    const Doorbell& bell = signals::catch_all();
+    const Notifier& notifier = signals::catch_all();
     const http::Server server(
         {.address = {loopback, static_cast<uint16_t>(port)}, .threads = 8, .largest_body = 4096},
         [&](const http::Call& call) { return dashboard::answer(call, client, scope); });
     fmt::print("The dashboard is at http://127.0.0.1:{}/\n", server.port());
     std::fflush(stdout);
-    while (!signals::stop_requested()) bell.wait(1min);
+    while (!signals::stop_requested()) notifier.wait(1min);
     return 0;
   });
 }

@@ -110,7 +110,7 @@ struct DataplaneOptions {
   std::string socket = config::default_control_socket;
   std::string output;
   std::string port;
-  int most_flows = 10'000;
+  int max_flows = 10'000;
 };
 
 Field call(const DataplaneOptions& given, const std::string& name, Json request = Json::object()) {
@@ -120,17 +120,17 @@ Field call(const DataplaneOptions& given, const std::string& name, Json request 
 }
 
 Field gather_flows(const DataplaneOptions& given, const std::string& name) {
-  const auto most = static_cast<size_t>(given.most_flows);
+  const auto maximum = static_cast<size_t>(given.max_flows);
   Json flows = Json::array();
-  for (std::optional<uint64_t> cursor = 0; cursor && flows.size() <= most;) {
+  for (std::optional<uint64_t> cursor = 0; cursor && flows.size() <= maximum;) {
     const Field page = call(given, name, {{"cursor", cursor}});
     for (const Field& flow : page["flows"].items()) flows.push_back(flow.json());
     cursor = page["cursor"].maybe<uint64_t>();
   }
-  const bool is_cut = flows.size() > most;
+  const bool is_cut = flows.size() > maximum;
   if (is_cut) {
-    flows.erase(flows.begin() + given.most_flows, flows.end());
-    fmt::print(stderr, "nimbus: showing the first {} flows; raise --limit for more\n", most);
+    flows.erase(flows.begin() + given.max_flows, flows.end());
+    fmt::print(stderr, "nimbus: showing the first {} flows; raise --limit for more\n", maximum);
   }
   return Field::owning({{"flows", std::move(flows)}, {"truncated", is_cut}});
 }
@@ -170,7 +170,7 @@ void add_dataplane(CommandLine& root) {
   add("routes", "Show each VPC's routes, and the paths to other VTEPs", ask, describe_routes);
   add("flows", "Show the connections that it is tracking", gather_flows, describe_flows)
       .option("--port", given.port, "Only this host port's")
-      .number("--limit", given.most_flows, 1, 1 << 24, "The most to show");
+      .number("--limit", given.max_flows, 1, 1 << 24, "The most to show");
   add("rules", "Show each port's firewall rules, with their hits", ask, describe_rules)
       .option("--port", given.port, "Only this host port's");
   add("drops", "Show what it has dropped, by port and reason", gather_drops, describe_drops);

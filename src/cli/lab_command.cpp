@@ -1,8 +1,8 @@
 // `nimbus lab`.
 #include "base/root.h"
 #include "cli/commands.h"
+#include "lab/catalogue.h"
 #include "lab/control_plane.h"
-#include "lab/emulator/catalogue.h"
 #include "lab/lab.h"
 #include "lab/place.h"
 
@@ -30,8 +30,8 @@ CommandLine::Action as_root(Action action) {
 
 void add_life_cycle(CommandLine& lab, LabOptions& given) {
   lab.subcommand("up", "Start the lab, and wait until its Machines are Ready")
-      .number("--machines", given.size.machines, 1, lab::most_machines, "How many Machines")
-      .number("--vms", given.size.vms, 0, lab::most_machines,
+      .number("--machines", given.size.machines, 1, lab::max_machines, "How many Machines")
+      .number("--vms", given.size.vms, 0, lab::max_machines,
               "How many of them are QEMU computers, which take minutes to boot")
       .flag("--bare", given.size.is_bare,
             "Declare nothing and start no other cluster, as before a first Zone")

@@ -12,7 +12,7 @@ namespace {
 struct RebootOptions {
   std::string node;
   std::string kubeconfig;
-  std::string space;
+  std::string namespace_name;
   bool immediate = false;
   bool reconfigure = false;
   bool skips_tests = false;
@@ -75,7 +75,7 @@ void add_reboot(CommandLine& root) {
   command.flag("--skip-tests", given.skips_tests,
                "With --reconfigure: restart only the host, and run no test");
   command.flag("--cancel", given.cancel, "Call off what is pending");
-  command.option("-n,--namespace", given.space, "Ignored, as a Node is in none");
+  command.option("-n,--namespace", given.namespace_name, "Ignored, as a Node is in none");
   add_kubeconfig_option(command, given.kubeconfig);
   command.action([] { return reboot_node(given); });
 }

@@ -68,14 +68,14 @@ class Rollout {
 
 // The status of a rollout changes often, and each change makes a write based on it stale.
 void edit(const RolloutOptions& given, void (Rollout::*verb)()) {
-  constexpr int most_tries = 10;
+  constexpr int max_tries = 10;
   for (int tries = 1;; ++tries) {
     try {
       Rollout rollout(given);
       (rollout.*verb)();
       return rollout.store();
     } catch (const kube::ApiError& refusal) {
-      if (refusal.status != kube::ApiError::conflict || tries == most_tries) throw;
+      if (refusal.status != kube::ApiError::conflict || tries == max_tries) throw;
     }
   }
 }

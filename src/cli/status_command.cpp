@@ -71,10 +71,10 @@ void add_status(CommandLine& root) {
   command.option("MACHINE", scope.machine,
                  "Only this Machine, with its checks and recent transitions");
   add_kubeconfig_option(command, kubeconfig);
-  command.option("-n,--namespace", scope.space, "Only this tenant");
+  command.option("-n,--namespace", scope.namespace_name, "Only this tenant");
   add_output_option(command, output);
   command.action([] {
-    scope.own_space = own_space(kubeconfig);
+    scope.own_namespace = own_namespace(kubeconfig);
     const auto sections = inspect::status(connect(kubeconfig), scope);
     fmt::print("{}", output == "json" ? serialise(to_json(sections)) + "\n"
                                       : tables_of(sections, !scope.machine.empty()));

@@ -18,7 +18,7 @@ struct TraceOptions {
   int udp = 0;
   int source_port = 0;
   std::string kubeconfig;
-  std::string space;
+  std::string namespace_name;
   std::string output;
 };
 
@@ -62,16 +62,18 @@ void add_trace(CommandLine& root) {
   command.flag("--inbound", given.from_internet,
                "It comes from the Internet, to the attachment's public address");
   add_kubeconfig_option(command, given.kubeconfig);
-  command.option("-n,--namespace", given.space,
+  command.option("-n,--namespace", given.namespace_name,
                  "The attachment's tenant; the kubeconfig's by default");
   add_output_option(command, given.output);
   command.action([] {
     api::Trace::Spec spec = packet_of(given);
     const kube::Client client = connect(given.kubeconfig);
     const kube::Name sender = inspect::find_sender(
-        client, {.space = given.space, .own_space = own_space(given.kubeconfig)}, spec);
+        client,
+        {.namespace_name = given.namespace_name, .own_namespace = own_namespace(given.kubeconfig)},
+        spec);
     spec.attachment = sender.name;
-    const Json report = inspect::trace(client, sender.space, spec).to_json();
+    const Json report = inspect::trace(client, sender.namespace_name, spec).to_json();
     fmt::print("{}", given.output == "json" ? serialise(report) + "\n" : describe(Field(report)));
     return 0;
   });

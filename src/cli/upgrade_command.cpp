@@ -40,9 +40,9 @@ class UpgradeRollout {
   }
 
   // The first goes alone, and after a failure no other begins.
-  bool run(size_t most_at_once) {
+  bool run(size_t max_at_once) {
     while (!begun_.empty() || (!waiting_.empty() && !has_failed_)) {
-      while (!has_failed_ && !waiting_.empty() && begun_.size() < (has_passed_ ? most_at_once : 1))
+      while (!has_failed_ && !waiting_.empty() && begun_.size() < (has_passed_ ? max_at_once : 1))
         begin_next();
       std::this_thread::sleep_for(100ms);
       std::erase_if(begun_, [&](const auto& item) { return is_over(item.first, item.second); });
@@ -87,17 +87,17 @@ void add_upgrade(CommandLine& root) {
   static std::vector<std::string> dpus;
   static std::string kubeconfig;
   static bool all = false;
-  static int most_at_once = 1;
+  static int max_at_once = 1;
   CommandLine command = root.subcommand(
       "upgrade", "Replace DPUs' running data planes with the installed ones, under traffic");
   command.option("DPU", dpus, "Their names");
   command.flag("--all", all, "Every DPU that is Ready");
-  command.number("--at-once", most_at_once, 1, 1000, "How many, after the first has passed");
+  command.number("--at-once", max_at_once, 1, 1000, "How many, after the first has passed");
   add_kubeconfig_option(command, kubeconfig);
   command.action([] {
     if (all != dpus.empty()) fail("name some DPUs, or give --all");
     const kube::Client client = connect(kubeconfig);
-    return UpgradeRollout(client, dpus).run(static_cast<size_t>(most_at_once)) ? 0 : 1;
+    return UpgradeRollout(client, dpus).run(static_cast<size_t>(max_at_once)) ? 0 : 1;
   });
 }
 

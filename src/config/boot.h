@@ -30,7 +30,7 @@ struct Client {
   static std::optional<Client> at(const Ip& address) {
     const auto bytes = address.v4().bytes;
     const Client client{PortId(bytes[3] - 1), bytes[2] == 4 ? Family::v4 : Family::v6};
-    const bool fits = index(client.port) < most_ports && Ip(client.address()) == address;
+    const bool fits = index(client.port) < max_ports && Ip(client.address()) == address;
     return fits ? std::optional(client) : std::nullopt;
   }
 };

@@ -10,7 +10,7 @@
 namespace nimbus::config {
 namespace {
 
-static_assert(limits::max_uplinks + limits::max_host_ports <= most_ports);
+static_assert(limits::max_uplinks + limits::max_host_ports <= max_ports);
 
 std::string read_interface_name(const Field& field) {
   const auto name = interface_name(field.text());

@@ -10,7 +10,7 @@
 
 namespace nimbus {
 
-inline constexpr size_t most_ports = 32;  // DPDK's limit.
+inline constexpr size_t max_ports = 32;  // DPDK's limit.
 
 // A port's position in Platform::ports.
 enum class PortId : uint16_t {};

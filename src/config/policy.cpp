@@ -6,9 +6,9 @@
 namespace nimbus::config {
 namespace {
 
-constexpr size_t most_items = 256;  // Peers or ports in a rule, or services.
+constexpr size_t max_items = 256;  // Peers or ports in a rule, or services.
 // A DNS endpoint has a twin for the other protocol, and a Node has its API server too.
-static_assert(2 * limits::max_service_endpoints + 1 <= most_items);
+static_assert(2 * limits::max_service_endpoints + 1 <= max_items);
 
 constexpr std::array<std::string_view, 5> protocol_names{"TCP", "UDP", "SCTP", "ICMP", "Any"};
 constexpr std::array named_protocols{Protocol::tcp, Protocol::udp, Protocol::sctp, Protocol::icmp};
@@ -20,7 +20,7 @@ const char* peers_key(Direction direction) {
 // An empty list would read as "anything", which its author is unlikely to have meant.
 template <class T>
 std::vector<T> read_unless_absent(const Field& field) {
-  std::vector<T> items = field.list<T>(most_items);
+  std::vector<T> items = field.list<T>(max_items);
   if (field && items.empty())
     field.refuse("is empty; list something, or leave it out to match all");
   return items;
@@ -132,7 +132,7 @@ std::vector<Service> read_services(const Field& field) {
     service.rule = read_match(item, Direction::egress);
     return service;
   };
-  return field.each(read_service, most_items);
+  return field.each(read_service, max_items);
 }
 
 Json to_json(const Policy& policy) {

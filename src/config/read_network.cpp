@@ -8,10 +8,10 @@ namespace {
 
 // Their routes fit in one DHCP reply.
 constexpr size_t max_address_space = limits::max_vpc_prefixes + limits::max_public_prefixes;
-constexpr size_t most_members = 65'536;
-constexpr size_t most_nat_holders =
+constexpr size_t max_members = 65'536;
+constexpr size_t max_listed_nat_holders =
     limits::max_host_ports * limits::max_nat_blocks * limits::max_nat_holders;
-constexpr size_t most_static_routes = 200'000;
+constexpr size_t max_static_routes = 200'000;
 
 Mac read_unicast_mac(const Field& field) {
   const auto mac = field.as<Mac>();
@@ -108,8 +108,8 @@ Vpc read_routing(const Field& field) {
   vpc.vni = Vni{field["vni"].in_range(1U, largest_vni)};
   if (field["mtu"]) vpc.mtu = field["mtu"].in_range(limits::min_mtu, limits::max_mtu);
   vpc.prefixes = field["prefixes"].list<Prefix>(max_address_space);
-  vpc.members = field["members"].each(read_member, most_members);
-  vpc.routes = field["routes"].each(read_static_route, most_static_routes);
+  vpc.members = field["members"].each(read_member, max_members);
+  vpc.routes = field["routes"].each(read_static_route, max_static_routes);
   return vpc;
 }
 
@@ -178,7 +178,7 @@ Internet read_internet(const Field& field) {
   Internet internet{.vpc = read_routing(field)};
   internet.vpc.name = "internet";
   if (field["edge"]) internet.vpc.interfaces = {read_edge_link(field["edge"])};
-  internet.nat_holders = field["natHolders"].each(read_nat_holder, most_nat_holders);
+  internet.nat_holders = field["natHolders"].each(read_nat_holder, max_listed_nat_holders);
   return internet;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/command_line.h"
 #include "base/signals.h"
-#include "controller/reconciler.h"
+#include "controller/runtime/reconciler.h"
 #include "metrics/server.h"
 
 namespace nimbus::controller {
@@ -25,9 +25,9 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void post(metrics::Noticeboard& board, metrics::Observation seen, bool leads) {
+void post(metrics::LatestObservation& latest, metrics::Observation seen, bool leads) {
   seen.add("nimbus_controller_leader", "Whether this controller leads.", {}, leads);
-  board.post(std::move(seen));
+  latest.post(std::move(seen));
 }
 
 // A late renewal is waited for until a rival could have taken over. To start again would add lists
@@ -39,15 +39,15 @@ bool still_leads(const kube::Election& election, Duration lease) {
 }
 
 // A new leader, or one that is unsure of a write, starts again from fresh lists.
-void lead(const Workshop& workshop, const kube::Cache<kube::Lease>& leases, const Doorbell& bell,
-          metrics::Noticeboard& board) try {
-  Reconciler reconciler(workshop, leases, bell);
-  for (Instant posted; workshop.is_in_office() && !signals::stop_requested();
-       bell.wait(reconciler.rest())) {
+void lead(const Dependencies& dependencies, const kube::Cache<kube::Lease>& leases,
+          const Notifier& notifier, metrics::LatestObservation& latest) try {
+  Reconciler reconciler(dependencies, leases, notifier);
+  for (Instant posted; dependencies.is_leader() && !signals::stop_requested();
+       notifier.wait(reconciler.rest())) {
     reconciler.reconcile(WallClock::now());
     // Counting every object takes a good share of a pass.
     if (Clock::now() < posted + 500ms) continue;
-    post(board, reconciler.observation(), true);
+    post(latest, reconciler.observation(), true);
     posted = Clock::now();
   }
 } catch (const Failure& problem) {
@@ -66,23 +66,23 @@ int run(const Arguments& given) {
   }
   const std::string this_run = random_word(12);
   Bundles bundles(given.bundle_address);
-  const Doorbell& bell = signals::catch_all();
-  metrics::Noticeboard board;
+  const Notifier& notifier = signals::catch_all();
+  metrics::LatestObservation latest;
   const metrics::Server server(given.metrics_address, metrics::UsualPort::controller,
-                               [&] { return board.read(); });
+                               [&] { return latest.read(); });
   const Duration lease = std::chrono::seconds(given.lease_seconds);
-  const kube::Cache<kube::Lease> leases(client, nullptr, {.space = api::system_namespace});
+  const kube::Cache<kube::Lease> leases(client, nullptr, {.namespace_name = api::system_namespace});
   const kube::Election election(client, leader_lease(), lease);
   while (!signals::stop_requested()) {
-    const auto is_in_office = [&, term = election.term()] {
+    const auto is_leader = [&, term = election.term()] {
       return still_leads(election, lease) && election.term() == term;
     };
-    if (is_in_office()) {
-      const kube::Client management(kube::guarded(transport, is_in_office), "nimbus-controller");
-      lead({management, for_operators, bundles, given.cache_directory, this_run, is_in_office},
-           leases, bell, board);
+    if (is_leader()) {
+      const kube::Client management(kube::guarded(transport, is_leader), "nimbus-controller");
+      lead({management, for_operators, bundles, given.cache_directory, this_run, is_leader}, leases,
+           notifier, latest);
     }
-    post(board, {}, false);
+    post(latest, {}, false);
     std::this_thread::sleep_for(100ms);
   }
   return 0;

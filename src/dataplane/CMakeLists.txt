@@ -6,16 +6,16 @@ set_source_files_properties(
 # Everything that decides a packet's fate. It needs no DPDK, no ports and no root.
 add_library(nimbus_forwarding
   gateway/boot.cpp gateway/dhcp4.cpp gateway/dhcp6.cpp gateway/discovery.cpp gateway/gateway.cpp
-  gateway/icmp.cpp gateway/neighbours.cpp
-  esp/associations.cpp esp/crypto.cpp esp/epoch_exchange.cpp esp/gcm_ipsec_mb.cpp
+  gateway/epoch_exchange.cpp gateway/icmp.cpp gateway/neighbours.cpp
+  esp/associations.cpp esp/crypto.cpp esp/gcm_ipsec_mb.cpp
   esp/gcm_openssl.cpp esp/key_file.cpp esp/keyring.cpp esp/replay_store.cpp
-  flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp flows/fragments.cpp
+  flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp
   flows/nat_ports.cpp flows/tcp_state.cpp
   stages/balance.cpp stages/dissect.cpp stages/esp.cpp stages/pipeline.cpp stages/track.cpp
-  stages/translate.cpp
+  stages/fragments.cpp stages/translate.cpp
   tables/classifier.cpp tables/firewall.cpp tables/public_table.cpp tables/router.cpp
   tables/route_book.cpp
-  control/flow_reports.cpp control/narrator.cpp control/saved_state.cpp control/trace.cpp)
+  control/flow_reports.cpp control/trace_formatter.cpp control/saved_state.cpp control/trace.cpp)
 target_link_libraries(nimbus_forwarding PUBLIC nimbus_config nimbus_evpn PRIVATE OpenSSL::Crypto)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   find_library(IPSEC_MB IPSec_MB REQUIRED)  # DPDK's own package brings it.
@@ -23,12 +23,12 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 add_executable(nimbus-dataplane
-  main.cpp
+  control/main.cpp
   control/bgp_connection.cpp control/boot_link.cpp control/capture.cpp control/dataplane.cpp
   control/kernel_underlay.cpp control/observe.cpp control/reports.cpp control/upgrading.cpp
   ports/af_packet.cpp ports/engine.cpp ports/host_links.cpp ports/kernel_interface.cpp
   ports/tap.cpp ports/worker.cpp
-  upgrade/handover.cpp upgrade/lifeline.cpp upgrade/predecessor.cpp upgrade/successor.cpp)
+  upgrade/handover.cpp upgrade/signal_pipe.cpp upgrade/predecessor.cpp upgrade/successor.cpp)
 target_link_libraries(nimbus-dataplane
   PRIVATE nimbus_forwarding nimbus_ethdev nimbus_metrics PkgConfig::MNL PkgConfig::NFTABLES)
 # With libc's allocator, reading a large config takes half as long again.

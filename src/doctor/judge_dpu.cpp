@@ -21,11 +21,11 @@ Finding judge_config(const std::string& path, const config::File& file) {
 }
 
 unsigned uplink_mtu_for(const config::Network& network) {
-  size_t most = 0;
+  size_t maximum = 0;
   for (const config::Vpc* vpc : network.routed())
-    most = std::max(most, vpc->mtu + sizeof(TunnelHeaders) +
-                              (vpc->encryption.is_on() ? config::esp_overhead : 0));
-  return static_cast<unsigned>(most);
+    maximum = std::max(maximum, vpc->mtu + sizeof(TunnelHeaders) +
+                                    (vpc->encryption.is_on() ? config::esp_overhead : 0));
+  return static_cast<unsigned>(maximum);
 }
 
 Finding judge_cpus(const std::vector<unsigned>& wanted, unsigned cpus) {

@@ -10,7 +10,7 @@ Finding judge_memory(const LabFacts& facts) {
   if (facts.lab_is_up) return {"memory", "a lab is up already"};
   const long free = facts.available_mebibytes;
   int machines = 0;
-  while (machines < lab::most_machines && lab::Size{machines + 1}.mebibytes() <= free) ++machines;
+  while (machines < lab::max_machines && lab::Size{machines + 1}.mebibytes() <= free) ++machines;
   if (machines >= lab::usual_machines)
     return {"memory", fmt::format("{} MiB are free, enough for {} Machines", free, machines)};
   return {"memory",

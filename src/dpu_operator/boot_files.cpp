@@ -32,8 +32,8 @@ bool was_touched_within(const std::string& path, Duration duration) {
 }  // namespace
 
 BootFiles::BootFiles(const kube::Client& client, std::string dpu, Places places,
-                     const Doorbell& bell)
-    : client_(client), dpu_(std::move(dpu)), places_(std::move(places)), changed_(bell) {}
+                     const Notifier& notifier)
+    : client_(client), dpu_(std::move(dpu)), places_(std::move(places)), changed_(notifier) {}
 
 void BootFiles::want(const std::optional<api::BootOrder>& order) {
   if (wanted_ && *wanted_ == order) return;
@@ -121,7 +121,7 @@ void BootFiles::keep_trying(const api::BootOrder& order, const std::stop_token& 
       const std::scoped_lock lock(mutex_);
       state_ = std::move(state);
     }
-    changed_.ring();
+    changed_.notify();
     if (!done) kube::pause(stop, backoff.next());
   }
 }

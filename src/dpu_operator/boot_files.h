@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "api/dpu.h"
-#include "base/doorbell.h"
+#include "base/notifier.h"
 #include "kube/client.h"
 
 namespace nimbus::dpu_operator {
@@ -18,7 +18,7 @@ class BootFiles {
     std::string cache;
   };
 
-  BootFiles(const kube::Client& client, std::string dpu, Places places, const Doorbell& bell);
+  BootFiles(const kube::Client& client, std::string dpu, Places places, const Notifier& notifier);
 
   // What was served before is gone when this returns.
   void want(const std::optional<api::BootOrder>& order);
@@ -35,7 +35,7 @@ class BootFiles {
   const kube::Client& client_;
   std::string dpu_;
   Places places_;
-  const Doorbell& changed_;
+  const Notifier& changed_;
   std::optional<std::optional<api::BootOrder>> wanted_;  // Nothing until it is first told.
   std::optional<uint64_t> earlier_dhcp_replies_;
   bool has_had_dhcp_ = false;

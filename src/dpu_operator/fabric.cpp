@@ -44,14 +44,14 @@ void prepare_kernel(const std::optional<FabricIdentity>& identity, bool identity
 
 }  // namespace
 
-Fabric::Fabric(std::vector<std::string> uplinks, const Doorbell& bell)
+Fabric::Fabric(std::vector<std::string> uplinks, const Notifier& notifier)
     : uplinks_(std::move(uplinks)),
-      changed_(bell),
+      changed_(notifier),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void Fabric::want(const std::optional<FabricIdentity>& identity) {
   const std::scoped_lock lock(mutex_);
-  if (std::exchange(wish_, Wish{identity}) != wish_) wake_.ring();
+  if (std::exchange(desired_, Desired{identity}) != desired_) wake_.notify();
 }
 
 FabricState Fabric::state() const {
@@ -60,38 +60,38 @@ FabricState Fabric::state() const {
 }
 
 void Fabric::run(const std::stop_token& stop) {
-  const std::stop_callback wake_to_stop(stop, [this] { wake_.ring(); });
+  const std::stop_callback wake_to_stop(stop, [this] { wake_.notify(); });
   for (; !stop.stop_requested(); wake_.wait(1s)) {
     std::unique_lock lock(mutex_);
-    const std::optional<Wish> wish = wish_;
+    const std::optional<Desired> desired = desired_;
     lock.unlock();
-    if (!wish) continue;
+    if (!desired) continue;
     FabricState found;
     try {
-      found = converge(*wish, Clock::now());
+      found = converge(*desired, Clock::now());
     } catch (const Failure& problem) {
       found = {.problem = fmt::format("FRR: {}", problem.what())};
     }
     lock.lock();
-    if (std::exchange(state_, found) != found) changed_.ring();
+    if (std::exchange(state_, found) != found) changed_.notify();
   }
 }
 
-FabricState Fabric::converge(const Wish& wish, Instant now) {
-  if (applied_ != wish || now >= next_kernel_check_) {
-    prepare_kernel(wish.identity, applied_ != wish);
+FabricState Fabric::converge(const Desired& desired, Instant now) {
+  if (applied_ != desired || now >= next_kernel_check_) {
+    prepare_kernel(desired.identity, applied_ != desired);
     next_kernel_check_ = now + 10s;
   }
-  if (running_config() != running_config_ || applied_ != wish) {
-    log::info("{}", applied_ == wish ? "FRR has drifted; reloading it" : "configuring FRR");
-    replace_file(config_path, frr_config(wish.identity, uplinks_));
+  if (running_config() != running_config_ || applied_ != desired) {
+    log::info("{}", applied_ == desired ? "FRR has drifted; reloading it" : "configuring FRR");
+    replace_file(config_path, frr_config(desired.identity, uplinks_));
     run_checked({reload_tool, "--reload", "--stdout", "--log-level", "warning", config_path});
     running_config_ = running_config();
-    applied_ = wish;
+    applied_ = desired;
   }
 
-  FabricState found{.checked = true, .identity = wish.identity};
-  if (!wish.identity) return found;
+  FabricState found{.checked = true, .identity = desired.identity};
+  if (!desired.identity) return found;
   const Field summary = Field::parse_json(ask("bgpd", "show bgp ipv4 unicast summary json"));
   for (const std::string& uplink : uplinks_)
     found.uplinks[uplink] = summary["peers"][uplink]["state"].text_or_empty() == "Established";

@@ -5,38 +5,38 @@
 #include <mutex>
 #include <thread>
 
-#include "base/doorbell.h"
+#include "base/notifier.h"
 #include "dpu_operator/plan.h"
 
 namespace nimbus::dpu_operator {
 
 class Fabric {
  public:
-  // Rings `bell` when the state changes. It touches nothing until it is told what is wanted.
-  Fabric(std::vector<std::string> uplinks, const Doorbell& bell);
+  // Wakes `notifier` when the state changes. It touches nothing until it is told what is wanted.
+  Fabric(std::vector<std::string> uplinks, const Notifier& notifier);
 
   void want(const std::optional<FabricIdentity>& identity);
   FabricState state() const;
 
  private:
-  struct Wish {
+  struct Desired {
     std::optional<FabricIdentity> identity;
 
-    bool operator==(const Wish&) const = default;
+    bool operator==(const Desired&) const = default;
   };
 
   void run(const std::stop_token& stop);
-  FabricState converge(const Wish& wish, Instant now);
+  FabricState converge(const Desired& desired, Instant now);
 
   std::vector<std::string> uplinks_;
-  const Doorbell& changed_;
-  Doorbell wake_;
+  const Notifier& changed_;
+  Notifier wake_;
 
   mutable std::mutex mutex_;
-  std::optional<Wish> wish_;
+  std::optional<Desired> desired_;
   FabricState state_;
 
-  std::optional<Wish> applied_;
+  std::optional<Desired> applied_;
   std::string running_config_;  // As FRR printed it just after our last reload.
   Instant next_kernel_check_;
   std::jthread thread_;

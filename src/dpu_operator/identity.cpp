@@ -74,7 +74,7 @@ bool Identity::request() {
 }
 
 void Identity::run(const std::stop_token& stop) {
-  const std::stop_callback wake_to_stop(stop, [this] { renewal_asked_.ring(); });
+  const std::stop_callback wake_to_stop(stop, [this] { renewal_asked_.notify(); });
   Backoff backoff(100ms, 1min);
   for (bool asked = false; !stop.stop_requested();) {
     try {

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "base/doorbell.h"
+#include "base/notifier.h"
 #include "kube/client.h"
 
 namespace nimbus::dpu_operator {
@@ -19,7 +19,7 @@ class Identity {
   bool exists() const;
   // They follow each renewal.
   kube::Credentials credentials() const;
-  void renew_now() { renewal_asked_.ring(); }
+  void renew_now() { renewal_asked_.notify(); }
 
  private:
   void run(const std::stop_token& stop);
@@ -33,7 +33,7 @@ class Identity {
   std::string user_path_;
   std::string identity_path_;
   std::string next_key_path_;
-  Doorbell renewal_asked_;
+  Notifier renewal_asked_;
   std::jthread thread_;
 };
 

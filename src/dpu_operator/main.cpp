@@ -26,27 +26,27 @@ int run(Arguments& given) {
   settings.flap_window = std::chrono::seconds(given.flap_seconds);
   if (settings.dpu.empty() == given.identity_directory.empty())
     fail("give either --identity, or --dpu with credentials of its own");
-  const Doorbell& bell = signals::catch_all();
+  const Notifier& notifier = signals::catch_all();
 
   std::optional<Identity> identity;
   if (!given.identity_directory.empty()) {
     identity.emplace(given.identity_directory);
     settings.dpu = identity->dpu();
     settings.enrolment = identity->enrolment();
-    while (!identity->exists() && !signals::stop_requested()) bell.wait(200ms);
+    while (!identity->exists() && !signals::stop_requested()) notifier.wait(200ms);
   }
   const kube::Client client(
       kube::https_transport(identity ? identity->credentials()
                                      : kube::find_credentials(given.kubeconfig)),
       "nimbus-operator");
-  metrics::Noticeboard board;
+  metrics::LatestObservation latest;
   const metrics::Server server(given.metrics_address, metrics::UsualPort::dpu_operator,
-                               [&] { return board.read(); });
-  Operator agent(client, settings, bell);
-  for (; !signals::stop_requested(); bell.wait(1s)) {
+                               [&] { return latest.read(); });
+  Operator agent(client, settings, notifier);
+  for (; !signals::stop_requested(); notifier.wait(1s)) {
     if (signals::take_reload_request() && identity) identity->renew_now();
     agent.reconcile(Clock::now());
-    board.post(agent.observation());
+    latest.post(agent.observation());
   }
   return 0;
 }

@@ -3,34 +3,34 @@
 namespace nimbus::dpu_operator {
 
 ManagementLink::ManagementLink(const kube::Client& client, const std::string& dpu,
-                               Duration heartbeat_lifetime, const Doorbell& bell)
+                               Duration heartbeat_lifetime, const Notifier& notifier)
     : client_(client),
-      bell_(bell),
+      notifier_(notifier),
       dpu_(dpu),
-      own_(client, &bell, {.name = dpu}),
+      own_(client, &notifier, {.name = dpu}),
       heartbeat_(client, {api::heartbeat_namespace, dpu}, heartbeat_lifetime) {}
 
-std::optional<Briefing> ManagementLink::read() {
-  const auto snapshot = own_.snapshot();
-  const api::Dpu* dpu = snapshot.find(dpu_);
+std::optional<ManagementSnapshot> ManagementLink::read() {
+  const auto own = own_.snapshot();
+  const api::Dpu* dpu = own.find(dpu_);
   if (dpu == nullptr) return std::nullopt;
-  Briefing briefing{*dpu};
-  briefing.groups = watch_groups(*dpu, briefing.unreadable);
+  ManagementSnapshot snapshot{*dpu};
+  snapshot.groups = watch_groups(*dpu, snapshot.unreadable);
   if (const auto& error = dpu->meta.read_error; error && !error->is_only_in_status)
-    briefing.unreadable = "its DPU object cannot be read: " + error->message;
+    snapshot.unreadable = "its DPU object cannot be read: " + error->message;
   const auto is_troubled = [](const auto& item) { return !item.second.trouble().empty(); };
-  briefing.awaits_groups = !briefing.groups && std::ranges::none_of(memberships_, is_troubled);
+  snapshot.awaits_groups = !snapshot.groups && std::ranges::none_of(memberships_, is_troubled);
 
   // What a new list says is not acted on until a heartbeat has shown whether it is from a backup.
-  const bool is_in_touch = own_.trouble().empty();
+  const bool is_connected = own_.trouble().empty();
   may_be_restored_ |= own_.take_relisting();
   for (auto& [name, cache] : memberships_) may_be_restored_ |= cache.take_relisting();
-  if (may_be_restored_ && is_in_touch) may_be_restored_ = !heartbeat_.renew();
-  briefing.is_current = is_in_touch && !may_be_restored_;
-  briefing.has_had_setback = heartbeat_.take_setback();
-  briefing.has_had_setback |= own_.take_setback();
-  for (auto& [name, cache] : memberships_) briefing.has_had_setback |= cache.take_setback();
-  return briefing;
+  if (may_be_restored_ && is_connected) may_be_restored_ = !heartbeat_.renew();
+  snapshot.is_current = is_connected && !may_be_restored_;
+  snapshot.has_seen_rollback = heartbeat_.take_rollback();
+  snapshot.has_seen_rollback |= own_.take_rollback();
+  for (auto& [name, cache] : memberships_) snapshot.has_seen_rollback |= cache.take_rollback();
+  return snapshot;
 }
 
 std::optional<Groups> ManagementLink::watch_groups(const api::Dpu& dpu, std::string& unreadable) {
@@ -43,7 +43,7 @@ std::optional<Groups> ManagementLink::watch_groups(const api::Dpu& dpu, std::str
       const std::string name = api::Membership::name_of(group, shards[i]);
       needed.insert(name);
       const auto& cache =
-          memberships_.try_emplace(name, client_, &bell_, kube::Selection{.name = name})
+          memberships_.try_emplace(name, client_, &notifier_, kube::Selection{.name = name})
               .first->second;
       complete &= cache.synced() && cache.trouble().empty();
       for (const api::Membership& shard : cache.snapshot()) {

@@ -9,7 +9,7 @@ namespace nimbus::dpu_operator {
 
 inline constexpr Duration usual_heartbeat_lifetime = 40s;
 
-struct Briefing {
+struct ManagementSnapshot {
   api::Dpu dpu;
   // Nothing until every shard is known: a member that is only late must not be cut off.
   std::optional<Groups> groups;
@@ -17,18 +17,18 @@ struct Briefing {
   bool awaits_groups = false;
   bool is_current = false;  // Otherwise it is only the last that was heard.
   // Since the last briefing, the cluster was found to have gone back.
-  bool has_had_setback = false;
+  bool has_seen_rollback = false;
   std::string unreadable;  // Why its orders cannot be understood; empty if they can.
 };
 
 class ManagementLink {
  public:
-  // Rings `bell` when there is news.
+  // Wakes `notifier` when there is news.
   ManagementLink(const kube::Client& client, const std::string& dpu, Duration heartbeat_lifetime,
-                 const Doorbell& bell);
+                 const Notifier& notifier);
 
   // Nothing while there is no such DPU.
-  std::optional<Briefing> read();
+  std::optional<ManagementSnapshot> read();
   void note_write(const Field& dpu) { own_.note_write(dpu); }
   // Its heartbeats then carry the generation, so none can vouch for a cluster that has lost that.
   void note_in_force(const std::string& version) {
@@ -39,7 +39,7 @@ class ManagementLink {
   std::optional<Groups> watch_groups(const api::Dpu& dpu, std::string& unreadable);
 
   const kube::Client& client_;
-  const Doorbell& bell_;
+  const Notifier& notifier_;
   std::string dpu_;
   kube::Cache<api::Dpu> own_;
   std::map<std::string, kube::Cache<api::Membership>> memberships_;

@@ -29,29 +29,29 @@ std::map<std::string, std::string> port_vpcs_in(const Field& status) {
 
 }  // namespace
 
-Operator::Operator(const kube::Client& client, const Settings& settings, const Doorbell& bell)
+Operator::Operator(const kube::Client& client, const Settings& settings, const Notifier& notifier)
     : client_(client),
       settings_(settings),
       dataplane_(settings.dataplane_socket),
-      link_(client, settings.dpu, settings.heartbeat_lifetime, bell),
+      link_(client, settings.dpu, settings.heartbeat_lifetime, notifier),
       rule_sets_(client),
-      fabric_(settings.uplinks, bell),
-      boot_files_(client, settings.dpu, settings.boot, bell) {}
+      fabric_(settings.uplinks, notifier),
+      boot_files_(client, settings.dpu, settings.boot, notifier) {}
 
 void Operator::reconcile(Instant now) {
-  const std::optional<Briefing> briefing = link_.read();
-  if (!briefing) return resume_fabric();
-  const api::Dpu& dpu = briefing->dpu;
-  has_had_setback_ |= briefing->has_had_setback;
+  const std::optional<ManagementSnapshot> snapshot = link_.read();
+  if (!snapshot) return resume_fabric();
+  const api::Dpu& dpu = snapshot->dpu;
+  has_seen_rollback_ |= snapshot->has_seen_rollback;
   DataplaneState dataplane = observe_dataplane();
-  dataplane.is_ahead = is_ahead(dpu, dataplane.version, has_had_setback_);
-  if (!dataplane.is_ahead) dataplane.refusal = briefing->unreadable;
-  if (briefing->is_current && briefing->unreadable.empty() &&
+  dataplane.is_ahead = is_ahead(dpu, dataplane.version, has_seen_rollback_);
+  if (!dataplane.is_ahead) dataplane.refusal = snapshot->unreadable;
+  if (snapshot->is_current && snapshot->unreadable.empty() &&
       (!dataplane.is_ahead || dpu.is_told_to_revert()))
-    obey(*briefing, dataplane, now);
+    obey(*snapshot, dataplane, now);
   else
     resume_fabric();
-  has_had_setback_ &= dataplane.is_ahead;
+  has_seen_rollback_ &= dataplane.is_ahead;
   if (dataplane.is_ahead && dataplane.unreachable.empty()) observe_public_addresses(dataplane);
   if (dataplane.unreachable.empty()) link_.note_in_force(dataplane.version);
 
@@ -59,26 +59,26 @@ void Operator::reconcile(Instant now) {
   const FabricState fabric = fabric_.state();
   if (!fabric.checked && fabric.problem.empty() && !dataplane.is_ahead) return;
   status_ = status_for(dpu, dataplane, fabric);
-  if (briefing->is_current && dataplane.unreachable.empty()) status_->roll_call = dpu.recovery;
+  if (snapshot->is_current && dataplane.unreachable.empty()) status_->roll_call = dpu.recovery;
   status_->enrolment = settings_.enrolment;
   status_->boot = boot_files_.report(dataplane.dhcp_replies);
   status_->flapping = flapping_uplinks(dpu, now);
   status_->answers = answer_probes(dpu);
-  if (!briefing->awaits_groups) report(dpu, *status_, now);
+  if (!snapshot->awaits_groups) report(dpu, *status_, now);
 }
 
-void Operator::obey(const Briefing& briefing, DataplaneState& dataplane, Instant now) {
-  const api::Dpu& dpu = briefing.dpu;
+void Operator::obey(const ManagementSnapshot& snapshot, DataplaneState& dataplane, Instant now) {
+  const api::Dpu& dpu = snapshot.dpu;
   fabric_.want(identity_for(dpu));
   // A data plane that does not answer may be ahead, and its host another tenant's.
   if (dataplane.unreachable.empty()) {
     // First, so that a port never joins a VPC with the files of the one before.
     boot_files_.want(dpu.spec.boot);
-    if (const auto wanted = wanted_network(briefing))
+    if (const auto wanted = wanted_network(snapshot))
       converge(*wanted, dataplane, now);
     else
       dataplane.refusal = rule_sets_.unreadable();
-    dataplane.lacks_groups = !briefing.groups;
+    dataplane.lacks_groups = !snapshot.groups;
   }
   upgrade(dpu, dataplane);
   tune(dpu, dataplane);
@@ -112,10 +112,10 @@ metrics::Observation Operator::observation() const {
   return seen;
 }
 
-std::optional<config::Network> Operator::wanted_network(const Briefing& briefing) {
-  auto policies = rule_sets_.fetch_for(briefing.dpu);
-  if (!briefing.groups || !policies) return std::nullopt;
-  return network_for(briefing.dpu, *briefing.groups, std::move(*policies));
+std::optional<config::Network> Operator::wanted_network(const ManagementSnapshot& snapshot) {
+  auto policies = rule_sets_.fetch_for(snapshot.dpu);
+  if (!snapshot.groups || !policies) return std::nullopt;
+  return network_for(snapshot.dpu, *snapshot.groups, std::move(*policies));
 }
 
 // Each is asked once, so that the steps which the controller has read stay as they were.

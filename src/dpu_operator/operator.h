@@ -26,15 +26,15 @@ struct Settings {
 
 class Operator {
  public:
-  Operator(const kube::Client& client, const Settings& settings, const Doorbell& bell);
+  Operator(const kube::Client& client, const Settings& settings, const Notifier& notifier);
 
   void reconcile(Instant now);
   metrics::Observation observation() const;
 
  private:
   void resume_fabric();
-  void obey(const Briefing& briefing, DataplaneState& dataplane, Instant now);
-  std::optional<config::Network> wanted_network(const Briefing& briefing);
+  void obey(const ManagementSnapshot& snapshot, DataplaneState& dataplane, Instant now);
+  std::optional<config::Network> wanted_network(const ManagementSnapshot& snapshot);
   api::Dpu::Probes answer_probes(const api::Dpu& dpu) const;
   DataplaneState observe_dataplane();
   void observe_public_addresses(DataplaneState& dataplane);
@@ -62,7 +62,7 @@ class Operator {
   Instant next_resend_;
   Instant next_full_status_;
   std::string last_report_;
-  bool has_had_setback_ = false;
+  bool has_seen_rollback_ = false;
 };
 
 }  // namespace nimbus::dpu_operator

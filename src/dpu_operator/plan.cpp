@@ -61,14 +61,14 @@ std::optional<config::Upgrade> last_upgrade(const api::Dpu& dpu, const Dataplane
 
 }  // namespace
 
-bool is_ahead(const api::Dpu& dpu, const std::string& version, bool has_had_setback) {
+bool is_ahead(const api::Dpu& dpu, const std::string& version, bool has_seen_rollback) {
   if (generation_in(version, dpu) > dpu.meta.generation) return true;
   // An object that has been made anew is the admin's word that nothing earlier counts.
   if (dpu.status.ready.reason.empty()) return false;
   const bool is_of_a_later_object = dpu.status.applied_generation > 0 &&
                                     std::ranges::count(version, '/') == 2 &&
                                     !version.starts_with(dpu.meta.uid + "/");
-  return dpu.status.ahead || has_had_setback || is_of_a_later_object;
+  return dpu.status.ahead || has_seen_rollback || is_of_a_later_object;
 }
 
 std::vector<api::PublicAddress> public_addresses_in(const Field& status, const Field& routes) {

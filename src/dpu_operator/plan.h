@@ -56,7 +56,7 @@ struct DataplaneState {
 
 // Whether the config in force may be newer than the object, which is then from a backup. To go back
 // could put a tenant's host in the VPC of the one before, so that waits for the controller's word.
-bool is_ahead(const api::Dpu& dpu, const std::string& version, bool has_had_setback);
+bool is_ahead(const api::Dpu& dpu, const std::string& version, bool has_seen_rollback);
 
 // From the data plane's replies to `status` and `routes`.
 std::vector<api::PublicAddress> public_addresses_in(const Field& status, const Field& routes);

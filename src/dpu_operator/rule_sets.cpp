@@ -13,8 +13,8 @@ bool RuleSets::fetch(const std::string& name) {
     if (!object) fail("it does not exist");
     fetched_[name] = api::RuleSet::read(*object).spec;
     return true;
-  } catch (const BadField& flaw) {
-    unreadable_ = fmt::format("RuleSet {} cannot be read: {}", name, flaw.what());
+  } catch (const BadField& error) {
+    unreadable_ = fmt::format("RuleSet {} cannot be read: {}", name, error.what());
     return false;
   } catch (const Failure& failure) {
     const std::string problem = fmt::format("cannot get RuleSet {}: {}", name, failure.what());

@@ -70,7 +70,7 @@ Parsed<void> Session::handle_update(ByteView body, Instant now) {
   if (!update) return tl::unexpected(update.error());
   ++counters_.updates;
   counters_.other_routes += update->other_routes;
-  if (!update->flaw.empty()) ++counters_.malformed_messages;
+  if (!update->parse_error.empty()) ++counters_.malformed_messages;
   rib_.apply(*update, now);
   return {};
 }

@@ -79,7 +79,7 @@ bool is_well_formed(uint8_t type, const Attribute& attribute) {
   }
 }
 
-std::string find_flaw(const Attributes& attributes) {
+std::string find_error(const Attributes& attributes) {
   for (const auto& [type, attribute] : attributes)
     if (!is_well_formed(type, attribute)) return fmt::format("attribute {} is malformed", type);
   if (attributes.contains(mp_reach) &&
@@ -88,7 +88,7 @@ std::string find_flaw(const Attributes& attributes) {
   return {};
 }
 
-Parsed<Attributes> split_attributes(Reader in, std::string& flaw) {
+Parsed<Attributes> split_attributes(Reader in, std::string& error) {
   Attributes attributes;
   while (!in.done()) {
     const uint8_t flags = in.u8();
@@ -99,7 +99,7 @@ Parsed<Attributes> split_attributes(Reader in, std::string& flaw) {
       // Withdrawing needs the routes, and they may be in the part that cannot be read (§3(j)).
       if (carries_routes || !(attributes.contains(mp_reach) || attributes.contains(mp_unreach)))
         return notify(Notification::update, 1, "an attribute overruns the UPDATE");
-      flaw = "an attribute overruns the UPDATE";
+      error = "an attribute overruns the UPDATE";
     } else if (!attributes.try_emplace(type, flags, value).second && carries_routes) {
       return notify(Notification::update, 1, "an UPDATE has two lists of routes");  // §3(g)
     }
@@ -166,7 +166,7 @@ Parsed<void> read_routes(ByteView value, std::optional<Path> path, Update& updat
     if (type != ip_prefix_route) {
       ++update.other_routes;
     } else if (auto route = read_prefix_route(bytes, path.value_or(Path{})); !route) {
-      update.flaw = "a Type-5 route is malformed";
+      update.parse_error = "a Type-5 route is malformed";
     } else if (path) {
       update.announced.push_back(std::move(*route));
     } else {
@@ -207,9 +207,9 @@ Parsed<Update> parse_update(ByteView body) {
   if (!in.ok()) return notify(Notification::update, 1, "an UPDATE's lengths overrun it");
 
   Update update;
-  const auto attributes = split_attributes(attribute_bytes, update.flaw);
+  const auto attributes = split_attributes(attribute_bytes, update.parse_error);
   if (!attributes) return tl::unexpected(attributes.error());
-  if (update.flaw.empty()) update.flaw = find_flaw(*attributes);
+  if (update.parse_error.empty()) update.parse_error = find_error(*attributes);
 
   if (const auto list = attributes->find(mp_unreach); list != attributes->end()) {
     const ByteView value = list->second.value;
@@ -224,7 +224,7 @@ Parsed<Update> parse_update(ByteView body) {
     if (auto read = read_routes(list->second.value, path, update); !read)
       return tl::unexpected(read.error());
   }
-  if (!update.flaw.empty())
+  if (!update.parse_error.empty())
     for (const Route& route : std::exchange(update.announced, {}))
       update.withdrawn.push_back(route.key);
   return update;

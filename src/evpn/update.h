@@ -13,7 +13,7 @@ struct Update {
   bool end_of_rib = false;
 
   // What was wrong, if its routes are listed as withdrawn for that reason (RFC 7606 §2).
-  std::string flaw;
+  std::string parse_error;
 };
 
 // Fails, which ends the session, only where it cannot be known which routes were meant.

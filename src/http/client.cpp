@@ -14,7 +14,7 @@
 namespace nimbus::http {
 namespace {
 
-constexpr size_t most_headers = 256;
+constexpr size_t max_headers = 256;
 
 // curl takes a pin as the digest of the key's DER form.
 std::string pin_for(const std::string& certificate) {
@@ -145,7 +145,7 @@ class Connection {
 
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT, 5L);
-    set(CURLOPT_TIMEOUT_MS, long{request.patience / 1ms});
+    set(CURLOPT_TIMEOUT_MS, long{request.timeout / 1ms});
     set(CURLOPT_TCP_KEEPALIVE, 1L);  // A quiet watch must notice a server that has vanished.
     set(CURLOPT_TCP_KEEPIDLE, 10L);
     set(CURLOPT_TCP_KEEPINTVL, 3L);
@@ -179,7 +179,7 @@ class Connection {
 
   void receive_header(std::string_view line) {
     if (const size_t colon = line.find(':');
-        colon != std::string_view::npos && response_.headers.size() < most_headers)
+        colon != std::string_view::npos && response_.headers.size() < max_headers)
       response_.headers[lower_case(std::string(line.substr(0, colon)))] =
           trim(line.substr(colon + 1));
   }

@@ -45,7 +45,7 @@ struct Request {
   bool use_proxy = true;  // The environment's.
   std::string proxy;      // A URL, in place of that.
   bool follow_redirects = false;
-  Duration patience = 10s;
+  Duration timeout = 10s;
   size_t largest_response = largest_document;
   std::stop_token stop;
 

@@ -57,7 +57,7 @@ std::string download(const Artifact& artifact, const std::string& directory,
   try {
     const Response response = Client().send({.url = artifact.url,
                                              .follow_redirects = true,
-                                             .patience = 1h,
+                                             .timeout = 1h,
                                              .stop = stop,
                                              .on_data = keep,
                                              .on_length = require_room});

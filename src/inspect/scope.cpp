@@ -13,8 +13,9 @@ std::optional<Field> get_if_allowed(const kube::Client& client, const kube::Kind
 }
 
 void check_namespace(const kube::Client& client, const Scope& scope) try {
-  if (!scope.space.empty() && !client.get(kube::Namespace::kind, {.name = scope.space}))
-    fail("there is no Namespace '{}'", scope.space);
+  if (!scope.namespace_name.empty() &&
+      !client.get(kube::Namespace::kind, {.name = scope.namespace_name}))
+    fail("there is no Namespace '{}'", scope.namespace_name);
 } catch (const kube::ApiError& refusal) {
   if (refusal.status != kube::ApiError::forbidden) throw;
 }

@@ -6,9 +6,9 @@
 namespace nimbus::inspect {
 
 struct Scope {
-  std::string machine;    // Empty: all of them.
-  std::string space;      // Empty: every tenant.
-  std::string own_space;  // What is left to a viewer who may not list every tenant.
+  std::string machine;         // Empty: all of them.
+  std::string namespace_name;  // Empty: every tenant.
+  std::string own_namespace;   // What is left to a viewer who may not list every tenant.
 };
 
 // Nothing if it is absent or forbidden.

@@ -98,9 +98,9 @@ class Report {
  private:
   // A tenant may list only its own namespace, and is shown just that.
   template <class T>
-  kube::Objects<T> list_if_allowed(const std::string& space = {}) const {
+  kube::Objects<T> list_if_allowed(const std::string& namespace_name = {}) const {
     try {
-      return client_.list_all<T>({.space = space});
+      return client_.list_all<T>({.namespace_name = namespace_name});
     } catch (const kube::ApiError& refusal) {
       if (refusal.status != kube::ApiError::forbidden) throw;
       return {};
@@ -110,10 +110,10 @@ class Report {
   template <class T>
   kube::Objects<T> list_namespaced() const {
     try {
-      return client_.list_all<T>({.space = given_.space});
+      return client_.list_all<T>({.namespace_name = given_.namespace_name});
     } catch (const kube::ApiError& refusal) {
-      if (refusal.status != kube::ApiError::forbidden || !given_.space.empty()) throw;
-      return client_.list_all<T>({.space = given_.own_space});
+      if (refusal.status != kube::ApiError::forbidden || !given_.namespace_name.empty()) throw;
+      return client_.list_all<T>({.namespace_name = given_.own_namespace});
     }
   }
 
@@ -125,7 +125,7 @@ class Report {
 
   void add(Section& section, const kube::Kind& kind, const kube::Meta& meta, Json item,
            const kube::Ready& ready, bool is_in_progress) {
-    item.update({{"namespace", meta.id.space},
+    item.update({{"namespace", meta.id.namespace_name},
                  {"name", meta.id.name},
                  {"ready", ready.ok},
                  {"reason", ready.reason},
@@ -154,8 +154,9 @@ class Report {
         return shown["kind"] == one.kind && shown["name"] == one.name &&
                shown["reason"] == one.reason;
       };
-      const bool is_in_scope = (given_.space.empty() || one.name.starts_with(given_.space + "/")) &&
-                               is_asked_for(one.name);
+      const bool is_in_scope =
+          (given_.namespace_name.empty() || one.name.starts_with(given_.namespace_name + "/")) &&
+          is_asked_for(one.name);
       if (is_in_scope && std::ranges::none_of(problems_.items, is_it))
         add_problem({.name = one.kind}, one.name, {false, one.reason, one.message});
     }
@@ -178,8 +179,9 @@ class Report {
   }
 
   void add_held_machines() {
-    const kube::Name id{given_.space.empty() ? given_.own_space : given_.space,
-                        api::HeldMachines::name};
+    const kube::Name id{
+        given_.namespace_name.empty() ? given_.own_namespace : given_.namespace_name,
+        api::HeldMachines::name};
     const auto stored = get_if_allowed(client_, api::HeldMachines::kind, id);
     if (!stored) return;
     const api::HeldMachines held = api::HeldMachines::read(*stored);
@@ -223,13 +225,14 @@ class Report {
         !machine.meta.read_error &&
         (summary.is_in_progress || is_progress(summary.ready) || awaits_delivery(machine));
     const api::FormerPool& former = machine.status.former_pool;
-    add_machine(summary, machine.meta,
-                {{"boot", boot_of(machine, dpus)},
-                 {"cause", machine.status.cause},
-                 {"replaces", machine.seat() != nullptr ? machine.seat()->replaces : ""},
-                 {"formerPool", former.path},
-                 {"leftPool", time_text(former.left)},
-                 {"replacedBy", former.replaced_by}});
+    add_machine(
+        summary, machine.meta,
+        {{"boot", boot_of(machine, dpus)},
+         {"cause", machine.status.cause},
+         {"replaces", machine.pool_claim() != nullptr ? machine.pool_claim()->replaces : ""},
+         {"formerPool", former.path},
+         {"leftPool", time_text(former.left)},
+         {"replacedBy", former.replaced_by}});
   }
 
   void add_machines() {
@@ -248,13 +251,14 @@ class Report {
     const auto dpus = list_if_allowed<api::Dpu>();
     for (const api::Machine& machine : machines) {
       if (!is_asked_for(machine.meta.id.name)) continue;
-      if (!given_.space.empty() && machine.spec.tenant != given_.space) continue;
+      if (!given_.namespace_name.empty() && machine.spec.tenant != given_.namespace_name) continue;
       listed.insert(machine.meta.id.name);
       add_machine(machine, dpus);
     }
     const auto heartbeats = list_if_allowed<kube::Lease>(api::heartbeat_namespace);
     for (const api::Dpu& dpu : dpus)
-      if (listed.contains(dpu.spec.machine) || (given_.machine.empty() && given_.space.empty()))
+      if (listed.contains(dpu.spec.machine) ||
+          (given_.machine.empty() && given_.namespace_name.empty()))
         add_dpu(dpu, heartbeats.find({api::heartbeat_namespace, dpu.meta.id.name}),
                 machines.find(dpu.spec.machine));
   }
@@ -289,7 +293,7 @@ class Report {
       add(clusters_, cluster, {{"vpc", cluster.spec.vpc}, {"machines", cluster.status.machines}});
       for (const api::PoolSummary& pool : cluster.status.pools) add_pool(cluster.meta.id, pool);
       for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
-        balancers_.items.push_back({{"namespace", cluster.meta.id.space},
+        balancers_.items.push_back({{"namespace", cluster.meta.id.namespace_name},
                                     {"cluster", cluster.meta.id.name},
                                     {"service", balancer.service},
                                     {"address", balancer.shared.address},
@@ -298,7 +302,7 @@ class Report {
   }
 
   void add_pool(const kube::Name& cluster, const api::PoolSummary& pool) {
-    pools_.items.push_back({{"namespace", cluster.space},
+    pools_.items.push_back({{"namespace", cluster.namespace_name},
                             {"cluster", cluster.name},
                             {"name", pool.name},
                             {"type", pool.instance_type},
@@ -363,7 +367,7 @@ class Report {
   }
 
   void add_events() {
-    constexpr size_t most_events = 20;
+    constexpr size_t max_events = 20;
     if (shown_.empty()) fail("there is no Machine '{}' that you can see", given_.machine);
     std::map<uint64_t, Json> in_order;
     const auto take = [&](const kube::Objects<Event>& events) {
@@ -371,8 +375,9 @@ class Report {
         if (shown_.contains(event.subject_uid)) in_order[event.meta.version] = event.fields;
     };
     take(list_namespaced<Event>());
-    if (!given_.space.empty()) take(list_if_allowed<Event>("default"));  // A Machine's are there.
-    while (in_order.size() > most_events) in_order.erase(in_order.begin());
+    if (!given_.namespace_name.empty())
+      take(list_if_allowed<Event>("default"));  // A Machine's are there.
+    while (in_order.size() > max_events) in_order.erase(in_order.begin());
     for (const auto& [version, fields] : in_order) events_.items.push_back(fields);
   }
 

@@ -35,16 +35,17 @@ auto fitness_of(const api::VpcAttachment& attachment, const api::Vpc* vpc,
 kube::Name find_sender(const kube::Client& client, const Scope& scope,
                        const api::Trace::Spec& spec) {
   const std::string& name = spec.attachment;
-  std::string space = scope.space.empty() ? scope.own_space : scope.space;
+  std::string namespace_name =
+      scope.namespace_name.empty() ? scope.own_namespace : scope.namespace_name;
   if (name.empty()) fail("give the name of an attachment, a Machine or a Node");
-  if (client.get(api::VpcAttachment::kind, {space, name})) return {space, name};
+  if (client.get(api::VpcAttachment::kind, {namespace_name, name})) return {namespace_name, name};
   check_namespace(client, scope);
-  if (const std::string holder = scope.space.empty() ? tenant_holding(client, name) : "";
+  if (const std::string holder = scope.namespace_name.empty() ? tenant_holding(client, name) : "";
       !holder.empty())
-    space = holder;
+    namespace_name = holder;
 
-  const auto vpcs = client.list_all<api::Vpc>({.space = space});
-  const auto attachments = client.list_all<api::VpcAttachment>({.space = space});
+  const auto vpcs = client.list_all<api::Vpc>({.namespace_name = namespace_name});
+  const auto attachments = client.list_all<api::VpcAttachment>({.namespace_name = namespace_name});
   const auto fitness = [&](const api::VpcAttachment& one) {
     return fitness_of(one, vpcs.find(one.vpc_id()), spec);
   };
@@ -55,13 +56,13 @@ kube::Name find_sender(const kube::Client& client, const Scope& scope,
     fail(
         "namespace {} has no attachment {}, and none of a Machine or Node of that name; "
         "`nimbus status` lists them",
-        space, name);
+        namespace_name, name);
   return best->meta.id;
 }
 
-api::Trace::Status trace(const kube::Client& client, const std::string& space,
+api::Trace::Status trace(const kube::Client& client, const std::string& namespace_name,
                          const api::Trace::Spec& spec) {
-  const kube::Name id{space, fmt::format("trace-{:08x}", std::random_device()())};
+  const kube::Name id{namespace_name, fmt::format("trace-{:08x}", std::random_device()())};
   api::Trace asked =
       api::Trace::read(client.create(api::Trace::kind, id, {{"spec", spec.to_json()}}));
   const auto is_finished = [&] {

@@ -12,7 +12,7 @@ kube::Name find_sender(const kube::Client& client, const Scope& scope,
                        const api::Trace::Spec& spec);
 
 // Makes a Trace in that tenant's namespace, waits for its answer and deletes it.
-api::Trace::Status trace(const kube::Client& client, const std::string& space,
+api::Trace::Status trace(const kube::Client& client, const std::string& namespace_name,
                          const api::Trace::Spec& spec);
 
 }  // namespace nimbus::inspect

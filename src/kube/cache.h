@@ -4,8 +4,8 @@
 #include <mutex>
 #include <set>
 
-#include "base/doorbell.h"
 #include "base/log.h"
+#include "base/notifier.h"
 #include "kube/reflector.h"
 
 namespace nimbus::kube {
@@ -13,9 +13,9 @@ namespace nimbus::kube {
 template <class T>
 class Cache final : Store {
  public:
-  // Rings `bell`, if there is one, after each change.
-  Cache(const Client& client, const Doorbell* bell, Selection selection = {})
-      : bell_(bell),
+  // Wakes `notifier`, if there is one, after each change.
+  Cache(const Client& client, const Notifier* notifier, Selection selection = {})
+      : notifier_(notifier),
         selection_(of_our_kind(std::move(selection))),
         thread_(reflect(client, selection_, *this)) {}
 
@@ -38,9 +38,9 @@ class Cache final : Store {
   }
 
   // Whether, since the last call, a list has been older than what it had, as after a restore.
-  bool take_setback() {
+  bool take_rollback() {
     const std::scoped_lock lock(mutex_);
-    return std::exchange(has_had_setback_, false);
+    return std::exchange(has_seen_rollback_, false);
   }
 
   // The version of its last list, if it has seen every change since.
@@ -109,26 +109,26 @@ class Cache final : Store {
   void end_list(uint64_t version) override {
     const std::scoped_lock lock(mutex_);
     Contents before = std::exchange(current_, std::exchange(listed_, {}));
-    has_had_setback_ |= version < watched_version_;
+    has_seen_rollback_ |= version < watched_version_;
     for (const T& old : before.objects) {
       const T* listed = current_.objects.find(old.meta.id);
       if (old.meta.version > version && written_since_list_.contains(old.meta.id))
         current_.put(old, before.sizes[old.meta.id]);
       else if (listed != nullptr && listed->meta.version < old.meta.version)
-        has_had_setback_ = true;
+        has_seen_rollback_ = true;
     }
     listed_version_ = watched_version_ = version;
     has_relisted_ = std::exchange(synced_, true);
     trouble_.clear();
-    if (bell_ != nullptr) bell_->ring();
+    if (notifier_ != nullptr) notifier_->notify();
   }
 
-  void lose_touch(const std::string& why) override {
+  void mark_disconnected(const std::string& why) override {
     const std::scoped_lock lock(mutex_);
     listed_ = {};
     if (!trouble_.empty()) return;
     trouble_ = why;
-    if (bell_ != nullptr) bell_->ring();
+    if (notifier_ != nullptr) notifier_->notify();
   }
 
   void update(const Field& object, bool deleted) override {
@@ -142,7 +142,7 @@ class Cache final : Store {
       current_.erase(meta.id);
       written_since_list_.erase(meta.id);
     }
-    if (bell_ != nullptr) bell_->ring();
+    if (notifier_ != nullptr) notifier_->notify();
   }
 
   bool has_newer_than(const Meta& meta) const {
@@ -167,7 +167,7 @@ class Cache final : Store {
     current_.put(std::move(object), size);
   }
 
-  const Doorbell* bell_;
+  const Notifier* notifier_;
   const Selection selection_;
   Contents listed_;  // Only the reflector's thread touches this.
   mutable std::mutex mutex_;
@@ -177,7 +177,7 @@ class Cache final : Store {
   uint64_t watched_version_ = 0;
   bool synced_ = false;
   bool has_relisted_ = false;
-  bool has_had_setback_ = false;
+  bool has_seen_rollback_ = false;
   std::string trouble_;
   std::jthread thread_;
 };

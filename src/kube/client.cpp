@@ -23,13 +23,13 @@ std::string escaped(std::string_view text) {
 std::string path_of(const Kind& kind, const Name& id) {
   std::string path =
       kind.api_version == "v1" ? "/api/v1" : fmt::format("/apis/{}", kind.api_version);
-  if (!id.space.empty()) path += "/namespaces/" + escaped(id.space);
+  if (!id.namespace_name.empty()) path += "/namespaces/" + escaped(id.namespace_name);
   path += fmt::format("/{}", kind.plural);
   return id.name.empty() ? path : path + "/" + escaped(id.name);
 }
 
 std::string query_for(const Selection& selection) {
-  std::string query = path_of(selection.kind, {.space = selection.space}) + "?";
+  std::string query = path_of(selection.kind, {.namespace_name = selection.namespace_name}) + "?";
   if (!selection.name.empty())
     query += "fieldSelector=" + escaped("metadata.name=" + selection.name) + "&";
   else if (!selection.fields.empty())
@@ -104,7 +104,7 @@ uint64_t Client::list(const Selection& selection, const OnItem& on_item,
     try {
       page = fetch({.path = fmt::format("{}limit={}&continue={}", query_for(selection), page_size,
                                         escaped(next_page)),
-                    .patience = 60s,
+                    .timeout = 60s,
                     .stop = stop});
     } catch (const TooLarge&) {
       if (page_size == 1) throw;
@@ -139,14 +139,14 @@ void Client::watch(const Selection& selection, uint64_t after, const std::stop_t
   send({.path =
             fmt::format("{}watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
                         query_for(selection), after, longest_watch / 1s),
-        .patience = longest_watch + 30s,
+        .timeout = longest_watch + 30s,
         .stop = stop,
         .on_line = on_line});
 }
 
 Field Client::create(const Kind& kind, const Name& id, Json body) const {
   return fetch({.method = "POST",
-                .path = path_of(kind, {.space = id.space}),
+                .path = path_of(kind, {.namespace_name = id.namespace_name}),
                 .body = named(kind, id, std::move(body))});
 }
 
@@ -251,7 +251,7 @@ void Client::record_event(const Kind& kind, const Meta& subject, const Ready& re
                    {"involvedObject",
                     {{"apiVersion", kind.api_version},
                      {"kind", kind.name},
-                     {"namespace", subject.id.space},
+                     {"namespace", subject.id.namespace_name},
                      {"name", subject.id.name},
                      {"uid", subject.uid}}},
                    {"type", ready.ok ? "Normal" : "Warning"},
@@ -262,7 +262,10 @@ void Client::record_event(const Kind& kind, const Meta& subject, const Ready& re
                    {"lastTimestamp", now},
                    {"count", 1}};
   try {
-    create(event_kind, {.space = subject.id.space.empty() ? "default" : subject.id.space}, event);
+    create(event_kind,
+           {.namespace_name =
+                subject.id.namespace_name.empty() ? "default" : subject.id.namespace_name},
+           event);
   } catch (const Failure& problem) {
     log::warning("cannot record an event for {}: {}", subject.id.text(), problem.what());
   }

@@ -26,8 +26,8 @@ struct ApiError : Failure {
 
 struct Selection {
   Kind kind;
-  std::string space;  // Empty: every namespace.
-  std::string name;   // Empty: every name.
+  std::string namespace_name;  // Empty: every namespace.
+  std::string name;            // Empty: every name.
   std::string labels;
   std::string fields;
   // For a cluster that a tenant runs: the most memory that its objects may take.

@@ -22,7 +22,7 @@ http::Request as_http(const Credentials& credentials, const Request& request) {
               .key_pem = credentials.key_pem},
       .use_proxy = !credentials.server.starts_with("https://127."),
       .proxy = credentials.proxy,
-      .patience = request.patience,
+      .timeout = request.timeout,
       .largest_response = request.max_response,
       .stop = request.stop};
   if (!credentials.identity_file.empty())

@@ -18,7 +18,7 @@ struct Request {
   std::string path;
   std::string body;
   std::string content_type = "application/json";
-  Duration patience = 10s;
+  Duration timeout = 10s;
   std::stop_token stop;
   size_t max_response = largest_document;
 

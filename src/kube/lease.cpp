@@ -93,7 +93,7 @@ bool Heartbeat::continue_from(Lease last) {
   // An empty patch reads it, with no further right. A newer one is ours, whose reply was lost.
   const Lease stored = Lease::read(client_.merge(Lease::kind, id_, Json::object()));
   if (stored.renewed < last.renewed) {
-    has_had_setback_ = true;
+    has_seen_rollback_ = true;
     return false;
   }
   last = stored;

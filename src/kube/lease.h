@@ -37,7 +37,7 @@ class Heartbeat {
   void set_holder(std::string holder);
 
   // Whether, since the last call, the server has been found with an older Lease than it once had.
-  bool take_setback() { return has_had_setback_.exchange(false); }
+  bool take_rollback() { return has_seen_rollback_.exchange(false); }
 
  private:
   bool continue_from(Lease last);
@@ -49,7 +49,7 @@ class Heartbeat {
   std::optional<Lease> last_;
   std::atomic<std::shared_ptr<const std::string>>
       holder_;  // A renewal may hold the mutex for long.
-  std::atomic<bool> has_had_setback_;
+  std::atomic<bool> has_seen_rollback_;
   std::jthread thread_;
 };
 

@@ -33,7 +33,7 @@ uint64_t resource_version(const Field& object_or_list) {
 Meta Meta::read(const Field& object) {
   const Field field = object["metadata"];
   Meta meta;
-  meta.id.space = field["namespace"].text_or_empty();
+  meta.id.namespace_name = field["namespace"].text_or_empty();
   meta.id.name = field["name"].text();
   meta.uid = field["uid"].text_or_empty();
   meta.version = resource_version(object);

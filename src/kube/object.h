@@ -22,10 +22,10 @@ struct Kind {
 
 // The namespace is empty for a cluster-scoped object.
 struct Name {
-  std::string space;
+  std::string namespace_name;
   std::string name;
 
-  std::string text() const { return space.empty() ? name : space + "/" + name; }
+  std::string text() const { return namespace_name.empty() ? name : namespace_name + "/" + name; }
   auto operator<=>(const Name&) const = default;
 };
 

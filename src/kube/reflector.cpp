@@ -54,7 +54,7 @@ class Reflector {
   void note(const Failure& problem) {
     const auto* answer = dynamic_cast<const ApiError*>(&problem);
     if (answer != nullptr && answer->status == ApiError::gone) return;
-    store_.lose_touch(problem.what());
+    store_.mark_disconnected(problem.what());
     // Connection errors differ in their timings; one line for each outage is enough.
     const std::string kind_of_problem = answer != nullptr ? problem.what() : "unreachable";
     if (std::exchange(last_problem_, kind_of_problem) != kind_of_problem)

@@ -22,7 +22,7 @@ class Store {
   virtual void begin_list() = 0;
   virtual void add_listed(const Field& object) = 0;
   virtual void end_list(uint64_t version) = 0;
-  virtual void lose_touch(const std::string& why) = 0;
+  virtual void mark_disconnected(const std::string& why) = 0;
   virtual void update(const Field& object, bool deleted) = 0;
 };
 

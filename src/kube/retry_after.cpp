@@ -47,7 +47,7 @@ Transport honouring_retry_after(Transport transport) {
   return [send = std::move(transport),
           refusals = std::make_shared<Refusals>()](const Request& request) {
     const std::string key = request.method + " " + split(request.path, '?').front();
-    const Instant deadline = Clock::now() + request.patience;
+    const Instant deadline = Clock::now() + request.timeout;
     while (true) {
       if (const auto refusal = refusals->find(key);
           refusal &&

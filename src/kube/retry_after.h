@@ -5,7 +5,7 @@
 
 namespace nimbus::kube {
 
-// Sends a request again after that time, if its patience allows. Otherwise it gets the 429, as does
+// Sends a request again after that time, if its timeout allows. Otherwise it gets the 429, as does
 // any like it until the time has passed. Other requests, such as a Lease's, are not held up.
 Transport honouring_retry_after(Transport transport);
 

@@ -111,12 +111,12 @@ Demands Demands::read(const Field& pod_spec) {
 
 bool Demands::allow(const Labels& labels, const std::vector<Taint>& taints) const {
   const auto selects = [&](const Selector& term) { return term.selects(labels); };
-  const auto is_borne = [&](const Taint& taint) {
+  const auto is_tolerated = [&](const Taint& taint) {
     return taint.effect == "PreferNoSchedule" ||
            std::ranges::any_of(tolerations, [&](const auto& one) { return one.tolerates(taint); });
   };
   return selector.selects(labels) && (!affinity || std::ranges::any_of(*affinity, selects)) &&
-         std::ranges::all_of(taints, is_borne);
+         std::ranges::all_of(taints, is_tolerated);
 }
 
 bool Demands::take_from(Resources& room) const {

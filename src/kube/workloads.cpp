@@ -37,9 +37,10 @@ Pod Pod::read(const Field& object) {
   // A Job or a StatefulSet has something to lose, wherever it runs and whatever its priority.
   const bool is_critical =
       object["spec"]["priorityClassName"].text_or_empty().starts_with("system-");
-  pod.is_add_on = owners.contains("ReplicaSet")
-                      ? is_critical || pod.meta.id.space == "kube-system"
-                      : is_critical && pod.meta.id.space == "kube-system" && owners.empty();
+  pod.is_add_on =
+      owners.contains("ReplicaSet")
+          ? is_critical || pod.meta.id.namespace_name == "kube-system"
+          : is_critical && pod.meta.id.namespace_name == "kube-system" && owners.empty();
   pod.grace_ends = parse_timestamp(object["metadata"]["deletionTimestamp"].text_or_empty());
   for (const Field& condition : object["status"]["conditions"].items()) {
     const std::string type = condition["type"].text_or_empty();

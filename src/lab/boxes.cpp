@@ -14,7 +14,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "lab/emulator/catalogue.h"
+#include "lab/catalogue.h"
 #include "lab/mounts.h"
 #include "lab/place.h"
 
@@ -223,12 +223,12 @@ void enter_box(const std::string& box, const std::vector<std::string>& scratch) 
 }
 
 void enter_host_of(pid_t first_process) {
-  std::vector<Fd> spaces;
+  std::vector<Fd> namespaces;
   for (const char* name : {"net", "uts", "ipc", "pid_for_children", "mnt"})
-    spaces.emplace_back(checked(
+    namespaces.emplace_back(checked(
         open(fmt::format("/proc/{}/ns/{}", first_process, name).c_str(), O_RDONLY | O_CLOEXEC),
         "open a host's namespace"));
-  for (const Fd& space : spaces) checked(setns(space.get(), 0), "enter a host");
+  for (const Fd& netns : namespaces) checked(setns(netns.get(), 0), "enter a host");
 }
 
 void run_in_box(const std::string& box, const Command& command) {

@@ -122,11 +122,11 @@ std::string ControlPlane::overlay_gateway() const {
 }
 
 std::string ControlPlane::kubeconfig(const std::string& user, const std::string& server,
-                                     const std::string& space) const {
+                                     const std::string& namespace_name) const {
   return kube::write_kubeconfig({.server = server,
                                  .authority_pem = authority.certificate,
                                  .token = tokens.at(user),
-                                 .default_namespace = space},
+                                 .default_namespace = namespace_name},
                                 fmt::format("{}@{}", user, name));
 }
 

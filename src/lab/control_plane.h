@@ -41,7 +41,7 @@ struct ControlPlane {
   std::string overlay_gateway() const;
 
   std::string kubeconfig(const std::string& user, const std::string& server,
-                         const std::string& space = "default") const;
+                         const std::string& namespace_name = "default") const;
   std::string kubeconfig_in_lab(const std::string& user) const;
   // Adds etcd, the API server and the rest.
   void install_in(Box& box) const;

@@ -1,6 +1,6 @@
 // The servers: namespaces that run the lab's stand-in for a system, or QEMU.
 #include "lab/blueprint.h"
-#include "lab/emulator/catalogue.h"
+#include "lab/catalogue.h"
 #include "lab/place.h"
 
 namespace nimbus::lab {

@@ -1,7 +1,7 @@
 #include "lab/inventory.h"
 
 #include "base/crypto.h"
-#include "lab/emulator/catalogue.h"
+#include "lab/catalogue.h"
 
 namespace nimbus::lab {
 namespace {

@@ -70,8 +70,8 @@ void write_kubeconfigs(const ControlPlane& plane, uint16_t port) {
   const std::string server = fmt::format("https://127.0.0.1:{}", port);
   const uid_t owner = parse_number<uid_t>(environment("SUDO_UID").value_or("0")).value_or(0);
   const auto write = [&](const std::string& name, const std::string& user,
-                         const std::string& space) {
-    replace_file(kubeconfig_path(name), plane.kubeconfig(user, server, space), 0600);
+                         const std::string& namespace_name) {
+    replace_file(kubeconfig_path(name), plane.kubeconfig(user, server, namespace_name), 0600);
     checked(chown(kubeconfig_path(name).c_str(), owner, gid_t(-1)), "hand over the kubeconfig");
   };
   if (!plane.is_management()) return write(ControlPlane::box_of(plane.name), "admin", "default");

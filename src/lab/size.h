@@ -8,7 +8,7 @@
 namespace nimbus::lab {
 
 inline constexpr int usual_machines = 4;
-inline constexpr int most_machines = 32;
+inline constexpr int max_machines = 32;
 inline constexpr int vm_mebibytes = 2560;
 
 struct Size {

@@ -19,7 +19,7 @@ namespace nimbus::lab {
 namespace {
 
 // Waiting longer will not help.
-struct Hopeless : Failure {
+struct PermanentFailure : Failure {
   using Failure::Failure;
 };
 
@@ -49,7 +49,7 @@ void step(std::string_view what, const std::function<void()>& attempt, Duration 
     try {
       attempt();
       done = true;
-    } catch (const Hopeless&) {
+    } catch (const PermanentFailure&) {
       throw;
     } catch (const Failure& problem) {
       if (signals::stop_requested()) fail("interrupted");
@@ -88,14 +88,16 @@ void filter_switch_ports(const kube::Client& client, int machines) {
                  nftables_filters(ports), frr_filters(ports)});
 }
 
-void require_machines(const kube::Client& client, int count, api::State least) {
+void require_machines(const kube::Client& client, int count, api::State minimum) {
   const auto machines = client.list_all<api::Machine>();
   if (std::ssize(machines) != count) fail("there are not {} Machines", count);
   for (const api::Machine& machine : machines)
     if (api::is_parked(machine.status.state))
-      throw Hopeless(fmt::format("{} has failed: {}", machine.meta.id.name, machine.status.cause));
+      throw PermanentFailure(
+          fmt::format("{} has failed: {}", machine.meta.id.name, machine.status.cause));
   for (const api::Machine& machine : machines)
-    if (machine.status.state < least || (least == api::State::ready && !machine.status.ready.ok))
+    if (machine.status.state < minimum ||
+        (minimum == api::State::ready && !machine.status.ready.ok))
       fail("{}: {}", machine.meta.id.name, machine.status.ready.message);
 }
 

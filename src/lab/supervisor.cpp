@@ -17,7 +17,7 @@
 #include "base/text.h"
 #include "base/unix_socket.h"
 #include "lab/boxes.h"
-#include "lab/emulator/catalogue.h"
+#include "lab/catalogue.h"
 #include "lab/place.h"
 
 namespace nimbus::lab {
@@ -68,18 +68,18 @@ class Supervisor {
   }
 
   void run() {
-    const Doorbell& bell = signals::catch_all();
+    const Notifier& notifier = signals::catch_all();
     while (!signals::stop_requested()) {
       const Instant now = Clock::now();
       reap(now);
       for (LineServer* server : {&server_, &for_bmcs_})
         server->serve([&](std::string_view request) { return answer(request); }, now);
       const bool some_wait = start_due(now);
-      std::vector<pollfd> watched{{.fd = bell.fd(), .events = POLLIN}};
+      std::vector<pollfd> watched{{.fd = notifier.fd(), .events = POLLIN}};
       server_.add_to(watched);
       for_bmcs_.add_to(watched);
       poll(watched.data(), watched.size(), some_wait ? 50 : 5000);
-      bell.clear();
+      notifier.clear();
     }
   }
 
@@ -291,8 +291,8 @@ void start_supervisor(const Blueprint& blueprint, const std::map<std::string, Fd
   const Fd problems(ends[0]);
   Fd report(ends[1]);
   // A process cannot move into a new PID namespace; only its next child is born there.
-  const pid_t midwife = checked(fork(), "fork");
-  if (midwife == 0) {
+  const pid_t intermediate = checked(fork(), "fork");
+  if (intermediate == 0) {
     std::vector<int> keep{report.get(), lock.get()};
     for (const auto& [box, listener] : listeners) keep.push_back(listener.get());
     detach(keep);
@@ -303,7 +303,7 @@ void start_supervisor(const Blueprint& blueprint, const std::map<std::string, Fd
     _exit(0);
   }
   report.reset();
-  wait_for_exit(midwife);
+  wait_for_exit(intermediate);
   if (const std::string problem = read_to_end(problems.get(), "the supervisor"); !problem.empty())
     throw Failure(problem);
 }

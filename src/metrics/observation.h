@@ -31,7 +31,7 @@ struct Observation {
 };
 
 // Carries the latest Observation from a daemon's loop to its server's thread.
-class Noticeboard {
+class LatestObservation {
  public:
   void post(Observation observation) {
     const std::scoped_lock lock(mutex_);

@@ -175,7 +175,7 @@ struct VxlanHeader {
   uint8_t flags = has_vni;
   uint8_t features = 0;  // Reserved in RFC 7348.
   uint8_t reserved = 0;
-  uint8_t errand = 0;  // Reserved too; holders of a NAT address use it among themselves.
+  uint8_t relay_reason = 0;  // Reserved too; holders of a NAT address use it among themselves.
   Be32 shifted_vni;
 
   static VxlanHeader of(Vni vni) { return {.shifted_vni = Be32(number(vni) << 8)}; }

@@ -66,7 +66,7 @@ void Bmc::stage_attributes(const Field& system, const Facts& wanted) {
 
 void Bmc::configure(const Facts& wanted) {
   const Field found = system();
-  Survey now;
+  Inventory now;
   read_settings(found, now);
   Facts attributes;
   for (const auto& [name, value] : wanted) {

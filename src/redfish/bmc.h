@@ -1,8 +1,8 @@
 // What Nimbus asks of a host's BMC or a BlueField's. Every path but the root is found by a link.
 #pragma once
 
+#include "redfish/inventory.h"
 #include "redfish/session.h"
-#include "redfish/survey.h"
 
 namespace nimbus::redfish {
 
@@ -25,9 +25,9 @@ class Bmc {
   Bmc(Address address, Login login, Session::Transport transport = {})
       : session_(std::move(address), std::move(login), std::move(transport)) {}
 
-  void heed(std::stop_token stop) { session_.heed(std::move(stop)); }
+  void set_stop_token(std::stop_token stop) { session_.set_stop_token(std::move(stop)); }
 
-  Survey survey();
+  Inventory inventory();
   Facts firmware();
   std::vector<Drive> drives();
 
@@ -56,8 +56,8 @@ class Bmc {
   Field system();
   Field manager();
   Field bios_of(const Field& system);
-  void read_chassis(const Field& chassis, Survey& survey);
-  void read_settings(const Field& system, Survey& survey);
+  void read_chassis(const Field& chassis, Inventory& inventory);
+  void read_settings(const Field& system, Inventory& inventory);
   void trust(const std::string& certificate);
   void stage_attributes(const Field& system, const Facts& wanted);
 

@@ -8,8 +8,8 @@
 namespace nimbus::redfish {
 namespace {
 
-constexpr size_t most_members = 4096;
-constexpr size_t most_pages = 256;
+constexpr size_t max_members = 4096;
+constexpr size_t max_pages = 256;
 constexpr size_t largest_reply = size_t{8} << 20;
 constexpr size_t largest_reading = size_t{16} << 20;
 constexpr size_t least_charge = 1024;  // So that empty replies use up an allowance too.
@@ -84,7 +84,7 @@ Session::~Session() {
   if (session_path_.empty()) return;
   try {
     stop_ = {};
-    exchange({.method = "DELETE", .url = session_path_, .headers = proof_, .patience = 1s});
+    exchange({.method = "DELETE", .url = session_path_, .headers = proof_, .timeout = 1s});
   } catch (const std::exception&) {
     return;  // It will lapse.
   }
@@ -136,13 +136,13 @@ http::Response Session::accepted(const http::Request& request, http::Response re
 }
 
 void Session::log_in() {
-  const http::Request ask{.url = root_path, .patience = 30s};
+  const http::Request ask{.url = root_path, .timeout = 30s};
   const Field root = object_or_nothing(accepted(ask, exchange(ask)).body);
   const http::Request request{
       .method = "POST",
       .url = path_of(root["Links"]["Sessions"]),
       .body = serialise({{"UserName", login_.username}, {"Password", login_.password}}),
-      .patience = 30s};
+      .timeout = 30s};
   session_path_.clear();
   const http::Response response = request.url.empty() ? http::Response{405} : exchange(request);
   if (response.status == 405 || response.status == 501) {
@@ -154,7 +154,7 @@ void Session::log_in() {
 }
 
 http::Response Session::authorised(http::Request request) {
-  request.patience = request.parts.empty() ? Duration(60s) : Duration(30min);
+  request.timeout = request.parts.empty() ? Duration(60s) : Duration(30min);
   const auto send = [&] {
     http::Request proven = request;
     proven.headers.insert(proof_.begin(), proof_.end());
@@ -199,8 +199,8 @@ std::vector<std::string> Session::member_paths(const Field& link) {
   Field page = follow(link);
   for (size_t pages = 1; page; ++pages) {
     for (const Field& member : page["Members"].items()) paths.push_back(path_of(member));
-    if (paths.size() > most_members || pages > most_pages)
-      fail("the BMC at {} lists more than {} members in {}", address_.url, most_members,
+    if (paths.size() > max_members || pages > max_pages)
+      fail("the BMC at {} lists more than {} members in {}", address_.url, max_members,
            path_of(link));
     const std::string next = page["Members@odata.nextLink"].text_or_empty();
     if (next.empty()) break;

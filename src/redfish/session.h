@@ -55,7 +55,7 @@ class Session {
   ~Session();
 
   // Requests end early once this is stopped.
-  void heed(std::stop_token stop) { stop_ = std::move(stop); }
+  void set_stop_token(std::stop_token stop) { stop_ = std::move(stop); }
 
   Field get(const std::string& path);
   // Absent if the link is, or if it leads nowhere.

@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view bmc_url = "https://bmc";
 
 // Enough to reach each limit would make every input slow.
-constexpr int most_requests = 200;
+constexpr int max_requests = 200;
 
 void ask_everything(const std::function<http::Response(const std::string& path)>& reply_for) {
   int requests = 0;
@@ -19,15 +19,15 @@ void ask_everything(const std::function<http::Response(const std::string& path)>
     const std::string path = request.url.substr(bmc_url.size());
     require(request.url.starts_with(bmc_url) && path.starts_with('/') && path == one_line(path),
             "the password goes only to its own BMC");
-    if (++requests > most_requests) throw http::Unanswered("it has gone away");
+    if (++requests > max_requests) throw http::Unanswered("it has gone away");
     return reply_for(path);
   });
   namespace setting = redfish::setting;
   const redfish::Facts settings{
       {setting::secure_boot, "Enabled"}, {setting::mode, "NicMode"}, {"Name", "7"}};
   static const std::string certificate = x509::self_signed(x509::new_key(), "a", "192.0.2.1");
-  for (const auto& errand : std::initializer_list<std::function<void()>>{
-           [&] { bmc.survey(); }, [&] { bmc.ensure_power(false); },
+  for (const auto& job : std::initializer_list<std::function<void()>>{
+           [&] { bmc.inventory(); }, [&] { bmc.ensure_power(false); },
            [&] { bmc.boot_from_network(); }, [&] { bmc.configure(settings); },
            [&] { bmc.stage_dpu_wipe(); }, [&] { bmc.task(bmc.push_firmware("file")); },
            [&] { bmc.pull_bundle("https://server/bundle", certificate); },
@@ -35,7 +35,7 @@ void ask_everything(const std::function<http::Response(const std::string& path)>
              for (const redfish::Drive& drive : bmc.drives()) bmc.erase(drive);
            },
            [&] { bmc.task_paths(); }, [&] { bmc.last_restart(); }, [&] { bmc.restart(); }})
-    is_accepted(errand);
+    is_accepted(job);
 }
 
 // The input maps paths to replies, whose "!status" and "!location" stand for those parts of HTTP.

@@ -145,7 +145,7 @@ Fate WatchedDpu::receive(PortId port, ByteView frame) {
 
 void WatchedDpu::reset() {
   // In steps, since a neighbour is asked several times before it is forgotten.
-  for (int probe = 0; probe <= dataplane::Neighbours::most_probes; ++probe) dpu.advance(48h);
+  for (int probe = 0; probe <= dataplane::Neighbours::max_probes; ++probe) dpu.advance(48h);
   require(dpu.buffers_in_use() == 0, "every buffer is freed");
   for (unsigned worker = 0; worker < platform().workers; ++worker)
     dpu.on_worker()(worker, [](const dataplane::Context& context) {

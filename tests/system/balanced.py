@@ -5,7 +5,7 @@ import contextlib
 import dataclasses
 import time
 
-from support import PATIENCE, eventually, in_background
+from support import TIMEOUT, eventually, in_background
 
 # It answers a line with its Pod, its Node and its peer, except "large" and "exit". After SIGTERM it
 # serves on for as many seconds as its argument says, and then tells each client that it is ending.
@@ -73,9 +73,9 @@ class Answer:
         return cls(pod, int(node.removeprefix("machine-")), peer)
 
 
-def connect(network, address, source="", patience=PATIENCE, port=80):
+def connect(network, address, source="", timeout=TIMEOUT, port=80):
     connection = network.socket()
-    connection.settimeout(patience)
+    connection.settimeout(timeout)
     try:
         connection.bind((source, 0))
         connection.connect((address, port))
@@ -90,9 +90,9 @@ def ask(connection):
     return Answer.parse(connection.makefile("rb").readline())
 
 
-def call(network, address, patience=10, **options):
+def call(network, address, timeout=10, **options):
     """On a connection of its own. Nothing if it fails."""
-    with contextlib.suppress(OSError), connect(network, address, patience=patience,
+    with contextlib.suppress(OSError), connect(network, address, timeout=timeout,
                                                **options) as connection:
         return ask(connection)
 

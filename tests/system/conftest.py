@@ -5,7 +5,7 @@ import pytest
 from lab import Lab
 from pools import Acme
 from rig import Rig
-from support import PATIENCE, eventually, more_patience
+from support import TIMEOUT, eventually, longer_timeout
 
 
 def pytest_collection_modifyitems(items):
@@ -41,7 +41,7 @@ def own_lab(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def patient():
-    with more_patience():
+    with longer_timeout():
         yield
 
 
@@ -76,7 +76,7 @@ def rig(tmp_path_factory):
         if made.process:
             eventually(lambda: made.call("status")["buffersInUse"] == 0, "buffers to be freed")
             made.process.terminate()
-            assert made.process.wait(PATIENCE) == 0
+            assert made.process.wait(TIMEOUT) == 0
     finally:
         if made.process:
             made.process.kill()

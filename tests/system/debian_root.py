@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from support import PATIENCE, ROOT, eventually, run
+from support import TIMEOUT, ROOT, eventually, run
 
 # As on a real machine, / is a mount, and all that is mounted in it ends with the command.
 ENTER = """
@@ -62,7 +62,7 @@ class DebianRoot:
                     "nsenter", "--all", "--target", first, *command, env=ENVIRONMENT, **options)
             finally:
                 spawner.send_signal(signal.SIGTERM)
-                spawner.wait(PATIENCE)
+                spawner.wait(TIMEOUT)
 
 
 @contextlib.contextmanager

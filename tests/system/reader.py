@@ -6,7 +6,7 @@ import http.client
 import json
 import ssl
 
-from support import PATIENCE
+from support import TIMEOUT
 
 DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
@@ -48,7 +48,7 @@ class Reader:
 
     def _fetch(self, path, accept="application/json"):
         with contextlib.closing(http.client.HTTPSConnection(
-                self.address, timeout=PATIENCE, context=self.tls)) as connection:
+                self.address, timeout=TIMEOUT, context=self.tls)) as connection:
             connection.request("GET", path,
                                headers={"Authorization": f"Bearer {self.token}", "Accept": accept})
             try:

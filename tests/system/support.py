@@ -18,12 +18,12 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build" / "bin"
 DEPLOY = ROOT / "build" / "share" / "nimbus" / "deploy"
 GATEWAY_MAC = "02:6e:00:00:00:01"
-PATIENCE = 90
+TIMEOUT = 90
 
 
 def run(*command, check=True, **options):
     done = subprocess.run([str(word) for word in command], text=True, capture_output=True,
-                          timeout=max(300, PATIENCE), **options)
+                          timeout=max(300, TIMEOUT), **options)
     assert not check or done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
     return done
 
@@ -39,14 +39,14 @@ def eventually(condition, what):
         except KeyError as field:  # A new object has no status yet.
             lack = f": there is no {field}"
         waited = time.monotonic() - start
-        assert waited < PATIENCE, f"gave up waiting for {what}{lack}"
-        time.sleep(min(0.05 + waited / 8, PATIENCE / 180))
+        assert waited < TIMEOUT, f"gave up waiting for {what}{lack}"
+        time.sleep(min(0.05 + waited / 8, TIMEOUT / 180))
 
 
 @contextlib.contextmanager
-def more_patience(seconds=1800):
+def longer_timeout(seconds=1800):
     """For what takes minutes by its nature: a build, or a boot on an emulated CPU."""
-    with mock.patch.dict(globals(), PATIENCE=seconds):
+    with mock.patch.dict(globals(), TIMEOUT=seconds):
         yield
 
 
@@ -107,7 +107,7 @@ class Network:
     def socket(self, *arguments):
         with self.entered():
             made = socket.socket(*arguments)
-        made.settimeout(PATIENCE)
+        made.settimeout(TIMEOUT)
         return made
 
     def udp_socket(self):
@@ -131,10 +131,10 @@ class Network:
     def reaches(self, address, *options):
         return self.ping(address, *options).returncode == 0
 
-    def curl(self, address, port, patience=PATIENCE, path=""):
+    def curl(self, address, port, timeout=TIMEOUT, path=""):
         """What the web server there says; nothing if it does not answer."""
         host = f"[{address}]" if ":" in address else address
-        return self.run("curl", "--silent", "--noproxy", "*", "--max-time", patience,
+        return self.run("curl", "--silent", "--noproxy", "*", "--max-time", timeout,
                         f"http://{host}:{port}/{path}", check=False).stdout
 
     def await_reach(self, address, *options):
@@ -143,7 +143,7 @@ class Network:
 
 def frames_until(tap, marker):
     """The frames that came before the first one that holds `marker`."""
-    frames, deadline = [], time.monotonic() + PATIENCE
+    frames, deadline = [], time.monotonic() + TIMEOUT
     while marker not in (frame := tap.recv(65536)):
         assert time.monotonic() < deadline, f"gave up waiting for {marker}"
         frames.append(frame)
@@ -160,7 +160,7 @@ def tcp_connection(client, server, address, client_port=0):
         near.bind(("", client_port))
         near.connect((address, listener.getsockname()[1]))
         with listener.accept()[0] as far:
-            far.settimeout(PATIENCE)
+            far.settimeout(TIMEOUT)
             yield near, far
 
 

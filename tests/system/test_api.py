@@ -194,7 +194,7 @@ def test_every_field_has_a_description():
 
     definitions = list((DEPLOY / "crds").glob("*.yaml"))
     assert len(definitions) == 15
-    template = (ROOT / "src/controller/cluster/components.yaml").read_text()
+    template = (ROOT / "src/controller/clusters/components.yaml").read_text()
     components = yaml.safe_load(re.sub(r"@\w+@", "1", template))
     for definition in [*(yaml.safe_load(path.read_text()) for path in definitions),
                        components["forPools"][-1]]:

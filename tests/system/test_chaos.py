@@ -14,7 +14,7 @@ from chaos import DPUS, HOSTS, SWITCHES, Chaos, MarkedTraffic
 from hostile import HostileTenant
 from lab import attachment, manifest, policy, vpc
 from pools import GPU_TYPE, Acme, node_pool
-from support import echoes, eventually, in_background, more_patience, tcp_connection
+from support import echoes, eventually, in_background, longer_timeout, tcp_connection
 
 SEED = int(os.environ.get("NIMBUS_CHAOS_SEED", 1))
 STEPS = int(os.environ.get("NIMBUS_CHAOS_STEPS", 24))
@@ -118,7 +118,7 @@ def test_a_tenant_is_served_throughout_beside_a_hostile_one(own_lab):
                 json.dumps({"spec": {"quota": [{"instanceType": GPU_TYPE, "nodes": 3}]}}))
     chaos = Chaos(lab, random.Random(SEED))
     hostile = HostileTenant(lab, random.Random(SEED))
-    with more_patience(300), MarkedTraffic(lab) as traffic, in_background(hostile.run):
+    with longer_timeout(300), MarkedTraffic(lab) as traffic, in_background(hostile.run):
         serve_acme(lab, "while-it-fills")
         eventually(lambda: hostile.forgeries, "it to fill its quotas and forge a fault")
         for turn in range(max(STEPS // 12, 1)):

@@ -12,7 +12,7 @@ from scapy.layers.inet import ICMP, IP
 from scapy.layers.l2 import Ether
 
 from rig import HOST_MAC, in_private_directories
-from support import (BIN, GATEWAY_MAC, PATIENCE, ROOT, drops, echoes, eventually, run,
+from support import (BIN, GATEWAY_MAC, TIMEOUT, ROOT, drops, echoes, eventually, run,
                      tcp_connection)
 
 
@@ -162,7 +162,7 @@ def test_a_malformed_bgp_message_is_counted_and_survived(rig):
         rig.address_host()
         with listener.accept()[0] as session:
             session.sendall(hello + bad_origin)
-            eventually(lambda: evpn()["malformedMessages"] == 1, "the flaw to be counted")
+            eventually(lambda: evpn()["malformedMessages"] == 1, "the error to be counted")
             assert evpn()["established"]
             session.sendall(b"\0" * 19)
             eventually(lambda: evpn()["malformedMessages"] == 2, "the garbage to be counted")
@@ -206,5 +206,5 @@ def test_a_real_client_renews_and_releases_both_leases(rig):
         assert "EXPIRE" not in events.read_text()
     finally:
         client.terminate()
-        client.wait(PATIENCE)
+        client.wait(TIMEOUT)
     assert "10.10.0.1" not in rig.host.ip("address show eth0")

@@ -6,7 +6,7 @@ No test has mlx5. DPDK's tap driver stands in for it, with the rig's cables.
 import pytest
 
 from rig import in_private_directories
-from support import BIN, PATIENCE, ROOT, run
+from support import BIN, TIMEOUT, ROOT, run
 
 EXAMPLE = ROOT / "examples" / "bluefield.yaml"
 
@@ -46,5 +46,5 @@ def test_a_driver_does_not_give_carrier_to_a_host_that_is_in_no_vpc(rig):
     assert "spare" not in rig.dpu.ip("link show up")
     assert "pf0hpf" in rig.dpu.ip("link show up")
     rig.process.terminate()  # This driver keeps buffers, which the rig would take for a leak.
-    assert rig.process.wait(PATIENCE) == 0
+    assert rig.process.wait(TIMEOUT) == 0
     rig.process = None

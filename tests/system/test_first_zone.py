@@ -35,7 +35,7 @@ def changed(text, changes):
 
 
 def fit_zone(zone, baseline, *rest):
-    """To the lab's border and registry, to a server with no GPU, and to a test's patience."""
+    """To the lab's border and registry, to a server with no GPU, and to a test's timeouts."""
     link = {"port": "wan", "mac": "02:00:00:00:ff:00", "addresses": [
         {"address": "198.51.100.1", "subnet": "198.51.100.0/31", "gateway": "198.51.100.0"}]}
     spec = zone["spec"]

@@ -15,7 +15,7 @@ from lab import attachment, manifest, vpc
 from nodes import (await_check, await_cordon, boot_id, check_of, end_job, fault, flash_by_hand,
                    job_was_drained, node, start_job, transitions, want_firmware)
 from pools import Acme
-from support import PATIENCE, echoes, eventually, tcp_connection
+from support import TIMEOUT, echoes, eventually, tcp_connection
 
 pytestmark = pytest.mark.full
 
@@ -263,7 +263,7 @@ def test_field_case_l1_a_data_plane_that_keeps_exiting_is_never_ready(lab):
             messages.add(machine["status"]["progress"].get("message", ""))
 
     with watching(lab, note):
-        deadline, rounds_in_seatrial = time.monotonic() + 2 * PATIENCE, 0
+        deadline, rounds_in_seatrial = time.monotonic() + 2 * TIMEOUT, 0
         while rounds_in_seatrial < 6:
             assert time.monotonic() < deadline and states <= {"onboard", "zap", "seatrial"}
             lab("kill", "dpu-1/dataplane")

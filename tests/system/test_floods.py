@@ -1,6 +1,6 @@
 """A host floods one of its VPCs. Its other VPC, the fabric and its DPU's memory do not notice.
 
-    host-1 eth0 ═╗         training: the witness     ╔═ eth0 host-2
+    host-1 eth0 ═╗         training: unaffected      ╔═ eth0 host-2
                  dpu-1 ─ tor-1, tor-2 ─ dpu-2
            eth1 ═╝         flooded                   ╚═ eth1
 """
@@ -25,7 +25,7 @@ WARM_UP = 10_000
 PACKETS = 100_000
 TO_FILL_NEIGHBOURS = 5000
 # Less than if each packet left even a small allocation behind.
-MOST_GROWTH = PACKETS * 16
+MAX_GROWTH = PACKETS * 16
 # BFD gives up after three are missed.
 BFD_PACKETS = 7
 
@@ -160,7 +160,7 @@ def test_a_flood_costs_bounded_memory_and_harms_nothing_else(flooded, kind):
         await_packets(lab, goal - flooded_port(lab)["received"])
         growth = resident_bytes(lab) - resident
         print(f"{kind}: the data plane grew by {growth >> 10} KiB")
-        assert growth < MOST_GROWTH
+        assert growth < MAX_GROWTH
 
     assert session_losses(lab) == losses
     after = flooded_port(lab)

@@ -118,7 +118,7 @@ def test_t7_no_connection_fails_for_a_neighbours_operator_being_down(tenants):
             host.ip(f"route add {INTERNET} via 10.79.0.0")
             host.await_reach(INTERNET)
             for caller in [host, lab.box("host-1")] * 16:
-                assert caller.curl(INTERNET, port, patience=5)
+                assert caller.curl(INTERNET, port, timeout=5)
         finally:
             host.run("ip", "route", "delete", INTERNET, check=False)
             lab.kubectl("delete", "vpcattachment", "more", tenant="globex")

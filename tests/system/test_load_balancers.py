@@ -16,7 +16,7 @@ from balanced import Load, ask, call, connect, server_spec
 from lab import allow, attachment, policy, vpc
 from nodes import fault, node
 from pools import PUBLIC, Acme, holders, node_pool, service
-from support import Network, eventually, frames_until, more_patience, web_server
+from support import Network, eventually, frames_until, longer_timeout, web_server
 
 CLIENTS = [f"198.51.100.{n}" for n in range(130, 154)]
 OFFICE = "198.51.100.128/25"
@@ -109,7 +109,7 @@ def await_spread(network, address, nodes):
     def is_spread():
         answered = set()
         for _ in range(30):
-            if not (answer := call(network, address, patience=1)):
+            if not (answer := call(network, address, timeout=1)):
                 return False
             answered.add(answer.node)
         return answered == set(nodes)
@@ -120,7 +120,7 @@ def await_spread(network, address, nodes):
 def connections(network, address, count):
     """Yields each, with its first answer."""
     with contextlib.ExitStack() as stack:
-        opened = [stack.enter_context(connect(network, address, patience=20)) for _ in range(count)]
+        opened = [stack.enter_context(connect(network, address, timeout=20)) for _ in range(count)]
         yield [(connection, ask(connection)) for connection in opened]
 
 
@@ -133,7 +133,7 @@ def test_lb1_clients_behind_a_small_mtu_get_all_of_a_large_answer(site, office):
     address = site.expose("mtu", **LOCAL)
     await_spread(office, address, site.nodes)
     for client in CLIENTS:
-        with connect(office, address, client, patience=20) as connection:
+        with connect(office, address, client, timeout=20) as connection:
             connection.sendall(b"large\n")
             assert len(connection.makefile("rb").readline()) == 100_001
 
@@ -216,9 +216,9 @@ def test_lb8_the_dpu_admits_only_the_ports_and_sources_of_the_service(lab, site,
     hosts = [lab.box(f"host-{number}") for number in site.nodes]
     with contextlib.ExitStack() as stack:
         taps = [stack.enter_context(host.tap("eth0")) for host in hosts]
-        assert not call(internet, address, patience=1)
+        assert not call(internet, address, timeout=1)
         for port in [22, 10250]:
-            assert not call(office, address, patience=1, source=CLIENTS[1], port=port)
+            assert not call(office, address, timeout=1, source=CLIENTS[1], port=port)
         for host, tap in zip(hosts, taps):
             with host.udp_socket() as marker:
                 marker.sendto(b"the marker", ("198.51.100.1", 9))
@@ -243,7 +243,7 @@ def test_lb9_a_policy_need_only_allow_the_clients_on_the_services_port(lab, site
         lab.enforce(policy("office", "kubernetes", ingress=[allow(80, **{"from": [OFFICE]})]))
         await_spread(office, address, [second])
         assert site.own_addresses(first)[0] in {call(office, address).peer for _ in range(30)}
-        assert not call(internet, address, patience=1)
+        assert not call(internet, address, timeout=1)
     finally:
         lab.remove_policies_and_public_ips()
 
@@ -351,7 +351,7 @@ def test_a_service_under_load_outlives_a_rollout_a_resized_pool_and_an_upgrade(
     await_spread(internet, address, site.nodes)
 
     began = time.monotonic()
-    with more_patience(300), Load(internet, address, 1000, 200).running() as load:
+    with longer_timeout(300), Load(internet, address, 1000, 200).running() as load:
         four = site.resize(4)
         scale(4)
         site.await_holders(address, four)

@@ -67,10 +67,10 @@ def use_all_that_a_tenant_can(lab):
         lab.box(f"host-{host}").await_reach(peer)
     with web_server(lab.box("internet"), "internet") as port:
         for host in [2, 3, 4] * 8:
-            assert lab.box(f"host-{host}").curl(INTERNET, port, patience=5)
+            assert lab.box(f"host-{host}").curl(INTERNET, port, timeout=5)
     with web_server(lab.box("host-1"), "host-1") as port:
         lab.enforce(policy("web", ingress=[allow(port)]))
-        assert lab.box("internet").curl(address, port, patience=5)
+        assert lab.box("internet").curl(address, port, timeout=5)
         assert not lab.box("host-2").reaches("10.10.0.1")
     lab.remove_policies_and_public_ips()
 

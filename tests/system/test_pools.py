@@ -56,7 +56,7 @@ def quota_of(lab, nodes):
 
 
 def await_answer(box, address):
-    return eventually(lambda: box.curl(address, 80, patience=1), f"{address} to answer").strip()
+    return eventually(lambda: box.curl(address, 80, timeout=1), f"{address} to answer").strip()
 
 
 def machine_seconds(lab):
@@ -159,7 +159,7 @@ def test_load_balancers_get_the_address_that_they_ask_for_and_obey_policies(lab,
         for address in [private, public]:
             await_answer(lab.box(f"host-{metal}"), address)
         internet = lab.box("internet")
-        assert not internet.curl(private, 80, patience=1)
+        assert not internet.curl(private, 80, timeout=1)
 
         chosen = acme.kubectl("get", "pods", f"--field-selector=spec.nodeName=machine-{second}",
                               "-o", "name").stdout.strip()
@@ -169,7 +169,7 @@ def test_load_balancers_get_the_address_that_they_ask_for_and_obey_policies(lab,
         assert holders(lab, local) == ({second}, set())
 
         lab.enforce(policy("closed", "kubernetes", ingress=[]))
-        assert not internet.curl(public, 80, patience=1)
+        assert not internet.curl(public, 80, timeout=1)
         acme.kubectl("annotate", "service", "site", *(f"{key}-" for key in PUBLIC))
         eventually(lambda: acme.await_address("site").startswith("10.246."), "a private address")
         eventually(lambda: not any(holders(lab, public)), "the public one to be withdrawn")

@@ -32,12 +32,12 @@ def test_a_standby_takes_over_and_the_leader_that_was_frozen_does_nothing_more(l
         lab("start", "mgmt/standby")
         eventually(lambda: leads(lab, 9464) is False, "the standby to stand by")
 
-        # The leader is frozen in an errand, with a BMC's answer still to come.
+        # The leader is frozen in a job, with a BMC's answer still to come.
         undo.callback(lab, "fault", "machine-1", "BMCHangs", "--clear")
         lab("fault", "machine-1", "BMCHangs")
         acts = lab.acts_of("host-1")
         lab.assign(1, "acme")
-        eventually(lambda: step_of(lab, 1) == "PowerOff", "the errand")
+        eventually(lambda: step_of(lab, 1) == "PowerOff", "the job")
         undo.callback(lab, "resume", "mgmt/controller")
         lab("pause", "mgmt/controller")
         lab.enforce(vpc("first", "10.10.0.0/24"))
@@ -51,7 +51,7 @@ def test_a_standby_takes_over_and_the_leader_that_was_frozen_does_nothing_more(l
         lab.kubectl("delete", "crd", POOLS, cluster="acme")
         lab("fault", "machine-1", "BMCHangs", "--clear")
         lab("resume", "mgmt/controller")
-        eventually(lambda: leads(lab, 9463) is False, "it to end its errands and stand by")
+        eventually(lambda: leads(lab, 9463) is False, "it to end its jobs and stand by")
         assert "status" not in lab.get("vpc", "second")
         assert not lab.get("crd", POOLS, cluster="acme", check=False)
         assert lab.acts_of("host-1") == acts

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import BIN, PATIENCE, Network, echoes, eventually, run
+from support import BIN, TIMEOUT, Network, echoes, eventually, run
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def start(tmp_path):
 
 def call(directory, port):
     caller = socket.socket(socket.AF_UNIX)
-    caller.settimeout(PATIENCE)
+    caller.settimeout(TIMEOUT)
     caller.connect(str(directory / "socket"))
     caller.sendall(f"CONNECT 127.0.0.1:{port} HTTP/1.1\r\nHost: any\r\n\r\n".encode())
     return caller, caller.recv(4096).decode()

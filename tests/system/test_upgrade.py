@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from support import BIN, PATIENCE, echoes, eventually, in_background, run, tcp_connection
+from support import BIN, TIMEOUT, echoes, eventually, in_background, run, tcp_connection
 
 # It plays a new data plane up to its turn to forward.
 IMPOSTOR = """#!/usr/bin/python3
@@ -103,7 +103,7 @@ def test_a_crash_of_either_process_ends_the_other_and_keeps_the_connections(inst
             assert upgrade(installed).returncode == 0
             os.kill(installed.process.pid if kills_stand_in
                     else installed.call("status")["process"], signal.SIGKILL)
-            assert installed.process.wait(PATIENCE) in (-signal.SIGKILL, 128 + signal.SIGKILL)
+            assert installed.process.wait(TIMEOUT) in (-signal.SIGKILL, 128 + signal.SIGKILL)
             eventually(lambda: not is_served(), "both to end")
             installed.start()
             echoes(*reversed(ends))
@@ -157,7 +157,7 @@ def test_a_data_plane_that_saves_nothing_says_what_to_set(rig):
 def test_r3_flows_outlast_a_change_of_workers_and_a_loss_is_reported(installed):
     def restart():
         installed.process.terminate()
-        installed.process.wait(PATIENCE)
+        installed.process.wait(TIMEOUT)
         installed.start()
         return installed.call("status")["lostState"]
 

@@ -11,7 +11,7 @@ import struct
 import subprocess
 
 import kernel
-from support import PATIENCE
+from support import TIMEOUT
 
 MODULES = ["virtio_pci", "virtio_net", "9pnet_virtio", "9p", "overlay"]
 # The first serial port is the console. The second is a shell, which says when it is listening.
@@ -72,7 +72,7 @@ def booted(directory, *cables):
     console = directory / "console"
     with contextlib.ExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair())
-        ours.settimeout(PATIENCE)
+        ours.settimeout(TIMEOUT)
         taps = [stack.enter_context(open_tap(*cable)).fileno() for cable in cables]
         command = [
             "qemu-system-x86_64", "-M", "q35", "-m", "512", "-nodefaults", "-display", "none",

@@ -19,11 +19,11 @@ target_link_libraries(dpu_tests PUBLIC
 
 add_tests(controller_tests
   boot_failure_test.cpp node_config_test.cpp controller_encryption_test.cpp
-  controller_internet_test.cpp controller_test.cpp errands_test.cpp nat_blocks_test.cpp
+  controller_internet_test.cpp controller_test.cpp bmc_jobs_test.cpp nat_blocks_test.cpp
   lifecycle_test.cpp pool_test.cpp recovery_test.cpp redfish_test.cpp limits_test.cpp
   retest_test.cpp sharing_test.cpp simulated_fleet.cpp unreadable_test.cpp workload_test.cpp
   load_balancer_test.cpp status_test.cpp)
-target_link_libraries(controller_tests PUBLIC nimbus_errands nimbus_operator_plans simulated_pools)
+target_link_libraries(controller_tests PUBLIC nimbus_jobs nimbus_operator_plans simulated_pools)
 
 add_executable(unit-tests EXCLUDE_FROM_ALL)
 target_link_libraries(unit-tests PRIVATE controller_tests dpu_tests)

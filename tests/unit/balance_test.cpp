@@ -203,19 +203,20 @@ TEST_F(Balancer, AHostWhoseOperatorHasMissedANewcomerStillTakesWhatThatPassesOn)
 TEST_F(Balancer, OnlyAnotherHostOfTheAddressMayPassAPacketOn) {
   join(Host::a);
   join(Host::b);
-  const auto from = [&](Ip4 vtep, Errand errand) {
+  const auto from = [&](Ip4 vtep, RelayReason relay_reason) {
     Bytes frame = in_tunnel(tcp_between({far4, 9}, {balancer, 80}, {syn}), Vni{9}, vtep);
-    reinterpret_cast<TunnelHeaders*>(frame.data())->vxlan.errand = static_cast<uint8_t>(errand);
+    reinterpret_cast<TunnelHeaders*>(frame.data())->vxlan.relay_reason =
+        static_cast<uint8_t>(relay_reason);
     return zone[Box::a].receive(p0, frame).drop;
   };
-  EXPECT_EQ(from(peer_vtep, Errand::to_open), std::nullopt);
-  EXPECT_EQ(from(peer_vtep, Errand::none), Drop::not_a_member);
-  EXPECT_EQ(from("192.0.2.3"_ip4, Errand::to_open), Drop::not_a_member);
+  EXPECT_EQ(from(peer_vtep, RelayReason::to_open), std::nullopt);
+  EXPECT_EQ(from(peer_vtep, RelayReason::none), Drop::not_a_member);
+  EXPECT_EQ(from("192.0.2.3"_ip4, RelayReason::to_open), Drop::not_a_member);
 
   const Ip4 outsider = "192.0.2.77"_ip4;
   zone[Box::a].learn({{evpn::distinguisher(outsider, 1), 0, Prefix::host(balancer)},
                       {outsider, Vni{1}, peer_mac, {evpn::route_target(1, Vni{1})}}});
-  EXPECT_EQ(from(outsider, Errand::to_open), Drop::not_a_member);
+  EXPECT_EQ(from(outsider, RelayReason::to_open), Drop::not_a_member);
 }
 
 TEST_F(Balancer, NothingIsPassedOnWhileAHostRunsThePreviousRelease) {

@@ -1,5 +1,5 @@
 // Images that cannot be fetched or do not boot, and hosts that reboot by themselves.
-#include "controller/machine/boot_steps.h"
+#include "controller/machines/boot_failures.h"
 #include "simulated_fleet.h"
 
 namespace nimbus::controller {

@@ -15,8 +15,8 @@ using testing::HasSubstr;
 struct BootServer : testing::Test {
   const TemporaryDirectory cache, served, loaders;
   const kube::Client nowhere{{}, ""};
-  Doorbell bell;
-  BootFiles files{nowhere, "dpu", {served.path(), cache.path()}, bell};
+  Notifier notifier;
+  BootFiles files{nowhere, "dpu", {served.path(), cache.path()}, notifier};
   const boot::HostFiles server{{served.path(), loaders.path()}, {"eth0", "eth1"}, 0s};
   api::BootOrder order{.port = "eth0",
                        .files = {cached("a kernel"), cached("an initrd")},

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "base/json.h"
-#include "controller/enforcement.h"
-#include "controller/internet/public_ips.h"
-#include "controller/internet/records.h"
-#include "controller/quotas.h"
-#include "controller/vpc/memberships.h"
-#include "controller/vpc/status.h"
+#include "controller/addresses/quotas.h"
+#include "controller/addresses/records.h"
+#include "controller/networks/dpus.h"
+#include "controller/networks/memberships.h"
+#include "controller/networks/public_ips.h"
+#include "controller/networks/status.h"
+#include "controller/runtime/enforcement.h"
 #include "literals.h"
 
 namespace nimbus::controller {

@@ -3,8 +3,8 @@
 
 #include "base/yaml.h"
 #include "cloud.h"
-#include "controller/machine/status.h"
-#include "controller/traces.h"
+#include "controller/machines/status.h"
+#include "controller/networks/traces.h"
 
 namespace nimbus::controller {
 

@@ -68,11 +68,11 @@ TEST_F(Encrypting, MembersAreNeverMoreThanAStepApartAndReadyMeansAllHaveArrived)
     confirm(dpu);
     in_force[dpu] = told(dpu).encryption.mode;
     pass();
-    const auto [least, most] = std::minmax({in_force["a"], in_force["b"], in_force["c"]});
-    ASSERT_LE(static_cast<int>(most) - static_cast<int>(least), 1);
+    const auto [minimum, maximum] = std::minmax({in_force["a"], in_force["b"], in_force["c"]});
+    ASSERT_LE(static_cast<int>(maximum) - static_cast<int>(minimum), 1);
     if (!vpc_status("blue").ready.ok) continue;
     ++ready;
-    ASSERT_TRUE(least == most && most == world.vpcs.find(blue)->spec.encryption);
+    ASSERT_TRUE(minimum == maximum && maximum == world.vpcs.find(blue)->spec.encryption);
   }
   EXPECT_GT(ready, 500);
 }

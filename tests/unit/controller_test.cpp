@@ -3,10 +3,10 @@
 #include "api/member_lines.h"
 #include "base/json.h"
 #include "cloud.h"
-#include "controller/grant_pace.h"
-#include "controller/machine/status.h"
-#include "controller/vpc/addresses.h"
-#include "controller/vpc/overlap.h"
+#include "controller/addresses/host_addresses.h"
+#include "controller/addresses/overlap.h"
+#include "controller/machines/status.h"
+#include "controller/runtime/grant_pace.h"
 
 namespace nimbus::controller {
 namespace {
@@ -359,21 +359,21 @@ TEST_F(Cloud, AVpcThatGrowsIntoItsNeighbourOnAMachineIsRefusedThere) {
   }
 }
 
-TEST(GrantPace, WaitsForALullButNotForEver) {
+TEST(GrantPace, WaitsForAQuietPeriodButNotForEver) {
   GrantPace pace;
   const auto after_a_change = [&](Duration changed, Duration now) {
     pace.note_change_of_config(Instant() + changed);
     return pace.admit({"a"}, Instant() + now);
   };
   EXPECT_THAT(after_a_change(0ms, 99ms), IsEmpty());
-  EXPECT_TRUE(pace.awaits_a_lull());
+  EXPECT_TRUE(pace.awaits_quiet_period());
   EXPECT_THAT(after_a_change(0ms, 100ms), ElementsAre("a"));
-  EXPECT_FALSE(pace.awaits_a_lull());
+  EXPECT_FALSE(pace.awaits_quiet_period());
   for (Duration now = 1min; now < 70s; now += 50ms)
     ASSERT_THAT(after_a_change(now, now), IsEmpty());
   EXPECT_THAT(after_a_change(70s, 70s), ElementsAre("a"));
   EXPECT_THAT(pace.admit({}, Instant() + 70s), IsEmpty());
-  EXPECT_FALSE(pace.awaits_a_lull());
+  EXPECT_FALSE(pace.awaits_quiet_period());
 }
 
 TEST(GrantPace, GivesEachItsTurnThoughNoGrantSucceeds) {

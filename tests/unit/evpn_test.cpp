@@ -92,10 +92,10 @@ TEST_F(Bgp, TakesMessagesInAnyPieces) {
   EXPECT_TRUE(session->established());
 }
 
-TEST_F(Bgp, AFlawedAttributeWithdrawsItsRoutesAndKeepsTheSession) {
+TEST_F(Bgp, AMalformedAttributeWithdrawsItsRoutesAndKeepsTheSession) {
   Bytes too_long_a_prefix = type_5;
   too_long_a_prefix[24] = 33;
-  const std::vector<std::vector<Bytes>> flawed{
+  const std::vector<std::vector<Bytes>> malformed{
       {{0x40, 1, 1, 3}, as_path, communities, reach(type_5)},
       {{0xc0, 1, 1, 0}, as_path, communities, reach(type_5)},
       {origin, {0x40, 2, 2, 2, 0}, communities, reach(type_5)},
@@ -105,7 +105,7 @@ TEST_F(Bgp, AFlawedAttributeWithdrawsItsRoutesAndKeepsTheSession) {
       {reach(type_5), origin, as_path, {0xc0, 16, 200, 0}},
       {origin, as_path, communities, reach(Writer().bytes(too_long_a_prefix).bytes(type_5))},
   };
-  for (uint64_t seen = 0; const auto& attributes : flawed) {
+  for (uint64_t seen = 0; const auto& attributes : malformed) {
     session->receive(encode_announcement(example), now);
     session->receive(update_of(attributes), now);
     EXPECT_THAT(rib.entries(), IsEmpty()) << seen;

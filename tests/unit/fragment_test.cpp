@@ -92,14 +92,14 @@ TEST(FieldCase, P2WaitingFragmentsHaveALimitAndATimeout) {
   zone.send(Host::red, pieces(0)[1]);
   for (uint16_t id = 0; id < 100; ++id)
     EXPECT_EQ(zone.send(Host::a, pieces(id)[1]).drop,
-              id < Fragments::most_waiting ? std::nullopt : std::optional(Drop::fragment_limit));
-  EXPECT_EQ(zone[Box::a].buffers_in_use(), Fragments::most_waiting + 1);
+              id < Fragments::max_waiting ? std::nullopt : std::optional(Drop::fragment_limit));
+  EXPECT_EQ(zone[Box::a].buffers_in_use(), Fragments::max_waiting + 1);
   EXPECT_EQ(zone.send(Host::red, pieces(0)[0]).arrivals.size(), 2)
       << "another port's flood took nothing";
 
   const Journey later = zone.advance(4s);
   EXPECT_EQ(later.drop, Drop::fragment_timeout);
-  EXPECT_EQ(later.drops, Fragments::most_waiting);
+  EXPECT_EQ(later.drops, Fragments::max_waiting);
   EXPECT_EQ(zone[Box::a].buffers_in_use(), 0);
 }
 

@@ -185,7 +185,7 @@ TEST_F(GatewayTest, HoldsAPacketForASegmentUntilItsOwnerAnswers) {
 
 TEST_F(GatewayTest, GivesUpOnANeighbourThatNeverAnswers) {
   dpu.from_fabric(udp("fd00:10::3"_ip, "fd00:30::9"_ip));
-  for (int probe = 0; probe < Neighbours::most_probes; ++probe)
+  for (int probe = 0; probe < Neighbours::max_probes; ++probe)
     EXPECT_EQ(dpu.advance(1s).drop, std::nullopt);
   EXPECT_EQ(dpu.advance(1s).drop, Drop::neighbour_unknown);
 }
@@ -193,13 +193,13 @@ TEST_F(GatewayTest, GivesUpOnANeighbourThatNeverAnswers) {
 TEST(Neighbours, OnePortsFloodFillsOnlyItsOwnShare) {
   Neighbours neighbours;
   size_t held = 0;
-  for (unsigned n = 0; n < 2 * Neighbours::most_per_port; ++n) {
+  for (unsigned n = 0; n < 2 * Neighbours::max_per_port; ++n) {
     neighbours.learn({eth0, "10.30.0.0"_ip + n}, host_mac, {});
     held += neighbours.hold({eth1, "10.30.0.0"_ip + n}, {}) ? 1U : 0U;
   }
-  EXPECT_EQ(held, Neighbours::most_sought_per_port);
+  EXPECT_EQ(held, Neighbours::max_sought_per_port);
   neighbours.learn({eth2, "10.30.0.9"_ip}, host_mac, {});
-  EXPECT_EQ(neighbours.take_table().value().size(), Neighbours::most_per_port + 1);
+  EXPECT_EQ(neighbours.take_table().value().size(), Neighbours::max_per_port + 1);
 }
 
 TEST_F(GatewayTest, ForgetsNeighboursWhenThePortChangesVpc) {

@@ -116,7 +116,7 @@ TEST_F(HostileInput, NoDamageGetsAPacketPastAFirewallOrOutUntranslated) {
       if (!sent.tunnel || sent.ethernet.type != ether_type::ipv4) continue;
       const auto header = Reader(sent.payload).read<Ip4Header>();
       ASSERT_NE(Ip(header.destination), b4);
-      const bool is_handed_on = sent.tunnel->vxlan.errand != 0;
+      const bool is_handed_on = sent.tunnel->vxlan.relay_reason != 0;
       ASSERT_TRUE(sent.tunnel->vxlan.vni() != Vni{9} || is_handed_on ||
                   Ip(header.source) == nat_address);
     }
@@ -255,7 +255,7 @@ TEST(Limits, AnHttpResponseWithNoEndIsCutOff) {
   });
   const http::Request request{.url = fmt::format("http://127.0.0.1:{}/", ntohs(bound.sin_port)),
                               .use_proxy = false,
-                              .patience = 90s,
+                              .timeout = 90s,
                               .largest_response = 2 << 20};
   EXPECT_THAT(failure_of([&] { http::Client().send(request); }), HasSubstr("limit of 2 MiB"));
 }

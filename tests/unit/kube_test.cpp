@@ -71,8 +71,8 @@ class ScriptedServer {
 struct Watching : testing::Test {
   ScriptedServer server;
   Client client{[this](const Request& request) { return server.serve(request); }, "test"};
-  Doorbell bell;
-  Cache<api::Vpc> cache{client, &bell};
+  Notifier notifier;
+  Cache<api::Vpc> cache{client, &notifier};
   const Json gone = event("ERROR", {{"code", 410}, {"message", "too old"}});
 
   std::optional<uint64_t> version_of(const std::string& name) const {
@@ -125,11 +125,11 @@ TEST_F(Watching, FieldCaseK1AVpcDeletedBetweenWatchesLeavesTheCache) {
   server.answer({page(5, {})});
   server.answer({event("ADDED", vpc("brief", 6)), gone});
   ASSERT_EQ(version_of("brief"), 6);
-  bell.clear();
+  notifier.clear();
 
   EXPECT_THAT(server.next_request(), HasSubstr("limit="));
   server.answer({page(20, {})});
-  EXPECT_TRUE(bell.clear()) << "whoever acts on the cache is told";
+  EXPECT_TRUE(notifier.clear()) << "whoever acts on the cache is told";
   EXPECT_EQ(version_of("brief"), std::nullopt);
 }
 
@@ -162,14 +162,14 @@ TEST_F(Watching, T3AnUnreadableObjectStaysAndIsMarked) {
               ReadError{"spec.zone: must be text"});
 }
 
-TEST_F(Watching, S13AListThatIsOlderThanWhatWasSeenIsASetback) {
+TEST_F(Watching, S13AListThatIsOlderThanWhatWasSeenIsARollback) {
   server.answer({page(5, {vpc("a", 4)})});
   server.answer({gone});
   server.answer({page(6, {vpc("a", 4)})});
-  EXPECT_FALSE(cache.take_setback());
+  EXPECT_FALSE(cache.take_rollback());
   server.answer({gone});
   server.answer({page(900, {vpc("a", 3)})});
-  EXPECT_TRUE(cache.take_setback());
+  EXPECT_TRUE(cache.take_rollback());
 }
 
 TEST(Listing, T8AListWithoutEndIsCutShortAtItsLimit) {
@@ -226,7 +226,7 @@ TEST_F(Beating, ALostReplyIsNoBreak) {
   loses_replies = false;
   EXPECT_TRUE(heartbeat.renew());
   EXPECT_EQ(stored["spec"]["acquireTime"], since);
-  EXPECT_FALSE(heartbeat.take_setback());
+  EXPECT_FALSE(heartbeat.take_rollback());
 }
 
 TEST_F(Beating, ALeaseFromABackupIsNoticedAndBegunAnew) {
@@ -236,7 +236,7 @@ TEST_F(Beating, ALeaseFromABackupIsNoticedAndBegunAnew) {
   stored = backup;
   EXPECT_TRUE(heartbeat.renew());
   EXPECT_NE(stored["spec"]["acquireTime"], backup["spec"]["acquireTime"]);
-  EXPECT_TRUE(heartbeat.take_setback());
+  EXPECT_TRUE(heartbeat.take_rollback());
 }
 
 TEST(Client, OneThatIsGuardedReadsButDoesNotWriteOnceDeposed) {
@@ -311,7 +311,7 @@ TEST(RetryAfter, H16AShortDelayIsWaitedOut) {
     sent.push_back(Clock::now());
     return Response{sent.size() == 1 ? 429 : 200, "", {{"retry-after", "1"}}};
   });
-  EXPECT_EQ(send({.patience = 1h}).status, 200);
+  EXPECT_EQ(send({.timeout = 1h}).status, 200);
   EXPECT_GE(sent.at(1) - sent.at(0), 1s);
 }
 

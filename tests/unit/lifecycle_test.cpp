@@ -1,8 +1,8 @@
 // A Machine's life and the fleet's rollouts, at a speed and a size that the lab cannot show.
 #include "base/x509.h"
-#include "controller/cluster/nodes.h"
-#include "controller/machine/enrolment.h"
-#include "controller/machine/steps.h"
+#include "controller/machines/enrolment.h"
+#include "controller/machines/nodes.h"
+#include "controller/machines/steps.h"
 #include "simulated_fleet.h"
 
 namespace nimbus::controller {
@@ -46,7 +46,7 @@ TEST_F(Lifecycle, GoesFromRegistrationToATenantAndBack) {
   EXPECT_EQ(status_of("m").holder.cluster, "onboarding");
 }
 
-TEST_F(Lifecycle, EveryErrandOfDayOneHasADeadlineAndCanBeRetried) {
+TEST_F(Lifecycle, EveryJobOfDayOneHasADeadlineAndCanBeRetried) {
   for (const Action action :
        {Action::power_on, Action::power_off, Action::configure, Action::install,
         Action::end_enrolment, Action::erase, Action::offer_boot, Action::run_tests}) {
@@ -68,7 +68,7 @@ TEST_F(Lifecycle, EveryErrandOfDayOneHasADeadlineAndCanBeRetried) {
 TEST_F(Lifecycle, S1ADriveStaysOnRecordUntilAFailedHostRunsWithoutIt) {
   const redfish::Facts both{{"/bay/0", "A"}, {"/bay/1", "B"}};
   const auto show = [&](const redfish::Facts& drives, bool is_up) {
-    redfish::Survey& host = *observed.readings.at("m").at(api::the_host);
+    redfish::Inventory& host = *observed.readings.at("m").at(api::the_host);
     host.drives = drives;
     host.is_up = is_up;
     tick();
@@ -137,13 +137,13 @@ TEST_F(Lifecycle, TriageNeverLeadsStraightToReady) {
 TEST_F(Lifecycle, ANewNamespaceOfTheSameNameHoldsNothing) {
   deliver({"m"});
   world.namespaces.put({meta({.name = "acme"})});
-  const Name heir = attach("m");
+  const Name successor = attach("m");
   tick();
   EXPECT_FALSE(world.holds("acme", *world.machines.find("m")));
   run_until("m", State::ready);
   tick(30);
   EXPECT_EQ(status_of("m").state, State::ready);
-  EXPECT_FALSE(status(heir).ready.ok);
+  EXPECT_FALSE(status(successor).ready.ok);
 }
 
 TEST_F(Lifecycle, ALostNodeIsRebootedAndThenTriaged) {

@@ -4,7 +4,7 @@
 
 #include "config/check.h"
 #include "connected.h"
-#include "controller/cluster/balancer_holders.h"
+#include "controller/networks/balancer_holders.h"
 #include "dpu_operator/plan.h"
 
 namespace nimbus::controller {
@@ -168,14 +168,14 @@ TEST(ClusterLimits, ItsStatusCanBeStoredWithEveryLoadBalancerAndPool) {
        .leaving_until = time,
        .is_local = true});
   add_ports_and_sources(status);
-  status.pools.assign(api::NodePool::most_in_a_cluster, {std::string(253, 'a'),
-                                                         name,
-                                                         name,
-                                                         limits::max_pool_nodes,
-                                                         limits::max_pool_nodes,
-                                                         limits::max_pool_nodes,
-                                                         time,
-                                                         {false, name, std::string(1000, 'a')}});
+  status.pools.assign(api::NodePool::max_in_a_cluster, {std::string(253, 'a'),
+                                                        name,
+                                                        name,
+                                                        limits::max_pool_nodes,
+                                                        limits::max_pool_nodes,
+                                                        limits::max_pool_nodes,
+                                                        time,
+                                                        {false, name, std::string(1000, 'a')}});
   constexpr size_t for_spec_and_metadata = 64 << 10;
   EXPECT_LT(serialise(status.to_json()).size(), etcd_limit - for_spec_and_metadata);
 }

@@ -1,8 +1,8 @@
 // From a tenant's Services and EndpointSlices to what DPUs and the Services are told.
 #include "base/yaml.h"
-#include "controller/cluster/balancer_holders.h"
-#include "controller/cluster/service_status.h"
-#include "controller/machine/programs.h"
+#include "controller/machines/programs.h"
+#include "controller/networks/balancer_holders.h"
+#include "controller/networks/service_status.h"
 #include "simulated_fleet.h"
 
 namespace nimbus::controller {
@@ -103,7 +103,7 @@ struct LoadBalancers : SimulatedFleet {
   }
 
   std::vector<std::string> allocate() {
-    balancing = AddressBook(world, now).plan(*world.clusters.find(acme), view());
+    balancing = LoadBalancerPlanner(world, now).plan(*world.clusters.find(acme), view());
     store_status(api::Cluster::Status{.load_balancers = balancing.records,
                                       .backend_ports = balancing.backend_ports}
                      .to_json());
@@ -183,7 +183,7 @@ TEST_F(LoadBalancers, APublicAddressIsFreeOnlyOnceItsDpusHaveLetGo) {
 }
 
 TEST_F(LoadBalancers, AClusterHasALimitOfPublicAddresses) {
-  edit(world.clusters, acme, [](auto& spec) { spec.most_public_addresses = 0; });
+  edit(world.clusters, acme, [](auto& spec) { spec.max_public_addresses = 0; });
   put_service("public", "", is_public);
   put_service("private");
   EXPECT_THAT(allocate(), ElementsAre("10.246.0.1"));

@@ -102,14 +102,15 @@ TEST_F(Nat, HoldersThatDisagreeDoNotPassAPacketRound) {
 
 TEST_F(Nat, OnlyABorderOrAnotherHolderMaySendToANatAddress) {
   const Bytes reply = udp_between({far4, 53}, mapping_of(Host::a, {a4, 40000}));
-  const auto from = [&](Ip4 vtep, Errand errand) {
+  const auto from = [&](Ip4 vtep, RelayReason relay_reason) {
     Bytes frame = in_tunnel(reply, Vni{9}, vtep);
-    reinterpret_cast<TunnelHeaders*>(frame.data())->vxlan.errand = static_cast<uint8_t>(errand);
+    reinterpret_cast<TunnelHeaders*>(frame.data())->vxlan.relay_reason =
+        static_cast<uint8_t>(relay_reason);
     return zone[Box::a].receive(p0, frame).drop;
   };
-  EXPECT_EQ(from(peer_vtep, Errand::to_owner), std::nullopt);
-  EXPECT_EQ(from(peer_vtep, Errand::none), Drop::not_a_member);
-  EXPECT_EQ(from("192.0.2.77"_ip4, Errand::to_owner), Drop::not_a_member);
+  EXPECT_EQ(from(peer_vtep, RelayReason::to_owner), std::nullopt);
+  EXPECT_EQ(from(peer_vtep, RelayReason::none), Drop::not_a_member);
+  EXPECT_EQ(from("192.0.2.77"_ip4, RelayReason::to_owner), Drop::not_a_member);
 }
 
 TEST_F(Nat, TwoHostsBehindItCanOpenToEachOtherAtOnce) {

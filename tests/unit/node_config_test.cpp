@@ -1,10 +1,10 @@
 // What is written for a host or a DPU to run.
-#include "controller/machine/node_config.h"
+#include "controller/machines/node_config.h"
 
 #include "base/files.h"
 #include "base/process.h"
 #include "base/yaml.h"
-#include "controller/machine/boot.h"
+#include "controller/machines/boot.h"
 #include "dpu_operator/frr_config.h"
 #include "simulated_fleet.h"
 
@@ -48,10 +48,10 @@ struct CloudInit : SimulatedFleet {
   std::map<std::string, std::string> files_with(const std::string& rack, const std::string& text) {
     api::Zone zone = *world.zone("z");
     zone.spec.registry_mirror = text;
-    Situation situation{*world.machines.find("m"), zone, world, observed, now};
-    situation.machine.spec.topology["rack"] = rack;
+    MachineContext context{*world.machines.find("m"), zone, world, observed, now};
+    context.machine.spec.topology["rack"] = rack;
     std::map<std::string, std::string> files;
-    read_yaml("user-data", node_user_data(situation, text, text), [&](const Field& root) {
+    read_yaml("user-data", node_user_data(context, text, text), [&](const Field& root) {
       root.allow_only({"hostname", "write_files", "runcmd"});
       for (const Field& file : root["write_files"].items())
         files[file["path"].text()] = file["content"].text();

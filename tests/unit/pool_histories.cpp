@@ -1,8 +1,8 @@
 // Runs random histories of pools against the real planners: pool-histories [COUNT [FIRST_SEED]].
 // SimulatedPools checks the rules at each write. Here the mishaps then stop, and all must converge.
 #include "api/node_marks.h"
-#include "controller/cluster/signals.h"
-#include "controller/pool/placement.h"
+#include "controller/clusters/signals.h"
+#include "controller/pools/placement.h"
 #include "simulated_pools.h"
 
 namespace nimbus::controller {
@@ -27,7 +27,7 @@ class History {
         cluster.spec.quota = {
             {gpu_type, 2 + below(6)}, {gpu_type, below(3), true}, {rack_type, 36}};
         cluster.spec.reservation = {{gpu_type, below(6) == 0 ? 1 : 0}};
-        cluster.spec.most_cordoned_percent = below(2) == 0 ? 25 : 100;
+        cluster.spec.max_cordoned_percent = below(2) == 0 ? 25 : 100;
       });
     cloud_.restart();
     change_pools("acme");
@@ -40,15 +40,15 @@ class History {
       cloud_.tick();
     }
     end_mishaps();
-    std::string flaw;
+    std::string error;
     for (int pass = 0; pass < 300; ++pass) {
       const int writes = cloud_.writes;
       cloud_.tick();
       repair_all();
-      flaw = cloud_.writes != writes ? "it is still writing" : unconverged();
-      if (flaw.empty()) return;
+      error = cloud_.writes != writes ? "it is still writing" : unconverged();
+      if (error.empty()) return;
     }
-    fail("it does not converge: {}", flaw);
+    fail("it does not converge: {}", error);
   }
 
   const std::vector<std::string>& events() const { return cloud_.events; }
@@ -72,7 +72,7 @@ class History {
       api::NodePool::Spec spec{has_racks_ ? rack_type : gpu_type,
                                has_racks_ ? rack_size : 1 + below(4), !has_racks_ && below(8) == 0};
       spec.autoscaling = !has_racks_ && below(6) == 0;
-      spec.most = 3;
+      spec.max_nodes = 3;
       spec.drains_busy = below(3) == 0;
       spec.spares_faulty = below(8) == 0;
       spec.prefill = {below(3) > 0, 40s, 1 + below(2)};
@@ -203,12 +203,12 @@ class History {
         reserved += has_racks_ ? 0 : one.nodes;
     for (const api::NodePool& other : cloud_.tenants.at(tenant).truth.pools)
       if (&other != &pool && other.spec.is_spot == pool.spec.is_spot) held += other.status.queued;
-    const int least = has_racks_ ? rack_size : 1;
+    const int minimum = has_racks_ ? rack_size : 1;
     for (const api::Allowance& quota : cloud_.world.clusters.find(Name{tenant, tenant})->spec.quota)
       if (quota.instance_type == pool.spec.instance_type && quota.is_spot == pool.spec.is_spot &&
-          held + least > quota.nodes)
+          held + minimum > quota.nodes)
         return true;
-    return std::ssize(spares) < reserved + least || on_fabric_of(neighbours, spares).empty();
+    return std::ssize(spares) < reserved + minimum || on_fabric_of(neighbours, spares).empty();
   }
 
   std::string unsettled_machine() const {
@@ -223,7 +223,7 @@ class History {
       if (node == nullptr || node->unschedulable || !node->taints.empty())
         return name + " takes no Pods";
       if (machine.spec.pool &&
-          cloud_.tenants.at(machine.spec.tenant).truth.pool_of(machine.seat()) == nullptr)
+          cloud_.tenants.at(machine.spec.tenant).truth.pool_of(machine.pool_claim()) == nullptr)
         return name + " has no pool";
     }
     return {};
@@ -232,7 +232,7 @@ class History {
   std::string unconverged() const {
     for (const auto& [name, tenant] : cloud_.tenants) {
       for (const api::NodePool& pool : tenant.truth.pools) {
-        const auto held = std::ssize(cloud_.seated_in(pool));
+        const auto held = std::ssize(cloud_.claimed_by(pool));
         if (pool.meta.deleting || pool.status.current != held || held > pool.spec.target ||
             (has_racks_ && held % rack_size != 0) ||
             (held < pool.spec.target && !is_starved(pool, name)))

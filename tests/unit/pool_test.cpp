@@ -152,7 +152,8 @@ TEST_F(Pools, DeletionDoesNotWaitForIdleButAClusterThatIsDownLosesNothing) {
 
 TEST_F(Pools, OneThatCannotBeReadStaysAsItIs) {
   start(2, {.target = 1, .labels = {{"team", "a"}}});
-  edit_pool("p", [](PoolSpec& spec) { spec = {.flaw = "spec.targetNodes: must be a number"}; });
+  edit_pool("p",
+            [](PoolSpec& spec) { spec = {.parse_error = "spec.targetNodes: must be a number"}; });
   settle();
   EXPECT_EQ(reason("Validated"), "Invalid");
   EXPECT_EQ(node("m00")->meta.labels.at("team"), "a");
@@ -186,7 +187,7 @@ TEST_F(Pools, FieldCaseL3AnEmptyRuleAWrongOneAndSixteenFaultsAtOnce) {
 }
 
 TEST_F(Pools, EachFaultHasItsResponse) {
-  change_cluster([](auto& spec) { spec.most_cordoned_percent = 100; });
+  change_cluster([](auto& spec) { spec.max_cordoned_percent = 100; });
   start(5, {.target = 5});
   for (const std::string& name : members()) add_pod("on-" + name, name);
   const std::string booted = node("m02")->boot_id;
@@ -240,7 +241,7 @@ TEST_F(Pools, WithoutPrefillAReplacementIsOrderedOnlyAfterTheRemoval) {
 }
 
 TEST_F(Pools, PrefillWaitsForCapacityThenForIdleThenNoLonger) {
-  change_cluster([](auto& spec) { spec.most_cordoned_percent = 100; });
+  change_cluster([](auto& spec) { spec.max_cordoned_percent = 100; });
   start(2, {.target = 2, .prefill = {true, 1h, 1}});
   add_pod("job", "m00");
   raise("m00", "NeedsTriage");
@@ -341,9 +342,9 @@ TEST_F(Pools, EachUpdateStrategyStagesItsKindsOfChange) {
   EXPECT_THAT(staged(), ElementsAre("second", "first", "first"));
   EXPECT_EQ(pool("p")->status.pending->id, "second");
   for (const char* name : {"always", "p", "manual"})
-    edit_pool(name, [](PoolSpec& spec) { spec.wish.gpu_driver = "550"; });
+    edit_pool(name, [](PoolSpec& spec) { spec.profile_selector.gpu_driver = "550"; });
   EXPECT_THAT(staged(), ElementsAre("old-driver", "old-driver", "first"));
-  edit_pool("p", [](PoolSpec& spec) { spec.wish = {.train = "latest"}; });
+  edit_pool("p", [](PoolSpec& spec) { spec.profile_selector = {.train = "latest"}; });
   EXPECT_EQ(staged()[1], "nightly");
 }
 
@@ -384,7 +385,9 @@ TEST_F(Pools, AProfileThatKeepsFailingToBootHaltsDelivery) {
 TEST_F(Pools, TheAutoscalerGrowsForWhatWouldFitAndShrinksWithinItsBounds) {
   const kube::Resources half{{"nvidia.com/gpu", 4000}};
   const std::vector<kube::Toleration> any_taint(1);
-  start(4, {.autoscaling = true, .least = 1, .most = 3, .taints = {{"gpu", "", "NoSchedule"}}});
+  start(
+      4,
+      {.autoscaling = true, .min_nodes = 1, .max_nodes = 3, .taints = {{"gpu", "", "NoSchedule"}}});
   await_node("intolerant", {half});
   await_node("too-big", {.requests = {{"cpu", 9000}}, .tolerations = any_taint});
   await_node("choosy", {.selector = {{{"team", kube::Selector::Operator::exists}}},
@@ -418,7 +421,7 @@ TEST_F(Pools, H10TheAutoscalerKnowsTheTypeAndWaitsForANewNodesGpus) {
     zone.spec.instance_types[gpu_type].labels = {{"nvidia.com/gpu.product", "H100"}};
     zone.spec.lifecycle.timers.boot = 20min;
   });
-  start(4, {.autoscaling = true, .most = 4});
+  start(4, {.autoscaling = true, .max_nodes = 4});
   const kube::Demands a_whole_node{
       .requests = {{"nvidia.com/gpu", 8000}},
       .selector = {{{"nvidia.com/gpu.product", kube::Selector::Operator::in, {"H100"}}}}};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/node_marks.h"
-#include "controller/pool/usage.h"
+#include "controller/pools/usage.h"
 #include "literals.h"
 #include "simulated_pools.h"
 
@@ -49,7 +49,7 @@ struct Pools : testing::Test, SimulatedPools {
 
   Names members(const std::string& name = "p", const std::string& tenant = "acme") const {
     Names names;
-    for (const api::Machine* one : seated_in(*pool(name, tenant)))
+    for (const api::Machine* one : claimed_by(*pool(name, tenant)))
       names.push_back(one->meta.id.name);
     return names;
   }

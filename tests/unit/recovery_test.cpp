@@ -1,5 +1,5 @@
 // A backup is a copy of the World. The DPUs keep what they enforced when it is put back.
-#include "controller/recovery.h"
+#include "controller/machines/recovery.h"
 
 #include "simulated_fleet.h"
 
@@ -12,7 +12,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Key;
 
-struct Witnesses : Cloud {
+struct HeartbeatEvidence : Cloud {
   const WallTime trusted = now;
   Objects<kube::Lease> listed;
 
@@ -38,16 +38,16 @@ struct Witnesses : Cloud {
   }
 };
 
-TEST_F(Witnesses, S13HeartbeatsFromABackupProveNothingHoweverNew) {
+TEST_F(HeartbeatEvidence, S13HeartbeatsFromABackupProveNothingHoweverNew) {
   EXPECT_FALSE(is_vouched(true));
 }
 
-TEST_F(Witnesses, NorDoThoseThatHaveBegunAnew) {
+TEST_F(HeartbeatEvidence, NorDoThoseThatHaveBegunAnew) {
   for (const char* dpu : {"a", "b", "c"}) beat(dpu, -1s);
   EXPECT_FALSE(is_vouched(true));
 }
 
-TEST_F(Witnesses, AllAreHeardUnlessThatTakesTooLong) {
+TEST_F(HeartbeatEvidence, AllAreHeardUnlessThatTakesTooLong) {
   for (const char* dpu : {"a", "b"}) beat(dpu);
   EXPECT_FALSE(is_vouched(false));
   EXPECT_TRUE(is_vouched(true));
@@ -55,7 +55,7 @@ TEST_F(Witnesses, AllAreHeardUnlessThatTakesTooLong) {
   EXPECT_TRUE(is_vouched(false));
 }
 
-TEST_F(Witnesses, OneThatWasDeadAlreadyIsNotWaitedFor) {
+TEST_F(HeartbeatEvidence, OneThatWasDeadAlreadyIsNotWaitedFor) {
   kube::Lease dead = *listed.find(Name{api::heartbeat_namespace, "c"});
   dead.renewed = trusted - 1min;
   world.heartbeats.put(dead);
@@ -63,7 +63,7 @@ TEST_F(Witnesses, OneThatWasDeadAlreadyIsNotWaitedFor) {
   EXPECT_TRUE(is_vouched(false));
 }
 
-TEST_F(Witnesses, S13OneDpuThatIsAheadOutweighsAllThatSawNoLoss) {
+TEST_F(HeartbeatEvidence, S13OneDpuThatIsAheadOutweighsAllThatSawNoLoss) {
   for (const char* dpu : {"a", "b"}) beat(dpu);
   beat("c", 1h, 1);
   EXPECT_FALSE(is_vouched(true)) << "by its heartbeat";

@@ -27,16 +27,16 @@ struct RecordedBmc : testing::Test, ScriptedBmc {
 
 TEST_F(RecordedBmc, ReadsABlueField) {
   load("bluefield-3.json");
-  const Survey survey = bmc.survey();
-  EXPECT_THAT(survey.firmware,
+  const Inventory inventory = bmc.inventory();
+  EXPECT_THAT(inventory.firmware,
               IsSupersetOf({Pair("BMC_Firmware", "BF-24.10-10"), Pair("DPU_NIC", "32.43.1008")}));
-  EXPECT_THAT(survey.parts,
+  EXPECT_THAT(inventory.parts,
               Contains(Pair("chassis Card1", HasSubstr("900-9D3B6-00CV-AA0 MT2423600ANG"))));
-  EXPECT_THAT(survey.settings,
+  EXPECT_THAT(inventory.settings,
               IsSupersetOf({Pair("Mode", "DpuMode"), Pair("HostRshim", "Disabled"),
                             Pair("HostPrivilegeLevel", "Restricted"), Pair("EnableSMMU", "true"),
                             Pair("SecureBoot", "Disabled")}));
-  EXPECT_THAT(survey.faults, IsEmpty());
+  EXPECT_THAT(inventory.faults, IsEmpty());
 }
 
 TEST_F(RecordedBmc, ChangesABlueFieldWhereItsLinksLead) {
@@ -61,10 +61,10 @@ TEST_F(RecordedBmc, ChangesABlueFieldWhereItsLinksLead) {
 
 TEST_F(RecordedBmc, ReadsADell) {
   load("dell-host.json");
-  const Survey survey = bmc.survey();
-  EXPECT_TRUE(survey.is_up);
-  EXPECT_THAT(survey.firmware, Contains(Pair("BIOS.Setup.1-1", "1.8.2")));
-  EXPECT_THAT(survey.parts, Contains(Pair("system", "PowerEdge R750 0WMWCRA01 CNIVC0014M0388")));
+  const Inventory inventory = bmc.inventory();
+  EXPECT_TRUE(inventory.is_up);
+  EXPECT_THAT(inventory.firmware, Contains(Pair("BIOS.Setup.1-1", "1.8.2")));
+  EXPECT_THAT(inventory.parts, Contains(Pair("system", "PowerEdge R750 0WMWCRA01 CNIVC0014M0388")));
   const auto drives = bmc.drives();
   ASSERT_EQ(drives.size(), 3);
   bmc.erase(drives.front());
@@ -75,9 +75,9 @@ TEST_F(RecordedBmc, ReadsADell) {
 
 TEST_F(RecordedBmc, ReadsASupermicroAndWillNotPretendToEraseIt) {
   load("supermicro-host.json");
-  const Survey survey = bmc.survey();
-  EXPECT_THAT(survey.firmware, Contains(Pair("BMC", "11.01.01")));
-  EXPECT_THAT(survey.parts, Contains(Pair("drive Disk.Bay.0", HasSubstr("S6CKNN0W502286"))));
+  const Inventory inventory = bmc.inventory();
+  EXPECT_THAT(inventory.firmware, Contains(Pair("BMC", "11.01.01")));
+  EXPECT_THAT(inventory.parts, Contains(Pair("drive Disk.Bay.0", HasSubstr("S6CKNN0W502286"))));
   ASSERT_EQ(bmc.drives().size(), 8);
   EXPECT_THROW(bmc.erase(bmc.drives().front()), Refused);
   bmc.push_firmware("image");
@@ -88,7 +88,7 @@ TEST_F(RecordedBmc, FindsAFailingSensor) {
   load("dell-host.json");
   Json& fan = resources["/redfish/v1/Chassis/System.Embedded.1/Thermal"]["Fans"][0];
   fan["Status"]["Health"] = "Critical";
-  EXPECT_THAT(bmc.survey().faults, ElementsAre(fan["Name"].get<std::string>() + " is critical"));
+  EXPECT_THAT(bmc.inventory().faults, ElementsAre(fan["Name"].get<std::string>() + " is critical"));
 }
 
 struct Quirks : testing::Test, ScriptedBmc {};
@@ -110,7 +110,7 @@ TEST_F(Quirks, NamesAFactoryPasswordAndDoesNotKeepTrying) {
     return answer_if(request.method == "POST",
                      {403, R"({"error":{"code":"PasswordChangeRequired"}})"});
   };
-  EXPECT_THAT([&] { bmc.survey(); },
+  EXPECT_THAT([&] { bmc.inventory(); },
               testing::ThrowsMessage<Refused>(HasSubstr("factory password")));
 }
 
@@ -161,7 +161,7 @@ TEST_F(Quirks, AnErrorThatIsNotJsonPassesAndAnUnknownSettingDoesNot) {
 
 TEST_F(Quirks, SetsAnOldBmcsAttributeByItsSpacedName) {
   resources["/bios"]["Attributes"] = {{"Host Privilege Level", "Privileged"}};
-  EXPECT_EQ(bmc.survey().settings["HostPrivilegeLevel"], "Privileged");
+  EXPECT_EQ(bmc.inventory().settings["HostPrivilegeLevel"], "Privileged");
   bmc.configure({{"HostPrivilegeLevel", "Restricted"}});
   EXPECT_THAT(changes, ElementsAre(HasSubstr(R"({"Host Privilege Level":"Restricted"})")));
 }
@@ -171,7 +171,7 @@ TEST_F(Quirks, LeavesNicModeThoughTheBiosCannotBeRead) {
   quirk = [](const http::Request& request) {
     return answer_if(request.url.ends_with("/bios"), {500});
   };
-  EXPECT_EQ(bmc.survey().settings["Mode"], "NicMode");
+  EXPECT_EQ(bmc.inventory().settings["Mode"], "NicMode");
   bmc.configure({{"Mode", "DpuMode"}, {"HostPrivilegeLevel", "Restricted"}});
   EXPECT_THAT(changes, ElementsAre(R"(POST /mode {"Mode":"DpuMode"})"));
 }
@@ -205,7 +205,7 @@ TEST_F(Quirks, AReplyThatIsTooLargeOrTooDeepIsRefusedByItsLimit) {
     EXPECT_EQ(request.largest_response, 8 << 20);
     return http::Response{200, R"({"a":)" + std::string(128, '[') + std::string(128, ']') + "}"};
   };
-  EXPECT_THAT(failure_of([&] { bmc.survey(); }), HasSubstr("limit of 128"));
+  EXPECT_THAT(failure_of([&] { bmc.inventory(); }), HasSubstr("limit of 128"));
 }
 
 TEST_F(Quirks, RepliesThatAddUpToTooMuchAreRefusedEachTimeAfresh) {
@@ -216,15 +216,15 @@ TEST_F(Quirks, RepliesThatAddUpToTooMuchAreRefusedEachTimeAfresh) {
     reads += is_member ? 1 : 0;
     return answer_if(is_member, {200, R"({"Id": "BMC"})" + std::string(1 << 20, ' ')});
   };
-  EXPECT_THAT(failure_of([&] { bmc.survey(); }), HasSubstr("limit of 16 MiB"));
+  EXPECT_THAT(failure_of([&] { bmc.inventory(); }), HasSubstr("limit of 16 MiB"));
   EXPECT_EQ(reads, 16);
   quirk = {};
   EXPECT_THAT(bmc.firmware(), ElementsAre(Pair("BMC", "1")));
 }
 
-TEST_F(Quirks, ASurveyThatWouldNotFitInAStatusIsRefused) {
+TEST_F(Quirks, AnInventoryThatWouldNotFitInAStatusIsRefused) {
   resources["/firmware/bmc"]["Id"] = std::string(256 << 10, 'a');
-  EXPECT_THAT(failure_of([&] { bmc.survey(); }), HasSubstr("limit of 256 KiB"));
+  EXPECT_THAT(failure_of([&] { bmc.inventory(); }), HasSubstr("limit of 256 KiB"));
 }
 
 TEST(BmcAddress, TakesWhatPeopleWriteAndNothingElse) {

@@ -1,7 +1,7 @@
 // What tenants share of a Zone: its public addresses, its NAT addresses and its VNIs.
 #include "connected.h"
-#include "controller/event_budget.h"
-#include "controller/recovery.h"
+#include "controller/machines/recovery.h"
+#include "controller/runtime/event_budget.h"
 
 namespace nimbus::controller {
 namespace {
@@ -206,11 +206,11 @@ TEST_F(Sharing, RequestsInOnePassGetWhatTheyWouldOneByOne) {
 
 TEST(EventBudget, ATenantsChurnIsBoundedAndLeavesOthersTheirEvents) {
   EventBudget budget;
-  const auto written = [&](const std::string& space, Duration at) {
+  const auto written = [&](const std::string& namespace_name, Duration at) {
     budget.forget_full(Instant() + at);
     int count = 0;
     for (int n = 0; n < 2 * EventBudget::burst; ++n)
-      count += budget.take({space, std::to_string(n)}, Instant() + at) ? 1 : 0;
+      count += budget.take({namespace_name, std::to_string(n)}, Instant() + at) ? 1 : 0;
     return count;
   };
   EXPECT_EQ(written("acme", 0s), EventBudget::burst);

@@ -9,7 +9,7 @@
 #include <list>
 
 #include "config/file.h"
-#include "dataplane/esp/epoch_exchange.h"
+#include "dataplane/gateway/epoch_exchange.h"
 #include "dataplane/gateway/gateway.h"
 #include "dataplane/stages/context.h"
 #include "dataplane/tables/router.h"

@@ -1,10 +1,10 @@
 #include "simulated_fleet.h"
 
-#include "controller/cluster/attachments.h"
-#include "controller/cluster/clusters.h"
-#include "controller/machine/rollouts.h"
-#include "controller/machine/status.h"
-#include "controller/machine/steps.h"
+#include "controller/clusters/attachments.h"
+#include "controller/clusters/clusters.h"
+#include "controller/machines/rollouts.h"
+#include "controller/machines/status.h"
+#include "controller/machines/steps.h"
 
 namespace nimbus::controller {
 namespace {
@@ -18,7 +18,7 @@ void put_status(Objects<T>& all, const Name& id, const typename T::Status& statu
   all.put(object);
 }
 
-redfish::Survey sound_part() {
+redfish::Inventory sound_part() {
   const redfish::Facts settings{{"SecureBoot", "Enabled"},
                                 {"Mode", "DpuMode"},
                                 {"HostRshim", "Disabled"},
@@ -171,24 +171,24 @@ void SimulatedFleet::join_cluster(const api::Machine& machine) {
                   .ready = {true}});
 }
 
-void SimulatedFleet::play_errand(const api::Machine& machine) {
+void SimulatedFleet::play_job(const api::Machine& machine) {
   using api::Action;
   const api::MachineStatus& status = machine.status;
   if (status.steps.empty() || status.steps.front().action == stuck) return;
   const api::Step& step = status.steps.front();
   const std::string& name = machine.meta.id.name;
   if (step.action == Action::join && awaiting_seed.contains(name)) join_cluster(machine);
-  if (worker_of(step.action) == Worker::planner) return;
-  const Situation situation{machine, *world.zone("z"), world, observed, now};
+  if (executor_of(step.action) == Executor::planner) return;
+  const MachineContext context{machine, *world.zone("z"), world, observed, now};
   Outcome outcome = step_done();
   if (step.action == Action::offer_boot)
-    outcome.offer = {.image = situation.image(),
+    outcome.offer = {.image = context.image(),
                      .data = "seed",
-                     .stale_boot_id = situation.node() != nullptr ? situation.node()->boot_id : ""};
+                     .stale_boot_id = context.node() != nullptr ? context.node()->boot_id : ""};
   if (step.action == Action::withdraw_token) outcome.offer = {.image = status.boot.image};
   if (step.action == Action::install || (step.action == Action::power_off && !step.part.empty()))
     ++runs[step.part];
-  if (situation.view() != nullptr) {
+  if (context.view() != nullptr) {
     auto& nodes = observed.clusters.at(status.holder.cluster_id()).nodes;
     if (step.action == Action::leave) nodes.erase(machine.meta.id);
     if (step.action == Action::power_on && step.part == api::the_host) join_cluster(machine);
@@ -202,7 +202,7 @@ void SimulatedFleet::tick(int seconds) {
     pass();
     play_dpus();
     store_plans();
-    for (const api::Machine& machine : world.machines) play_errand(machine);
+    for (const api::Machine& machine : world.machines) play_job(machine);
   }
 }
 

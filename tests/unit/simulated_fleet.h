@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cloud.h"
-#include "controller/machine/observed.h"
+#include "controller/model/observed.h"
 
 namespace nimbus::controller {
 
@@ -12,7 +12,7 @@ struct SimulatedFleet : Cloud {
 
   std::map<std::string, int> runs;   // By DPU: how often its data plane has started.
   std::set<std::string> crashing;    // DPUs whose data plane exits 2 s after each start.
-  std::optional<api::Action> stuck;  // An errand that never ends.
+  std::optional<api::Action> stuck;  // A job that never ends.
   std::map<std::string, std::vector<api::State>> histories;
 
   // By NodeImage: why a DPU refuses it, and where a host that boots it stops.
@@ -42,7 +42,7 @@ struct SimulatedFleet : Cloud {
   void store_plans();
   void play_dpus();
   api::BootReport boot_report_of(const api::Dpu& dpu) const;
-  void play_errand(const api::Machine& machine);
+  void play_job(const api::Machine& machine);
   void join_cluster(const api::Machine& machine);
 };
 

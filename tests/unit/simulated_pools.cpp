@@ -1,12 +1,12 @@
 #include "simulated_pools.h"
 
-#include "controller/cluster/nodes.h"
-#include "controller/cluster/pods.h"
-#include "controller/machine/checks.h"
-#include "controller/machine/lifecycle.h"
-#include "controller/machine/programs.h"
-#include "controller/machine/steps.h"
-#include "controller/pool/pools.h"
+#include "controller/clusters/pods.h"
+#include "controller/machines/checks.h"
+#include "controller/machines/lifecycle.h"
+#include "controller/machines/nodes.h"
+#include "controller/machines/programs.h"
+#include "controller/machines/steps.h"
+#include "controller/pools/pools.h"
 
 namespace nimbus::controller {
 namespace {
@@ -35,13 +35,13 @@ SimulatedPools::SimulatedPools(uint32_t seed) : random(seed) {
   world.zones.put(zone);
   add_image("first", {.gpu_driver = "570.1", .kubernetes = "1.34"});
   for (const Name& id : {onboarding.cluster_id(), Name{"acme", "acme"}, Name{"globex", "globex"}}) {
-    world.namespaces.put({meta({.name = id.space})});
+    world.namespaces.put({meta({.name = id.namespace_name})});
     world.vpcs.put({meta(id), {.zone = "z"}});
     world.clusters.put(
         {meta(id),
          {.vpc = id.name, .quota = {{gpu_type, 100}, {rack_type, 100}}, .idle_period = 1min},
          {{true}}});
-    if (id.space != api::system_namespace) tenants[id.space];
+    if (id.namespace_name != api::system_namespace) tenants[id.namespace_name];
   }
 }
 
@@ -57,7 +57,7 @@ void SimulatedPools::add_machine(const std::string& name, kube::Labels topology,
                        .instance_type = type,
                        .bmc = api::BmcAccess{"bmc"},
                        .topology = std::move(topology)}});
-  observed_.readings[name][api::the_host] = redfish::Survey{};
+  observed_.readings[name][api::the_host] = redfish::Inventory{};
   repair(name);
 }
 
@@ -88,7 +88,7 @@ void SimulatedPools::repair(const std::string& machine) {
 void SimulatedPools::add_pool(const std::string& name, api::NodePool::Spec spec,
                               const std::string& tenant) {
   if (spec.instance_type.empty()) spec.instance_type = gpu_type;
-  if (spec.wish.train.empty()) spec.wish.train = "stable";
+  if (spec.profile_selector.train.empty()) spec.profile_selector.train = "stable";
   tenants.at(tenant).truth.pools.put({meta({.name = name}), std::move(spec)});
 }
 
@@ -124,12 +124,12 @@ const kube::Node* SimulatedPools::node(const std::string& name) const {
   return holder.is_a_tenant() ? tenants.at(holder.tenant).truth.nodes.find(name) : nullptr;
 }
 
-std::vector<const api::Machine*> SimulatedPools::seated_in(const api::NodePool& pool) const {
-  std::vector<const api::Machine*> seated;
+std::vector<const api::Machine*> SimulatedPools::claimed_by(const api::NodePool& pool) const {
+  std::vector<const api::Machine*> claimed;
   for (const api::Machine& machine : world.machines)
-    if (machine.seat() != nullptr && machine.seat()->pool_uid == pool.meta.uid)
-      seated.push_back(&machine);
-  return seated;
+    if (machine.pool_claim() != nullptr && machine.pool_claim()->pool_uid == pool.meta.uid)
+      claimed.push_back(&machine);
+  return claimed;
 }
 
 void SimulatedPools::tick(int passes) {
@@ -180,16 +180,16 @@ void SimulatedPools::reconcile() {
   seen.machines = machines_seen;
   size_at_start_.clear();
   for (const api::Machine& machine : seen.machines)
-    if (machine.seat() != nullptr) ++size_at_start_[machine.seat()->pool_uid];
+    if (machine.pool_claim() != nullptr) ++size_at_start_[machine.pool_claim()->pool_uid];
   PoolPlan plan = plan_pools(seen, observed_, now);
   for (const auto& [id, summaries] : plan.summaries)
     edit(world.clusters, id, [&](api::Cluster& cluster) { cluster.status.pools = summaries; });
   for (api::Machine machine : seen.machines) {
     const std::string name = machine.meta.id.name;
-    if (const auto seat = plan.seats.find(name); seat != plan.seats.end()) {
+    if (const auto claim = plan.claims.find(name); claim != plan.claims.end()) {
       std::tie(machine.spec.tenant, machine.spec.cluster) =
-          std::tie(seat->second.cluster.space, seat->second.cluster.name);
-      machine.spec.pool = seat->second;
+          std::tie(claim->second.cluster.namespace_name, claim->second.cluster.name);
+      machine.spec.pool = claim->second;
       store(machine);
       continue;
     }
@@ -219,10 +219,10 @@ void SimulatedPools::reconcile() {
 // Of the checks, only that of its Node is run; and with no DPU, none is waited for.
 api::MachineStatus SimulatedPools::next_status(const api::Machine& machine, const World& seen,
                                                const Orders& orders) const {
-  Situation situation{machine, *seen.zone("z"), seen, observed_, now};
-  api::MachineStatus& status = situation.status();
-  if (situation.view() != nullptr) {
-    const kube::Node* node = situation.node();
+  MachineContext context{machine, *seen.zone("z"), seen, observed_, now};
+  api::MachineStatus& status = context.status();
+  if (context.view() != nullptr) {
+    const kube::Node* node = context.node();
     api::Check& check = status.checks[api::Check::cluster];
     const bool passes = node != nullptr && node->ready.ok;
     const char* failing = node == nullptr ? drift::node_missing : drift::node_not_ready;
@@ -231,10 +231,10 @@ api::MachineStatus SimulatedPools::next_status(const api::Machine& machine, cons
   if (status.is_at(Action::attach) && status.holder != api::Holder()) {
     status.steps.erase(status.steps.begin());
     status.steps = start_host(status.holder) + status.steps;
-    begin_step(situation);
+    begin_step(context);
   }
   std::erase(status.steps, api::Step{Action::await_boot_files});
-  advance(situation, orders);
+  advance(context, orders);
   status.ready.ok = std::ranges::all_of(status.checks, &api::Check::passes);
   return status;
 }
@@ -252,7 +252,7 @@ void SimulatedPools::store(api::Machine wanted) {
   if (fate == Fate::refused) return;
   wanted.meta.version = ++version_;
   world.machines.put(wanted);
-  check_seating(before, wanted);
+  check_claims(before, wanted);
   check_departure(before, wanted);
   if (fate == Fate::stored_unheard) throw Unheard();
   machines_seen.put(std::move(wanted));

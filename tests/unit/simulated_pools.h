@@ -5,8 +5,8 @@
 
 #include <random>
 
-#include "controller/cluster/changes.h"
-#include "controller/machine/observed.h"
+#include "controller/model/cluster_changes.h"
+#include "controller/model/observed.h"
 
 namespace nimbus::controller {
 
@@ -88,7 +88,7 @@ class SimulatedPools {
   }
   // In whichever tenant's cluster holds its Machine.
   const kube::Node* node(const std::string& name) const;
-  std::vector<const api::Machine*> seated_in(const api::NodePool& pool) const;
+  std::vector<const api::Machine*> claimed_by(const api::NodePool& pool) const;
 
  private:
   enum class Fate : uint8_t { stored, refused, stored_unheard };
@@ -106,11 +106,11 @@ class SimulatedPools {
   void store(Tenant& tenant, const NodeChange& change);
   void store(Tenant& tenant, const PoolChange& change);
 
-  void check_seating(const api::Machine& before, const api::Machine& after);
+  void check_claims(const api::Machine& before, const api::Machine& after);
   void check_departure(const api::Machine& before, const api::Machine& after);
 
   void play_host(const api::Machine& machine);
-  Outcome play_errand(const api::Machine& machine);
+  Outcome play_job(const api::Machine& machine);
   Outcome play_clearing(const api::Machine& machine);
   void boot(const api::Machine& machine);
   void play_kubelets(ClusterView& cluster);

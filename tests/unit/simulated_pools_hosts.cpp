@@ -1,7 +1,7 @@
-// The errands, and the hosts and kubelets that they act on.
+// The jobs, and the hosts and kubelets that they act on.
 #include "api/node_marks.h"
-#include "controller/cluster/pods.h"
-#include "controller/machine/steps.h"
+#include "controller/clusters/pods.h"
+#include "controller/machines/steps.h"
 #include "simulated_pools.h"
 
 namespace nimbus::controller {
@@ -11,19 +11,19 @@ using api::Action;
 void SimulatedPools::play_host(const api::Machine& machine) {
   const api::MachineStatus& status = machine.status;
   if (status.steps.empty()) return;
-  const Worker worker = worker_of(status.steps.front().action);
+  const Executor executor = executor_of(status.steps.front().action);
   const bool is_cut_off = status.holder.is_a_tenant() && tenants.at(status.holder.tenant).is_down;
-  if (worker == Worker::planner ||
-      (worker == Worker::cluster && is_cut_off && !status.is_at(Action::leave)))
+  if (executor == Executor::planner ||
+      (executor == Executor::cluster && is_cut_off && !status.is_at(Action::leave)))
     return;
-  if (worker == Worker::bmc && deaf_bmcs.contains(machine.meta.id.name)) return;
-  // As the crew does, it makes no new attempt while the last one's result has yet to be stored.
+  if (executor == Executor::bmc && deaf_bmcs.contains(machine.meta.id.name)) return;
+  // Like the WorkerPool, it makes no new attempt while the last one's result has yet to be stored.
   Attempt& last = observed_.attempts[machine.meta.id.name];
   if (!last.is_about(status.progress) || last.outcome.kind == Outcome::Kind::pending)
-    last = {status.progress, play_errand(machine)};
+    last = {status.progress, play_job(machine)};
 }
 
-Outcome SimulatedPools::play_errand(const api::Machine& machine) {
+Outcome SimulatedPools::play_job(const api::Machine& machine) {
   const std::string& name = machine.meta.id.name;
   ClusterView& cluster = cluster_of(machine);
   Outcome outcome = step_done();
@@ -33,7 +33,7 @@ Outcome SimulatedPools::play_errand(const api::Machine& machine) {
       return play_clearing(machine);
     case Action::offer_boot:
       outcome.offer = {
-          .image = Situation{machine, *world.zone("z"), world, observed_, now}.image(),
+          .image = MachineContext{machine, *world.zone("z"), world, observed_, now}.image(),
           .stale_boot_id = cluster.nodes.find(name) ? cluster.nodes.find(name)->boot_id : "none"};
       break;
     case Action::power_on:

@@ -1,8 +1,8 @@
 // What people are told: of drains, rollouts, mistakes and their own Machines.
-#include "controller/cluster/nodes.h"
-#include "controller/fleet/evictions.h"
-#include "controller/held_machines.h"
-#include "controller/machine/lifecycle.h"
+#include "controller/machines/held_machines.h"
+#include "controller/machines/lifecycle.h"
+#include "controller/machines/nodes.h"
+#include "controller/runtime/jobs/evictions.h"
 #include "pools.h"
 #include "simulated_fleet.h"
 
@@ -80,8 +80,8 @@ TEST_F(PoolStatus, N3APoolThatShrinksSaysThatDrainingIsBlocked) {
 }
 
 TEST_F(PoolStatus, MessagesAnUnknownImageOrDriverGetsTheChoices) {
-  add_pool("named", {.wish = {.name = "frist"}});
-  add_pool("driver", {.wish = {.gpu_driver = "999"}});
+  add_pool("named", {.profile_selector = {.name = "frist"}});
+  add_pool("driver", {.profile_selector = {.gpu_driver = "999"}});
   settle();
   EXPECT_THAT(message("Validated", "named"), HasSubstr("the choices are first"));
   EXPECT_THAT(message("Validated", "driver"), HasSubstr("first (stable, GPU driver 570.1"));
@@ -90,7 +90,7 @@ TEST_F(PoolStatus, MessagesAnUnknownImageOrDriverGetsTheChoices) {
 TEST_F(PoolStatus, MessagesAPoolThatCanHaveNoMachineHasNoCapacity) {
   start(2, {.target = 1});
   add_pool("typo", {.instance_type = "gd-1xmoon", .target = 1});
-  add_pool("unreadable", {.flaw = "spec.targetNodes: not a number"});
+  add_pool("unreadable", {.parse_error = "spec.targetNodes: not a number"});
   add_pool("empty", {});
   settle();
   EXPECT_EQ(reason("Capacity", "typo"), "NoneAvailable");
@@ -164,7 +164,7 @@ TEST_F(PoolStatus, D4AMachineThatIsLostKeepsItsPoolAndWhatReplacedIt) {
               HasSubstr("nimbus machine onboard"));
   add_machines(1);
   scale_to(3);
-  EXPECT_EQ(machine("m04").seat()->replaces, "");
+  EXPECT_EQ(machine("m04").pool_claim()->replaces, "");
 }
 
 TEST_F(PoolStatus, D4AReplacementThatCameFirstIsNamedToo) {
@@ -201,9 +201,9 @@ struct BusyRollout : SimulatedFleet {
   // As `nimbus reboot --immediate --reconfigure` has it. Its BMC reports what is installed.
   void reconfigure(const Names& names) {
     for (const std::string& name : names) {
-      Situation situation{*world.machines.find(name), *world.zone("z"), world, observed, now};
-      advance(situation, {.duty = api::Duty{.urgent = State::reconfigure_and_test}});
-      world.machines.put(situation.machine);
+      MachineContext context{*world.machines.find(name), *world.zone("z"), world, observed, now};
+      advance(context, {.duty = api::Duty{.urgent = State::reconfigure_and_test}});
+      world.machines.put(context.machine);
     }
     for (int second = 0; second < 120; ++second, tick())
       for (const std::string& name : names)

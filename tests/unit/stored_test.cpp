@@ -45,8 +45,8 @@ bool rewrites(const Json& object) {
     expect_kept(object["status"], read.status.to_json());
   if constexpr (requires { read.spec.to_json(); } && !std::same_as<T, api::NodeImage>)
     expect_kept(object["spec"], read.spec.to_json());
-  if constexpr (requires { read.spec.flaw; }) {
-    EXPECT_EQ(read.spec.flaw, "");
+  if constexpr (requires { read.spec.parse_error; }) {
+    EXPECT_EQ(read.spec.parse_error, "");
   }
   return true;
 }

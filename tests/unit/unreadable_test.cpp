@@ -21,7 +21,7 @@ struct Unreadable : SimulatedFleet {
   static T stored_as(const T& object, const Json& parts) {
     Json json = parts;
     json["metadata"] = {{"name", object.meta.id.name},
-                        {"namespace", object.meta.id.space},
+                        {"namespace", object.meta.id.namespace_name},
                         {"uid", object.meta.uid},
                         {"generation", object.meta.generation},
                         {"resourceVersion", "1"}};

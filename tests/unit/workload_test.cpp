@@ -1,7 +1,7 @@
 // What is read from a tenant's cluster: Pods, and pools' manifests.
 #include "base/yaml.h"
-#include "controller/cluster/pods.h"
-#include "controller/cluster/pool_metadata.h"
+#include "controller/clusters/pods.h"
+#include "controller/clusters/pool_metadata.h"
 #include "simulated_fleet.h"
 
 namespace nimbus::controller {
@@ -22,9 +22,9 @@ Field from_yaml(const std::string& text) {
 TEST(Idleness, OnlyATenantsOwnLivePodsCount) {
   const WallTime now = WallTime() + 1h;
   const kube::Labels managed{{"ns.coreweave.cloud/org", "control-plane"}};
-  Objects<kube::Namespace> spaces;
-  spaces.put({{.id = {.name = "cw"}, .labels = managed}});
-  const auto counts = [&](const kube::Pod& pod) { return counts_as_work(pod, spaces, now); };
+  Objects<kube::Namespace> namespaces;
+  namespaces.put({{.id = {.name = "cw"}, .labels = managed}});
+  const auto counts = [&](const kube::Pod& pod) { return counts_as_work(pod, namespaces, now); };
   EXPECT_TRUE(counts({}));
   EXPECT_TRUE(counts({.grace_ends = now + 1s}));
   EXPECT_TRUE(counts({{.id = {"cw"}, .labels = is_graceful}}));
@@ -101,17 +101,18 @@ affinity:
   EXPECT_FALSE(demands.allow({{"cards", "8"}}, {{"gpu", "a100", "NoSchedule"}}));
 }
 
-TEST(NodePools, AManifestThatItsSchemaDidNotCheckNamesItsFlaw) {
-  const auto flaw_in = [](const std::string& spec) {
+TEST(NodePools, AManifestThatItsSchemaDidNotCheckNamesItsError) {
+  const auto error_in = [](const std::string& spec) {
     return api::NodePool::read(
                from_yaml("metadata: {name: p, resourceVersion: '1'}\nstatus: 7\nspec: " + spec))
-        .spec.flaw;
+        .spec.parse_error;
   };
-  EXPECT_EQ(flaw_in("{instanceType: gb200-4x, targetRacks: 2}"), "");
-  EXPECT_THAT(flaw_in("{instanceType: a, targetNodes: many}"), HasSubstr("spec.targetNodes"));
-  EXPECT_THAT(flaw_in("{instanceType: a, targetNodes: 4000000000}"), HasSubstr("spec.targetNodes"));
-  EXPECT_THAT(flaw_in("{instanceType: gb200-4x, targetNodes: 1}"), HasSubstr("multiple of 18"));
-  EXPECT_THAT(flaw_in("{instanceType: a, targetNodes: 1, prefill: {maxNodes: 99}}"),
+  EXPECT_EQ(error_in("{instanceType: gb200-4x, targetRacks: 2}"), "");
+  EXPECT_THAT(error_in("{instanceType: a, targetNodes: many}"), HasSubstr("spec.targetNodes"));
+  EXPECT_THAT(error_in("{instanceType: a, targetNodes: 4000000000}"),
+              HasSubstr("spec.targetNodes"));
+  EXPECT_THAT(error_in("{instanceType: gb200-4x, targetNodes: 1}"), HasSubstr("multiple of 18"));
+  EXPECT_THAT(error_in("{instanceType: a, targetNodes: 1, prefill: {maxNodes: 99}}"),
               HasSubstr("spec.prefill.maxNodes"));
   EXPECT_EQ(api::parse_duration("1h30m1.5s"), 90min + 1500ms);
   for (const char* text : {"", "1", "h", "1d", "-1h", "1..h"})

@@ -40,9 +40,9 @@ void BgpConnection::connect(const config::Evpn& settings, Instant now) {
 }
 
 void BgpConnection::exchange(evpn::Session& session, Instant now) {
-  constexpr int most_reads = 16;  // A full table must not keep the gateway waiting.
+  constexpr int max_reads = 16;  // A full table must not keep the gateway waiting.
   Bytes chunk(65536);
-  for (int reads = 0; reads < most_reads && !session.ended(); ++reads) {
+  for (int reads = 0; reads < max_reads && !session.ended(); ++reads) {
     const ssize_t got = recv(socket_.get(), chunk.data(), chunk.size(), 0);
     if (got < 0 && errno == EAGAIN) break;
     if (got > 0)

@@ -16,7 +16,7 @@ void BootLink::add_to(std::vector<pollfd>& watched) const {
 }
 
 void BootLink::receive(const std::function<void(ByteView)>& on_packet) {
-  constexpr int most_at_once = 64;  // So that they fit in a worker's ring.
+  constexpr int max_at_once = 64;  // So that they fit in a worker's ring.
   if (!device_) return;
   std::array<uint8_t, 2048> packet{};
   if (recv(server_.get(), packet.data(), 1, MSG_DONTWAIT) >= 0 || errno != EAGAIN) {
@@ -24,7 +24,7 @@ void BootLink::receive(const std::function<void(ByteView)>& on_packet) {
     device_.reset();
     return;
   }
-  for (int taken = 0; taken < most_at_once; ++taken) {
+  for (int taken = 0; taken < max_at_once; ++taken) {
     const ssize_t size = read(device_.get(), packet.data(), packet.size());
     if (size <= 0) return;
     on_packet({packet.data(), static_cast<size_t>(size)});

@@ -6,9 +6,9 @@
 namespace nimbus::dataplane {
 namespace {
 
-constexpr Duration patience = 5s;
-constexpr size_t most_bytes = size_t{8} << 20;
-constexpr size_t most_frames = 16'384;
+constexpr Duration timeout = 5s;
+constexpr size_t max_bytes = size_t{8} << 20;
+constexpr size_t max_frames = 16'384;
 
 Json frame_report(const CapturedFrame& frame, const config::Platform& platform) {
   constexpr std::array events{"received", "sent", "dropped"};
@@ -44,7 +44,7 @@ Json Capture::answer(const Field& request, Instant now) {
   } else if (!session_ || session_->id != request["id"].as<uint64_t>()) {
     fail("that capture has ended");
   }
-  const Session taken = std::exchange(*session_, {session_->id, now + patience});
+  const Session taken = std::exchange(*session_, {session_->id, now + timeout});
   if (request["stop"].value_or(false)) stop();
   const auto report = [&](const CapturedFrame& frame) { return frame_report(frame, platform_); };
   return {{"id", taken.id}, {"frames", json_list(taken.frames, report)}, {"missed", taken.missed}};
@@ -57,7 +57,7 @@ void Capture::advance(Instant now) {
     if (!frame) break;
     if (!session_) continue;
     session_->bytes += frame->bytes.size();
-    if (session_->bytes > most_bytes || session_->frames.size() == most_frames)
+    if (session_->bytes > max_bytes || session_->frames.size() == max_frames)
       ++session_->missed;
     else
       session_->frames.push_back(std::move(*frame));

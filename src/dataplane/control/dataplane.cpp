@@ -79,10 +79,10 @@ bool attempt(Action action) {
 
 }  // namespace
 
-Dataplane::Dataplane(std::string config_path, const config::File& file, const Lifeline& lifeline,
-                     Predecessor* predecessor)
+Dataplane::Dataplane(std::string config_path, const config::File& file,
+                     const SignalPipe& signal_pipe, Predecessor* predecessor)
     : config_path_(std::move(config_path)),
-      lifeline_(lifeline),
+      signal_pipe_(signal_pipe),
       predecessor_(predecessor),
       run_(predecessor != nullptr ? predecessor->terms().run : random_word(12)),
       spare_source_(predecessor != nullptr && predecessor->terms().spare_source),
@@ -114,23 +114,23 @@ void Dataplane::serve_metrics() {
 }
 
 Dataplane::Ending Dataplane::run() {
-  const Doorbell& signal_bell = signals::catch_all();
+  const Notifier& signal_notifier = signals::catch_all();
   while (true) {
-    if (predecessor_ == nullptr) lifeline_.obey();
+    if (predecessor_ == nullptr) signal_pipe_.obey();
     if (signals::stop_requested()) ending_ = Ending::stopped;
     if (!ending_) step(Clock::now());
     if (ending_) {
       if (ending_ != Ending::handed_over && is_in_charge()) attempt([&] { save_routes(); });
       return *ending_;
     }
-    wait(signal_bell);
+    wait(signal_notifier);
   }
 }
 
-void Dataplane::wait(const Doorbell& signal_bell) const {
+void Dataplane::wait(const Notifier& signal_notifier) const {
   std::vector<pollfd> watched;
-  for (const int fd : {signal_bell.fd(), engine_.gateway_bell(), underlay_.fd(),
-                       predecessor_ != nullptr ? predecessor_->fd() : lifeline_.fd(),
+  for (const int fd : {signal_notifier.fd(), engine_.gateway_notifier(), underlay_.fd(),
+                       predecessor_ != nullptr ? predecessor_->fd() : signal_pipe_.fd(),
                        successor_ ? successor_->fd() : -1})
     watched.push_back({.fd = fd, .events = POLLIN});
   if (is_in_charge()) server_.add_to(watched);
@@ -138,7 +138,7 @@ void Dataplane::wait(const Doorbell& signal_bell) const {
   boot_link_.add_to(watched);
   const Duration rest = router_.rib().has_changes() ? learning_.due() - Clock::now() + 1ms : tick;
   poll(watched.data(), watched.size(), static_cast<int>(std::max<int64_t>(rest / 1ms, 0)));
-  signal_bell.clear();
+  signal_notifier.clear();
 }
 
 void Dataplane::step(Instant now) {

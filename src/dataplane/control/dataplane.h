@@ -10,13 +10,13 @@
 #include "dataplane/control/kernel_underlay.h"
 #include "dataplane/control/pace.h"
 #include "dataplane/control/saved_state.h"
-#include "dataplane/esp/epoch_exchange.h"
 #include "dataplane/esp/keyring.h"
+#include "dataplane/gateway/epoch_exchange.h"
 #include "dataplane/ports/engine.h"
 #include "dataplane/ports/host_links.h"
 #include "dataplane/tables/router.h"
-#include "dataplane/upgrade/lifeline.h"
 #include "dataplane/upgrade/predecessor.h"
+#include "dataplane/upgrade/signal_pipe.h"
 #include "dataplane/upgrade/successor.h"
 #include "metrics/server.h"
 
@@ -27,14 +27,14 @@ class Dataplane {
   enum class Ending : uint8_t { stopped, to_restart, handed_over };
 
   // With a `predecessor`, it takes over from that.
-  Dataplane(std::string config_path, const config::File& file, const Lifeline& lifeline,
+  Dataplane(std::string config_path, const config::File& file, const SignalPipe& signal_pipe,
             Predecessor* predecessor);
 
   Ending run();
 
  private:
   bool is_in_charge() const { return predecessor_ == nullptr || predecessor_->has_handed_over(); }
-  void wait(const Doorbell& signal_bell) const;
+  void wait(const Notifier& signal_notifier) const;
   void step(Instant now);
   void follow_keys(Instant now);
   void publish();
@@ -59,7 +59,7 @@ class Dataplane {
 
   std::string config_path_;
   std::string program_ = own_executable();  // By its path, where a newer one may come to be.
-  const Lifeline& lifeline_;
+  const SignalPipe& signal_pipe_;
   Predecessor* predecessor_;
   std::string run_;
   bool spare_source_;

@@ -1,13 +1,13 @@
 #include "dataplane/control/flow_reports.h"
 
-#include "dataplane/control/narrator.h"
+#include "dataplane/control/trace_formatter.h"
 
 namespace nimbus::dataplane {
 namespace {
 
 // A worker forwards nothing while it copies a page.
-constexpr size_t most_flows_in_a_page = 4096;
-constexpr size_t most_records_for_a_page = 32'768;
+constexpr size_t max_flows_in_a_page = 4096;
+constexpr size_t max_records_for_a_page = 32'768;
 
 // Longer than an operator's interval, and than the pauses between a client's first SYNs.
 constexpr Seconds nat_refusal_shown_for = 10;
@@ -86,14 +86,14 @@ Json flows_report(const Field& request, const config::Platform& platform,
   const auto worker = static_cast<unsigned>(cursor >> 32);
 
   std::vector<Flow> page;
-  page.reserve(most_flows_in_a_page);
+  page.reserve(max_flows_in_a_page);
   uint64_t next = 0;
   Seconds now = 0;
   on_worker(worker, [&](const Context& context) {
     const std::span<const Flow> records = context.flows.table().records();
     size_t at = cursor & UINT32_MAX;
-    for (const size_t end = std::min(records.size(), at + most_records_for_a_page);
-         at < end && page.size() < most_flows_in_a_page; ++at) {
+    for (const size_t end = std::min(records.size(), at + max_records_for_a_page);
+         at < end && page.size() < max_flows_in_a_page; ++at) {
       const Flow& flow = records[at];
       if (!flow.live || flow.expires < context.now || (port && flow.key.port != port)) continue;
       review(page.emplace_back(flow), *context.tables.attachment(flow.key.port).firewall,

@@ -1,6 +1,6 @@
 #include "dataplane/control/trace.h"
 
-#include "dataplane/control/narrator.h"
+#include "dataplane/control/trace_formatter.h"
 #include "dataplane/stages/pipeline.h"
 #include "net/frames.h"
 #include "net/hex.h"
@@ -103,13 +103,13 @@ Json trace(const Field& request, const config::Platform& platform, const Tables&
   Bytes buffer = Writer().zeros(headroom).bytes(arrival.frame).take();
   Packet packet{
       .data = buffer.data() + headroom, .size = arrival.frame.size(), .in_port = arrival.port};
-  Narrator narrator(platform);
+  TraceFormatter formatter(platform);
   if (request["frame"] && request["encrypted"].value_or(false)) {
     packet.verdict = take_as_decrypted(packet, tables);
-    if (packet.verdict.passed()) narrator.decrypting();
+    if (packet.verdict.passed()) formatter.decrypting();
   }
   const auto run = [&](Context context) {
-    context.witness = &narrator;
+    context.tracer = &formatter;
     if (packet.verdict == for_worker)
       resume(packet, context);
     else if (platform.ports[index(arrival.port)].is_uplink())
@@ -120,7 +120,7 @@ Json trace(const Field& request, const config::Platform& platform, const Tables&
   do {
     on_worker(packet.worker, run);
   } while (packet.verdict == for_worker);
-  return narrator.conclude(packet);
+  return formatter.conclude(packet);
 }
 
 }  // namespace nimbus::dataplane

@@ -26,7 +26,7 @@ config::Upgrade Dataplane::begin_upgrade(const std::string& id) {
     successor_.emplace(Command{program_, "--config", config_path_, "--take-over"},
                        Terms{id, run_, router_.network().version, !spare_source_,
                              bgp_.established(), router_.last_revision(), engine_.macs()},
-                       server_.listener(), lifeline_.fd(), engine_);
+                       server_.listener(), signal_pipe_.fd(), engine_);
   } catch (const Failure& problem) {
     give_up_upgrade(problem.what());
   }

@@ -31,8 +31,8 @@ struct Outbound {
   uint32_t epoch = 0;
   uint64_t first_iv = 0;  // Random, so that not even a disk that is put back repeats a nonce.
   std::atomic<uint64_t> last_allowed;
-  std::array<std::atomic<uint64_t>, Spi::most_lanes> last_used;
-  std::array<std::optional<Gcm>, Spi::most_lanes> ciphers;  // Each is made and used by one worker.
+  std::array<std::atomic<uint64_t>, Spi::max_lanes> last_used;
+  std::array<std::optional<Gcm>, Spi::max_lanes> ciphers;  // Each is made and used by one worker.
 
   Spi spi(unsigned lane) const {
     return channel.fixed ? Spi{channel.fixed->spi} : Spi::of(epoch, lane);

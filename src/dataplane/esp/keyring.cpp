@@ -13,7 +13,7 @@ constexpr Duration time_in_flight = 3s;  // For the last packets under an old ke
 
 // One pair is replaced after the first of these, and used no more after the second.
 constexpr uint64_t epochs_to_a_pair = Spi::epochs / 4;
-constexpr uint64_t most_epochs_to_a_pair = Spi::epochs / 2;
+constexpr uint64_t max_epochs_to_a_pair = Spi::epochs / 2;
 // A peer that has seen later epochs than ours can have us skip this many.
 constexpr uint64_t max_epochs_skipped = Spi::epochs / 8;
 // A pair is also replaced once its list of channels is this long.
@@ -126,7 +126,7 @@ class Keyring::Builder {
       if (renewal->second && behind <= max_epochs_skipped) file_.next_epoch += behind;
     }
     if (!outbound || renews_ || is_running_out(*outbound)) {
-      if (file_.next_epoch - own_.first_epoch >= most_epochs_to_a_pair) return;
+      if (file_.next_epoch - own_.first_epoch >= max_epochs_to_a_pair) return;
       outbound = std::make_shared<Outbound>();
       outbound->channel = channel;
       outbound->epoch = static_cast<uint32_t>(file_.next_epoch++ % Spi::epochs);

@@ -26,7 +26,7 @@ struct ReplayRecord {
   uint64_t channel;
   std::atomic<uint32_t> floor;           // Earlier epochs are refused.
   std::atomic<uint8_t> wants_new_epoch;  // Set by a worker that has refused a packet.
-  std::array<Lane, Spi::most_lanes> lanes;
+  std::array<Lane, Spi::max_lanes> lanes;
 
   static uint32_t epoch_in(uint64_t newest) { return static_cast<uint32_t>(newest >> 32); }
   // Of a derived key, on any lane.

@@ -7,23 +7,12 @@
 #include "config/platform.h"
 #include "config/policy.h"
 #include "dataplane/flows/tcp_state.h"
+#include "dataplane/mapped_address.h"
 
 namespace nimbus::dataplane {
 
 // On the monotonic clock, which goes on from one process to the next.
 using Seconds = uint32_t;
-
-// One form for both families, with IPv4 mapped as in RFC 4291 §2.5.5.2.
-inline Ip6 mapped(Ip4 address) {
-  const auto& [a, b, c, d] = address.bytes;
-  return {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, a, b, c, d}};
-}
-
-inline Ip4 low_bytes(const Ip6& address) { return std::bit_cast<std::array<Ip4, 4>>(address)[3]; }
-inline bool is_mapped(const Ip6& address) { return address == mapped(low_bytes(address)); }
-inline Ip unmapped(const Ip6& address) {
-  return is_mapped(address) ? Ip(low_bytes(address)) : address;
-}
 
 // `local` is the host's end, before any translation. An ICMP query's identifier is its asker's
 // port.
@@ -75,7 +64,7 @@ struct alignas(64) Flow {
                                is_a_flag(answered) && is_a_flag(cut) && is_a_flag(live) &&
                                index(opened) < directions.size() &&
                                translation <= Translation::shared && tcp.is_sound();
-    if (!has_its_types || index(key.port) >= most_ports) return false;
+    if (!has_its_types || index(key.port) >= max_ports) return false;
     if (translation == Translation::none) return true;
     return is_mapped(key.local) && is_mapped(key.remote) &&
            (via_internet || translation == Translation::one_to_one);

@@ -113,10 +113,10 @@ Mapping FlowStore::resize(const Fd& old_file, const Header& found, Header wanted
     for (const Flow& flow :
          old.records.first(std::min<size_t>(old.header.used, old.records.size()))) {
       if (!flow.is_sound() || !flow.live) continue;
-      const size_t heir = flow.translation == Translation::shared
-                              ? home_worker(flow.key.port, platform.workers)
-                              : owner_of_hash(wanted.secret.hash(flow.key), platform.workers);
-      FlowTable& table = tables[found.workers == platform.workers ? worker : heir];
+      const size_t new_worker = flow.translation == Translation::shared
+                                    ? home_worker(flow.key.port, platform.workers)
+                                    : owner_of_hash(wanted.secret.hash(flow.key), platform.workers);
+      FlowTable& table = tables[found.workers == platform.workers ? worker : new_worker];
       if (table.has_room(flow.key.port))
         table.insert(flow);
       else

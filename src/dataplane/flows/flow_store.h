@@ -11,9 +11,8 @@ namespace nimbus::dataplane {
 class FlowStore {
  public:
   struct alignas(64) ShardHeader {
-    uint32_t used;  // No record from here on has ever been touched.
-    std::array<uint64_t, most_ports>
-        identities;  // Of the attachment that each port's flows are of.
+    uint32_t used;                               // No record from here on has ever been touched.
+    std::array<uint64_t, max_ports> identities;  // Of the attachment that each port's flows are of.
   };
 
   // One worker's part.
@@ -44,8 +43,8 @@ class FlowStore {
 
   std::string loss_;
   Mapping memory_;
-  std::unique_ptr<std::array<PinnedPorts, most_ports>> pinned_ =
-      std::make_unique<std::array<PinnedPorts, most_ports>>();
+  std::unique_ptr<std::array<PinnedPorts, max_ports>> pinned_ =
+      std::make_unique<std::array<PinnedPorts, max_ports>>();
 };
 
 }  // namespace nimbus::dataplane

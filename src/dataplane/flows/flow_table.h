@@ -58,7 +58,7 @@ class FlowTable {
   FlowStore::Shard shard_;
   HashIndex index_;
   std::vector<uint32_t> free_;
-  std::array<size_t, most_ports> counts_{};
+  std::array<size_t, max_ports> counts_{};
   size_t own_share_;
   size_t common_share_;
   size_t common_used_ = 0;

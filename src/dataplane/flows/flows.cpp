@@ -66,7 +66,7 @@ Flows::Flows(const FlowStore& store, const config::Platform& platform, unsigned 
 
 void Flows::adopt(const Tables& tables) {
   if (std::exchange(adopted_, tables.serial) == tables.serial) return;
-  for (size_t port = 0; port < most_ports; ++port) {
+  for (size_t port = 0; port < max_ports; ++port) {
     const Attachment attachment = port < tables.attachments.size()
                                       ? tables.attachments[port]
                                       : Attachment{.port = static_cast<PortId>(port)};

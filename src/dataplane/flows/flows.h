@@ -86,8 +86,8 @@ class Flows {
   unsigned worker_;
   unsigned workers_;
   FlowTable table_;
-  std::array<Nat, most_ports> nat_;
-  std::array<std::optional<uint64_t>, most_ports> addressing_;
+  std::array<Nat, max_ports> nat_;
+  std::array<std::optional<uint64_t>, max_ports> addressing_;
   std::optional<std::vector<uint32_t>> previewed_nat_;  // Positions, until the first tables.
   uint64_t adopted_ = 0;
   size_t sweep_position_ = 0;

@@ -6,7 +6,7 @@
 
 #include "base/time.h"
 #include "config/boot.h"
-#include "dataplane/packet.h"
+#include "dataplane/stages/packet.h"
 
 namespace nimbus::dataplane {
 

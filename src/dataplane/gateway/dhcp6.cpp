@@ -7,8 +7,8 @@ namespace {
 
 // These bound a reply, which repeats the client's id and each of its associations.
 constexpr size_t longest_id = 130;  // RFC 8415 §11.1
-constexpr size_t most_associations = 4;
-constexpr size_t most_addresses = 4;
+constexpr size_t max_associations = 4;
+constexpr size_t max_addresses = 4;
 
 std::optional<std::vector<Option>> read_options(Reader in) {
   std::vector<Option> options;
@@ -156,10 +156,10 @@ std::optional<std::vector<Association>> Message::associations() const {
     for (const Option& lease : *inner) {
       if (lease.code != ia_address) continue;
       if (lease.value.size() < sizeof(Ip6) + 8) return std::nullopt;
-      if (association.addresses.size() < most_addresses)
+      if (association.addresses.size() < max_addresses)
         association.addresses.emplace_back(Reader(lease.value).read<Ip6>());
     }
-    if (found.size() < most_associations) found.push_back(std::move(association));
+    if (found.size() < max_associations) found.push_back(std::move(association));
   }
   return found;
 }

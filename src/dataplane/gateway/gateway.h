@@ -76,7 +76,7 @@ class Gateway {
   Neighbours neighbours_;
   BootRelay boot_;
   std::map<PortId, PortState> ports_;
-  std::array<uint64_t, most_ports> dhcp_replies_{};
+  std::array<uint64_t, max_ports> dhcp_replies_{};
   GatewayOutput output_;
 };
 

@@ -4,22 +4,22 @@ namespace nimbus::dataplane {
 
 std::vector<Bytes> Neighbours::learn(const Neighbour& neighbour, Mac mac, Instant now) {
   Entries& entries = ports_[neighbour.port];
-  if (entries.size() >= most_per_port && !entries.contains(neighbour.address)) return {};
+  if (entries.size() >= max_per_port && !entries.contains(neighbour.address)) return {};
   Entry& entry = entries[neighbour.address];
   changed_ |= entry.mac != mac;
   return std::exchange(entry, {.mac = mac, .next_probe = now + trusted_for}).waiting;
 }
 
 bool Neighbours::hold(const Neighbour& neighbour, ByteView packet) {
-  constexpr size_t most_waiting = 4;
+  constexpr size_t max_waiting = 4;
   Entries& entries = ports_[neighbour.port];
   if (!entries.contains(neighbour.address)) {
     const auto sought = std::ranges::count_if(entries, [](auto& item) { return !item.second.mac; });
-    if (entries.size() >= most_per_port || std::cmp_greater_equal(sought, most_sought_per_port))
+    if (entries.size() >= max_per_port || std::cmp_greater_equal(sought, max_sought_per_port))
       return false;
   }
   std::vector<Bytes>& waiting = entries[neighbour.address].waiting;
-  if (waiting.size() >= most_waiting) return false;
+  if (waiting.size() >= max_waiting) return false;
   waiting.emplace_back(packet.begin(), packet.end());
   return true;
 }
@@ -36,7 +36,7 @@ Neighbours::Due Neighbours::tick(Instant now) {
   for (auto& [port, entries] : ports_) {
     for (auto item = entries.begin(); item != entries.end();) {
       Entry& entry = item->second;
-      if (now >= entry.next_probe && entry.probes == most_probes) {
+      if (now >= entry.next_probe && entry.probes == max_probes) {
         changed_ |= entry.mac.has_value();
         due.lost_packets.insert(due.lost_packets.end(), entry.waiting.size(), port);
         item = entries.erase(item);

@@ -9,11 +9,11 @@ namespace nimbus::dataplane {
 
 class Neighbours {
  public:
-  static constexpr size_t most_per_port = 4096;
-  static constexpr size_t most_sought_per_port = 64;
+  static constexpr size_t max_per_port = 4096;
+  static constexpr size_t max_sought_per_port = 64;
   static constexpr Duration trusted_for = 30s;
   static constexpr Duration probe_interval = 1s;
-  static constexpr int most_probes = 3;
+  static constexpr int max_probes = 3;
 
   // Returns the packets that were waiting for it.
   std::vector<Bytes> learn(const Neighbour& neighbour, Mac mac, Instant now);

@@ -85,7 +85,7 @@ Engine::Engine(const config::Platform& platform, std::shared_ptr<const Tables> t
   shared_.readers = make_readers(platform.workers);
   for (const config::Port& port : platform.ports)
     shared_.ports.push_back(open_port(port, static_cast<uint16_t>(platform.workers), pool_));
-  shared_.tap = std::make_unique<Tap>(pool_, shared_.gateway_bell);
+  shared_.tap = std::make_unique<Tap>(pool_, shared_.gateway_notifier);
   for (unsigned number = 0; number < platform.workers; ++number)
     shared_.inboxes.emplace_back(number);
   for (unsigned number = 0; number < platform.workers; ++number)
@@ -114,7 +114,7 @@ void Engine::close_devices() {
 
 void Engine::set_forwarding(bool is_on) {
   shared_.is_forwarding = is_on;
-  for (const Inbox& inbox : shared_.inboxes) inbox.bell.ring();
+  for (const Inbox& inbox : shared_.inboxes) inbox.notifier.notify();
 }
 
 void Engine::publish(std::shared_ptr<const Tables> tables) {
@@ -154,11 +154,11 @@ OnWorker Engine::on_worker() {
 }
 
 void Engine::take_requests(const std::function<Verdict(const Request&)>& handle) {
-  constexpr int most_at_once = 128;  // So that their replies fit in a ring.
-  shared_.gateway_bell.clear();
+  constexpr int max_at_once = 128;  // So that their replies fit in a ring.
+  shared_.gateway_notifier.clear();
   for (Worker& worker : workers_) {
     int taken = 0;
-    for (; taken < most_at_once; ++taken) {
+    for (; taken < max_at_once; ++taken) {
       const auto packet = worker.take_for_gateway();
       if (!packet) break;
       const ByteView frame = frame_in(packet->buffer);
@@ -169,7 +169,7 @@ void Engine::take_requests(const std::function<Verdict(const Request&)>& handle)
         tap().copy(frame, packet->port, CapturedFrame::Event::dropped, verdict.reason());
       rte_pktmbuf_free(packet->buffer);
     }
-    if (taken == most_at_once) shared_.gateway_bell.ring();
+    if (taken == max_at_once) shared_.gateway_notifier.notify();
   }
 }
 

@@ -32,7 +32,7 @@ class Engine {
   OnWorker on_worker();
   Tap& tap() const { return *shared_.tap; }
 
-  int gateway_bell() const { return shared_.gateway_bell.fd(); }
+  int gateway_notifier() const { return shared_.gateway_notifier.fd(); }
   void take_requests(const std::function<Verdict(const Request&)>& handle);
   void send(const GatewayOutput& output);
 

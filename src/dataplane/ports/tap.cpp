@@ -18,14 +18,14 @@ struct Copy {
 
 }  // namespace
 
-Tap::Tap(rte_mempool* pool, const Doorbell& bell)
-    : pool_(pool), ring_(ring::make<Copy>("tap", slots)), bell_(bell) {}
+Tap::Tap(rte_mempool* pool, const Notifier& notifier)
+    : pool_(pool), ring_(ring::make<Copy>("tap", slots)), notifier_(notifier) {}
 
 void Tap::copy(ByteView frame, PortId port, CapturedFrame::Event event, Drop reason) {
   const bool was_empty = rte_ring_empty(ring_) != 0;
   rte_mbuf* buffer = buffer_holding(pool_, frame);
   if (buffer != nullptr && ring::push(ring_, Copy{buffer, WallClock::now(), port, event, reason})) {
-    if (was_empty) bell_.ring();
+    if (was_empty) notifier_.notify();
     return;
   }
   rte_pktmbuf_free(buffer);

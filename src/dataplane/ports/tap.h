@@ -3,8 +3,8 @@
 
 #include <atomic>
 
-#include "base/doorbell.h"
-#include "dataplane/packet.h"
+#include "base/notifier.h"
+#include "dataplane/stages/packet.h"
 
 struct rte_mempool;
 struct rte_ring;
@@ -32,7 +32,7 @@ class Tap {
     uint64_t reasons = 0;
   };
 
-  Tap(rte_mempool* pool, const Doorbell& bell);
+  Tap(rte_mempool* pool, const Notifier& notifier);
 
   bool wants_traffic(PortId port) const { return has(traffic_of_, index(port)); }
   bool wants_drop(PortId port, Drop reason) const {
@@ -52,7 +52,7 @@ class Tap {
 
   rte_mempool* pool_;
   rte_ring* ring_;
-  const Doorbell& bell_;
+  const Notifier& notifier_;
   std::atomic<uint64_t> traffic_of_;
   std::atomic<uint64_t> drops_on_;
   std::atomic<uint64_t> reasons_;

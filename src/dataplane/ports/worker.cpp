@@ -18,7 +18,7 @@ using Event = CapturedFrame::Event;
 
 constexpr unsigned handover_slots = 256;
 constexpr int empty_rounds_before_sleep = 256;
-// For drivers that cannot wake us. A packet may wait out a whole nap, so a short lull starts none.
+// For drivers that cannot wake us. A packet may wait out a whole nap, so a short pause starts none.
 constexpr int empty_rounds_before_nap = 16'384;
 constexpr timespec nap{.tv_nsec = 100'000};
 constexpr timespec until_timers{.tv_nsec = 200'000'000};
@@ -71,7 +71,7 @@ Worker::Worker(Shared& shared, const FlowStore& store, const config::Platform& p
       from_gateway_(ring::make<Handover>(fmt::format("from-gateway-{}", number), handover_slots)),
       outgoing_(shared.ports.size()),
       counters_(shared.ports.size()) {
-  wakers_.push_back({.fd = inbox_.bell.fd(), .events = POLLIN});
+  wakers_.push_back({.fd = inbox_.notifier.fd(), .events = POLLIN});
   for (const OpenPort& port : shared.ports) {
     blanks_.push_back({.in_port = static_cast<PortId>(blanks_.size())});
     if (!port.is_shared())
@@ -92,7 +92,7 @@ Worker::Worker(Shared& shared, const FlowStore& store, const config::Platform& p
 }
 
 void Worker::run(const std::stop_token& stop) {
-  const std::stop_callback wake_to_stop(stop, [this] { inbox_.bell.ring(); });
+  const std::stop_callback wake_to_stop(stop, [this] { inbox_.notifier.notify(); });
   rte_rcu_qsbr_thread_register(shared_.readers, number_);
   while (!stop.stop_requested()) {
     if (shared_.is_forwarding) {
@@ -100,7 +100,7 @@ void Worker::run(const std::stop_token& stop) {
       work(stop);
       lay_down_work();
     } else {
-      inbox_.bell.wait(1h);
+      inbox_.notifier.wait(1h);
     }
   }
 }
@@ -134,14 +134,14 @@ void Worker::lay_down_work() {
 }
 
 void Worker::work(const std::stop_token& stop) {
-  const int patience = every_port_wakes_ ? empty_rounds_before_sleep : empty_rounds_before_nap;
+  const int timeout = every_port_wakes_ ? empty_rounds_before_sleep : empty_rounds_before_nap;
   for (int empty_rounds = 0; shared_.is_forwarding && !stop.stop_requested();) {
     const size_t handled = run_round();
     rte_rcu_qsbr_quiescent(shared_.readers, number_);
 
-    if (std::exchange(gateway_has_work_, false)) shared_.gateway_bell.ring();
-    empty_rounds = handled > 0 ? 0 : std::min(empty_rounds + 1, patience);
-    if (empty_rounds == patience) sleep();
+    if (std::exchange(gateway_has_work_, false)) shared_.gateway_notifier.notify();
+    empty_rounds = handled > 0 ? 0 : std::min(empty_rounds + 1, timeout);
+    if (empty_rounds == timeout) sleep();
   }
 }
 
@@ -184,9 +184,9 @@ size_t Worker::receive(PortId port, const Context& context) {
 
 size_t Worker::resume_others(const Context& context) {
   // As many as all the ports could bring in a round, or the inbox would overflow first.
-  const size_t most = Batch::capacity * shared_.ports.size();
+  const size_t maximum = Batch::capacity * shared_.ports.size();
   size_t count = 0;
-  for (; count < most; ++count) {
+  for (; count < maximum; ++count) {
     auto packet = ring::pop<Packet>(inbox_.packets);
     if (!packet) break;
     resume(*packet, context);
@@ -243,7 +243,7 @@ Verdict Worker::hand_to_worker(const Packet& packet) {
   if (!ring::push(inbox.packets, packet)) return Drop::queue_full;
   std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with the one in sleep().
   if (inbox.asleep.load(std::memory_order_relaxed) && inbox.asleep.exchange(false))
-    inbox.bell.ring();
+    inbox.notifier.notify();
   return pass;
 }
 
@@ -298,7 +298,7 @@ void Worker::sleep() {
   if (rte_ring_empty(inbox_.packets) != 0)
     ppoll(wakers_.data(), wakers_.size(), every_port_wakes_ ? longest : &nap, nullptr);
   inbox_.asleep = false;
-  if (wakers_.front().revents != 0) inbox_.bell.clear();
+  if (wakers_.front().revents != 0) inbox_.notifier.clear();
   for (const pollfd& waker : wakers_) {
     if ((waker.revents & POLLERR) == 0) continue;
     // A link that goes down leaves an error on its socket, which wakes us until it is read.
@@ -313,13 +313,13 @@ std::optional<Handover> Worker::take_for_gateway() { return ring::pop<Handover>(
 
 bool Worker::send_for_gateway(const Handover& packet) {
   if (!ring::push(from_gateway_, packet)) return false;
-  inbox_.bell.ring();
+  inbox_.notifier.notify();
   return true;
 }
 
 void Worker::perform(const WorkerTask& task) {
   task_.store(&task, std::memory_order_release);
-  inbox_.bell.ring();
+  inbox_.notifier.notify();
   while (task_.load(std::memory_order_acquire) != nullptr) std::this_thread::sleep_for(50us);
 }
 

@@ -44,7 +44,7 @@ struct Inbox {
   explicit Inbox(unsigned worker);
 
   rte_ring* packets;
-  Doorbell bell;
+  Notifier notifier;
   std::atomic<bool> asleep;
 };
 
@@ -57,7 +57,7 @@ struct Shared {
   std::atomic<bool> is_forwarding;  // If not, the flows and the packets are another process's.
   std::atomic<bool> backlog_is_stale;
   bool has_predecessor = false;
-  Doorbell gateway_bell;
+  Notifier gateway_notifier;
   std::deque<Inbox> inboxes;
   std::unique_ptr<Tap> tap;
 };

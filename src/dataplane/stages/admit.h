@@ -2,7 +2,7 @@
 // from the addresses that it was given (RFC 2827).
 #pragma once
 
-#include "dataplane/packet.h"
+#include "dataplane/stages/packet.h"
 
 namespace nimbus::dataplane {
 
@@ -11,7 +11,7 @@ struct EnterVpc {
 
   Verdict operator()(Packet& packet) const {
     if (!attachment) return Drop::port_unattached;
-    packet.leg = Direction::egress;
+    packet.direction = Direction::egress;
     packet.vpc = attachment.vpc;
     packet.vni = attachment.vpc->config.vni;
     packet.set_guard(attachment);

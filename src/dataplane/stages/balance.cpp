@@ -23,11 +23,11 @@ const NextHop* hosts_for(const Packet& packet) {
   return hop != nullptr && hop->tunnels.front().role != Tunnel::Role::plain ? hop : nullptr;
 }
 
-Verdict send_to(const Tunnel& host, Errand errand, Packet& packet) {
+Verdict send_to(const Tunnel& host, RelayReason relay_reason, Packet& packet) {
   static const NextHop another_host{NextHop::Kind::tunnel};
   packet.hop = &another_host;
   packet.tunnel = &host;
-  packet.errand = errand;
+  packet.relay_reason = relay_reason;
   packet.guard = nullptr;
   packet.sealed_for = {};
   return pass;
@@ -36,7 +36,7 @@ Verdict send_to(const Tunnel& host, Errand errand, Packet& packet) {
 // The first DPU starts from the top, and each later one goes on below itself.
 std::optional<Verdict> ask_next_host(Packet& packet, const NextHop& hosts, uint64_t hash,
                                      const Tables& tables) {
-  constexpr int first = static_cast<int>(Errand::to_seek);
+  constexpr int first = static_cast<int>(RelayReason::to_seek);
   const int asked = std::max(static_cast<int>(packet.came_on) - first + 1, 0);
   if (asked >= (packet.key.protocol == Protocol::tcp ? max_asked_for_tcp : max_asked_for_datagram))
     return std::nullopt;
@@ -46,7 +46,7 @@ std::optional<Verdict> ask_next_host(Packet& packet, const NextHop& hosts, uint6
            (asked == 0 || rendezvous::weight(hash, host.vtep) < own_weight);
   });
   if (next == nullptr) return std::nullopt;
-  return send_to(*next, static_cast<Errand>(first + asked), packet);
+  return send_to(*next, static_cast<RelayReason>(first + asked), packet);
 }
 
 // A host that is silent may only be restarting, and may still have the connection.
@@ -61,7 +61,7 @@ Verdict refuse_segment(const Packet& packet, const NextHop& hosts) {
 std::optional<Verdict> pass_on(Packet& packet, const Tables& tables) {
   const NextHop* hosts = hosts_for(packet);
   const FlowKey& key = packet.key;
-  if (hosts == nullptr || packet.came_on == Errand::to_open || !has_ports(key.protocol))
+  if (hosts == nullptr || packet.came_on == RelayReason::to_open || !has_ports(key.protocol))
     return std::nullopt;
   const config::SharedAddress& shared = packet.guard->interface->shared[*hosts->shared];
   if (!shared.serves(key.protocol, key.local_port.value()) || !shared.admits(unmapped(key.remote)))
@@ -77,7 +77,7 @@ std::optional<Verdict> pass_on(Packet& packet, const Tables& tables) {
   }
   const Tunnel& chosen = *rendezvous::first_choice(hosts->tunnels, hash, reachable_in(tables));
   if (chosen.vtep == tables.vtep) return std::nullopt;
-  return send_to(chosen, Errand::to_open, packet);
+  return send_to(chosen, RelayReason::to_open, packet);
 }
 
 const Tunnel* choose_host(const Packet& packet, const Tables& tables) {
@@ -88,10 +88,11 @@ const Tunnel* choose_host(const Packet& packet, const Tables& tables) {
 
 Verdict GatherFragments::gather(Packet& packet) const {
   const NextHop* hosts = hosts_for(packet);
-  if (hosts == nullptr || packet.came_on != Errand::none || packet.fragment_followed) return pass;
+  if (hosts == nullptr || packet.came_on != RelayReason::none || packet.fragment_followed)
+    return pass;
   const uint64_t hash = rendezvous::hash(packet.mapped_source(), packet.mapped_destination(), 0);
   const Tunnel& meeting = *rendezvous::first_choice(hosts->tunnels, hash, reachable_in(tables));
-  return meeting.vtep == tables.vtep ? pass : send_to(meeting, Errand::to_meeting, packet);
+  return meeting.vtep == tables.vtep ? pass : send_to(meeting, RelayReason::to_meeting, packet);
 }
 
 }  // namespace nimbus::dataplane

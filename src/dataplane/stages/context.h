@@ -3,20 +3,20 @@
 
 #include "dataplane/esp/associations.h"
 #include "dataplane/flows/flows.h"
-#include "dataplane/flows/fragments.h"
+#include "dataplane/stages/fragments.h"
 
 namespace nimbus::dataplane {
 
 // Is told of each decision as it is made.
-class Witness {
+class Tracer {
  public:
-  Witness() = default;
-  Witness(const Witness&) = delete;
-  Witness& operator=(const Witness&) = delete;
-  virtual ~Witness() = default;
+  Tracer() = default;
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  virtual ~Tracer() = default;
 
   virtual void routed(const Packet& packet, const std::map<Prefix, NextHop>& table) = 0;
-  virtual void judged(const Packet& packet, const Ruling& ruling) = 0;
+  virtual void judged(const Packet& packet, const FirewallDecision& decision) = 0;
   virtual void matched(const Packet& packet, const Flow& flow) = 0;
   virtual void translating(const Packet& packet) = 0;
 };
@@ -27,9 +27,9 @@ struct Context {
   Fragments& fragments;
   Associations& associations;
   Seconds now;
-  Witness* witness = nullptr;  // With one, the packet is only a trace, and must change no state.
+  Tracer* tracer = nullptr;  // With one, the packet is only a trace, and must change no state.
 
-  bool is_trace() const { return witness != nullptr; }
+  bool is_trace() const { return tracer != nullptr; }
 
   // Passes if this worker is `owner`.
   Verdict steer(Packet& packet, unsigned owner) const {

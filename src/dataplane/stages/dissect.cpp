@@ -44,7 +44,7 @@ Verdict read_v4(Reader& in, Transport& transport) {
 }
 
 Verdict read_v6(Reader& in, Transport& transport) {
-  constexpr int most_extensions = 8;
+  constexpr int max_extensions = 8;
   const size_t size = in.rest().size();
   const auto header = in.read<Ip6Header>();
   if (!in.ok() || header.version() != 6 || is_mapped(header.source) ||
@@ -54,7 +54,7 @@ Verdict read_v6(Reader& in, Transport& transport) {
   for (int count = 0; is_extension_header(transport.protocol) && transport.piece != Piece::later;
        ++count) {
     const Protocol kind = transport.protocol;
-    if (count == most_extensions || (kind == Protocol::hop_by_hop && count > 0))
+    if (count == max_extensions || (kind == Protocol::hop_by_hop && count > 0))
       return Drop::malformed;
     if (kind == Protocol::fragment) {
       if (transport.fragment_header != 0) return Drop::bad_fragment;
@@ -107,10 +107,10 @@ Verdict read_segment(ByteView segment, Family family, bool is_quote, Transport& 
 Transport read_packet(ByteView ip, Family family, bool is_quote) {
   Transport transport;
   Reader in(ip);
-  transport.flaw = family == Family::v4 ? read_v4(in, transport) : read_v6(in, transport);
+  transport.parse_verdict = family == Family::v4 ? read_v4(in, transport) : read_v6(in, transport);
   transport.offset = static_cast<uint16_t>(ip.size() - in.rest().size());
-  if (transport.flaw.passed() && transport.piece != Piece::later)
-    transport.flaw = read_segment(in.rest(), family, is_quote, transport);
+  if (transport.parse_verdict.passed() && transport.piece != Piece::later)
+    transport.parse_verdict = read_segment(in.rest(), family, is_quote, transport);
   return transport;
 }
 
@@ -126,7 +126,7 @@ Verdict relate_error(ByteView ip, Family family, Transport& transport) {
   if (transport.piece != Piece::whole) return Drop::bad_fragment;
   const ByteView quote = ip.subspan(transport.offset + sizeof(IcmpHeader));
   const Transport quoted = dissect_quote(quote, family);
-  if (!quoted.flaw.passed()) return Drop::malformed;
+  if (!quoted.parse_verdict.passed()) return Drop::malformed;
   if (quoted.is_error || quoted.piece == Piece::later || !returns_to_sender(ip, quote, family) ||
       (family == Family::v4 && ip[transport.offset] == redirect))
     return Drop::out_of_state;
@@ -144,7 +144,7 @@ Transport dissect_quote(ByteView quote, Family family) { return read_packet(quot
 
 Transport dissect(ByteView ip, Family family) {
   Transport transport = read_packet(ip, family, false);
-  if (transport.is_error) transport.flaw = relate_error(ip, family, transport);
+  if (transport.is_error) transport.parse_verdict = relate_error(ip, family, transport);
   return transport;
 }
 

@@ -1,7 +1,7 @@
 // Reads past IP's options and extension headers, to what places a packet in a flow.
 #pragma once
 
-#include "dataplane/packet.h"
+#include "dataplane/stages/packet.h"
 #include "net/checksum.h"
 
 namespace nimbus::dataplane {
@@ -57,7 +57,7 @@ struct FinishChecksum {
     const Transport& transport = packet.transport;
     const bool is_tcp = transport.protocol == Protocol::tcp;
     if ((!is_tcp && transport.protocol != Protocol::udp) || transport.is_error ||
-        transport.piece != Transport::Piece::whole || !transport.flaw.passed())
+        transport.piece != Transport::Piece::whole || !transport.parse_verdict.passed())
       return pass;
     const std::span<uint8_t> segment = packet.segment();
     Be16& field =

@@ -18,10 +18,11 @@ struct FindNatOwner {
  private:
   Verdict find(Packet& packet) const {
     const NatAddress& shared = context.tables.public_table->nat.at(packet.ip4().destination);
-    if (packet.transport.piece != Transport::Piece::whole && packet.came_on == Errand::none &&
+    if (packet.transport.piece != Transport::Piece::whole && packet.came_on == RelayReason::none &&
         !packet.fragment_followed) {
       const NextHop& meeting = meeting_point(packet.ip4(), shared);
-      if (meeting.kind == NextHop::Kind::tunnel) return send(packet, meeting, Errand::to_meeting);
+      if (meeting.kind == NextHop::Kind::tunnel)
+        return send(packet, meeting, RelayReason::to_meeting);
     }
     if (const Verdict verdict = FollowFragments{context}(packet); !verdict.passed()) return verdict;
 
@@ -29,7 +30,7 @@ struct FindNatOwner {
     const NextHop* owner = shared.owner_of(transport.destination_port.value());
     if (owner == nullptr || transport.shape == Transport::Shape::question)
       return Drop::no_translation;
-    if (owner->kind == NextHop::Kind::tunnel) return send(packet, *owner, Errand::to_owner);
+    if (owner->kind == NextHop::Kind::tunnel) return send(packet, *owner, RelayReason::to_owner);
     packet.set_guard(context.tables.attachment(owner->port));
     packet.mtu = static_cast<uint16_t>(packet.guard->vpc->config.mtu);
     if (const NatPorts* ports = context.flows.nat_ports(owner->port, transport.protocol))
@@ -43,10 +44,10 @@ struct FindNatOwner {
     return shared.holders.at(shared.answering[turn]);
   }
 
-  static Verdict send(Packet& packet, const NextHop& holder, Errand errand) {
-    if (errand <= packet.came_on) return Drop::not_local;
+  static Verdict send(Packet& packet, const NextHop& holder, RelayReason relay_reason) {
+    if (relay_reason <= packet.came_on) return Drop::not_local;
     packet.hop = &holder;
-    packet.errand = errand;
+    packet.relay_reason = relay_reason;
     return pass;
   }
 };

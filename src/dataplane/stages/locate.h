@@ -9,7 +9,7 @@ struct FollowFragments {
   const Context& context;
 
   Verdict operator()(Packet& packet) const {
-    if (!packet.transport.flaw.passed()) return packet.transport.flaw;
+    if (!packet.transport.parse_verdict.passed()) return packet.transport.parse_verdict;
     if (packet.transport.piece == Transport::Piece::whole || packet.fragment_followed) [[likely]]
       return pass;
     return follow(packet);

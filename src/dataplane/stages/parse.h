@@ -2,7 +2,7 @@
 // padding.
 #pragma once
 
-#include "dataplane/packet.h"
+#include "dataplane/stages/packet.h"
 #include "net/checksum.h"
 
 namespace nimbus::dataplane {

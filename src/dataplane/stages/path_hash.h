@@ -1,7 +1,7 @@
 // One number for all the packets of a flow, from which its path and its source port are chosen.
 #pragma once
 
-#include "dataplane/packet.h"
+#include "dataplane/stages/packet.h"
 
 namespace nimbus::dataplane {
 

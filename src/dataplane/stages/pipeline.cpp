@@ -13,7 +13,7 @@ namespace nimbus::dataplane {
 namespace {
 
 // clang-format off
-// The second leg of a packet's way: from its VPC, or from the Internet, to a host.
+// The ingress half of a packet's path: from its VPC, or from the Internet, to a host.
 [[gnu::flatten, gnu::noinline]] void to_host(Batch batch, const Context& context) {
   batch.run(RouteInbound{context},
             DissectInbound{},
@@ -33,20 +33,20 @@ namespace {
 // clang-format on
 
 // Forgets all that was looked up.
-Packet at_start_of(Direction leg, const Packet& packet) {
+Packet at_start_of(Direction direction, const Packet& packet) {
   return {.data = packet.data,
           .size = packet.size,
           .buffer = packet.buffer,
           .in_port = packet.in_port,
-          .leg = leg,
+          .direction = direction,
           .family = packet.family,
           .vni = packet.vni,
           .came_on = packet.came_on,
-          .fragment_followed = packet.fragment_followed && leg == packet.leg,
+          .fragment_followed = packet.fragment_followed && direction == packet.direction,
           .transport = packet.transport};
 }
 
-void start_second_leg(Packet& packet, const Context& context) {
+void start_ingress(Packet& packet, const Context& context) {
   packet = at_start_of(Direction::ingress, packet);
   packet.vpc = context.tables.vpc(packet.vni);
   if (packet.vpc == nullptr) packet.verdict = Drop::unknown_vni;
@@ -80,7 +80,7 @@ void start_second_leg(Packet& packet, const Context& context) {
     batch.run(ChooseKey{context})
          .run_looking_ahead(Encrypt{context});
   for (Packet& packet : batch.packets())
-    if (packet.verdict == for_host) start_second_leg(packet, context);
+    if (packet.verdict == for_host) start_ingress(packet, context);
 }
 
 [[gnu::flatten]] void from_fabric(Batch batch, const Context& context) {
@@ -100,7 +100,7 @@ void resume(Packet& packet, const Context& context) {
     packet = at_start_of(Direction::ingress, packet);
     return from_fabric(Batch({&packet, 1}), context);
   }
-  if (packet.leg == Direction::ingress) return start_second_leg(packet, context);
+  if (packet.direction == Direction::ingress) return start_ingress(packet, context);
   const Attachment& attachment = context.tables.attachment(packet.in_port);
   packet = at_start_of(Direction::egress, packet);
   if (!attachment || attachment.vpc->config.vni != packet.vni)

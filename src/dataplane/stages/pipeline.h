@@ -8,7 +8,7 @@ namespace nimbus::dataplane {
 void from_host(Batch batch, const Context& context, PortId port);
 void from_fabric(Batch batch, const Context& context);
 
-// For a packet that has come from another worker, or has waited: its leg starts again.
+// For a packet that has come from another worker, or has waited: its direction starts again.
 void resume(Packet& packet, const Context& context);
 
 // For packets that the gateway has made, or that have passed the firewall, with their VPC set.

@@ -7,11 +7,11 @@
 
 namespace nimbus::dataplane {
 
-inline Verdict route_in(const VpcTable& vpc, Packet& packet, Witness* witness) {
+inline Verdict route_in(const VpcTable& vpc, Packet& packet, Tracer* tracer) {
   packet.hop = packet.find_destination(vpc.routes);
   packet.mtu = static_cast<uint16_t>(vpc.config.mtu);
-  if (witness != nullptr) [[unlikely]]
-    witness->routed(packet, vpc.book->listing());
+  if (tracer != nullptr) [[unlikely]]
+    tracer->routed(packet, vpc.book->listing());
   if (packet.hop == nullptr) return Drop::no_route;
   switch (packet.hop->kind) {
     case NextHop::Kind::unreachable:
@@ -29,11 +29,11 @@ struct RouteOutbound {
   const Context& context;
 
   Verdict operator()(Packet& packet) const {
-    const Verdict verdict = route_in(*packet.vpc, packet, context.witness);
+    const Verdict verdict = route_in(*packet.vpc, packet, context.tracer);
     if (!verdict.passed() || packet.hop->kind != NextHop::Kind::internet) return verdict;
     if (packet.guard == nullptr) return Drop::no_public_address;
     packet.via_internet = true;
-    const Verdict onward = route_in(*context.tables.internet, packet, context.witness);
+    const Verdict onward = route_in(*context.tables.internet, packet, context.tracer);
     packet.mtu = std::min(packet.mtu, static_cast<uint16_t>(packet.vpc->config.mtu));
     return onward;
   }
@@ -48,7 +48,7 @@ struct RouteInbound {
     const Tables& tables = context.tables;
     const bool is_public = packet.vpc == tables.internet;
     if (is_public && !tables.is_edge()) return to_public_address(packet);
-    if (const Verdict verdict = route_in(*packet.vpc, packet, context.witness); !verdict.passed())
+    if (const Verdict verdict = route_in(*packet.vpc, packet, context.tracer); !verdict.passed())
       return verdict;
     if (!packet.hop->is_for_a_host()) return is_public ? pass : Drop::not_local;
     packet.set_guard(tables.attachment(packet.hop->port));
@@ -60,7 +60,7 @@ struct RouteInbound {
     const PublicTable& table = *context.tables.public_table;
     packet.via_internet = true;
     packet.hop = packet.find_destination(table.routes);
-    if (context.is_trace()) context.witness->routed(packet, table.listing);
+    if (context.is_trace()) context.tracer->routed(packet, table.listing);
     if (packet.hop == nullptr) return Drop::no_translation;
     if (packet.hop->kind == NextHop::Kind::nat) return pass;
     packet.set_guard(context.tables.attachment(packet.hop->port));
@@ -97,7 +97,7 @@ struct TurnInward {
 // Handing on between the holders of an address is no hop.
 struct CheckLimits {
   Verdict operator()(const Packet& packet) const {
-    if (packet.errand != Errand::none) return pass;
+    if (packet.relay_reason != RelayReason::none) return pass;
     if ((packet.is_v4() ? packet.ip4().ttl : packet.ip6().hop_limit) <= 1) return Drop::ttl_expired;
     const bool can_fit =
         packet.ip_size() <= packet.mtu || (packet.is_v4() && packet.ip4().may_fragment());
@@ -107,7 +107,8 @@ struct CheckLimits {
 
 struct FragmentIfTooBig {
   Verdict operator()(const Packet& packet) const {
-    return packet.ip_size() > packet.mtu && packet.errand == Errand::none ? for_slow_path : pass;
+    return packet.ip_size() > packet.mtu && packet.relay_reason == RelayReason::none ? for_slow_path
+                                                                                     : pass;
   }
 };
 

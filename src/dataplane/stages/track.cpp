@@ -19,28 +19,28 @@ bool is_for_own_public_address(const Packet& packet) {
 
 }  // namespace
 
-void Track::record(const Packet& packet, const Ruling& ruling) const {
+void Track::record(const Packet& packet, const FirewallDecision& decision) const {
   if (context.is_trace())
-    context.witness->judged(packet, ruling);
-  else if (ruling.rule != nullptr && packet.transport.piece != Transport::Piece::later)
-    ruling.rule->hits->fetch_add(1, std::memory_order_relaxed);
+    context.tracer->judged(packet, decision);
+  else if (decision.rule != nullptr && packet.transport.piece != Transport::Piece::later)
+    decision.rule->hits->fetch_add(1, std::memory_order_relaxed);
 }
 
 Verdict Track::refuse(const Packet& packet, const Flow& flow) const {
-  const Ruling ruling = packet.guard->firewall->judge(opening_of(flow));
-  record(packet, ruling);
-  return ruling.verdict;
+  const FirewallDecision decision = packet.guard->firewall->judge(opening_of(flow));
+  record(packet, decision);
+  return decision.verdict;
 }
 
 // Its ports may be in use again, for a connection to another host of a shared address.
 Verdict Track::look_elsewhere(Packet& packet, const Flow& flow, Verdict refusal) const {
   const bool may_be_stale = flow.tcp.is_over() || flow.tcp.phase() == TcpState::Phase::half_open;
-  if (packet.leg == Direction::egress || !may_be_stale) return refusal;
+  if (packet.direction == Direction::egress || !may_be_stale) return refusal;
   return pass_on(packet, context.tables).value_or(refusal);
 }
 
 tl::expected<Flow*, Drop> Track::choose_outer(const Packet& packet, Flow& flow) const {
-  if (packet.leg == Direction::ingress) {
+  if (packet.direction == Direction::ingress) {
     flow.translation = packet.translation;
     if (flow.translation != Translation::none)
       flow.outer = {packet.ip4().destination, packet.transport.destination_port};
@@ -69,25 +69,25 @@ tl::expected<Flow*, Drop> Track::choose_outer(const Packet& packet, Flow& flow) 
 
 Verdict Track::open(Packet& packet, Flow* stored) const {
   const Transport& transport = packet.transport;
-  if (packet.leg == Direction::ingress && packet.via_internet && !transport.is_error &&
+  if (packet.direction == Direction::ingress && packet.via_internet && !transport.is_error &&
       !is_from_beyond_the_vpc(packet))
     return Drop::forged_source;
-  if (packet.leg == Direction::ingress)
+  if (packet.direction == Direction::ingress)
     if (const auto verdict = pass_on(packet, context.tables)) return *verdict;
   if (transport.is_error || transport.shape == Transport::Shape::answer) return Drop::out_of_state;
 
   const Firewall& firewall = *packet.guard->firewall;
   Flow flow{.key = packet.key,
             .revision = firewall.revision(),
-            .opened = packet.leg,
+            .opened = packet.direction,
             .via_internet = packet.via_internet};
-  const Ruling ruling = firewall.judge_new(opening_of(flow));
+  const FirewallDecision decision = firewall.judge_new(opening_of(flow));
   const bool can_open = transport.protocol == Protocol::tcp
                             ? packet.is_syn()
                             : transport.piece != Transport::Piece::later;
-  if (ruling.verdict.passed() && !can_open) return Drop::out_of_state;
-  record(packet, ruling);
-  if (ruling.verdict.dropped()) return ruling.verdict;
+  if (decision.verdict.passed() && !can_open) return Drop::out_of_state;
+  record(packet, decision);
+  if (decision.verdict.dropped()) return decision.verdict;
 
   const auto displaced = choose_outer(packet, flow);
   if (!displaced) return displaced.error();

@@ -29,10 +29,10 @@ struct Track {
     if (flow.revision != firewall.revision()) [[unlikely]]
       review(flow, firewall, context.now);
     if (context.is_trace()) [[unlikely]]
-      context.witness->matched(packet, flow);
+      context.tracer->matched(packet, flow);
     if (flow.cut) [[unlikely]]
       return refuse(packet, flow);
-    if (packet.leg == Direction::ingress && packet.translation != flow.translation)
+    if (packet.direction == Direction::ingress && packet.translation != flow.translation)
       return Drop::flow_conflict;
     const Verdict verdict = account(packet, flow);
     return verdict.passed() ? pass : look_elsewhere(packet, flow, verdict);
@@ -42,7 +42,7 @@ struct Track {
   Verdict account(Packet& packet, Flow& flow) const {
     const Transport& transport = packet.transport;
     if (!transport.is_error) {
-      const bool from_opener = packet.leg == flow.opened;
+      const bool from_opener = packet.direction == flow.opened;
       if (transport.protocol == Protocol::tcp && transport.piece != Transport::Piece::later)
         if (const Verdict verdict = flow.tcp.follow(packet.segment(), from_opener,
                                                     transport.piece == Transport::Piece::first);
@@ -54,7 +54,7 @@ struct Track {
       flow.bytes += packet.ip_size();
     }
     packet.translation = flow.translation;
-    packet.translated = packet.leg == Direction::egress ? flow.outer : flow.local_end();
+    packet.translated = packet.direction == Direction::egress ? flow.outer : flow.local_end();
     return pass;
   }
 
@@ -64,7 +64,7 @@ struct Track {
   Verdict look_elsewhere(Packet& packet, const Flow& flow, Verdict refusal) const;
   // Returns a closed connection that has to make way for it, if any.
   tl::expected<Flow*, Drop> choose_outer(const Packet& packet, Flow& flow) const;
-  void record(const Packet& packet, const Ruling& ruling) const;
+  void record(const Packet& packet, const FirewallDecision& decision) const;
 };
 
 }  // namespace nimbus::dataplane

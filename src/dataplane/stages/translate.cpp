@@ -77,7 +77,7 @@ void keep_id_in_block(Ip4Header& ip, const config::Interface& interface, const E
 }  // namespace
 
 [[gnu::flatten]] Verdict translate(Packet& packet) {
-  const Side side = packet.leg == Direction::egress ? Side::source : Side::destination;
+  const Side side = packet.direction == Direction::egress ? Side::source : Side::destination;
   if (side == Side::source && packet.translation == Translation::shared)
     keep_id_in_block(packet.ip4(), *packet.guard->interface, packet.translated);
   if (packet.transport.is_error) return translate_error(packet, side);

@@ -13,9 +13,10 @@ struct Translate {
 
   Verdict operator()(Packet& packet) const {
     if (packet.via_internet)
-      packet.vpc = packet.leg == Direction::egress ? context.tables.internet : packet.guard->vpc;
+      packet.vpc =
+          packet.direction == Direction::egress ? context.tables.internet : packet.guard->vpc;
     if (packet.translation == Translation::none) return pass;
-    if (context.is_trace()) context.witness->translating(packet);
+    if (context.is_trace()) context.tracer->translating(packet);
     return translate(packet);
   }
 };

@@ -57,7 +57,7 @@ struct Encapsulate {
  private:
   void wrap(Packet& packet, const Tunnel& tunnel, const UnderlayPath& path) const {
     constexpr uint16_t dynamic_ports = 0xc000;
-    if (packet.errand == Errand::none) count_hop(packet);
+    if (packet.relay_reason == RelayReason::none) count_hop(packet);
     packet.ethernet().destination = tunnel.router_mac;
     packet.ethernet().source = tables.router_mac;
 
@@ -82,7 +82,7 @@ struct Encapsulate {
                             .value();
     outer.udp.source_port = be16(dynamic_ports | packet.hash);
     outer.udp.length = be16(udp_length);
-    outer.vxlan.errand = static_cast<uint8_t>(packet.errand);
+    outer.vxlan.relay_reason = static_cast<uint8_t>(packet.relay_reason);
   }
 };
 
@@ -104,9 +104,9 @@ struct Decapsulate {
     const auto& vxlan = packet.at<VxlanHeader>(udp_at + sizeof udp);
     if ((vxlan.flags & VxlanHeader::has_vni) == 0) return Drop::malformed;
 
-    packet.leg = Direction::ingress;
+    packet.direction = Direction::ingress;
     packet.vni = vxlan.vni();
-    packet.came_on = Errand{vxlan.errand};
+    packet.came_on = RelayReason{vxlan.relay_reason};
     packet.vpc = tables.vpc(packet.vni);
     if (packet.vpc == nullptr) return Drop::unknown_vni;
     packet.outer_source = ip.source;
@@ -123,11 +123,11 @@ struct CheckMember {
   const Tables& tables;
 
   Verdict operator()(Packet& packet) const {
-    if (packet.came_on == Errand::none || !is_handed_on(packet)) {
+    if (packet.came_on == RelayReason::none || !is_handed_on(packet)) {
       const auto* vteps = packet.find_source(packet.vpc->owners);
       if (vteps == nullptr || std::ranges::find(*vteps, packet.outer_source) == vteps->end())
         return Drop::not_a_member;
-      packet.came_on = Errand::none;
+      packet.came_on = RelayReason::none;
     }
     return packet.ethernet().destination == tables.router_mac ? pass : Drop::wrong_destination_mac;
   }

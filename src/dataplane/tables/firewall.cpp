@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "dataplane/flows/flow.h"
+#include "dataplane/mapped_address.h"
 
 #include "dataplane/tables/private_ranges.h"
 
@@ -10,7 +10,7 @@ namespace nimbus::dataplane {
 namespace {
 
 // With more, trying each would cost as much as judging the flow.
-constexpr size_t most_changed_peers = 8;
+constexpr size_t max_changed_peers = 8;
 
 auto content_of(const CountedRule& counted) {
   const config::Rule& rule = *counted.rule;
@@ -22,7 +22,7 @@ auto settings_of(const Firewall::Source& source) {
                   source.backends, source.nodes);
 }
 
-std::vector<Prefix> fellow_nodes(const config::Vpc& vpc, const config::Backends& backends) {
+std::vector<Prefix> peer_nodes(const config::Vpc& vpc, const config::Backends& backends) {
   const auto is_of_pods = [&](const Prefix& prefix) { return any_contains(backends.pods, prefix); };
   std::set<Prefix> nodes;
   for (const config::Member& member : vpc.members)
@@ -46,7 +46,7 @@ Firewall::Source Firewall::Source::of(const config::Network& network, const conf
     shared.is_draining = false;  // No matter here.
   if (!source.policies.empty()) {
     source.backends = interface.backends;
-    source.nodes = fellow_nodes(vpc, interface.backends);
+    source.nodes = peer_nodes(vpc, interface.backends);
   }
   return source;
 }
@@ -114,7 +114,7 @@ Firewall::Firewall(Source source, uint32_t revision, const Firewall* previous)
     std::ranges::copy(list.compile(before), std::inserter(changed, changed.end()));
     is_similar &= list.is_closed == before.is_closed;
   }
-  if (is_similar && changed.size() <= most_changed_peers) {
+  if (is_similar && changed.size() <= max_changed_peers) {
     similar_revision_ = previous->revision_;
     std::ranges::transform(changed, std::back_inserter(changed_peers_), Pattern::of);
   }
@@ -133,8 +133,8 @@ bool Firewall::is_between_nodes(const Opening& opening) const {
                                     config::ServicePort{opening.protocol, opening.port});
 }
 
-Ruling Firewall::judge(const Opening& opening) const {
-  using Basis = Ruling::Basis;
+FirewallDecision Firewall::judge(const Opening& opening) const {
+  using Basis = FirewallDecision::Basis;
   const bool is_egress = opening.direction == Direction::egress;
   if (const CountedRule* service = is_egress ? services_.find(opening) : nullptr)
     return {pass, Basis::service, service};
@@ -164,11 +164,13 @@ Ruling Firewall::judge(const Opening& opening) const {
   return {Drop::firewall_denied, Basis::no_policy};
 }
 
-Ruling Firewall::judge_new(const Opening& opening) const {
-  const Ruling ruling = judge(opening);
-  const bool is_refused = ruling.verdict.passed() && ruling.basis != Ruling::Basis::service &&
+FirewallDecision Firewall::judge_new(const Opening& opening) const {
+  const FirewallDecision decision = judge(opening);
+  const bool is_refused = decision.verdict.passed() &&
+                          decision.basis != FirewallDecision::Basis::service &&
                           std::ranges::count(source_.refuses_new, opening.direction) > 0;
-  return is_refused ? Ruling{Drop::firewall_denied, Ruling::Basis::refuses_new} : ruling;
+  return is_refused ? FirewallDecision{Drop::firewall_denied, FirewallDecision::Basis::refuses_new}
+                    : decision;
 }
 
 }  // namespace nimbus::dataplane

@@ -30,7 +30,7 @@ struct CountedRule {
   std::shared_ptr<std::atomic<uint64_t>> hits;
 };
 
-struct Ruling {
+struct FirewallDecision {
   enum class Basis : uint8_t {
     service,
     not_a_service,
@@ -72,9 +72,9 @@ class Firewall {
   Firewall(const Firewall&) = delete;
   Firewall& operator=(const Firewall&) = delete;
 
-  Ruling judge(const Opening& opening) const;
+  FirewallDecision judge(const Opening& opening) const;
   // The same, for a flow that is not open yet.
-  Ruling judge_new(const Opening& opening) const;
+  FirewallDecision judge_new(const Opening& opening) const;
 
   // Whether it is sure to rule as that revision did, for any flow with this peer. A small change of
   // rules then spares most flows from being judged again.

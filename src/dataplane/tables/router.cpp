@@ -187,7 +187,7 @@ std::vector<evpn::Route> Router::own_routes() const {
   if (!network_.internet) return routes;
   for (const config::Interface& link : network_.internet->vpc.interfaces)
     for (const config::HostAddress& router : link.addresses) exposed.emplace(router.address, 0);
-  announce(exposed, exposed_marks, network_.internet->vpc.vni, most_ports);
+  announce(exposed, exposed_marks, network_.internet->vpc.vni, max_ports);
   return routes;
 }
 

@@ -31,13 +31,13 @@ Json Terms::to_json() const {
           {"macs", macs}};
 }
 
-void Dialogue::say(const Json& message) const {
+void HandoverChannel::say(const Json& message) const {
   const std::string text = serialise(message);
   send(fd(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-std::optional<Field> Dialogue::hear(Duration patience) const {
-  const Instant deadline = Clock::now() + patience;
+std::optional<Field> HandoverChannel::hear(Duration timeout) const {
+  const Instant deadline = Clock::now() + timeout;
   pollfd waiting{.fd = fd(), .events = POLLIN};
   while (poll(&waiting, 1, static_cast<int>(std::max(deadline - Clock::now(), {}) / 1ms)) != 1)
     if (Clock::now() >= deadline) return std::nullopt;

@@ -17,9 +17,9 @@ namespace nimbus::dataplane {
 
 // The descriptors that the new one starts with.
 namespace inherited {
-inline constexpr int dialogue = 3;
+inline constexpr int channel = 3;
 inline constexpr int control_socket = 4;
-inline constexpr int lifeline = 5;
+inline constexpr int signal_pipe = 5;
 }  // namespace inherited
 
 struct Terms {
@@ -39,15 +39,15 @@ struct Terms {
 };
 
 // JSON objects over a socket that keeps them apart.
-class Dialogue {
+class HandoverChannel {
  public:
-  explicit Dialogue(Fd socket) : socket_(std::move(socket)) {}
+  explicit HandoverChannel(Fd socket) : socket_(std::move(socket)) {}
 
   int fd() const { return socket_.get(); }
   // If the other has gone, the next hear() says so.
   void say(const Json& message) const;
   // Fails if the other has gone.
-  std::optional<Field> hear(Duration patience = {}) const;
+  std::optional<Field> hear(Duration timeout = {}) const;
 
  private:
   Fd socket_;

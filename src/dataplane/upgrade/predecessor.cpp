@@ -5,16 +5,16 @@
 namespace nimbus::dataplane {
 namespace {
 
-Terms await_terms(const Dialogue& dialogue) {
-  const auto message = dialogue.hear(10s);
+Terms await_terms(const HandoverChannel& channel) {
+  const auto message = channel.hear(10s);
   if (!message) fail("--take-over is only for a running data plane to give");
   return Terms::read(*message);
 }
 
 }  // namespace
 
-Predecessor::Predecessor(const Dialogue& dialogue)
-    : dialogue_(dialogue), terms_(await_terms(dialogue)) {}
+Predecessor::Predecessor(const HandoverChannel& channel)
+    : channel_(channel), terms_(await_terms(channel)) {}
 
 void Predecessor::follow(const Field& message, Engine& engine) {
   if (message["step"].text() == "commit") {
@@ -29,19 +29,19 @@ void Predecessor::follow(const Field& message, Engine& engine) {
 
 void Predecessor::advance(Engine& engine, bool has_bgp) {
   try {
-    if (const auto message = dialogue_.hear()) follow(*message, engine);
+    if (const auto message = channel_.hear()) follow(*message, engine);
   } catch (const Failure& problem) {
     if (!has_handed_over()) fail("cannot take over from the old data plane: {}", problem.what());
     phase_ = Phase::gone;
   }
   if (phase_ == Phase::preparing && (has_bgp || !terms_.awaits_bgp)) {
-    dialogue_.say({{"step", "ready"}});
+    channel_.say({{"step", "ready"}});
     phase_ = Phase::ready;
   }
   if (phase_ == Phase::on_trial && Clock::now() >= next_report_) {
     engine.settle();  // A worker that hangs must silence us.
     const PortTotals totals = engine.totals();
-    dialogue_.say({{"step", "forwarding"}, {"received", totals.received}, {"sent", totals.sent}});
+    channel_.say({{"step", "forwarding"}, {"received", totals.received}, {"sent", totals.sent}});
     next_report_ = Clock::now() + 100ms;
   }
 }

@@ -9,9 +9,9 @@ namespace nimbus::dataplane {
 
 class Predecessor {
  public:
-  explicit Predecessor(const Dialogue& dialogue);
+  explicit Predecessor(const HandoverChannel& channel);
 
-  int fd() const { return dialogue_.fd(); }
+  int fd() const { return channel_.fd(); }
   const Terms& terms() const { return terms_; }
 
   // Takes any step that is due. Fails if the other goes without having handed over.
@@ -26,7 +26,7 @@ class Predecessor {
 
   void follow(const Field& message, Engine& engine);
 
-  const Dialogue& dialogue_;
+  const HandoverChannel& channel_;
   Terms terms_;
   Phase phase_ = Phase::preparing;
   Duration pause_{};

@@ -29,7 +29,7 @@ pid_t spawn(const Command& command, std::initializer_list<int> given) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   std::vector<Fd> copies;
-  int next = inherited::dialogue;
+  int next = inherited::channel;
   for (const int fd : given) {
     const Fd& copy = copies.emplace_back(fcntl(fd, F_DUPFD_CLOEXEC, out_of_the_way));
     posix_spawn_file_actions_adddup2(&actions, copy.get(), next++);
@@ -47,16 +47,16 @@ pid_t spawn(const Command& command, std::initializer_list<int> given) {
 }  // namespace
 
 Successor::Successor(const Command& command, std::pair<Fd, Fd> ends, int control_socket,
-                     int lifeline)
-    : dialogue_(std::move(ends.first)),
-      process_(spawn(command, {ends.second.get(), control_socket, lifeline})),
+                     int signal_pipe)
+    : channel_(std::move(ends.first)),
+      process_(spawn(command, {ends.second.get(), control_socket, signal_pipe})),
       deadline_(Clock::now() + longest_preparation) {}
 
-Successor::Successor(const Command& command, const Terms& terms, int control_socket, int lifeline,
-                     const Engine& engine)
-    : Successor(command, socket_pair(), control_socket, lifeline) {
+Successor::Successor(const Command& command, const Terms& terms, int control_socket,
+                     int signal_pipe, const Engine& engine)
+    : Successor(command, socket_pair(), control_socket, signal_pipe) {
   sent_before_ = engine.totals().sent;
-  dialogue_.say(terms.to_json());
+  channel_.say(terms.to_json());
 }
 
 Successor::~Successor() {
@@ -65,8 +65,8 @@ Successor::~Successor() {
   wait_for_exit(process_);
 }
 
-std::optional<Field> Successor::hear(Duration patience) const {
-  std::optional<Field> message = dialogue_.hear(patience);
+std::optional<Field> Successor::hear(Duration timeout) const {
+  std::optional<Field> message = channel_.hear(timeout);
   if (message && (*message)["problem"]) throw Failure((*message)["problem"].text());
   return message;
 }
@@ -81,7 +81,7 @@ void Successor::replace(Engine& engine) {
   const bool had_traffic = engine.totals().sent > sent_before_;
   const Instant stopped = Clock::now();
   engine.stand_by();
-  dialogue_.say({{"step", "go"}, {"stoppedAt", stopped.time_since_epoch() / 1ns}});
+  channel_.say({{"step", "go"}, {"stoppedAt", stopped.time_since_epoch() / 1ns}});
   for (bool is_over = false; !is_over;) {
     const auto report = hear(longest_silence);
     if (!report) fail("its workers have not run for {} s", longest_silence / 1s);
@@ -90,7 +90,7 @@ void Successor::replace(Engine& engine) {
       fail("it took {} packets and sent none", received);
     is_over = Clock::now() >= stopped + trial;
   }
-  dialogue_.say({{"step", "commit"}});
+  channel_.say({{"step", "commit"}});
   is_in_charge_ = true;
 }
 

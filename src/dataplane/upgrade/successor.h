@@ -10,13 +10,13 @@ namespace nimbus::dataplane {
 
 class Successor {
  public:
-  Successor(const Command& command, const Terms& terms, int control_socket, int lifeline,
+  Successor(const Command& command, const Terms& terms, int control_socket, int signal_pipe,
             const Engine& engine);
   Successor(const Successor&) = delete;
   Successor& operator=(const Successor&) = delete;
   ~Successor();
 
-  int fd() const { return dialogue_.fd(); }
+  int fd() const { return channel_.fd(); }
 
   // These fail with what is wrong with it.
   bool is_ready(Instant now);
@@ -24,10 +24,10 @@ class Successor {
   void replace(Engine& engine);
 
  private:
-  Successor(const Command& command, std::pair<Fd, Fd> ends, int control_socket, int lifeline);
-  std::optional<Field> hear(Duration patience) const;
+  Successor(const Command& command, std::pair<Fd, Fd> ends, int control_socket, int signal_pipe);
+  std::optional<Field> hear(Duration timeout) const;
 
-  Dialogue dialogue_;
+  HandoverChannel channel_;
   pid_t process_;
   Instant deadline_;
   uint64_t sent_before_ = 0;

@@ -13,7 +13,7 @@
 #include "base/signals.h"
 #include "http/client.h"
 #include "http/server.h"
-#include "lab/emulator/catalogue.h"
+#include "lab/catalogue.h"
 #include "lab/emulator/commands.h"
 #include "lab/emulator/resources.h"
 
@@ -23,7 +23,7 @@ namespace {
 using http::Call;
 using http::Reply;
 
-constexpr size_t most_sessions = 16;
+constexpr size_t max_sessions = 16;
 constexpr size_t max_trusted = 10;  // As in OpenBMC's certificate manager.
 constexpr Duration task_time = 300ms;
 constexpr Duration restart_time = 1s;
@@ -114,7 +114,7 @@ class Service {
       return refusal(401, "ResourceAtUriUnauthorized", "Invalid username or password.");
     if (hardware_.has_fault(fault::factory_password))
       return refusal(403, "PasswordChangeRequired", "The password must be changed.");
-    if (sessions_.size() == most_sessions) sessions_.pop_front();
+    if (sessions_.size() == max_sessions) sessions_.pop_front();
     const std::string token = sessions_.emplace_back(random_word(20));
     const std::string path = session_path(token);
     Reply reply = json_reply(201, {{"@odata.id", path}, {"Id", split(path, '/').back()}});
@@ -266,7 +266,7 @@ class Service {
 
 // Debian's civetweb cannot load OpenSSL 3, so socat does the TLS.
 void serve_bmc(const std::string& kind, int machine, const std::string& address) {
-  const Doorbell& bell = signals::catch_all();
+  const Notifier& notifier = signals::catch_all();
   const IpAndPort inside{loopback, uint16_t(8000 + must(Ip4::parse(address)).bytes[3])};
   Service service(kind, machine);
   const http::Server server(
@@ -278,7 +278,7 @@ void serve_bmc(const std::string& kind, int machine, const std::string& address)
                                address, kind),
                    fmt::format("TCP:{},nodelay", inside.text())},
                   "/dev/null");
-  while (!signals::stop_requested()) bell.wait(1h);
+  while (!signals::stop_requested()) notifier.wait(1h);
 }
 
 }  // namespace nimbus::lab

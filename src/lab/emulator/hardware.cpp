@@ -8,7 +8,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
-#include "lab/emulator/catalogue.h"
+#include "lab/catalogue.h"
 
 namespace nimbus::lab {
 namespace {

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "lab/emulator/catalogue.h"
+#include "lab/catalogue.h"
 #include "lab/emulator/commands.h"
 #include "lab/emulator/firmware.h"
 #include "lab/mounts.h"

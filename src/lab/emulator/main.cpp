@@ -1,7 +1,7 @@
 #include "base/command_line.h"
 #include "base/signals.h"
 #include "http/server.h"
-#include "lab/emulator/catalogue.h"
+#include "lab/catalogue.h"
 #include "lab/emulator/commands.h"
 
 namespace nimbus::lab {
@@ -25,9 +25,9 @@ CommandLine::Action succeeding(Action action) {
 }  // namespace
 
 void serve_files(const std::string& address) {
-  const Doorbell& bell = signals::catch_all();
+  const Notifier& notifier = signals::catch_all();
   const http::Server server({.address = must(IpAndPort::parse(address)), .threads = 4}, serve_file);
-  while (!signals::stop_requested()) bell.wait(1h);
+  while (!signals::stop_requested()) notifier.wait(1h);
 }
 
 }  // namespace nimbus::lab

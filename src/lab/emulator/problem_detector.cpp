@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "kube/client.h"
 #include "kube/workloads.h"
-#include "lab/emulator/catalogue.h"
+#include "lab/catalogue.h"
 #include "lab/emulator/commands.h"
 
 namespace nimbus::lab {

@@ -3,7 +3,7 @@
 #include "base/x509.h"
 
 #include "base/json.h"
-#include "lab/emulator/catalogue.h"
+#include "lab/catalogue.h"
 
 namespace nimbus::lab {
 namespace {

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "base/unix_socket.h"
 #include "lab/blueprint.h"
-#include "lab/emulator/catalogue.h"
+#include "lab/catalogue.h"
 #include "lab/emulator/commands.h"
 #include "lab/guest_shell.h"
 

@@ -1,0 +1,49 @@
+// How much of what is shared a tenant may have. Each tenant's Namespace has a ResourceQuota, whose
+// values follow the defaults until an admin edits them.
+#pragma once
+
+#include "controller/model/world.h"
+
+namespace nimbus::controller {
+
+namespace quota {
+inline constexpr const char* object_name = "nimbus";
+// The API server enforces these.
+inline constexpr const char* vpcs = "count/vpcs.nimbus.dev";
+inline constexpr const char* attachments = "count/vpcattachments.nimbus.dev";
+inline constexpr const char* policies = "count/firewallpolicies.nimbus.dev";
+inline constexpr const char* traces = "count/traces.nimbus.dev";
+// The controller counts the public addresses of load balancers against this one too.
+inline constexpr const char* public_ips = "count/publicips.nimbus.dev";
+// The controller enforces these.
+inline constexpr const char* nat_blocks = "nimbus.dev/nat-blocks";
+inline constexpr const char* ipv6_prefixes = "nimbus.dev/public-ipv6-prefixes";
+inline constexpr const char* machines_under_test = "nimbus.dev/machines-under-test";
+}  // namespace quota
+
+// What a prefix counts as against quota::ipv6_prefixes: the /56s that it touches.
+int64_t weight_of(const Prefix& prefix);
+
+class Quotas {
+ public:
+  explicit Quotas(const World& world);
+
+  int64_t of(const std::string& tenant, const char* name) const;
+  // Those that are missing or out of date.
+  std::vector<kube::ResourceQuota> changes() const;
+
+ private:
+  struct Holdings {
+    int64_t interfaces = 0;
+    int64_t machines = 0;
+    int64_t machine_quota = 0;
+  };
+
+  kube::ResourceQuota wanted_for(const std::string& tenant) const;
+
+  const World& world_;
+  kube::ResourceQuota::Amounts common_;
+  std::map<std::string, Holdings> holdings_;
+};
+
+}  // namespace nimbus::controller

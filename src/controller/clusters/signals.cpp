@@ -1,0 +1,202 @@
+#include "controller/clusters/signals.h"
+
+#include "api/node_marks.h"
+#include "controller/model/health.h"
+
+namespace nimbus::controller {
+namespace {
+
+using api::State;
+using Response = Signals::Response;
+
+constexpr std::array safe_requests{"AdminSafePowerCycle", "AdminSafeReboot"};
+constexpr std::array immediate_requests{"AdminImmediatePowerCycle", "AdminImmediateReboot"};
+constexpr std::array admin_marks{"AdminMaintenanceMode", "AdminPermanentFailure",
+                                 "AdminTemporaryFailure"};
+constexpr std::array flap_faults{"InfiniBandLinkFault", api::node::network_fault};
+
+// Within timers.repeat, the third flap, or the third fault that wants a reboot, means triage.
+constexpr size_t strikes = 3;
+
+Response response_to(const std::string& condition, const api::Zone& zone) {
+  static const std::map<std::string, Response> usual{
+      {"InfiniBandLinkFault", Response::cordon},
+      {api::node::network_fault, Response::cordon},
+      {"ConnectivityFailure", Response::cordon},
+      {"ConnectivityUpdateTime", Response::cordon},
+      {"DNSFailure", Response::cordon},
+      {"GPUFault", Response::reboot},
+      {"GPUWantsReset", Response::reboot},
+      {"KernelDeadlock", Response::reboot},
+      {"GPUECCUncorrectableError", Response::reboot_now},
+      {"NLCCImmediateReboot", Response::reboot_now},
+      {api::node::needs_triage, Response::triage},
+      {"GPURowRemapFailure", Response::triage},
+      {"GPUFallenOffBus", Response::triage_now},
+      {"GPUPCIFault", Response::triage_now}};
+  for (const api::HealthRule& rule : zone.spec.health_rules)
+    if (!rule.condition.empty() && rule.condition == condition) return rule.response;
+  const auto found = usual.find(condition);
+  return found == usual.end() ? Response::ignore : found->second;
+}
+
+std::vector<std::string> raised_among(std::span<const char* const> types, const kube::Node& node) {
+  std::vector<std::string> raised;
+  for (const char* type : types)
+    if (node.condition(type) != nullptr) raised.emplace_back(type);
+  return raised;
+}
+
+void read_requests(const kube::Node& node, Signals& signals) {
+  signals.marks = raised_among(admin_marks, node);
+  signals.is_cancelled = has_cancelled(node);
+  signals.safe_request = request_in(node, api::node::pending_phase);
+  signals.immediate_request = request_in(node, api::node::phase);
+  // Triage takes a Machine out of the fleet, so asking for it is subject to the limit.
+  if (signals.safe_request == State::triage) {
+    signals.safe_request = State::unknown;
+    signals.faults[fault::triage_requested] = Response::triage;
+  }
+  if (!signals.is_cancelled && !raised_among(safe_requests, node).empty())
+    signals.safe_request = std::max(signals.safe_request, State::power_reset);
+  if (!raised_among(immediate_requests, node).empty())
+    signals.immediate_request = std::max(signals.immediate_request, State::power_reset);
+}
+
+void read_node_faults(const kube::Node& node, const api::Zone& zone, WallTime now,
+                      Signals& signals) {
+  for (const auto& [type, condition] : node.conditions) {
+    if (!condition.holds || api::node::is_ours(condition)) continue;
+    const bool has_lasted = type == "ConnectivityFailure" && condition.since != WallTime() &&
+                            now >= condition.since + 10min;
+    signals.faults[has_lasted ? "ConnectivityUpdateTime" : type] = response_to(type, zone);
+  }
+}
+
+void remember_flaps(api::Duty& duty, const Signals& signals, const api::Timers& timers,
+                    WallTime now) {
+  for (const char* name : flap_faults)
+    if (signals.faults.contains(name) && std::ranges::count(duty.faults, name) == 0 &&
+        std::ranges::count(duty.held, name) == 0)
+      duty.flaps.push_back(now);
+  if (duty.flaps.size() > strikes) duty.flaps.erase(duty.flaps.begin(), duty.flaps.end() - strikes);
+  if (signals.is_cancelled && duty.flaps.size() == strikes) duty.flaps.clear();
+  for (std::vector<WallTime>* times : {&duty.flaps, &duty.reboots})
+    std::erase_if(*times, [&](WallTime time) { return now >= time + timers.repeat; });
+}
+
+void act_on(Response response, api::Duty& duty) {
+  const State remedy = response >= Response::triage || duty.reboots.size() + 1 >= strikes
+                           ? State::triage
+                           : State::reboot;
+  if (response == Response::reboot || response == Response::triage)
+    duty.pending = std::max(duty.pending, remedy);
+  if (response == Response::reboot_now || response == Response::triage_now)
+    duty.urgent = std::max(duty.urgent, remedy);
+}
+
+}  // namespace
+
+Signals read_signals(const api::Machine& machine, const kube::Node* node, const api::Zone& zone,
+                     const World& world, WallTime now) {
+  Signals signals;
+  if (node != nullptr) {
+    read_requests(*node, signals);
+    read_node_faults(*node, zone, now, signals);
+  }
+  if (!flapping_links(machine, world).empty())
+    signals.faults[api::node::network_fault] = response_to(api::node::network_fault, zone);
+  const api::Checks& checks = machine.status.checks;
+  signals.needs_repair = checks[api::Check::dpu_firmware].fails() ||
+                         checks[api::Check::dpu_config].reason == drift::needs_restart;
+  for (size_t i = 0; i < checks.size() && machine.pool_claim() != nullptr; ++i)
+    if (checks[i].fails())
+      signals.faults[std::string(api::Check::names[i])] =
+          i == api::Check::hardware ? Response::triage_now : Response::cordon;
+  std::erase_if(signals.faults, [](const auto& one) { return one.second == Response::ignore; });
+  return signals;
+}
+
+void respond(api::Duty& duty, Signals signals, bool acts_on_faults, const api::Timers& timers,
+             WallTime now) {
+  remember_flaps(duty, signals, timers, now);
+  if (duty.flaps.size() == strikes) signals.faults[fault::repeated_flaps] = Response::triage;
+  duty.marks = std::move(signals.marks);
+  duty.pending = signals.safe_request;
+  duty.urgent = signals.immediate_request;
+  if (acts_on_faults && signals.needs_repair)
+    duty.pending = std::max(duty.pending, State::power_cycle);
+  duty.faults.clear();
+  duty.held.clear();
+  for (const auto& [name, response] : signals.faults) {
+    (acts_on_faults ? duty.faults : duty.held).push_back(name);
+    if (acts_on_faults && !duty.spares_faulty) act_on(response, duty);
+  }
+}
+
+std::vector<std::string> flapping_links(const api::Machine& machine, const World& world) {
+  std::vector<std::string> links;
+  for (const api::MachineDpu& listed : machine.spec.dpus)
+    if (const api::Dpu* dpu = world.dpus.find(listed.name))
+      for (const std::string& uplink : dpu->status.flapping)
+        links.push_back(listed.name + "/" + uplink);
+  return links;
+}
+
+std::vector<std::string> severe_faults_of(const kube::Node& node, const api::Zone& zone) {
+  std::vector<std::string> faults;
+  for (const auto& [type, condition] : node.conditions)
+    if (condition.holds && response_to(type, zone) >= Response::reboot) faults.push_back(type);
+  return faults;
+}
+
+bool has_proven_fault(const api::Machine& machine, const World& world) {
+  return machine.status.checks[api::Check::hardware].fails() ||
+         !flapping_links(machine, world).empty();
+}
+
+State request_in(const kube::Node& node, const char* condition) {
+  const kube::Condition* found = node.condition(condition);
+  if (found == nullptr || api::node::is_ours(*found)) return State::unknown;
+  const State state = api::state_named(found->reason).value_or(State::unknown);
+  const bool may_be_triage = std::string_view(condition) == api::node::pending_phase;
+  const bool is_valid = (api::is_rebooting(state) && state != State::power_cycle) ||
+                        (state == State::triage && may_be_triage);
+  return is_valid ? state : State::unknown;
+}
+
+bool has_cancelled(const kube::Node& node) {
+  const auto found = node.conditions.find(api::node::pending_phase);
+  return found != node.conditions.end() && !found->second.holds &&
+         !api::node::is_ours(found->second);
+}
+
+std::vector<std::string> cleared_by_cancelling(const kube::Node& node) {
+  return has_cancelled(node) ? raised_among(safe_requests, node) : std::vector<std::string>();
+}
+
+std::vector<std::string> cleared_by_rebooting(const kube::Node& node, const api::Zone& zone) {
+  std::vector<std::string> types;
+  for (const auto& [type, condition] : node.conditions) {
+    if (!condition.holds || type == "Ready") continue;
+    const Response response = response_to(type, zone);
+    const bool is_request = type == api::node::phase || type == api::node::pending_phase
+                                ? api::is_rebooting(request_in(node, type.c_str()))
+                                : std::ranges::count(safe_requests, type) > 0 ||
+                                      std::ranges::count(immediate_requests, type) > 0;
+    const bool is_fault = !api::node::is_ours(condition) &&
+                          (response == Response::reboot || response == Response::reboot_now);
+    if (is_request || is_fault || type == "AdminTemporaryFailure") types.push_back(type);
+  }
+  return types;
+}
+
+bool has_users_cordon(const kube::Node& node) {
+  return node.unschedulable && value_in(node.annotations, api::node::cordon_annotation).empty();
+}
+
+bool is_set_aside(const kube::Node& node) {
+  return has_users_cordon(node) || !raised_among(admin_marks, node).empty();
+}
+
+}  // namespace nimbus::controller

@@ -1,0 +1,178 @@
+#include "controller/machines/checks.h"
+
+#include "base/text.h"
+
+namespace nimbus::controller {
+namespace {
+
+using api::Check;
+using Finding = std::optional<Check>;
+
+template <class... Args>
+Check drifted(const char* reason, fmt::format_string<Args...> message, Args&&... args) {
+  return {false, reason, fmt::format(message, std::forward<Args>(args)...)};
+}
+
+Check unknown(std::string reason, std::string message) {
+  return {std::nullopt, std::move(reason), std::move(message)};
+}
+
+Finding without_inventory(const MachineContext& context) {
+  if (!context.observed.readings.contains(context.name())) return std::nullopt;
+  return unknown("BmcUnreachable", context.missing_inventory());
+}
+
+Finding check_node_addresses(const MachineContext& context) {
+  const kube::Node* node = context.node();
+  const auto primary = primary_binding(context.machine, context.world);
+  if (node == nullptr || !primary) return std::nullopt;
+  const config::Interface& interface = primary->binding.interface();
+  if (const auto* own = interface.address(Family::v4);
+      own != nullptr && std::ranges::count(node->addresses, own->address.text()) == 0)
+    return drifted(drift::wrong_addresses, "its Node has the address {}, not {}",
+                   join(node->addresses), own->address);
+  for (const std::string& block : node->pod_blocks)
+    if (std::ranges::count(interface.routed, block, &Prefix::text) == 0)
+      return drifted(drift::wrong_addresses, "its Node's Pod block {} is not routed to it", block);
+  return std::nullopt;
+}
+
+Finding check_network(const MachineContext& context) {
+  const auto& settings = context.status().profile.network;
+  for (const api::MachineDpu& listed : context.machine.spec.dpus) {
+    const auto trouble = dpu_problem(listed.name, context.world, context.now);
+    // With only its operator silent, a DPU goes on forwarding.
+    if (trouble && trouble->reason == "DpuSilent")
+      return unknown(trouble->reason, trouble->message);
+    if (trouble) return Check{false, trouble->reason, trouble->message};
+    const config::Tuning& running = context.world.dpus.find(listed.name)->status.tuning;
+    if (settings && !context.status().update && running != settings->dataplane)
+      return drifted("WrongSettings", "the data plane of {} runs with other settings", listed.name);
+  }
+  if (Finding wrong = check_node_addresses(context)) return wrong;
+  if (settings != context.zone.spec.network)
+    return Check{true, "AwaitingRollout", "it has the settings that it was given"};
+  return Check{true, "InForce", "its DPUs forward with the Zone's settings"};
+}
+
+Finding check_cluster(const MachineContext& context) {
+  const api::Holder& holder = context.status().holder;
+  if (holder.cluster.empty()) return Check{true, "NoCluster", "it is not meant to be in a cluster"};
+  const std::string cluster = holder.cluster_id().text();
+  if (!context.observed.clusters.contains(holder.cluster_id())) return std::nullopt;
+  if (context.view() == nullptr)
+    return unknown("ClusterUnreachable", fmt::format("Cluster {} cannot be seen", cluster));
+  const kube::Node* node = context.node();
+  if (node == nullptr) return drifted(drift::node_missing, "it is not a Node of {}", cluster);
+  if (!node->ready.ok)
+    return drifted(drift::node_not_ready, "its Node in {} is not Ready: {}", cluster,
+                   node->ready.message);
+  return Check{true, "Joined", fmt::format("it is a Ready Node of {}", cluster)};
+}
+
+// As its data plane reports them. Nothing while the DPU is still being told of a change.
+Finding check_ports(const api::Dpu& dpu) {
+  if (!dpu.has_applied(dpu.meta.generation) || dpu.status.run.empty()) return std::nullopt;
+  redfish::Facts wanted;
+  for (const api::Binding& binding : dpu.spec.bindings)
+    if (!binding.releasing) wanted[binding.interface().port] = binding.vpc.name;
+  for (const auto& [port, vpc] : dpu.status.port_vpcs) wanted.try_emplace(port, "in no VPC");
+  const std::string difference = first_difference(wanted, dpu.status.port_vpcs);
+  if (difference.empty()) return std::nullopt;
+  return drifted("WrongVpc", "on {}, {}", dpu.meta.id.name, difference);
+}
+
+Finding check_vpcs(const MachineContext& context) {
+  if (const api::Cluster* cluster = context.cluster()) {
+    const auto primary = primary_binding(context.machine, context.world);
+    if (!primary || primary->binding.vpc.name != cluster->vpc_id().text())
+      return drifted("NotAttached", "it is not in {}, the VPC of its cluster",
+                     cluster->vpc_id().text());
+  }
+  for (const api::MachineDpu& listed : context.machine.spec.dpus)
+    if (const api::Dpu* dpu = context.world.dpus.find(listed.name))
+      if (Finding wrong = check_ports(*dpu)) return wrong;
+  return Check{true, "Attached", "its ports are in the VPCs that it is attached to, and no other"};
+}
+
+Finding check_dpu_firmware(const MachineContext& context) {
+  for (const api::MachineDpu& dpu : context.machine.spec.dpus) {
+    const redfish::Inventory* inventory = context.inventory(dpu.name);
+    if (inventory == nullptr) return without_inventory(context);
+    for (const api::Component& component : context.outdated_in(dpu.name))
+      return drifted("WrongVersion", "on {}, {}", dpu.name,
+                     first_difference({{component.id, component.version}}, inventory->firmware));
+  }
+  const api::FirmwareBaseline* baseline = context.world.baseline_of(context.machine);
+  if (baseline != nullptr && context.status().profile.firmware != baseline->spec.components)
+    return Check{true, "AwaitingRollout", "it has the versions that it was given"};
+  return Check{true, "Current", "its DPUs have the baseline's versions"};
+}
+
+Finding check_dpu_config(const MachineContext& context) {
+  for (const api::MachineDpu& dpu : context.machine.spec.dpus) {
+    const redfish::Inventory* inventory = context.inventory(dpu.name);
+    if (inventory == nullptr) return without_inventory(context);
+    const redfish::Facts wanted = context.wanted_settings(dpu.name);
+    if (const std::string wrong = first_difference(wanted, inventory->staged); !wrong.empty())
+      return drifted(drift::setting_changed, "on {}, {}", dpu.name, wrong);
+    if (const std::string wrong = first_difference(wanted, inventory->settings); !wrong.empty())
+      return drifted(drift::needs_restart, "until {} restarts, {}", dpu.name, wrong);
+  }
+  return Check{true, "Configured", "its DPUs have the settings of its instance type"};
+}
+
+Finding check_part(const MachineContext& context, const std::string& part) {
+  const redfish::Inventory& inventory = *context.inventory(part);
+  if (!inventory.faults.empty())
+    return drifted("FailingSensor", "on {}, {}", describe_part(part), inventory.faults.front());
+  const char* secure_boot = redfish::setting::secure_boot;
+  const redfish::Facts enabled{{secure_boot, "Enabled"}};
+  for (const redfish::Facts* found : {&inventory.settings, &inventory.staged})
+    if (context.wanted_settings(part).contains(secure_boot) &&
+        !first_difference(enabled, *found).empty())
+      return drifted("SecureBootOff", "secure boot is off on {}", describe_part(part));
+  return std::nullopt;
+}
+
+Finding check_hardware(const MachineContext& context) {
+  if (!context.missing_inventory().empty()) return without_inventory(context);
+  if (!context.inventory(api::the_host)->is_up)
+    return unknown("PoweredOff", "a host that is off or starting does not show all its parts");
+  for (const auto& [part, bmc] : context.machine.bmcs())
+    if (Finding wrong = check_part(context, part)) return wrong;
+  redfish::Facts certified = context.status().certified_parts;
+  if (certified.empty()) return Check{true, "Healthy", "its parts have yet to be certified"};
+  const redfish::Facts found = parts_in(context);
+  for (const auto& [place, identity] : found) certified.try_emplace(place, "absent");
+  if (const std::string changed = first_difference(certified, found); !changed.empty())
+    return drifted("PartChanged", "{}", changed);
+  return Check{true, "Intact", "it has the parts that were certified, and they are healthy"};
+}
+
+}  // namespace
+
+api::Checks run_checks(const MachineContext& context) {
+  constexpr std::array in_order{check_network,      check_cluster,    check_vpcs,
+                                check_dpu_firmware, check_dpu_config, check_hardware};
+  api::Checks checks = context.status().checks;
+  for (size_t i = 0; i < checks.size(); ++i) {
+    Finding found = in_order.at(i)(context);
+    if (!found) continue;
+    const bool is_same = !checks[i].reason.empty() && found->ok == checks[i].ok;
+    found->since = is_same ? checks[i].since : context.now;
+    found->message = excerpt(found->message, 1000);
+    checks[i] = std::move(*found);
+  }
+  return checks;
+}
+
+redfish::Facts parts_in(const MachineContext& context) {
+  redfish::Facts parts;
+  for (const auto& [part, bmc] : context.machine.bmcs())
+    for (const auto& [place, identity] : context.inventory(part)->parts)
+      parts[fmt::format("{} of {}", place, describe_part(part))] = identity;
+  return parts;
+}
+
+}  // namespace nimbus::controller

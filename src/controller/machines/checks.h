@@ -1,0 +1,16 @@
+// The five checks, and that of the hardware. Each compares what is observed with what the Machine
+// has been given, never with what it has yet to be given, so waiting for a rollout is not drift.
+#pragma once
+
+#include "controller/machines/machine_context.h"
+#include "controller/model/health.h"
+
+namespace nimbus::controller {
+
+// A check that has nothing to go by keeps its last result.
+api::Checks run_checks(const MachineContext& context);
+
+// Of the host and its DPUs, all of which must have an inventory.
+redfish::Facts parts_in(const MachineContext& context);
+
+}  // namespace nimbus::controller

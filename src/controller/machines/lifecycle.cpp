@@ -1,0 +1,473 @@
+#include "controller/machines/lifecycle.h"
+
+#include "base/text.h"
+#include "controller/clusters/pods.h"
+#include "controller/clusters/signals.h"
+#include "controller/machines/boot_failures.h"
+#include "controller/machines/remedies.h"
+#include "controller/machines/steps.h"
+#include "redfish/session.h"
+
+namespace nimbus::controller {
+namespace {
+
+using api::Action;
+using api::Check;
+using api::State;
+
+State state_after(const api::MachineStatus& status) {
+  const State state = status.state;
+  if (state == State::release && status.is_suspect()) return State::test;
+  if (api::is_day_one(state)) return State(uint8_t(state) + 1);
+  if (state == State::maintenance || state == State::release) return State::ready;
+  return state == State::delivery || api::is_rebooting(state) ? State::production : state;
+}
+
+bool is_lost(State state) { return api::is_parked(state) || state == State::reboot_failed; }
+
+// Whether it is a Node that is to be booted again, and then to be one still.
+bool is_away(State state) { return api::is_rebooting(state) || state == State::maintenance; }
+
+// Such as "rma was asked for by ann: fan 2 has stopped".
+std::string describe_request(const std::string& request) {
+  const std::vector<std::string> words = split(request, ' ');
+  const std::string note = join(std::span(words).subspan(std::min<size_t>(2, words.size())), " ");
+  return excerpt(fmt::format("{} was asked for {}", words.front(), note), 380);
+}
+
+class Life {
+ public:
+  Life(MachineContext& context, const Orders& orders)
+      : context_(context), status_(context.status()), orders_(orders) {}
+
+  void advance() {
+    if (orders_.duty) status_.duty = *orders_.duty;
+    if (status_.state == State::unknown) enter(State::power_on, "it has been registered");
+    if (status_.state == State::reboot_failed) {
+      const State out = status_.is_suspect() ? State::release : State::triage;
+      enter(status_.duty.spares_faulty ? State::production : out, status_.cause);
+    }
+    // Cutting the power in the middle of a flash could ruin the part.
+    if (!status_.is_at(Action::flash) && !status_.is_at(Action::install)) {
+      take_request();
+      mind_hardware();
+      mind_holder();
+      mind_duty();
+    }
+    if (api::is_at_rest(status_.state) && status_.steps.empty()) choose_work();
+    while (!status_.steps.empty() && take_step()) {
+    }
+    release_unused_claim();
+    note_replacement();
+  }
+
+ private:
+  void track_return(State state) {
+    api::Return& returning = status_.returning;
+    if (api::is_at_rest(state) || api::is_parked(state)) returning = {};
+    if (state != State::release || !status_.holder.is_a_tenant()) return;
+    returning.tenant = status_.holder.tenant;
+    returning.is_spot = context_.machine.spec.pool && context_.machine.spec.pool->is_spot;
+  }
+
+  void track_loss(State state) {
+    api::Loss& loss = status_.loss;
+    const api::PoolClaim* claim = context_.machine.pool_claim();
+    const bool was_in_service = !is_lost(status_.state) && status_.state != State::release;
+    const bool is_retested = state == State::release && status_.is_suspect();
+    if (claim != nullptr && was_in_service && (is_lost(state) || is_retested))
+      loss = {claim->cluster, claim->pool_uid, !status_.duty.faults.empty(), "", context_.now};
+    if (!api::is_at_rest(state)) return;
+    loss.was_faulty = false;
+    if (loss.profile.empty() ||
+        (state == State::production &&
+         (status_.state == State::reboot_failed || loss.profile == status_.boot.image)))
+      loss = {};
+  }
+
+  void track_former_pool(State state) {
+    const api::PoolClaim* claim = context_.machine.pool_claim();
+    const bool is_retested = state == State::release && status_.is_suspect();
+    if (state == State::delivery)
+      status_.former_pool = {};
+    else if (claim != nullptr && (api::is_parked(state) || is_retested) &&
+             status_.former_pool.path.empty())
+      status_.former_pool = {claim->pool_path(), context_.now};
+  }
+
+  void note_replacement() {
+    api::FormerPool& former = status_.former_pool;
+    if (former.path.empty() || !former.replaced_by.empty() || api::is_at_rest(status_.state))
+      return;
+    for (const api::Machine& other : context_.world.machines)
+      if (other.replaces(context_.machine)) former.replaced_by = other.meta.id.name;
+  }
+
+  void begin(State state, Steps steps, const std::string& cause) {
+    track_loss(state);
+    track_former_pool(state);
+    track_return(state);
+    if (std::exchange(status_.state, state) != state) {
+      status_.since = context_.now;
+      status_.cause = excerpt(cause, 1000);
+      // A Node stays up until its DPU has all that it is to boot.
+      if (is_away(state)) steps.insert(steps.begin(), {Action::fetch_image});
+    }
+    if (api::is_at_rest(state) && !status_.boot.fallback.empty())
+      status_.boot.image = std::exchange(status_.boot.fallback, "");
+    status_.steps = std::move(steps);
+    begin_step(context_);
+  }
+
+  void enter(State state, const std::string& cause) {
+    if (state == State::fail && status_.is_suspect())
+      return enter(State::triage, fmt::format("{}; then {}", status_.returning.suspicion, cause));
+    status_.update.reset();
+    if (state == State::fail) status_.failed_in = status_.state;
+    begin(state, program_of(state, context_), cause);
+  }
+
+  State state_to_retry() const {
+    const bool is_repeatable = status_.failed_in >= State::zap && status_.failed_in <= State::test;
+    return is_repeatable ? status_.failed_in : State::onboard;
+  }
+
+  void take_request() {
+    if (std::exchange(status_.request, context_.machine.request) == status_.request) return;
+    const std::string word = split(status_.request, ' ').front();
+    State state =
+        word == "retry" ? state_to_retry() : api::state_named(word).value_or(State::unknown);
+    if (!api::refusal_of_move(status_.state, state).empty()) return;
+    status_.loss = {};  // Someone is seeing to it.
+    const std::string asked = describe_request(status_.request);
+    if (api::is_parked(state)) return park(state, asked);
+
+    if (status_.certified_parts.empty() || status_.holder.cluster.empty()) state = State::onboard;
+    const bool is_up = state != State::onboard && status_.checks[Check::cluster].passes();
+    begin(state, (is_up ? Steps() : bring_up(context_)) + program_of(state, context_), asked);
+  }
+
+  // Whoever repairs it needs the fault, however often it is moved on.
+  void park(State state, const std::string& asked) {
+    std::string fault = api::is_parked(status_.state) ? status_.cause : join(status_.duty.faults);
+    if (fault.empty()) fault = status_.returning.suspicion;
+    const std::string cause =
+        fault.empty() ? asked : fmt::format("{}; then {}", excerpt(fault, 600), asked);
+    enter(state, cause);
+    status_.cause = excerpt(cause, 1000);  // Also if it was in that state already.
+  }
+
+  // While a host boots, its BMC may show it without parts or secure boot.
+  void mind_hardware() {
+    const bool is_running = api::is_at_rest(status_.state) || status_.is_at(Action::certify) ||
+                            status_.is_at(Action::watch) || status_.is_at(Action::run_tests) ||
+                            status_.is_at(Action::verify);
+    const Check& hardware = status_.checks[Check::hardware];
+    // In a pool it is a fault like any other.
+    if (context_.machine.pool_claim() != nullptr && api::is_serving(status_.state)) return;
+    if (is_running && hardware.fails() && context_.missing_inventory().empty())
+      enter(api::is_day_one(status_.state) ? State::fail : State::triage, hardware.message);
+  }
+
+  void mind_holder() {
+    if (status_.state != State::delivery && status_.state != State::production) return;
+    const api::Holder wanted = context_.wanted_holder();
+    if (status_.holder.is_a_tenant()) {
+      if (wanted != status_.holder)
+        enter(State::release, fmt::format("it is no longer {}'s", status_.holder.tenant));
+    } else if (!wanted.is_a_tenant()) {
+      enter(State::release, "its delivery was called off");
+    }
+  }
+
+  bool is_departing() const {
+    return !status_.steps.empty() && status_.steps.back().action == Action::depart;
+  }
+
+  // It waits, cordoned, while its tenant has as many under test as it may.
+  bool may_leave_for(State state) const {
+    return state != State::unknown && (state != State::triage || orders_.may_retest ||
+                                       status_.duty.removal != api::Duty::Removal::none ||
+                                       has_proven_fault(context_.machine, context_.world));
+  }
+
+  // An old duty is not acted on: the cluster must have been seen in this very pass.
+  void mind_duty() {
+    if (status_.state == State::delivery && status_.duty.removal != api::Duty::Removal::none &&
+        orders_.duty)
+      return enter(State::release, "its pool no longer needs it");
+    if (status_.state != State::production) return;
+    const bool is_free = status_.steps.empty() || is_departing();
+    if (const State state = status_.duty.at_once();
+        orders_.duty && may_leave_for(state) && (is_free || status_.is_at(Action::join)))
+      return depart(state);
+    if (!is_free) return;
+    const bool is_due = orders_.duty && may_leave_for(status_.duty.once_idle()) &&
+                        (context_.may_be_idle() || context_.node() == nullptr);
+    if (is_due != is_departing())
+      begin(State::production, is_due ? Steps{{Action::confirm_idle}, {Action::depart}} : Steps(),
+            "");
+  }
+
+  void depart(State state) {
+    api::Duty& duty = status_.duty;
+    std::string cause = duty.faults.empty() ? "its tenant asked for it" : join(duty.faults);
+    if (status_.checks[Check::hardware].fails()) cause = status_.checks[Check::hardware].message;
+    if (api::is_rebooting(state)) {
+      if (state == State::reboot) duty.reboots.push_back(context_.now);
+      if (duty.pending != State::triage) duty.pending = {};
+      duty.urgent = {};
+    }
+    if (state == State::triage && !has_proven_fault(context_.machine, context_.world)) {
+      status_.returning.suspicion = excerpt(cause, 400);
+      return enter(State::release, cause);
+    }
+    enter(state, state == State::release ? "its pool no longer needs it" : cause);
+  }
+
+  // It counts towards its pool for as long as the tenant has any of it.
+  void release_unused_claim() {
+    const api::PoolClaim* claim = context_.machine.pool_claim();
+    if (status_.holder.is_a_tenant()) return;
+    const bool is_spare = status_.state == State::ready || status_.state == State::maintenance;
+    const bool is_called_off =
+        status_.duty.removal != api::Duty::Removal::none || !context_.wanted_holder().is_a_tenant();
+    if (claim != nullptr && status_.state != State::delivery &&
+        (!is_spare || is_called_off ||
+         context_.now >= std::max(claim->since, context_.observed.since) + context_.timers().boot))
+      status_.vacated = claim->since;
+    if (context_.machine.pool_claim() == nullptr) status_.duty = {};
+  }
+
+  bool can_deliver_to(const api::Holder& wanted) const {
+    const bool pool_is_ready =
+        !context_.machine.spec.pool ||
+        (!status_.duty.profile.empty() && status_.duty.removal == api::Duty::Removal::none);
+    return status_.state == State::ready && wanted.is_a_tenant() && pool_is_ready &&
+           context_.obstacle_to(wanted).empty() &&
+           std::ranges::all_of(status_.checks, &Check::passes) &&
+           unproven_dpu(context_, context_.timers().proof).empty();
+  }
+
+  void choose_work() {
+    std::optional<Remedy> work = remedy_for(context_);
+    if (const api::Holder wanted = context_.wanted_holder(); !work && can_deliver_to(wanted))
+      return enter(State::delivery, "it has been given to " + wanted.tenant);
+    if (!work && orders_.update) {
+      status_.update = orders_.update;
+      work = way_to_update(context_);
+    }
+    if (work) begin(work->state, work->steps, work->cause);
+  }
+
+  // Returns whether it has moved on.
+  bool take_step() {
+    const api::Step step = status_.steps.front();
+    if (step.action == Action::depart) {
+      depart(status_.duty.once_idle());
+      return true;
+    }
+    const Outcome outcome = judge_step(context_);
+    status_.progress.message = excerpt(outcome.message, 1000);
+    if (outcome.kind == Outcome::Kind::done)
+      next_step();
+    else if (outcome.kind == Outcome::Kind::failed)
+      give_up(step, fmt::format("{} failed: {}", step.text(), outcome.message));
+    else if (is_overdue(context_))
+      give_up(step,
+              fmt::format("{} took more than {} s: {}", step.text(), deadline_of(context_) / 1s,
+                          outcome.message.empty() ? "no answer came" : outcome.message));
+    else
+      return false;
+    return true;
+  }
+
+  // The Node has been drained, so one boot serves for both. Versions are read once it is back.
+  void add_update_to_reboot() {
+    status_.update = orders_.update;
+    const bool flashes = status_.target().firmware != status_.profile.firmware;
+    Steps& steps = status_.steps;
+    steps.insert(steps.begin(), {flashes ? Action::update_firmware : Action::await_network});
+    if (flashes) add_version_check();
+  }
+
+  void add_version_check() {
+    const auto after_boot = std::ranges::find_if(status_.steps, [](const api::Step& step) {
+      return step.action == Action::run_tests || step.action == Action::verify;
+    });
+    status_.steps.insert(after_boot, {Action::check_versions});
+  }
+
+  void finish_update() {
+    status_.profile = status_.target();
+    status_.update.reset();
+  }
+
+  void next_step() {
+    const bool has_drained = status_.is_at(Action::drain);
+    status_.steps.erase(status_.steps.begin());
+    if (has_drained && api::is_reconfiguring(status_.state) && orders_.update)
+      add_update_to_reboot();
+    begin_step(context_);
+    if (!status_.steps.empty()) return;
+    finish_update();
+    if (const State next = state_after(status_); next != status_.state)
+      enter(next, fmt::format("{} is done", name(status_.state)));
+  }
+
+  // Nothing has been done to the host yet. A reboot that is only wanted is called off, if it was
+  // for the image or has no other; one that mends something goes on with the image that it has.
+  void do_without_image(const std::string& cause) {
+    const State state = status_.state;
+    if (state == State::delivery) return begin_step(context_);
+    if (!boot_report(context_).value_or(api::BootReport()).is_refused)
+      blame_image(context_, "its DPU could not fetch it in time");
+    const bool has_another = can_fall_back();
+    if (has_another) status_.boot.image = status_.boot.fallback;
+    const bool is_only_wanted = (state == State::power_reset || api::is_reconfiguring(state)) &&
+                                status_.duty.faults.empty() &&
+                                status_.checks[Check::cluster].passes();
+    if (is_only_wanted && (api::is_reconfiguring(state) || !has_another))
+      return begin(State::production, {{Action::clear_requests}}, cause);
+    next_step();
+  }
+
+  bool can_fall_back() const {
+    return status_.boot.image != status_.boot.fallback &&
+           context_.world.images.find(status_.boot.fallback) != nullptr;
+  }
+
+  // Returns whether it goes back to the image that it ran. A host that never asked for the new one,
+  // or a cluster that cannot be seen, says nothing of it.
+  bool recover_from_boot() {
+    const auto stage = boot_report(context_).value_or(api::BootReport()).stage;
+    const bool never_asked =
+        stage == config::boot::Stage::no_dhcp || stage == config::boot::Stage::dhcp_answered;
+    if (never_asked || context_.view() == nullptr) return false;
+    blame_image(context_, status_.progress.message);
+    if (!is_away(status_.state) || !can_fall_back()) return false;
+    status_.boot.image = status_.boot.fallback;
+    status_.steps = Steps{{Action::withdraw_token}} + reboot();
+    if (status_.target().firmware != status_.profile.firmware) add_version_check();
+    begin_step(context_);
+    return true;
+  }
+
+  void give_up(const api::Step& step, const std::string& cause) {
+    const State state = status_.state;
+    if (step.action == Action::fetch_image) return do_without_image(cause);
+    if (step.action == Action::join && !api::is_at_rest(state) && recover_from_boot()) return;
+    if (step.action == Action::confirm_idle) return enter(State::production, "it became busy");
+    if (step.action == Action::power_off &&
+        std::ranges::count(status_.steps, api::Step{Action::delete_pods}) > 0) {
+      // Deleting their Node would have its Pods started elsewhere too, so this is tried for ever.
+      if (may_run_pods()) return begin_step(context_);
+      std::erase(status_.steps, api::Step{Action::delete_pods});
+    }
+    if (step.action == Action::leave) status_.holder = {};
+    if (api::is_parked(state) && step.action != Action::drain)
+      status_.cause = excerpt(fmt::format("{}; then {}", status_.cause, cause), 2000);
+    if (api::is_parked(state) || step.action == Action::drain || step.action == Action::leave ||
+        step.action == Action::delete_pods || step.action == Action::await_settings)
+      return next_step();
+
+    // These tests run in a tenant's cluster, and no tenant may halt a rollout.
+    if (step.action == Action::run_tests) finish_update();
+    fail_step(step, cause);
+  }
+
+  void fail_step(const api::Step& step, const std::string& cause) {
+    const State state = status_.state;
+    // A tenant keeps its Node if an update failed before the host was touched.
+    const bool is_unharmed =
+        status_.update &&
+        (step.action == Action::update_firmware || step.action == Action::download ||
+         step.action == Action::flash || step.action == Action::await_network);
+    if (status_.update)
+      status_.failed_updates[status_.update->rollout] = {status_.update->revision,
+                                                         excerpt(cause, 1000)};
+    if (api::is_at_rest(state)) return enter(state, cause);
+    if (is_unharmed && api::is_reconfiguring(state)) return enter(state, cause);  // Without it.
+    if (is_unharmed && api::is_rebooting(state)) return enter(State::production, cause);
+    lose(step, cause);
+  }
+
+  // A tenant can make any step fail that needs its cluster or its VPC.
+  void lose(const api::Step& step, const std::string& cause) {
+    const State state = status_.state;
+    const bool is_pooled = context_.machine.pool_claim() != nullptr &&
+                           status_.holder.is_a_tenant() && state != State::release;
+    const std::string profile = is_pooled ? context_.image() : "";
+    const bool is_in_doubt = is_pooled && !status_.update &&
+                             executor_of(step.action) != Executor::bmc &&
+                             !has_proven_fault(context_.machine, context_.world);
+    if (is_in_doubt) status_.returning.suspicion = excerpt(cause, 400);
+    const api::Loss earlier = status_.loss;
+    const State out = is_in_doubt ? State::release : State::fail;
+    enter(api::is_rebooting(state) ? State::reboot_failed : out, cause);
+    // A cluster that cannot be seen says nothing of the image.
+    if (!is_pooled || context_.view() == nullptr) return;
+    const bool is_repeat = earlier.profile == profile && earlier.cluster == status_.loss.cluster;
+    status_.loss.profile = profile;
+    status_.loss.boot_failures = 1 + (is_repeat ? earlier.boot_failures : 0);
+  }
+
+  bool may_run_pods() const {
+    if (!context_.world.is_current(status_.holder) || context_.cluster() == nullptr) return false;
+    return context_.view() == nullptr || has_pods(context_.name(), context_.view()->pods);
+  }
+
+  MachineContext& context_;
+  api::MachineStatus& status_;
+  const Orders& orders_;
+};
+
+bool is_forfeit(const api::Machine& machine, const World& world) {
+  const api::Holder& claim = machine.status.claim;
+  if (machine.has_vacated() && machine.spec.pool->cluster == machine.cluster_id()) return true;
+  return !claim.tenant.empty() && claim.tenant == machine.spec.tenant && !world.is_current(claim);
+}
+
+}  // namespace
+
+void advance(MachineContext& context, const Orders& orders) {
+  api::MachineStatus& status = context.status();
+  status.claim = claim_on(context.machine, context.world);
+  Life(context, orders).advance();
+  if (status.holder == api::Holder()) status.boot = {};
+}
+
+api::Holder claim_on(const api::Machine& machine, const World& world) {
+  const std::string& tenant = machine.spec.tenant;
+  if (machine.status.claim.tenant == tenant) return machine.status.claim;
+  const kube::Namespace* ns = world.namespaces.find(tenant);
+  if (ns == nullptr || ns->meta.deleting) return {};
+  return {tenant, ns->meta.uid};
+}
+
+std::optional<api::Machine::Spec> tidied_spec(const api::Machine& machine, const World& world) {
+  const bool forfeits = is_forfeit(machine, world);
+  if (!forfeits && (!machine.spec.pool || machine.pool_claim() != nullptr)) return std::nullopt;
+  api::Machine::Spec spec = machine.spec;
+  spec.pool.reset();
+  if (forfeits) spec.tenant = spec.cluster = "";
+  return spec;
+}
+
+bool needs_release(const api::Machine& machine) {
+  const api::MachineStatus& status = machine.status;
+  return status.holder.is_a_tenant() ||
+         (status.state == State::release &&
+          std::ranges::count(status.steps, api::Step{Action::erase}));
+}
+
+std::string bmc_address_error(const api::Machine& machine) {
+  for (const auto& [part, bmc] : machine.bmcs())
+    if (const auto address = redfish::Address::parse(bmc.address); !address)
+      return fmt::format("{}.bmc.address: {}",
+                         part == api::the_host ? "spec" : fmt::format("spec.dpus[{}]", part),
+                         address.error());
+  return {};
+}
+
+}  // namespace nimbus::controller

@@ -1,0 +1,32 @@
+// Moves a Machine through its states.
+//
+//   power-on → onboard → zap → seatrial → test → ready ⇄ maintenance
+//                 ↑                              ↓   ↑
+//   fail, debug, rma ← triage ← production ← delivery release ← production
+//
+// On its tenant's word alone, a Machine is not parked: it goes through release to test.
+//
+// A state is a list of steps, and ends when they are done. Each has a deadline.
+#pragma once
+
+#include "controller/machines/machine_context.h"
+
+namespace nimbus::controller {
+
+// Moves the context's status on, by the checks that it has.
+void advance(MachineContext& context, const Orders& orders);
+
+// The Namespace that spec.tenant names, as it was first seen.
+api::Holder claim_on(const api::Machine& machine, const World& world);
+
+// Without the pool that it has left, or the tenant that has been deleted; nothing if it has
+// neither.
+std::optional<api::Machine::Spec> tidied_spec(const api::Machine& machine, const World& world);
+
+// Whether a tenant may still have something on it, so that its deletion must wait.
+bool needs_release(const api::Machine& machine);
+
+// What is wrong with its BMCs' addresses; empty if nothing is.
+std::string bmc_address_error(const api::Machine& machine);
+
+}  // namespace nimbus::controller

@@ -1,0 +1,173 @@
+// Everything that the planners decide from. They are pure: a World goes in, and what should be
+// stored comes out.
+#pragma once
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "api/address_record.h"
+#include "api/dpu.h"
+#include "api/firewall.h"
+#include "api/machine.h"
+#include "api/public_ip.h"
+#include "api/trace.h"
+#include "api/vpc.h"
+#include "api/zone.h"
+#include "kube/certificate_request.h"
+#include "kube/lease.h"
+#include "kube/resource_quota.h"
+#include "kube/workloads.h"
+
+namespace nimbus::controller {
+
+using api::Name;
+using api::Objects;
+using api::Ready;
+
+// One that is not being released.
+struct LiveBinding {
+  const api::Dpu& dpu;
+  const api::Binding& binding;
+};
+
+struct World {
+  Objects<api::Zone> zones;
+  Objects<api::Machine> machines;
+  Objects<api::Dpu> dpus;
+  Objects<api::Vpc> vpcs;
+  Objects<api::VpcAttachment> attachments;
+  Objects<kube::Lease> heartbeats;
+  Objects<api::FirewallPolicy> policies;
+  Objects<api::RuleSet> rule_sets;
+  Objects<api::PublicIp> public_ips;
+  Objects<api::Trace> traces;
+  Objects<kube::Namespace> namespaces;
+  Objects<api::Cluster> clusters;
+  Objects<api::NodeImage> images;
+  Objects<api::FirmwareBaseline> baselines;
+  Objects<kube::ResourceQuota> quotas;
+  Objects<api::AddressRecord> address_records;
+  Objects<kube::CertificateRequest> certificate_requests;
+
+  const api::Zone* zone(const std::string& name) const {
+    return zones.find(api::zone_object_name(name));
+  }
+
+  const api::Zone* zone_of(const api::Cluster& cluster) const {
+    const api::Vpc* vpc = vpcs.find(cluster.vpc_id());
+    return vpc != nullptr ? zone(vpc->spec.zone) : nullptr;
+  }
+
+  api::Tenant tenant(const std::string& name) const {
+    const kube::Namespace* ns = namespaces.find(name);
+    return {name, ns != nullptr ? ns->meta.uid : ""};
+  }
+
+  // Nothing if its Namespace is a later one than that which it was listed for.
+  const api::Vpc* vpc_of(const api::ForeignVtep& foreign, const api::Zone& of_zone) const {
+    const api::Vpc* vpc = vpcs.find(foreign.vpc);
+    const std::string uid = value_in(of_zone.status.foreign_vtep_tenants, foreign.key());
+    const bool is_its = vpc != nullptr && zone(vpc->spec.zone) == &of_zone &&
+                        (uid.empty() || uid == tenant(foreign.vpc.namespace_name).uid);
+    return is_its ? vpc : nullptr;
+  }
+
+  // What a DPU can be asked for. Of a system that is being installed, nothing is known yet.
+  int config_level(const std::string& name) const {
+    const api::Dpu* dpu = dpus.find(name);
+    if (dpu == nullptr) return 1;
+    const api::DpuRecord* record = record_of(name, dpu->spec.machine);
+    return record == nullptr || record->enrolment == dpu->status.enrolment
+               ? dpu->status.config_level
+               : 1;
+  }
+
+  const api::DpuRecord* record_of(const std::string& dpu, const std::string& of_machine) const {
+    const api::Machine* machine = machines.find(of_machine);
+    return machine != nullptr && machine->status.dpus.contains(dpu) ? &machine->status.dpus.at(dpu)
+                                                                    : nullptr;
+  }
+
+  // Whether that very Namespace is still there.
+  bool is_current(const api::Holder& holder) const {
+    const kube::Namespace* ns = namespaces.find(holder.tenant);
+    return ns != nullptr && !ns->meta.deleting && ns->meta.uid == holder.tenant_uid;
+  }
+
+  // Whether the tenant may have the Machine's ports.
+  bool holds(const std::string& tenant, const api::Machine& machine) const {
+    const bool is_managed = machine.is_managed();
+    const api::Holder& holder = is_managed ? machine.status.holder : machine.status.claim;
+    const bool is_recreated_namespace =
+        holder.tenant == tenant && !holder.tenant_uid.empty() && !is_current(holder);
+    return tenant == (is_managed ? holder.tenant : machine.spec.tenant) && !is_recreated_namespace;
+  }
+
+  // The oldest that selects it.
+  const api::FirmwareBaseline* baseline_of(const api::Machine& machine) const {
+    const api::FirmwareBaseline* oldest = nullptr;
+    for (const api::FirmwareBaseline& one : baselines)
+      if (one.spec.machines.selects(machine.meta.labels) &&
+          (oldest == nullptr || one.meta.created < oldest->meta.created))
+        oldest = &one;
+    return oldest;
+  }
+
+  // The write that stores a plan is conditional on the object that we saw.
+  int64_t next_generation(const std::string& dpu) const {
+    const api::Dpu* stored = dpus.find(dpu);
+    return stored == nullptr ? 1 : stored->meta.generation + 1;
+  }
+
+  std::vector<LiveBinding> live_bindings() const {
+    std::vector<LiveBinding> live;
+    for (const api::Dpu& dpu : dpus)
+      for (const api::Binding& binding : dpu.spec.bindings)
+        if (!binding.releasing) live.push_back({dpu, binding});
+    return live;
+  }
+
+  std::map<Name, LiveBinding> bindings_by_attachment() const {
+    std::map<Name, LiveBinding> found;
+    for (const LiveBinding& live : live_bindings()) found.emplace(live.binding.attachment, live);
+    return found;
+  }
+};
+
+template <class... Args>
+Ready not_ready(const char* reason, fmt::format_string<Args...> message, Args&&... args) {
+  return {.reason = reason, .message = fmt::format(message, std::forward<Args>(args)...)};
+}
+
+inline Ready is_ready(std::string reason, std::string message) {
+  return {.ok = true, .reason = std::move(reason), .message = std::move(message)};
+}
+
+inline Ready vpc_not_found(const Name& vpc) {
+  return not_ready("VpcNotFound", "spec.vpc: namespace {} has no VPC named {}; create it",
+                   vpc.namespace_name, vpc.name);
+}
+
+// What has been rolled out to it. An update counts once its Node has been found idle.
+inline std::optional<api::NetworkSettings> network_of(const api::Machine& machine) {
+  const api::MachineStatus& status = machine.status;
+  return (status.is_at(api::Action::confirm_idle) ? status.profile : status.target()).network;
+}
+
+template <class T>
+bool is_unreadable(const T* object) {
+  return object != nullptr && object->meta.read_error;
+}
+
+// First come, first served, wherever objects compete.
+template <class T>
+std::vector<const T*> oldest_first(const Objects<T>& objects) {
+  std::vector<const T*> sorted;
+  for (const T& object : objects) sorted.push_back(&object);
+  std::ranges::sort(
+      sorted, {}, [](const T* object) { return std::tie(object->meta.created, object->meta.id); });
+  return sorted;
+}
+
+}  // namespace nimbus::controller

@@ -1,0 +1,189 @@
+#include "controller/networks/memberships.h"
+
+#include <set>
+
+#include "api/member_lines.h"
+#include "controller/networks/encryption.h"
+
+namespace nimbus::controller {
+namespace {
+
+using api::Membership;
+
+constexpr size_t full_shard = 32 << 10;  // In bytes, which a change sends to every member.
+constexpr int fewest_members_to_pace = 64;
+constexpr Duration rest_for_each_member = 2ms;
+constexpr Duration longest_rest = 2s;
+
+// Both list their members in the same order.
+bool only_adds_members(const Membership::Spec& before, const Membership::Spec& after) {
+  auto kept = before.members.begin();
+  for (const config::Member& member : after.members)
+    if (kept != before.members.end() && *kept == member) ++kept;
+  return kept == before.members.end() && before.other_shards == after.other_shards;
+}
+
+// Cheaper than writing its line.
+size_t max_line_size(const config::Member& member) {
+  return 16 + 44 * member.prefixes.size() + 65 * member.public_keys.size();
+}
+
+// Each shard costs every member a watch, so a newcomer joins the first with room. A member moves
+// only if its shard would be refused: two shards cannot change at once, and a DPU cuts off a member
+// that is in neither.
+std::map<Ip4, unsigned> shards_by_vtep(const std::string& group,
+                                       const std::vector<config::Member>& members,
+                                       const Objects<Membership>& stored) {
+  std::map<Ip4, unsigned> shards;
+  if (members.empty()) return shards;
+  for (unsigned shard = 0; shard < limits::max_shards; ++shard)
+    if (const Membership* found = stored.find(Membership::name_of(group, shard)))
+      for (const config::Member& member : found->spec.members) shards.emplace(member.vtep, shard);
+
+  std::array<size_t, limits::max_shards> sizes{};
+  const auto keeps_its_place = [&](const config::Member& member, size_t size) {
+    const auto place = shards.find(member.vtep);
+    if (place == shards.end() || sizes[place->second] + size > limits::max_shard_bytes)
+      return false;
+    sizes[place->second] += size;
+    return true;
+  };
+  if (std::ranges::all_of(
+          members, [&](const auto& one) { return keeps_its_place(one, max_line_size(one)); }))
+    return shards;
+
+  sizes = {};
+  std::vector<const config::Member*> unplaced;
+  for (const config::Member& member : members)
+    if (!keeps_its_place(member, api::line_of(member).size())) unplaced.push_back(&member);
+  for (const config::Member* member : unplaced) {
+    auto* chosen = std::ranges::find_if(sizes, [](size_t size) { return size < full_shard; });
+    if (chosen == sizes.end()) chosen = std::ranges::min_element(sizes);
+    *chosen += api::line_of(*member).size();
+    shards[member->vtep] = static_cast<unsigned>(chosen - sizes.begin());
+  }
+  return shards;
+}
+
+// The public addresses that a VPC's hosts reach within it, once those are attached. Meanwhile, the
+// default route would take their packets out in clear.
+config::Member own_public_addresses(std::set<Prefix> own, const std::set<Prefix>& unattached) {
+  own.insert(unattached.begin(), unattached.end());
+  config::Member member{config::no_vtep, {own.begin(), own.end()}};
+  member.prefixes.resize(std::min(own.size(), limits::max_member_words));
+  return member;
+}
+
+void keep_in_encrypted_vpcs(const World& world, std::map<std::string, Membership::Spec>& groups) {
+  std::map<Name, std::set<Prefix>> by_vpc;
+  std::map<std::string, std::set<Prefix>> unattached;  // By tenant.
+  for (const api::Cluster& cluster : world.clusters)
+    for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
+      if (balancer.shared.is_public)
+        by_vpc[cluster.vpc_id()].insert(Prefix::host(balancer.shared.address));
+  for (const api::PublicIp& ip : world.public_ips) {
+    if (!ip.status.address) continue;
+    const api::VpcAttachment* attachment = world.attachments.find(ip.attachment_id());
+    (attachment != nullptr ? by_vpc[attachment->vpc_id()] : unattached[ip.meta.id.namespace_name])
+        .insert(Prefix::host(*ip.status.address));
+  }
+  for (const api::Vpc& vpc : world.vpcs)
+    if (!vpc.meta.deleting && vpc.status.encryption >= config::EncryptionMode::prefer)
+      if (auto member =
+              own_public_addresses(by_vpc[vpc.meta.id], unattached[vpc.meta.id.namespace_name]);
+          !member.prefixes.empty())
+        groups[Membership::vpc_group(vpc.meta.uid)].members.push_back(std::move(member));
+}
+
+void add_shards(MembershipPlan& plan, const std::string& group, Membership::Spec whole,
+                const Objects<Membership>& stored) {
+  std::vector<config::Member> members = std::exchange(whole.members, {});
+  const std::map<Ip4, unsigned> shard_of = shards_by_vtep(group, members, stored);
+  std::map<unsigned, std::vector<config::Member>> shards;
+  for (config::Member& member : members)
+    shards[shard_of.at(member.vtep)].push_back(std::move(member));
+  whole.members = std::move(shards[0]);
+  shards.erase(0);
+  for (auto& [shard, its_members] : shards) {
+    whole.other_shards.push_back(shard);
+    plan[Membership::name_of(group, shard)] = {.vpc = whole.vpc, .members = std::move(its_members)};
+  }
+  plan[Membership::name_of(group, 0)] = std::move(whole);
+}
+
+}  // namespace
+
+void NewcomerPace::hold_back(MembershipPlan& plan, const Objects<Membership>& stored, Instant now) {
+  std::erase_if(resting_until_, [&](const auto& item) { return item.second <= now; });
+  std::map<Name, int64_t> sizes;
+  std::set<Name> written;
+  for (auto& [name, spec] : plan) {
+    if (spec.vpc.name.empty()) continue;
+    sizes[spec.vpc] += std::ssize(spec.members);
+    const Membership* before = stored.find(name);
+    if (before != nullptr && before->spec == spec) continue;
+    if (before != nullptr && resting_until_.contains(spec.vpc) &&
+        only_adds_members(before->spec, spec))
+      spec = before->spec;
+    else
+      written.insert(spec.vpc);
+  }
+  for (const Name& vpc : written)
+    if (sizes[vpc] >= fewest_members_to_pace)
+      resting_until_.try_emplace(vpc,
+                                 now + std::min(sizes[vpc] * rest_for_each_member, longest_rest));
+}
+
+Refusals find_unpublished(const std::string& name, const Membership::Spec& wanted,
+                          const Membership* stored, const World& world) {
+  const Membership::Spec known = stored != nullptr ? stored->spec : Membership::Spec();
+  std::set<Ip4> vteps;
+  for (const config::Member& member : wanted.members)
+    if (std::ranges::count(known.members, member) == 0) vteps.insert(member.vtep);
+  for (const config::NatHolder& holder : wanted.nat_holders)
+    if (std::ranges::count(known.nat_holders, holder) == 0) vteps.insert(holder.vtep);
+  Refusals refusals;
+  for (const auto& [dpu, binding] : world.live_bindings())
+    if (vteps.contains(dpu.spec.vtep) &&
+        (wanted.vpc == Name() || binding.vpc.name == wanted.vpc.text()))
+      refusals[binding.attachment] = not_ready("NotPublished",
+                                               "other DPUs cannot learn of it, as Membership {} "
+                                               "cannot be written; ask the platform team",
+                                               name);
+  return refusals;
+}
+
+MembershipPlan plan_memberships(const World& world, const Objects<Membership>& stored) {
+  std::map<std::string, Membership::Spec> groups;
+  for (const api::Vpc& vpc : world.vpcs)
+    if (!vpc.meta.deleting) groups[Membership::vpc_group(vpc.meta.uid)].vpc = vpc.meta.id;
+
+  // A releasing member is left out at once, which cuts it off even if its DPU does not listen.
+  for (const auto& [dpu, binding] : world.live_bindings()) {
+    const auto vpc = groups.find(Membership::vpc_group(binding.vpc_uid));
+    if (vpc == groups.end()) continue;
+    const config::Interface& interface = binding.interface();
+    const Ip4 vtep = dpu.spec.vtep;
+    vpc->second.members.push_back(member_of(dpu, binding));
+    if (auto exposed = binding.vpc.exposed(interface); !exposed.empty())
+      groups[Membership::internet_group(dpu.spec.zone)].members.push_back(
+          {vtep, std::move(exposed)});
+  }
+  // But it stays a holder until it has let go, as it may still be passing packets on to the others.
+  for (const api::Dpu& dpu : world.dpus)
+    for (const api::Binding& binding : dpu.spec.bindings)
+      for (const config::NatBlock& block : binding.nat_blocks())
+        groups[Membership::nat_group(dpu.spec.zone, block.address)].nat_holders.push_back(
+            {dpu.spec.vtep, block});
+  for (const api::Zone& zone : world.zones)
+    for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps)
+      if (const api::Vpc* vpc = world.vpc_of(foreign, zone); vpc != nullptr && !vpc->meta.deleting)
+        groups[Membership::vpc_group(vpc->meta.uid)].members.push_back(foreign.member);
+  keep_in_encrypted_vpcs(world, groups);
+
+  MembershipPlan plan;
+  for (auto& [group, whole] : groups) add_shards(plan, group, std::move(whole), stored);
+  return plan;
+}
+
+}  // namespace nimbus::controller

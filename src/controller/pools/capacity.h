@@ -1,0 +1,53 @@
+// What pools may take: the spare Machines, less what is reserved for others, within a quota. All of
+// it is counted from the platform's own clusters, so nothing that a tenant writes can add to it.
+#pragma once
+
+#include "controller/addresses/quotas.h"
+#include "controller/model/observed.h"
+#include "controller/pools/placement.h"
+#include "controller/pools/pool.h"
+
+namespace nimbus::controller {
+
+class Capacity {
+ public:
+  Capacity(const World& world, const Observed& observed, const Quotas& quotas);
+
+  // What its tenant's quota has left, which may be less than none. Nothing if it has no quota.
+  std::optional<int> headroom(const Pool& pool) const;
+  // Queued Nodes count against a quota too.
+  void queue(const Pool& pool, int nodes);
+
+  // How many it could have, wherever they are.
+  int available(const Pool& pool, bool on_demand) const;
+  const Machines& spares(const Pool& pool);
+  // The Machines of its type that its cluster has.
+  const Machines& neighbours(const Pool& pool);
+  // Whether the Zone has any of its type in service, free or not.
+  bool is_stocked(const Pool& pool) const;
+
+  void take(Pool& pool, const Machines& machines, bool on_demand);
+
+ private:
+  struct Account {
+    std::array<std::optional<int>, 2> quota;  // These two are by whether it is spot.
+    std::array<int, 2> used{};
+    int unclaimed = 0;  // Of its reservation; less than none once it holds more.
+  };
+  struct Stock {
+    Machines spares;
+    bool has_any = false;
+    std::map<std::string, Account> accounts;  // By tenant.
+    std::map<Name, Machines> clusters;
+  };
+  using Kind = std::pair<std::string, std::string>;  // A Zone and an instance type.
+
+  void add(const api::Machine& machine, const World& world, const Observed& observed);
+  void charge_returns(const World& world, const Quotas& quotas);
+  Stock& stock_of(const Pool& pool) const;
+  Account& account_of(const Pool& pool) const;
+
+  mutable std::map<Kind, Stock> stocks_;  // Looking one up makes it, empty.
+};
+
+}  // namespace nimbus::controller

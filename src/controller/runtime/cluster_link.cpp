@@ -1,0 +1,225 @@
+#include "controller/runtime/cluster_link.h"
+
+#include "base/json.h"
+#include "controller/clusters/pods.h"
+
+namespace nimbus::controller {
+namespace {
+
+// With room for the largest cluster that Kubernetes supports: 5,000 Nodes and 150,000 Pods.
+constexpr size_t max_node_bytes = 96 << 20;
+constexpr size_t max_pod_bytes = 192 << 20;
+constexpr size_t max_slice_bytes = 64 << 20;
+constexpr size_t max_other_bytes = 32 << 20;  // For each other kind.
+constexpr size_t max_response_bytes = 8 << 20;
+constexpr Duration probe_interval = 5s;
+
+Json patch_on(const api::Meta& seen) {
+  return {{"metadata", {{"resourceVersion", std::to_string(seen.version)}}}};
+}
+
+void add_difference(Json& patch, const char* member, const kube::Labels& seen,
+                    const kube::Labels& wanted) {
+  for (const auto& [key, value] : seen)
+    if (!wanted.contains(key)) patch["metadata"][member][key] = nullptr;
+  for (const auto& [key, value] : wanted)
+    if (!seen.contains(key) || seen.at(key) != value) patch["metadata"][member][key] = value;
+}
+
+// Of all but its status.
+Json node_patch(const kube::Node& seen, const kube::Node& wanted) {
+  Json patch = patch_on(seen.meta);
+  add_difference(patch, "labels", seen.meta.labels, wanted.meta.labels);
+  add_difference(patch, "annotations", seen.annotations, wanted.annotations);
+  if (seen.unschedulable != wanted.unschedulable)
+    patch["spec"]["unschedulable"] = wanted.unschedulable;
+  if (seen.taints != wanted.taints)
+    patch["spec"]["taints"] = json_list(wanted.taints, std::mem_fn(&kube::Taint::to_json));
+  if (seen.pod_blocks != wanted.pod_blocks) {
+    patch["spec"]["podCIDR"] = wanted.pod_blocks.front();
+    patch["spec"]["podCIDRs"] = wanted.pod_blocks;
+  }
+  return patch;
+}
+
+}  // namespace
+
+ClusterLink::ClusterLink(const kube::Credentials& credentials, const Notifier& notifier,
+                         bool is_a_tenants, std::function<bool()> may_write)
+    : client_(std::make_shared<kube::Client>(
+          kube::guarded(kube::https_transport(credentials), std::move(may_write)),
+          "nimbus-controller", max_response_bytes)),
+      notifier_(notifier),
+      authority_pem_(credentials.authority_pem),
+      nodes_(*client_, &notifier, {.max_bytes = max_node_bytes}),
+      pods_(*client_, nullptr, {.max_bytes = max_pod_bytes}),
+      namespaces_(*client_, nullptr, {.max_bytes = max_other_bytes}),
+      tenant_caches_(is_a_tenants
+                         ? new TenantCaches{{*client_, &notifier, {.max_bytes = max_other_bytes}},
+                                            {*client_, &notifier, {.max_bytes = max_other_bytes}},
+                                            {*client_,
+                                             &notifier,
+                                             {.labels = kube::EndpointSlice::of_proxied_services,
+                                              .max_bytes = max_slice_bytes}}}
+                         : nullptr),
+      components_(*client_, notifier, is_a_tenants),
+      prober_([this](const std::stop_token& stop) { probe(stop); }) {}
+
+// A server that has stalled leaves its watches open, and they then look like a cluster at rest.
+void ClusterLink::probe(const std::stop_token& stop) {
+  while (kube::pause(stop, probe_interval)) {
+    std::string trouble;
+    try {
+      client_->newest_version({.kind = kube::Namespace::kind, .name = "default"}, stop);
+    } catch (const Failure& problem) {
+      trouble = problem.what();
+    }
+    const std::scoped_lock lock(mutex_);
+    if (stall_.empty() != trouble.empty()) stall_ = trouble;
+  }
+}
+
+std::string ClusterLink::write_problem() const {
+  const std::scoped_lock lock(mutex_);
+  return failing_since_ && Clock::now() > *failing_since_ + 10s ? write_problem_ : "";
+}
+
+void ClusterLink::note_writes(const std::string& problem) {
+  const std::scoped_lock lock(mutex_);
+  if (problem.empty()) return failing_since_.reset();
+  write_problem_ = excerpt(problem, limits::max_problem_bytes);
+  if (failing_since_) return;
+  failing_since_ = Clock::now();
+  log::warning("cannot write to a cluster: {}", write_problem_);
+}
+
+std::optional<ClusterView> ClusterLink::view(WallTime now) const {
+  std::vector<std::string> troubles{nodes_.trouble(), pods_.trouble(), namespaces_.trouble()};
+  if (tenant_caches_)
+    troubles.insert(troubles.end(), {tenant_caches_->services.trouble(),
+                                     tenant_caches_->endpoint_slices.trouble()});
+  // A new cluster has no NodePools to list until we have installed their definition.
+  if (tenant_caches_ && (tenant_caches_->pools.synced() || Clock::now() > connected_ + 30s))
+    troubles.push_back(tenant_caches_->pools.trouble());
+  if (const std::scoped_lock lock(mutex_); !stall_.empty()) troubles.push_back(stall_);
+  for (const std::string& trouble : troubles)
+    if (!trouble.empty()) return ClusterView{excerpt(trouble, 500)};
+  if (!nodes_.synced() || !pods_.synced() || !namespaces_.synced()) return std::nullopt;
+  if (tenant_caches_ && !(tenant_caches_->pools.synced() && tenant_caches_->services.synced() &&
+                          tenant_caches_->endpoint_slices.synced()))
+    return std::nullopt;
+
+  ClusterView view{.nodes = nodes_.snapshot(),
+                   .pods = pods_.snapshot(),
+                   .client = client_,
+                   .authority_pem = authority_pem_};
+  view.work = work_by_node(view.pods, namespaces_.snapshot(), now);
+  if (!tenant_caches_) return view;
+  view.pools = tenant_caches_->pools.snapshot();
+  view.services = tenant_caches_->services.snapshot();
+  view.endpoint_slices = tenant_caches_->endpoint_slices.snapshot();
+  return view;
+}
+
+// The cordon goes first, so that no condition says what is not yet so.
+void ClusterLink::apply(const NodeChange& change) {
+  const kube::Kind& kind = kube::Node::kind;
+  api::Meta meta = change.seen.meta;
+  if (!change.wanted) {
+    client_->remove(kind, meta);
+    return nodes_.note_removal(meta);
+  }
+  if (const Json patch = node_patch(change.seen, *change.wanted); patch != patch_on(meta)) {
+    const Field stored = client_->merge(kind, meta.id, patch);
+    nodes_.note_write(stored);
+    meta.version = kube::resource_version(stored);
+  }
+  Json patch = patch_on(meta);
+  for (const auto& [type, condition] : change.wanted->conditions)
+    if (!change.seen.conditions.contains(type) || change.seen.conditions.at(type) != condition)
+      patch["status"]["conditions"].push_back(condition.to_json(type));
+  try {
+    if (patch.contains("status")) nodes_.note_write(client_->merge_status(kind, meta.id, patch));
+  } catch (const kube::ApiError& refusal) {
+    // Kubernetes itself answers a cordon with a taint at once. Its event must not be lost to that.
+    if (!refusal.is_a_lost_race() || meta.version == change.seen.meta.version) throw;
+  }
+  for (const Ready& event : change.events) client_->record_event(kind, meta, event);
+  if (!change.pool.uid.empty())
+    for (const Ready& event : change.pool_events)
+      client_->record_event(api::NodePool::kind, change.pool, event);
+}
+
+void ClusterLink::apply(const PoolChange& change) {
+  const kube::Kind& kind = api::NodePool::kind;
+  Json patch = patch_on(change.pool);
+  if (change.finalizers) patch["metadata"]["finalizers"] = *change.finalizers;
+  if (change.target) patch["spec"]["targetNodes"] = *change.target;
+  if (change.drops_staging_request)
+    patch["metadata"]["annotations"][api::NodePool::stage_annotation] = nullptr;
+  tenant_caches_->pools.note_write(
+      change.status ? client_->set_status(kind, change.pool, change.status->to_json())
+                    : client_->merge(kind, change.pool.id, patch));
+  for (const Ready& event : change.events) client_->record_event(kind, change.pool, event);
+}
+
+void ClusterLink::apply(const ServiceChange& change) {
+  const kube::Kind& kind = kube::Service::kind;
+  Json patch = patch_on(change.service);
+  if (change.ingress)
+    patch["status"]["loadBalancer"]["ingress"] =
+        json_list(*change.ingress, std::mem_fn(&kube::Ingress::to_json));
+  for (const auto& [type, condition] : change.conditions)
+    patch["status"]["conditions"].push_back(condition.to_json(type));
+  for (const std::string& type : change.stale_conditions)
+    patch["status"]["conditions"].push_back({{"type", type}, {"$patch", "delete"}});
+  tenant_caches_->services.note_write(client_->merge_status(kind, change.service.id, patch));
+  for (const auto& [type, condition] : change.conditions)
+    client_->record_event(kind, change.service,
+                          {condition.holds, condition.reason, condition.message});
+}
+
+template <class Change>
+bool ClusterLink::apply_each(const std::vector<Change>& changes, const std::stop_token& stop,
+                             std::string& failure) {
+  bool has_written = false;
+  for (const Change& change : changes) {
+    try {
+      if (stop.stop_requested()) break;
+      apply(change);
+      has_written = true;
+    } catch (const Failure& problem) {
+      const auto* refusal = dynamic_cast<const kube::ApiError*>(&problem);
+      if (refusal == nullptr || !refusal->is_a_lost_race()) failure = problem.what();
+    }
+  }
+  return has_written;
+}
+
+void ClusterLink::apply(ClusterChanges changes) {
+  const auto repair = [this](const std::stop_token&) {
+    try {
+      components_.repair();
+    } catch (const Failure& problem) {
+      log::warning("cannot install Nimbus's components in a cluster: {}", problem.what());
+    }
+  };
+  if (!repair_task_.is_running() && components_.need_repair()) repair_task_.start(repair, nullptr);
+  if (task_.is_running()) return;
+  if (changes.empty()) return note_writes("");
+  // Each pass that came meanwhile was passed over, so it asks for another. The pause keeps a
+  // cluster that takes our writes and undoes them from keeping the controller busy.
+  const auto work = [this, changes = std::move(changes)](const std::stop_token& stop) {
+    const Instant start = Clock::now();
+    std::string failure;
+    const bool wrote_nodes = apply_each(changes.nodes, stop, failure);
+    const bool wrote_pools = apply_each(changes.pools, stop, failure);
+    const bool has_written =
+        apply_each(changes.services, stop, failure) || wrote_nodes || wrote_pools;
+    note_writes(failure);
+    kube::pause(stop, start + (has_written ? 50ms : 250ms) - Clock::now());
+  };
+  task_.start(work, &notifier_);
+}
+
+}  // namespace nimbus::controller

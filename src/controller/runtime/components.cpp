@@ -1,0 +1,72 @@
+#include "controller/runtime/components.h"
+
+#include "base/json.h"
+#include "base/yaml.h"
+
+namespace nimbus::controller {
+namespace {
+
+constexpr const char* managed_label = "nimbus.dev/managed";
+
+constexpr size_t max_installed_bytes = 4 << 20;
+constexpr const char* components_yaml =
+#include "components.yaml.inc"
+    ;
+
+template <class T>
+uint64_t version_in(const kube::Cache<T>& cache, const kube::Name& id) {
+  const auto objects = cache.snapshot();
+  return objects.find(id) != nullptr ? objects.find(id)->meta.version : 0;
+}
+
+}  // namespace
+
+Components::Components(const kube::Client& client, const Notifier& notifier, bool has_pools)
+    : client_(client),
+      definitions_(client, &notifier, {.labels = managed_label, .max_bytes = max_installed_bytes}),
+      roles_(client, &notifier, {.labels = managed_label, .max_bytes = max_installed_bytes}),
+      bindings_(client, &notifier, {.labels = managed_label, .max_bytes = max_installed_bytes}) {
+  read_yaml("components.yaml", components_yaml, [&](const Field& all) {
+    std::vector<Field> wanted = all["forNodes"].items();
+    if (has_pools) std::ranges::copy(all["forPools"].items(), std::back_inserter(wanted));
+    for (const Field& object : wanted)
+      for (const kube::Kind* kind : {&definition, &role, &binding})
+        if (kind->name == object["kind"].text())
+          components_.push_back({kind, {.name = object["metadata"]["name"].text()}, object});
+  });
+}
+
+bool Components::is_intact(const Component& component) const {
+  const uint64_t seen = component.kind == &definition ? version_in(definitions_, component.id)
+                        : component.kind == &role     ? version_in(roles_, component.id)
+                                                      : version_in(bindings_, component.id);
+  return seen != 0 && seen == component.version;
+}
+
+bool Components::need_repair() const {
+  return Clock::now() >= not_before_ && definitions_.synced() && roles_.synced() &&
+         bindings_.synced() &&
+         !std::ranges::all_of(components_, [&](const Component& one) { return is_intact(one); });
+}
+
+void Components::install(Component& component) {
+  Json wanted = component.wanted.json();
+  wanted["metadata"]["labels"][managed_label] = "true";
+  try {
+    component.version =
+        kube::resource_version(client_.apply(*component.kind, component.id, wanted));
+  } catch (const kube::ApiError& refusal) {
+    // A binding's role cannot be changed back, so one that has been made anew must be again.
+    if (refusal.status != kube::ApiError::invalid || component.kind != &binding) throw;
+    client_.remove(binding, {.id = component.id});
+  }
+}
+
+// At most once a second, so that a tenant who fights it costs little.
+void Components::repair() {
+  not_before_ = Clock::now() + 1s;
+  for (Component& component : components_)
+    if (!is_intact(component)) install(component);
+}
+
+}  // namespace nimbus::controller

@@ -1,0 +1,177 @@
+#include "base/json.h"
+#include "controller/machines/boot.h"
+#include "controller/runtime/jobs/jobs.h"
+#include "kube/secret.h"
+
+namespace nimbus::controller {
+namespace {
+
+using api::Action;
+using redfish::Task;
+
+Outcome remember(const Json& memo, std::string message) {
+  return {Outcome::Kind::pending, std::move(message), memo.is_null() ? "" : serialise(memo)};
+}
+
+class BmcJob {
+ public:
+  BmcJob(const MachineContext& context, redfish::Bmc& bmc, const Dependencies& dependencies,
+         std::stop_token stop)
+      : context_(context),
+        step_(context.status().steps.front()),
+        memo_(Json::parse(context.status().progress.memo, nullptr, false)),
+        bmc_(bmc),
+        dependencies_(dependencies),
+        stop_(std::move(stop)) {
+    if (!memo_.is_object()) memo_ = Json::object();
+  }
+
+  Outcome run() {
+    switch (step_.action) {
+      case Action::power_off:
+        return power(false);
+      case Action::power_on:
+        if (step_.part == api::the_host) bmc_.boot_from_network();
+        return power(true);
+      case Action::configure:
+        bmc_.configure(context_.wanted_settings(step_.part));
+        return step_done();
+      case Action::wipe_dpu:
+        bmc_.stage_dpu_wipe();
+        return step_done();
+      case Action::download:
+        http::download(component().image, dependencies_.cache_directory, stop_);
+        return step_done();
+      case Action::restart_bmc:
+        return restart_bmc();
+      case Action::erase:
+        return erase();
+      default:
+        return flash();
+    }
+  }
+
+ private:
+  Outcome power(bool on) {
+    if (bmc_.ensure_power(on)) return step_done();
+    return step_pending("{} is not {} yet", describe_part(step_.part), on ? "on" : "off");
+  }
+
+  api::Component component() const {
+    for (const api::Component& one : context_.components_of(step_.part))
+      if (one.id == step_.component) return one;
+    throw redfish::Refused(fmt::format("its FirmwareBaseline has no component {} for {}; add one",
+                                       step_.component, describe_part(step_.part)));
+  }
+
+  std::string begin_install(const std::string& bundle) {
+    const api::Timers& timers = context_.timers();
+    kube::Credentials bootstrap = dependencies_.for_operators;
+    const api::DpuRecord& record = context_.status().dpus.at(step_.part);
+    bootstrap.token =
+        kube::BootstrapToken{record.enrolment, api::enrolling_group, timers.flash + timers.boot}
+            .issue(dependencies_.management);
+    const std::string user = record.user.empty() ? api::operator_user(step_.part) : record.user;
+    const std::string url =
+        dependencies_.bundles.offer(step_.part, bundle, bundle_config(step_.part, user, bootstrap));
+    return bmc_.pull_bundle(url, dependencies_.bundles.certificate());
+  }
+
+  // The tasks that the BMC had are noted first. Any other is then ours, even if we were killed
+  // before we heard of it.
+  Outcome begin_flash() {
+    const bool installs = step_.action == Action::install;
+    const std::string file =
+        http::download(component().image, dependencies_.cache_directory, stop_);
+    if (!memo_.contains("earlierTasks")) {
+      if (!installs && !bmc_.firmware().contains(step_.component))
+        return step_failed("the BMC lists no component {}", step_.component);
+      return remember({{"earlierTasks", bmc_.task_paths()}}, "its image has the right digest");
+    }
+    const auto earlier = memo_["earlierTasks"].get<std::set<std::string>>();
+    for (const std::string& path : bmc_.task_paths())
+      if (!earlier.contains(path)) return remember({{"task", path}, {"servedBy", ""}}, "flashing");
+    Json memo{{"task", installs ? begin_install(file) : bmc_.push_firmware(file)}};
+    if (installs) memo["servedBy"] = dependencies_.run;
+    return memo["task"] == "" ? step_done() : remember(memo, "flashing");
+  }
+
+  // A task that the BMC has forgotten is not begun again: the version will tell how it went.
+  Outcome flash() {
+    if (!memo_.contains("task")) return begin_flash();
+    const Task task = bmc_.task(memo_["task"].get<std::string>());
+    if (task.state == Task::State::running) return step_pending("flashing");
+    if (task.state != Task::State::failed) return step_done();
+    if (memo_.value("servedBy", dependencies_.run) != dependencies_.run)
+      return remember({}, "its image was cut short when the controller ended");
+    return step_failed("{}", task.message);
+  }
+
+  Outcome restart_bmc() {
+    if (bmc_.firmware()[step_.component] == component().version) return step_done();
+    const std::string last = bmc_.last_restart();
+    if (!memo_.contains("lastRestart")) return remember({{"lastRestart", last}}, "");
+    if (memo_["lastRestart"] != last) return step_done();
+    if (!memo_.contains("asked")) bmc_.restart();
+    return remember({{"lastRestart", last}, {"asked", true}}, "the BMC has not restarted yet");
+  }
+
+  // A drive may have been replaced in its bay, or given another path by new firmware.
+  std::string first_unlisted(const std::vector<redfish::Drive>& listed) const {
+    using redfish::Drive;
+    for (const auto& [path, identity] : context_.status().drives)
+      if (std::ranges::count(listed, path, &Drive::path) == 0 &&
+          (identity.empty() || std::ranges::count(listed, identity, &Drive::identity) == 0))
+        return path;
+    return {};
+  }
+
+  // The memo has each drive's task, or nothing once that is done.
+  Outcome erase() {
+    size_t left = 0;
+    const std::vector<redfish::Drive> drives = bmc_.drives();
+    for (const redfish::Drive& drive : drives) {
+      if (!memo_.contains(drive.path)) memo_[drive.path] = bmc_.erase(drive);
+      if (memo_[drive.path] == "") continue;
+      const Task task = bmc_.task(memo_[drive.path].get<std::string>());
+      if (task.state == Task::State::failed) return step_failed("{}: {}", drive.path, task.message);
+      if (task.state == Task::State::unknown) memo_.erase(drive.path);
+      if (task.state == Task::State::completed)
+        memo_[drive.path] = "";
+      else
+        ++left;
+    }
+    if (const std::string path = first_unlisted(drives); !path.empty())
+      return remember(memo_, fmt::format("the BMC no longer lists the drive {}", path));
+    if (drives.empty() &&
+        !context_.zone.instance_type(context_.machine.spec.instance_type).is_diskless)
+      return step_pending(
+          "the BMC lists no drive; if there is none, mark its instance type as diskless");
+    return left == 0 ? step_done() : remember(memo_, fmt::format("{} drives to go", left));
+  }
+
+  const MachineContext& context_;
+  const api::Step& step_;
+  Json memo_;
+  redfish::Bmc& bmc_;
+  const Dependencies& dependencies_;
+  std::stop_token stop_;
+};
+
+}  // namespace
+
+redfish::Session::Transport guarded(redfish::Session::Transport transport,
+                                    std::function<bool()> is_leader) {
+  return [send = std::move(transport),
+          is_leader = std::move(is_leader)](const http::Request& request) {
+    if (request.method != "DELETE" && !is_leader()) fail("this controller no longer leads");
+    return send(request);
+  };
+}
+
+Outcome run_bmc_job(const MachineContext& context, redfish::Bmc& bmc,
+                    const Dependencies& dependencies, const std::stop_token& stop) {
+  return BmcJob(context, bmc, dependencies, stop).run();
+}
+
+}  // namespace nimbus::controller

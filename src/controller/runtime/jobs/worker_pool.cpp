@@ -1,0 +1,228 @@
+#include "controller/runtime/jobs/worker_pool.h"
+
+#include "base/text.h"
+#include "controller/machines/steps.h"
+#include "controller/model/frozen.h"
+#include "kube/reflector.h"
+
+namespace nimbus::controller {
+namespace {
+
+using Logins = std::map<std::string, Result<redfish::Login>>;  // By part.
+
+Result<redfish::Login> login_in(const std::string& name, const Objects<kube::Secret>& secrets) {
+  const kube::Secret* secret = secrets.find(Name{api::system_namespace, name});
+  if (secret == nullptr) return error("there is no Secret {}/{}", api::system_namespace, name);
+  // A Secret made from files has their line ends.
+  const auto line = [&](const char* key) {
+    const std::string text = secret->value(key);
+    return text.substr(0, text.find_last_not_of("\r\n") + 1);
+  };
+  redfish::Login login{line("username"), line("password"), secret->value("ca.crt"),
+                       secret->value("pinned.crt")};
+  if (login.username.empty() || login.authority_pem.empty() == login.pinned_pem.empty())
+    return error("Secret {} needs username, password, and one of ca.crt and pinned.crt",
+                 secret->meta.id.text());
+  return login;
+}
+
+Logins logins_of(const api::Machine& machine, const Objects<kube::Secret>& secrets) {
+  Logins logins;
+  for (const auto& [part, bmc] : machine.bmcs()) logins[part] = login_in(bmc.secret, secrets);
+  return logins;
+}
+
+}  // namespace
+
+class WorkerPool::Worker {
+ public:
+  Worker(const WorkerPool& pool, std::string uid) : pool_(pool), uid_(std::move(uid)) {}
+
+  const std::string& uid() const { return uid_; }
+  BackgroundTask& task() { return task_; }
+
+  void collect(const std::string& machine, Observed& observed) {
+    if (task_.is_running()) return;
+    if (reading_ && !task_.was_cancelled()) observed.readings[machine] = std::move(*reading_);
+    if (attempt_ && !task_.was_cancelled()) observed.attempts[machine] = std::move(*attempt_);
+    reading_.reset();
+    attempt_.reset();
+  }
+
+  void dispatch(const api::Machine& machine, const std::shared_ptr<const World>& world,
+                const Objects<kube::Secret>& secrets, Observed& observed) {
+    const api::MachineStatus& status = machine.status;
+    const std::string& name = machine.meta.id.name;
+    const Executor executor =
+        status.steps.empty() ? Executor::planner : executor_of(status.steps.front().action);
+    const bool has_moved_on = status.progress.serial != serial_;
+    if (task_.is_running()) {
+      if (is_reading_inventory_ ? has_moved_on && executor != Executor::planner : has_moved_on)
+        task_.cancel();
+      return;
+    }
+    if (reading_ || attempt_ || has_unstored_outcome(name, status.progress, observed)) return;
+
+    const api::Timers& timers = world->zone(machine.spec.zone)->spec.lifecycle.timers;
+    const bool is_due =
+        !observed.readings.contains(name) || Clock::now() >= inventory_read_at_ + timers.check;
+    // A BMC that hangs is always due again, so a step in the cluster gets every other turn.
+    const bool is_urgent = executor == Executor::bmc || (executor == Executor::cluster &&
+                                                         (has_moved_on || is_reading_inventory_));
+    // Nothing that is out of service is judged by its BMCs, and they may have been taken away.
+    if (is_due && !is_urgent && !api::is_parked(status.state))
+      return start_inventory(machine, logins_of(machine, secrets));
+    // A cluster that has yet to answer a new controller must not be taken for one that is down.
+    const Name cluster = status.holder.cluster_id();
+    const bool is_being_called =
+        world->clusters.find(cluster) && !observed.clusters.contains(cluster);
+    if (executor == Executor::planner || (executor == Executor::cluster && is_being_called)) return;
+    if (executor == Executor::bmc || has_moved_on) observed.readings.erase(name);
+    if (has_moved_on) backoff_ = {100ms, std::min<Duration>(timers.check / 4, 30s)};
+    const bool is_repeat = !has_moved_on && status.progress.memo == memo_;
+    serial_ = status.progress.serial;
+    memo_ = status.progress.memo;
+    start_job(machine, world, logins_of(machine, secrets), observed,
+              is_repeat ? backoff_.next() : Duration());
+  }
+
+  void log_out() {
+    task_.finish();
+    connections_.clear();
+  }
+
+ private:
+  struct Connection {
+    std::string address;
+    redfish::Login login;
+    std::unique_ptr<redfish::Bmc> bmc;
+  };
+
+  // Whether the last attempt found something that has yet to be stored.
+  static bool has_unstored_outcome(const std::string& machine, const api::Progress& progress,
+                                   const Observed& observed) {
+    const auto last = observed.attempts.find(machine);
+    if (last == observed.attempts.end() || !last->second.is_about(progress)) return false;
+    const Outcome& outcome = last->second.outcome;
+    return outcome.kind != Outcome::Kind::pending ||
+           outcome.memo.value_or(progress.memo) != progress.memo;
+  }
+
+  redfish::Bmc& bmc_of(const api::Machine& machine, const std::string& part, const Logins& logins,
+                       const std::stop_token& stop) {
+    const std::string address = machine.bmcs().at(part).address;
+    const redfish::Login login = must(logins.at(part));
+    Connection& connection = connections_[part];
+    if (!connection.bmc || connection.address != address || connection.login != login) {
+      const auto send = [client = http::Client()](const http::Request& out) {
+        return client.send(out);
+      };
+      connection = {address, login,
+                    std::make_unique<redfish::Bmc>(must(redfish::Address::parse(address)), login,
+                                                   guarded(send, pool_.dependencies_.is_leader))};
+    }
+    connection.bmc->set_stop_token(stop);
+    return *connection.bmc;
+  }
+
+  void start_inventory(const api::Machine& machine, const Logins& logins) {
+    is_reading_inventory_ = true;
+    inventory_read_at_ = Clock::now();
+    const auto read = [this, machine, logins](const std::stop_token& stop) {
+      Reading reading;
+      for (const auto& [part, login] : logins) {
+        try {
+          reading[part] = bmc_of(machine, part, logins, stop).inventory();
+        } catch (const std::exception& problem) {
+          reading[part] = error("{}: {}", describe_part(part), excerpt(problem.what(), 500));
+        }
+      }
+      reading_ = std::move(reading);
+    };
+    task_.start(read, machine.status.steps.empty() ? nullptr : &pool_.notifier_);
+  }
+
+  Outcome attempt(const MachineContext& context, const Logins& logins,
+                  const std::stop_token& stop) {
+    const api::Step& step = context.status().steps.front();
+    try {
+      if (stop.stop_requested() || !pool_.dependencies_.is_leader()) return step_pending("");
+      if (executor_of(step.action) == Executor::cluster)
+        return run_cluster_job(context, pool_.dependencies_);
+      return run_bmc_job(context, bmc_of(context.machine, step.part, logins, stop),
+                         pool_.dependencies_, stop);
+    } catch (const redfish::Refused& refusal) {
+      return step_failed("{}", refusal.what());
+    } catch (const http::WrongDigest& refusal) {
+      return step_failed("{}", refusal.what());
+    } catch (const std::exception& problem) {
+      return step_pending("{}", one_line(problem.what()));
+    }
+  }
+
+  void start_job(const api::Machine& machine, const std::shared_ptr<const World>& world,
+                 const Logins& logins, const Observed& observed, Duration delay) {
+    is_reading_inventory_ = false;
+    Observed own;
+    const Name cluster = machine.status.holder.cluster_id();
+    if (const ClusterView* view = observed.cluster(cluster))
+      own.clusters[cluster] = {.client = view->client, .authority_pem = view->authority_pem};
+    const auto job = [=, this](const std::stop_token& stop) {
+      kube::pause(stop, delay);
+      const MachineContext context{machine, *world->zone(machine.spec.zone), *world, own,
+                                   WallClock::now()};
+      attempt_ = {machine.status.progress, attempt(context, logins, stop)};
+    };
+    task_.start(job, &pool_.notifier_);
+  }
+
+  const WorkerPool& pool_;
+  std::string uid_;
+  bool is_reading_inventory_ = false;
+  Instant inventory_read_at_;
+  int64_t serial_ = -1;  // With the memo, what the last job was for.
+  std::string memo_;
+  Backoff backoff_{100ms, 30s};
+
+  // The task's, while it runs.
+  std::map<std::string, Connection> connections_;
+  std::optional<Reading> reading_;
+  std::optional<Attempt> attempt_;
+  BackgroundTask task_;
+};
+
+WorkerPool::WorkerPool(const Dependencies& dependencies, const Notifier& notifier)
+    : dependencies_(dependencies), notifier_(notifier) {}
+
+WorkerPool::~WorkerPool() {
+  std::vector<std::jthread> leaving;
+  for (const auto& [machine, worker] : workers_)
+    leaving.emplace_back(&Worker::log_out, worker.get());
+}
+
+void WorkerPool::collect(Observed& observed) {
+  for (const auto& [machine, worker] : workers_) worker->collect(machine, observed);
+}
+
+void WorkerPool::dispatch(const std::shared_ptr<const World>& world,
+                          const Objects<kube::Secret>& secrets, Observed& observed) {
+  std::erase_if(workers_, [&](const auto& item) {
+    const auto& [name, worker] = item;
+    const api::Machine* machine = world->machines.find(name);
+    if (machine != nullptr && machine->meta.uid == worker->uid()) return false;
+    observed.readings.erase(name);
+    observed.attempts.erase(name);
+    worker->task().cancel();
+    return !worker->task().is_running();
+  });
+  for (const api::Machine& machine : world->machines) {
+    if (!machine.is_managed() || machine.status.state == api::State::unknown ||
+        world->zone(machine.spec.zone) == nullptr || is_frozen(machine, *world))
+      continue;
+    auto& worker = workers_[machine.meta.id.name];
+    if (!worker) worker = std::make_unique<Worker>(*this, machine.meta.uid);
+    if (worker->uid() == machine.meta.uid) worker->dispatch(machine, world, secrets, observed);
+  }
+}
+
+}  // namespace nimbus::controller
