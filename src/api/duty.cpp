@@ -39,7 +39,8 @@ State Duty::at_once() const {
   if (urgent == State::triage || prefill == Prefill::timed_out) return State::triage;
   if (removal == Removal::now) return pending == State::triage ? pending : State::release;
   // One reboot serves for all that have been asked for.
-  return is_rebooting(urgent) && is_reconfiguring(pending) ? std::max(urgent, pending) : urgent;
+  return is_rebooting(urgent) && is_reconfiguring(pending) ? more_disruptive(urgent, pending)
+                                                           : urgent;
 }
 
 State Duty::once_idle() const {

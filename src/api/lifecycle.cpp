@@ -100,17 +100,6 @@ void write_records(const MachineStatus& status, Json& json) {
 
 }  // namespace
 
-std::string refusal_of_move(State from, State to) {
-  if (to == State::triage || (to == State::onboard && is_parked(from))) return {};
-  if (to == State::debug || to == State::rma)
-    return is_parked(from) ? "" : fmt::format("it is in {}; move it to triage first", name(from));
-  if (to < State::onboard || to > State::test)
-    return fmt::format("no command moves a Machine to '{}'", name(to));
-  if (from == State::fail) return {};
-  return is_parked(from) ? fmt::format("from {}, it must start again at onboard", name(from))
-                         : fmt::format("it is in {}; move it to triage first", name(from));
-}
-
 std::string Step::text() const {
   std::vector<std::string_view> words{name(action), part, component};
   std::erase(words, "");

@@ -1,5 +1,6 @@
 // `nimbus machine`: what a person decides in a Machine's life.
 #include "api/machine.h"
+#include "api/transitions.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"

@@ -88,7 +88,16 @@ void filter_switch_ports(const kube::Client& client, int machines) {
                  nftables_filters(ports), frr_filters(ports)});
 }
 
-void require_machines(const kube::Client& client, int count, api::State minimum) {
+bool has_powered_on(const api::MachineStatus& status) {
+  return status.state != api::State::unknown && status.state != api::State::power_on;
+}
+
+bool has_passed_day_one(const api::MachineStatus& status) {
+  return status.state != api::State::unknown && !api::is_day_one(status.state) && status.ready.ok;
+}
+
+void require_machines(const kube::Client& client, int count,
+                      bool (*is_far_enough)(const api::MachineStatus&)) {
   const auto machines = client.list_all<api::Machine>();
   if (std::ssize(machines) != count) fail("there are not {} Machines", count);
   for (const api::Machine& machine : machines)
@@ -96,8 +105,7 @@ void require_machines(const kube::Client& client, int count, api::State minimum)
       throw PermanentFailure(
           fmt::format("{} has failed: {}", machine.meta.id.name, machine.status.cause));
   for (const api::Machine& machine : machines)
-    if (machine.status.state < minimum ||
-        (minimum == api::State::ready && !machine.status.ready.ok))
+    if (!is_far_enough(machine.status))
       fail("{}: {}", machine.meta.id.name, machine.status.ready.message);
 }
 
@@ -139,11 +147,11 @@ void install(const Supplies& supplies) {
   const Duration boot_timeout = 5min + 15min * size.vms;
   step(
       "Installing the DPUs and booting the hosts",
-      [&] { require_machines(client, size.machines, api::State::onboard); }, boot_timeout);
+      [&] { require_machines(client, size.machines, has_powered_on); }, boot_timeout);
   step(
       "Updating firmware, watching and testing",
       [&] {
-        require_machines(client, size.machines, api::State::ready);
+        require_machines(client, size.machines, has_passed_day_one);
         require_reason<api::Dpu>(client, api::dpu_reason::in_force);
         require_reason<api::Cluster>(client, "Reachable");
       },

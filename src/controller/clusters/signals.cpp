@@ -58,9 +58,9 @@ void read_requests(const kube::Node& node, Signals& signals) {
     signals.faults[fault::triage_requested] = Response::triage;
   }
   if (!signals.is_cancelled && !raised_among(safe_requests, node).empty())
-    signals.safe_request = std::max(signals.safe_request, State::power_reset);
+    signals.safe_request = api::more_disruptive(signals.safe_request, State::power_reset);
   if (!raised_among(immediate_requests, node).empty())
-    signals.immediate_request = std::max(signals.immediate_request, State::power_reset);
+    signals.immediate_request = api::more_disruptive(signals.immediate_request, State::power_reset);
 }
 
 void read_node_faults(const kube::Node& node, const api::Zone& zone, WallTime now,
@@ -90,9 +90,9 @@ void act_on(Response response, api::Duty& duty) {
                            ? State::triage
                            : State::reboot;
   if (response == Response::reboot || response == Response::triage)
-    duty.pending = std::max(duty.pending, remedy);
+    duty.pending = api::more_disruptive(duty.pending, remedy);
   if (response == Response::reboot_now || response == Response::triage_now)
-    duty.urgent = std::max(duty.urgent, remedy);
+    duty.urgent = api::more_disruptive(duty.urgent, remedy);
 }
 
 }  // namespace
@@ -125,7 +125,7 @@ void respond(api::Duty& duty, Signals signals, bool acts_on_faults, const api::T
   duty.pending = signals.safe_request;
   duty.urgent = signals.immediate_request;
   if (acts_on_faults && signals.needs_repair)
-    duty.pending = std::max(duty.pending, State::power_cycle);
+    duty.pending = api::more_disruptive(duty.pending, State::power_cycle);
   duty.faults.clear();
   duty.held.clear();
   for (const auto& [name, response] : signals.faults) {

@@ -1,5 +1,6 @@
 #include "controller/machines/lifecycle.h"
 
+#include "api/transitions.h"
 #include "base/text.h"
 #include "controller/clusters/pods.h"
 #include "controller/clusters/signals.h"

@@ -16,7 +16,9 @@ bool is_unavailable(const api::MachineStatus& status) {
 }
 
 // Those that are being onboarded get what is proven, and those out of service get nothing.
-bool is_in_service(State state) { return state >= State::ready && !api::is_parked(state); }
+bool is_in_service(State state) {
+  return state != State::unknown && !api::is_day_one(state) && !api::is_parked(state);
+}
 
 // Why it cannot begin an update now; empty if it can.
 std::string_view obstacle_to_update(const MachineContext& member, const api::Profile& target) {

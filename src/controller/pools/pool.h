@@ -28,7 +28,7 @@ struct Member {
   const api::Duty& stored() const { return machine->status.duty; }
 
   bool is_booting() const {
-    return state() >= api::State::ready && state() <= api::State::delivery;
+    return api::phase_of(state()) == api::Phase::spare || state() == api::State::delivery;
   }
   bool is_serving() const { return api::is_serving(state()); }
   bool is_leaving() const { return !is_booting() && !is_serving(); }
