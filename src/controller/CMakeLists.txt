@@ -10,11 +10,13 @@ add_library(nimbus_planners
   networks/public_ips.cpp networks/service_status.cpp networks/status.cpp networks/traces.cpp
   clusters/attachments.cpp clusters/clusters.cpp clusters/pods.cpp clusters/pool_metadata.cpp
   clusters/signals.cpp
-  machines/boot.cpp machines/boot_failures.cpp machines/boot_steps.cpp machines/checks.cpp machines/enrolment.cpp
-  machines/held_machines.cpp machines/lifecycle.cpp machines/machine_context.cpp
-  machines/node_conditions.cpp machines/node_config.cpp machines/nodes.cpp machines/programs.cpp
-  machines/recovery.cpp machines/remedies.cpp machines/rollouts.cpp machines/status.cpp
-  machines/steps.cpp
+  machines/boot.cpp machines/boot_failures.cpp machines/boot_steps.cpp machines/checks.cpp
+  machines/drain_steps.cpp machines/enrolment.cpp machines/firmware_steps.cpp
+  machines/hardware_steps.cpp machines/held_machines.cpp machines/lifecycle.cpp
+  machines/machine_context.cpp machines/network_steps.cpp machines/node_conditions.cpp
+  machines/node_config.cpp machines/nodes.cpp machines/programs.cpp machines/recovery.cpp
+  machines/remedies.cpp machines/rollouts.cpp machines/status.cpp machines/step_definition.cpp
+  machines/steps.cpp machines/test_steps.cpp machines/tracking.cpp
   pools/autoscaler.cpp pools/capacity.cpp pools/grow.cpp pools/health.cpp pools/placement.cpp
   pools/pools.cpp pools/prefill.cpp pools/profiles.cpp pools/progress.cpp pools/shrink.cpp
   pools/usage.cpp pools/validation.cpp

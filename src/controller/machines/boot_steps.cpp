@@ -1,11 +1,17 @@
 #include "controller/machines/boot_steps.h"
 
+#include "base/text.h"
+#include "controller/clusters/signals.h"
 #include "controller/machines/boot.h"
 #include "controller/machines/boot_failures.h"
-#include "controller/machines/checks.h"
+#include "controller/machines/enrolment.h"
+#include "controller/model/health.h"
 
 namespace nimbus::controller {
+
 namespace {
+
+using api::Timers;
 
 using config::boot::Stage;
 
@@ -34,8 +40,6 @@ std::string describe_boot(const MachineContext& context, Stage stage) {
                      hint);
 }
 
-}  // namespace
-
 Outcome await_boot_files(MachineContext& context) {
   const std::string& image = context.status().boot.image;
   if (!boot_order(context.machine, context.world))
@@ -50,6 +54,7 @@ Outcome await_boot_files(MachineContext& context) {
                       report.problem.empty() ? "" : ": ", report.problem);
 }
 
+// Chooses the image, and has the DPU fetch it while the host still runs.
 Outcome fetch_image(MachineContext& context) {
   api::MachineStatus& status = context.status();
   const bool delivers = status.state == api::State::delivery;
@@ -65,6 +70,11 @@ Outcome fetch_image(MachineContext& context) {
   // A spare loses nothing by waiting for the image to be mended, or for another to be chosen.
   if (delivers && outcome.kind == Outcome::Kind::failed) outcome.kind = Outcome::Kind::pending;
   return outcome;
+}
+
+void choose_join_token(MachineContext& context) {
+  if (!context.status().holder.cluster.empty())
+    context.status().boot.token = new_token_id(context.machine, context.world);
 }
 
 Outcome join_cluster(MachineContext& context) {
@@ -89,5 +99,52 @@ Outcome join_cluster(MachineContext& context) {
     outcome.kind = Outcome::Kind::failed;
   return outcome;
 }
+
+// The Node's planner does it. Waiting to see that, we cannot take an old request for a new one.
+Outcome clear_requests(MachineContext& context) {
+  if (!context.status().holder.is_a_tenant()) return step_done();
+  const kube::Node* node = context.node();
+  if (node == nullptr) return step_pending("its Node cannot be seen");
+  const bool is_cordoned = api::is_rebooting(context.status().state) && has_users_cordon(*node);
+  return done_unless(is_cordoned ? "its user's cordon"
+                                 : join(cleared_by_rebooting(*node, context.zone)));
+}
+
+}  // namespace
+
+constinit const StepDefinition fetch_image_step{
+    .check = fetch_image,
+    .deadline = &Timers::boot,
+    .on_failure = OnFailure::do_without_image,
+};
+
+constinit const StepDefinition offer_boot_step{
+    .prepare = choose_join_token,
+    .act = &ClusterActs::offer_boot,
+    .check = job_outcome,
+    .deadline = &Timers::boot,
+};
+
+constinit const StepDefinition await_boot_files_step{
+    .check = await_boot_files,
+    .deadline = &Timers::boot,
+};
+
+constinit const StepDefinition join_step{
+    .check = join_cluster,
+    .deadline = &Timers::boot,
+    .on_failure = OnFailure::boot_previous_image,
+};
+
+constinit const StepDefinition clear_requests_step{
+    .check = clear_requests,
+    .deadline = &Timers::boot,
+};
+
+constinit const StepDefinition withdraw_token_step{
+    .act = &ClusterActs::withdraw_token,
+    .check = job_outcome,
+    .deadline = &Timers::bmc,
+};
 
 }  // namespace nimbus::controller

@@ -1,13 +1,15 @@
-// The steps that wait for an image to be fetched, served and booted.
+// The steps that fetch and serve an image, and wait for the host to boot it and join its cluster.
 #pragma once
 
-#include "controller/machines/machine_context.h"
+#include "controller/machines/step_definition.h"
 
 namespace nimbus::controller {
 
-// Chooses the image, and has the DPU fetch it while the host still runs.
-Outcome fetch_image(MachineContext& context);
-Outcome await_boot_files(MachineContext& context);
-Outcome join_cluster(MachineContext& context);
+extern const StepDefinition fetch_image_step;
+extern const StepDefinition offer_boot_step;
+extern const StepDefinition await_boot_files_step;
+extern const StepDefinition join_step;
+extern const StepDefinition clear_requests_step;
+extern const StepDefinition withdraw_token_step;
 
 }  // namespace nimbus::controller

@@ -1,5 +1,7 @@
 #include "controller/machines/lifecycle.h"
 
+#include <cassert>
+
 #include "api/transitions.h"
 #include "base/text.h"
 #include "controller/clusters/pods.h"
@@ -7,6 +9,7 @@
 #include "controller/machines/boot_failures.h"
 #include "controller/machines/remedies.h"
 #include "controller/machines/steps.h"
+#include "controller/machines/tracking.h"
 #include "redfish/session.h"
 
 namespace nimbus::controller {
@@ -15,14 +18,7 @@ namespace {
 using api::Action;
 using api::Check;
 using api::State;
-
-State state_after(const api::MachineStatus& status) {
-  const State state = status.state;
-  if (state == State::release && status.is_suspect()) return State::test;
-  if (api::is_day_one(state)) return State(uint8_t(state) + 1);
-  if (state == State::maintenance || state == State::release) return State::ready;
-  return state == State::delivery || api::is_rebooting(state) ? State::production : state;
-}
+using api::Trigger;
 
 bool is_lost(State state) { return api::is_parked(state) || state == State::reboot_failed; }
 
@@ -36,24 +32,21 @@ std::string describe_request(const std::string& request) {
   return excerpt(fmt::format("{} was asked for {}", words.front(), note), 380);
 }
 
-class Life {
+class StateMachine {
  public:
-  Life(MachineContext& context, const Orders& orders)
+  StateMachine(MachineContext& context, const Orders& orders)
       : context_(context), status_(context.status()), orders_(orders) {}
 
   void advance() {
     if (orders_.duty) status_.duty = *orders_.duty;
-    if (status_.state == State::unknown) enter(State::power_on, "it has been registered");
-    if (status_.state == State::reboot_failed) {
-      const State out = status_.is_suspect() ? State::release : State::triage;
-      enter(status_.duty.spares_faulty ? State::production : out, status_.cause);
-    }
-    // Cutting the power in the middle of a flash could ruin the part.
-    if (!status_.is_at(Action::flash) && !status_.is_at(Action::install)) {
+    if (status_.state == State::unknown) fire(Trigger::registered, "it has been registered");
+    if (status_.state == State::reboot_failed)
+      fire(status_.duty.spares_faulty ? Trigger::kept_by_pool : Trigger::given_up, status_.cause);
+    if (status_.steps.empty() || !current_step().is_uninterruptible) {
       take_request();
-      mind_hardware();
-      mind_holder();
-      mind_duty();
+      check_hardware();
+      follow_holder();
+      follow_duty();
     }
     if (api::is_at_rest(status_.state) && status_.steps.empty()) choose_work();
     while (!status_.steps.empty() && take_step()) {
@@ -63,6 +56,8 @@ class Life {
   }
 
  private:
+  const StepDefinition& current_step() const { return definition_of(context_.step().action); }
+
   void track_return(State state) {
     api::Return& returning = status_.returning;
     if (api::is_at_rest(state) || api::is_parked(state)) returning = {};
@@ -121,15 +116,28 @@ class Life {
   }
 
   void enter(State state, const std::string& cause) {
-    if (state == State::fail && status_.is_suspect())
-      return enter(State::triage, fmt::format("{}; then {}", status_.returning.suspicion, cause));
     status_.update.reset();
     if (state == State::fail) status_.failed_in = status_.state;
     begin(state, program_of(state, context_), cause);
   }
 
+  const api::Transition* transition_on(Trigger trigger) const {
+    return api::find_transition(status_.state, trigger, status_.is_suspect());
+  }
+
+  // Enters the state that the table gives. Where it gives none, the present state begins again.
+  void fire(Trigger trigger, const std::string& cause) {
+    const api::Transition* transition = transition_on(trigger);
+    if (transition == nullptr) return enter(status_.state, cause);
+    // Whoever triages it needs to know why it was under suspicion.
+    if (transition->to == State::triage && transition->guard == api::Transition::Guard::if_suspect)
+      return enter(State::triage, fmt::format("{}; then {}", status_.returning.suspicion, cause));
+    enter(transition->to, cause);
+  }
+
   State state_to_retry() const {
-    const bool is_repeatable = status_.failed_in >= State::zap && status_.failed_in <= State::test;
+    const bool is_repeatable = api::is_day_one(status_.failed_in) &&
+                               api::allows(State::fail, Trigger::command, status_.failed_in);
     return is_repeatable ? status_.failed_in : State::onboard;
   }
 
@@ -159,25 +167,24 @@ class Life {
   }
 
   // While a host boots, its BMC may show it without parts or secure boot.
-  void mind_hardware() {
-    const bool is_running = api::is_at_rest(status_.state) || status_.is_at(Action::certify) ||
-                            status_.is_at(Action::watch) || status_.is_at(Action::run_tests) ||
-                            status_.is_at(Action::verify);
+  void check_hardware() {
+    const bool is_running = api::is_at_rest(status_.state) ||
+                            (!status_.steps.empty() && current_step().checks_hardware);
     const Check& hardware = status_.checks[Check::hardware];
     // In a pool it is a fault like any other.
     if (context_.machine.pool_claim() != nullptr && api::is_serving(status_.state)) return;
     if (is_running && hardware.fails() && context_.missing_inventory().empty())
-      enter(api::is_day_one(status_.state) ? State::fail : State::triage, hardware.message);
+      fire(Trigger::hardware_failed, hardware.message);
   }
 
-  void mind_holder() {
+  void follow_holder() {
     if (status_.state != State::delivery && status_.state != State::production) return;
     const api::Holder wanted = context_.wanted_holder();
     if (status_.holder.is_a_tenant()) {
       if (wanted != status_.holder)
-        enter(State::release, fmt::format("it is no longer {}'s", status_.holder.tenant));
+        fire(Trigger::taken_back, fmt::format("it is no longer {}'s", status_.holder.tenant));
     } else if (!wanted.is_a_tenant()) {
-      enter(State::release, "its delivery was called off");
+      fire(Trigger::taken_back, "its delivery was called off");
     }
   }
 
@@ -193,10 +200,10 @@ class Life {
   }
 
   // An old duty is not acted on: the cluster must have been seen in this very pass.
-  void mind_duty() {
+  void follow_duty() {
     if (status_.state == State::delivery && status_.duty.removal != api::Duty::Removal::none &&
         orders_.duty)
-      return enter(State::release, "its pool no longer needs it");
+      return fire(Trigger::taken_back, "its pool no longer needs it");
     if (status_.state != State::production) return;
     const bool is_free = status_.steps.empty() || is_departing();
     if (const State state = status_.duty.at_once();
@@ -221,8 +228,9 @@ class Life {
     }
     if (state == State::triage && !has_proven_fault(context_.machine, context_.world)) {
       status_.returning.suspicion = excerpt(cause, 400);
-      return enter(State::release, cause);
+      return fire(Trigger::unproven_fault, cause);
     }
+    assert(api::allows(status_.state, Trigger::requested, state));
     enter(state, state == State::release ? "its pool no longer needs it" : cause);
   }
 
@@ -253,7 +261,7 @@ class Life {
   void choose_work() {
     std::optional<Remedy> work = remedy_for(context_);
     if (const api::Holder wanted = context_.wanted_holder(); !work && can_deliver_to(wanted))
-      return enter(State::delivery, "it has been given to " + wanted.tenant);
+      return fire(Trigger::assigned, "it has been given to " + wanted.tenant);
     if (!work && orders_.update) {
       status_.update = orders_.update;
       work = way_to_update(context_);
@@ -273,11 +281,11 @@ class Life {
     if (outcome.kind == Outcome::Kind::done)
       next_step();
     else if (outcome.kind == Outcome::Kind::failed)
-      give_up(step, fmt::format("{} failed: {}", step.text(), outcome.message));
+      handle_failure(step, fmt::format("{} failed: {}", step.text(), outcome.message));
     else if (is_overdue(context_))
-      give_up(step,
-              fmt::format("{} took more than {} s: {}", step.text(), deadline_of(context_) / 1s,
-                          outcome.message.empty() ? "no answer came" : outcome.message));
+      handle_failure(
+          step, fmt::format("{} took more than {} s: {}", step.text(), deadline_of(context_) / 1s,
+                            outcome.message.empty() ? "no answer came" : outcome.message));
     else
       return false;
     return true;
@@ -312,8 +320,8 @@ class Life {
     begin_step(context_);
     if (!status_.steps.empty()) return;
     finish_update();
-    if (const State next = state_after(status_); next != status_.state)
-      enter(next, fmt::format("{} is done", name(status_.state)));
+    if (transition_on(Trigger::steps_done) != nullptr)
+      fire(Trigger::steps_done, fmt::format("{} is done", name(status_.state)));
   }
 
   // Nothing has been done to the host yet. A reboot that is only wanted is called off, if it was
@@ -329,7 +337,7 @@ class Life {
                                 status_.duty.faults.empty() &&
                                 status_.checks[Check::cluster].passes();
     if (is_only_wanted && (api::is_reconfiguring(state) || !has_another))
-      return begin(State::production, {{Action::clear_requests}}, cause);
+      return begin(transition_on(Trigger::called_off)->to, {{Action::clear_requests}}, cause);
     next_step();
   }
 
@@ -354,26 +362,52 @@ class Life {
     return true;
   }
 
-  void give_up(const api::Step& step, const std::string& cause) {
-    const State state = status_.state;
-    if (step.action == Action::fetch_image) return do_without_image(cause);
-    if (step.action == Action::join && !api::is_at_rest(state) && recover_from_boot()) return;
-    if (step.action == Action::confirm_idle) return enter(State::production, "it became busy");
-    if (step.action == Action::power_off &&
-        std::ranges::count(status_.steps, api::Step{Action::delete_pods}) > 0) {
-      // Deleting their Node would have its Pods started elsewhere too, so this is tried for ever.
-      if (may_run_pods()) return begin_step(context_);
+  // Returns whether PowerOff is tried again. Deleting the Node of Pods that may still be running
+  // would have them started elsewhere too, so it is tried for as long as there may be any.
+  bool retry_power_off() {
+    if (std::ranges::count(status_.steps, api::Step{Action::delete_pods}) == 0) return false;
+    if (!may_run_pods()) {
       std::erase(status_.steps, api::Step{Action::delete_pods});
+      return false;
     }
-    if (step.action == Action::leave) status_.holder = {};
-    if (api::is_parked(state) && step.action != Action::drain)
-      status_.cause = excerpt(fmt::format("{}; then {}", status_.cause, cause), 2000);
-    if (api::is_parked(state) || step.action == Action::drain || step.action == Action::leave ||
-        step.action == Action::delete_pods || step.action == Action::await_settings)
-      return next_step();
+    begin_step(context_);
+    return true;
+  }
 
-    // These tests run in a tenant's cluster, and no tenant may halt a rollout.
-    if (step.action == Action::run_tests) finish_update();
+  void skip_step(const std::string& cause) {
+    if (api::is_parked(status_.state))
+      status_.cause = excerpt(fmt::format("{}; then {}", status_.cause, cause), 2000);
+    next_step();
+  }
+
+  void handle_failure(const api::Step& step, const std::string& cause) {
+    const bool is_parked = api::is_parked(status_.state);
+    switch (definition_of(step.action).on_failure) {
+      case OnFailure::skip:
+        return skip_step(cause);
+      case OnFailure::skip_silently:
+        return next_step();
+      case OnFailure::skip_and_drop_holder:
+        status_.holder = {};
+        return skip_step(cause);
+      case OnFailure::do_without_image:
+        return do_without_image(cause);
+      case OnFailure::call_off:
+        return fire(Trigger::became_busy, "it became busy");
+      case OnFailure::boot_previous_image:
+        if (!api::is_at_rest(status_.state) && recover_from_boot()) return;
+        break;
+      case OnFailure::retry_while_pods_may_run:
+        if (retry_power_off()) return;
+        break;
+      case OnFailure::keep_update:
+        if (!is_parked) finish_update();
+        break;
+      case OnFailure::abandon_update:
+      case OnFailure::fail_state:
+        break;
+    }
+    if (is_parked) return skip_step(cause);
     fail_step(step, cause);
   }
 
@@ -381,15 +415,13 @@ class Life {
     const State state = status_.state;
     // A tenant keeps its Node if an update failed before the host was touched.
     const bool is_unharmed =
-        status_.update &&
-        (step.action == Action::update_firmware || step.action == Action::download ||
-         step.action == Action::flash || step.action == Action::await_network);
+        status_.update && definition_of(step.action).on_failure == OnFailure::abandon_update;
     if (status_.update)
       status_.failed_updates[status_.update->rollout] = {status_.update->revision,
                                                          excerpt(cause, 1000)};
     if (api::is_at_rest(state)) return enter(state, cause);
     if (is_unharmed && api::is_reconfiguring(state)) return enter(state, cause);  // Without it.
-    if (is_unharmed && api::is_rebooting(state)) return enter(State::production, cause);
+    if (is_unharmed && api::is_rebooting(state)) return fire(Trigger::called_off, cause);
     lose(step, cause);
   }
 
@@ -404,8 +436,7 @@ class Life {
                              !has_proven_fault(context_.machine, context_.world);
     if (is_in_doubt) status_.returning.suspicion = excerpt(cause, 400);
     const api::Loss earlier = status_.loss;
-    const State out = is_in_doubt ? State::release : State::fail;
-    enter(api::is_rebooting(state) ? State::reboot_failed : out, cause);
+    fire(is_in_doubt ? Trigger::step_failed_in_doubt : Trigger::step_failed, cause);
     // A cluster that cannot be seen says nothing of the image.
     if (!is_pooled || context_.view() == nullptr) return;
     const bool is_repeat = earlier.profile == profile && earlier.cluster == status_.loss.cluster;
@@ -434,7 +465,7 @@ bool is_forfeit(const api::Machine& machine, const World& world) {
 void advance(MachineContext& context, const Orders& orders) {
   api::MachineStatus& status = context.status();
   status.claim = claim_on(context.machine, context.world);
-  Life(context, orders).advance();
+  StateMachine(context, orders).advance();
   if (status.holder == api::Holder()) status.boot = {};
 }
 

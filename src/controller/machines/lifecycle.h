@@ -1,12 +1,7 @@
-// Moves a Machine through its states.
+// Moves a Machine through its states. api/transitions.cpp has the moves, and docs/machine-states.md
+// draws them.
 //
-//   power-on → onboard → zap → seatrial → test → ready ⇄ maintenance
-//                 ↑                              ↓   ↑
-//   fail, debug, rma ← triage ← production ← delivery release ← production
-//
-// On its tenant's word alone, a Machine is not parked: it goes through release to test.
-//
-// A state is a list of steps, and ends when they are done. Each has a deadline.
+// A state is a list of steps, from programs.h, and ends when they are done.
 #pragma once
 
 #include "controller/machines/machine_context.h"

@@ -16,6 +16,8 @@ struct MachineContext {
   const std::string& name() const { return machine.meta.id.name; }
   api::MachineStatus& status() { return machine.status; }
   const api::MachineStatus& status() const { return machine.status; }
+  // The one that it is at. There must be one.
+  const api::Step& step() const { return status().steps.front(); }
   const api::Timers& timers() const { return zone.spec.lifecycle.timers; }
 
   const api::Cluster* cluster() const { return world.clusters.find(status().holder.cluster_id()); }

@@ -82,9 +82,15 @@ Steps program_of(State state, const MachineContext& context) {
       return {{leave}};
     case State::rma:
       return send_back(context);
-    default:
-      return {};
+    case State::maintenance:
+    case State::power_cycle:  // These two get their steps from a Remedy.
+    case State::unknown:
+    case State::ready:
+    case State::production:
+    case State::reboot_failed:
+      break;
   }
+  return {};
 }
 
 // Bare metal asks for a loader until its tenant attaches it.

@@ -1,5 +1,6 @@
 #include "controller/machines/remedies.h"
 
+#include "api/transitions.h"
 #include "controller/machines/boot.h"
 #include "controller/machines/boot_failures.h"
 #include "controller/machines/checks.h"
@@ -10,14 +11,17 @@ namespace {
 using api::Action;
 using api::Check;
 using api::State;
+using api::Trigger;
 
 // Cordoned, then looked at again, so that a Pod which has just landed is not lost.
 Steps once_idle(const MachineContext& context, const Steps& steps) {
   return context.status().holder.is_a_tenant() ? Steps{{Action::confirm_idle}} + steps : steps;
 }
 
-State away_for(const MachineContext& context, State in_production) {
-  return context.status().state == State::production ? in_production : State::maintenance;
+// The Machine is at rest, and the table has both needs for every such state.
+State away_for(const MachineContext& context, Trigger need) {
+  const api::MachineStatus& status = context.status();
+  return api::find_transition(status.state, need, status.is_suspect())->to;
 }
 
 // Its pool's limit holds back repairs as it does cordons.
@@ -66,7 +70,7 @@ std::optional<Remedy> remedy_by_bmc(const MachineContext& context) {
     return remedy;
   }
   if (!may_be_repaired(context)) return std::nullopt;
-  const State away = away_for(context, State::power_cycle);
+  const State away = away_for(context, Trigger::needs_power_cycle);
   if (config.reason == drift::needs_restart)
     return Remedy{away, once_idle(context, cycle_for_settings(context)), config.message};
   if (firmware.fails()) return Remedy{away, once_idle(context, reflash()), firmware.message};
@@ -79,7 +83,7 @@ std::optional<Remedy> remedy_by_reboot(const MachineContext& context) {
   const Check& cluster = checks[Check::cluster];
   const bool is_misaddressed = network.reason == drift::wrong_addresses;
   if (!checks[Check::vpcs].passes() || !(network.passes() || is_misaddressed)) return std::nullopt;
-  const State away = away_for(context, State::power_reset);
+  const State away = away_for(context, Trigger::needs_reboot);
   // Kubernetes deletes the Pods of a Node that is gone, so there is nothing to wait for.
   if (cluster.reason == drift::node_missing) return Remedy{away, reboot(), cluster.message};
   if (!may_be_repaired(context)) return std::nullopt;
@@ -105,7 +109,7 @@ Remedy way_to_update(const MachineContext& context) {
   const api::MachineStatus& status = context.status();
   const std::string cause = "rolling out " + status.update->rollout;
   if (status.target().firmware != status.profile.firmware)
-    return {away_for(context, State::power_cycle), once_idle(context, reflash()), cause};
+    return {away_for(context, Trigger::needs_power_cycle), once_idle(context, reflash()), cause};
   const Steps steps{{Action::await_network}};
   const bool waits = is_disruptive(status.profile, status.target());
   return {status.state, waits ? once_idle(context, steps) : steps, cause};

@@ -2,7 +2,7 @@
 
 #include "controller/machines/checks.h"
 #include "controller/machines/lifecycle.h"
-#include "controller/machines/steps.h"
+#include "controller/machines/tracking.h"
 #include "controller/model/frozen.h"
 #include "controller/model/not_found.h"
 

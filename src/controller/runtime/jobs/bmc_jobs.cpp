@@ -1,5 +1,6 @@
 #include "base/json.h"
 #include "controller/machines/boot.h"
+#include "controller/machines/steps.h"
 #include "controller/runtime/jobs/jobs.h"
 #include "kube/secret.h"
 
@@ -13,12 +14,12 @@ Outcome remember(const Json& memo, std::string message) {
   return {Outcome::Kind::pending, std::move(message), memo.is_null() ? "" : serialise(memo)};
 }
 
-class BmcJob {
+class BmcJob final : public BmcActs {
  public:
   BmcJob(const MachineContext& context, redfish::Bmc& bmc, const Dependencies& dependencies,
          std::stop_token stop)
       : context_(context),
-        step_(context.status().steps.front()),
+        step_(context.step()),
         memo_(Json::parse(context.status().progress.memo, nullptr, false)),
         bmc_(bmc),
         dependencies_(dependencies),
@@ -26,29 +27,70 @@ class BmcJob {
     if (!memo_.is_object()) memo_ = Json::object();
   }
 
-  Outcome run() {
-    switch (step_.action) {
-      case Action::power_off:
-        return power(false);
-      case Action::power_on:
-        if (step_.part == api::the_host) bmc_.boot_from_network();
-        return power(true);
-      case Action::configure:
-        bmc_.configure(context_.wanted_settings(step_.part));
-        return step_done();
-      case Action::wipe_dpu:
-        bmc_.stage_dpu_wipe();
-        return step_done();
-      case Action::download:
-        http::download(component().image, dependencies_.cache_directory, stop_);
-        return step_done();
-      case Action::restart_bmc:
-        return restart_bmc();
-      case Action::erase:
-        return erase();
-      default:
-        return flash();
+  Outcome power_off() override { return power(false); }
+
+  Outcome power_on() override {
+    if (step_.part == api::the_host) bmc_.boot_from_network();
+    return power(true);
+  }
+
+  Outcome configure() override {
+    bmc_.configure(context_.wanted_settings(step_.part));
+    return step_done();
+  }
+
+  // The memo has each drive's task, or nothing once that is done.
+  Outcome erase() override {
+    size_t left = 0;
+    const std::vector<redfish::Drive> drives = bmc_.drives();
+    for (const redfish::Drive& drive : drives) {
+      if (!memo_.contains(drive.path)) memo_[drive.path] = bmc_.erase(drive);
+      if (memo_[drive.path] == "") continue;
+      const Task task = bmc_.task(memo_[drive.path].get<std::string>());
+      if (task.state == Task::State::failed) return step_failed("{}: {}", drive.path, task.message);
+      if (task.state == Task::State::unknown) memo_.erase(drive.path);
+      if (task.state == Task::State::completed)
+        memo_[drive.path] = "";
+      else
+        ++left;
     }
+    if (const std::string path = first_unlisted(drives); !path.empty())
+      return remember(memo_, fmt::format("the BMC no longer lists the drive {}", path));
+    if (drives.empty() &&
+        !context_.zone.instance_type(context_.machine.spec.instance_type).is_diskless)
+      return step_pending(
+          "the BMC lists no drive; if there is none, mark its instance type as diskless");
+    return left == 0 ? step_done() : remember(memo_, fmt::format("{} drives to go", left));
+  }
+
+  Outcome wipe_dpu() override {
+    bmc_.stage_dpu_wipe();
+    return step_done();
+  }
+
+  Outcome download() override {
+    http::download(component().image, dependencies_.cache_directory, stop_);
+    return step_done();
+  }
+
+  // A task that the BMC has forgotten is not begun again: the version will tell how it went.
+  Outcome flash() override {
+    if (!memo_.contains("task")) return begin_flash();
+    const Task task = bmc_.task(memo_["task"].get<std::string>());
+    if (task.state == Task::State::running) return step_pending("flashing");
+    if (task.state != Task::State::failed) return step_done();
+    if (memo_.value("servedBy", dependencies_.run) != dependencies_.run)
+      return remember({}, "its image was cut short when the controller ended");
+    return step_failed("{}", task.message);
+  }
+
+  Outcome restart_bmc() override {
+    if (bmc_.firmware()[step_.component] == component().version) return step_done();
+    const std::string last = bmc_.last_restart();
+    if (!memo_.contains("lastRestart")) return remember({{"lastRestart", last}}, "");
+    if (memo_["lastRestart"] != last) return step_done();
+    if (!memo_.contains("asked")) bmc_.restart();
+    return remember({{"lastRestart", last}, {"asked", true}}, "the BMC has not restarted yet");
   }
 
  private:
@@ -96,26 +138,6 @@ class BmcJob {
     return memo["task"] == "" ? step_done() : remember(memo, "flashing");
   }
 
-  // A task that the BMC has forgotten is not begun again: the version will tell how it went.
-  Outcome flash() {
-    if (!memo_.contains("task")) return begin_flash();
-    const Task task = bmc_.task(memo_["task"].get<std::string>());
-    if (task.state == Task::State::running) return step_pending("flashing");
-    if (task.state != Task::State::failed) return step_done();
-    if (memo_.value("servedBy", dependencies_.run) != dependencies_.run)
-      return remember({}, "its image was cut short when the controller ended");
-    return step_failed("{}", task.message);
-  }
-
-  Outcome restart_bmc() {
-    if (bmc_.firmware()[step_.component] == component().version) return step_done();
-    const std::string last = bmc_.last_restart();
-    if (!memo_.contains("lastRestart")) return remember({{"lastRestart", last}}, "");
-    if (memo_["lastRestart"] != last) return step_done();
-    if (!memo_.contains("asked")) bmc_.restart();
-    return remember({{"lastRestart", last}, {"asked", true}}, "the BMC has not restarted yet");
-  }
-
   // A drive may have been replaced in its bay, or given another path by new firmware.
   std::string first_unlisted(const std::vector<redfish::Drive>& listed) const {
     using redfish::Drive;
@@ -124,30 +146,6 @@ class BmcJob {
           (identity.empty() || std::ranges::count(listed, identity, &Drive::identity) == 0))
         return path;
     return {};
-  }
-
-  // The memo has each drive's task, or nothing once that is done.
-  Outcome erase() {
-    size_t left = 0;
-    const std::vector<redfish::Drive> drives = bmc_.drives();
-    for (const redfish::Drive& drive : drives) {
-      if (!memo_.contains(drive.path)) memo_[drive.path] = bmc_.erase(drive);
-      if (memo_[drive.path] == "") continue;
-      const Task task = bmc_.task(memo_[drive.path].get<std::string>());
-      if (task.state == Task::State::failed) return step_failed("{}: {}", drive.path, task.message);
-      if (task.state == Task::State::unknown) memo_.erase(drive.path);
-      if (task.state == Task::State::completed)
-        memo_[drive.path] = "";
-      else
-        ++left;
-    }
-    if (const std::string path = first_unlisted(drives); !path.empty())
-      return remember(memo_, fmt::format("the BMC no longer lists the drive {}", path));
-    if (drives.empty() &&
-        !context_.zone.instance_type(context_.machine.spec.instance_type).is_diskless)
-      return step_pending(
-          "the BMC lists no drive; if there is none, mark its instance type as diskless");
-    return left == 0 ? step_done() : remember(memo_, fmt::format("{} drives to go", left));
   }
 
   const MachineContext& context_;
@@ -171,7 +169,8 @@ redfish::Session::Transport guarded(redfish::Session::Transport transport,
 
 Outcome run_bmc_job(const MachineContext& context, redfish::Bmc& bmc,
                     const Dependencies& dependencies, const std::stop_token& stop) {
-  return BmcJob(context, bmc, dependencies, stop).run();
+  BmcJob job(context, bmc, dependencies, stop);
+  return std::invoke(std::get<BmcAct>(definition_of(context.step().action).act), job);
 }
 
 }  // namespace nimbus::controller

@@ -5,14 +5,13 @@
 #include "controller/machines/boot.h"
 #include "controller/machines/checks.h"
 #include "controller/machines/node_config.h"
+#include "controller/machines/steps.h"
 #include "controller/runtime/jobs/evictions.h"
 #include "controller/runtime/jobs/jobs.h"
 #include "kube/secret.h"
 
 namespace nimbus::controller {
 namespace {
-
-using api::Action;
 
 // clusters/components.yaml says what this group may do.
 constexpr const char* joining_group = "system:bootstrappers:nimbus-nodes";
@@ -41,33 +40,87 @@ std::string lacking_for(const Json& job, const std::optional<kube::Node>& node) 
   return {};
 }
 
-class ClusterJob {
+class ClusterJob final : public ClusterActs {
  public:
   ClusterJob(const MachineContext& context, const Dependencies& dependencies)
       : context_(context), status_(context.status()), dependencies_(dependencies) {}
 
-  Outcome run() const {
-    switch (const api::Step& step = status_.steps.front(); step.action) {
-      case Action::end_enrolment:
-        dependencies_.bundles.withdraw(step.part);
-        kube::BootstrapToken::revoke(dependencies_.management,
-                                     status_.dpus.at(step.part).enrolment);
-        return step_done();
-      case Action::offer_boot:
-        return status_.holder.cluster.empty() ? offer_bare_metal() : offer_node();
-      case Action::withdraw_token:
-        return withdraw_token();
-      case Action::run_tests:
-        return run_tests();
-      case Action::confirm_idle:
-        return clear_pods(confirm_idle);
-      case Action::drain:
-        return has_a_tenant() ? clear_pods(drain) : step_done();
-      case Action::delete_pods:
-        return has_a_tenant() && context_.view() != nullptr ? delete_pods() : step_done();
-      default:
-        return leave();
+  Outcome end_enrolment() const override {
+    const std::string& dpu = context_.step().part;
+    dependencies_.bundles.withdraw(dpu);
+    kube::BootstrapToken::revoke(dependencies_.management, status_.dpus.at(dpu).enrolment);
+    return step_done();
+  }
+
+  Outcome offer_boot() const override {
+    return status_.holder.cluster.empty() ? offer_bare_metal() : offer_node();
+  }
+
+  Outcome withdraw_token() const override {
+    if (!status_.boot.token.empty()) kube::BootstrapToken::revoke(cluster(), status_.boot.token);
+    return serve({.image = status_.boot.image}, std::nullopt);
+  }
+
+  // One at a time, so that each has the Node to itself.
+  Outcome run_tests() const override {
+    const std::string attempt =
+        sha256_hex(fmt::format("{} {}", context_.machine.meta.uid, status_.progress.serial));
+    for (const api::NodeTest& test : context_.zone.spec.lifecycle.tests) {
+      const Name id{"default", fmt::format("{}-{}", test.name, attempt.substr(0, 10))};
+      auto job = cluster().get(job_kind, id);
+      if (!job) {
+        const Json wanted = job_for(test, context_.name());
+        if (const std::string lack = lacking_for(wanted, live_node()); !lack.empty())
+          return step_pending("test {} waits for its Node to offer {}", test.name, lack);
+        job = cluster().create(job_kind, id, wanted);
+      }
+      kube::Labels verdicts;
+      for (const Field& condition : (*job)["status"]["conditions"].items())
+        if (condition["status"].text() == "True")
+          verdicts[condition["type"].text()] = condition["message"].text_or_empty();
+      if (verdicts.contains("Failed"))
+        return step_failed("test {} (Job {}): {}", test.name, id.text(), verdicts["Failed"]);
+      if (!verdicts.contains("Complete")) return step_pending("test {} is running", test.name);
     }
+    return step_done();
+  }
+
+  Outcome confirm_idle() const override { return clear_pods(controller::confirm_idle); }
+
+  Outcome drain() const override {
+    return has_a_tenant() ? clear_pods(controller::drain) : step_done();
+  }
+
+  Outcome delete_pods() const override {
+    if (!has_a_tenant() || context_.view() == nullptr) return step_done();
+    const LiveNode live = look_again();
+    std::vector<std::string> names;
+    for (const kube::Pod& pod : live.pods) {
+      if (pod.finished || pod.is_tied_to_node()) continue;
+      cluster().force_out(pod.meta);
+      names.push_back(pod.meta.id.text());
+    }
+    if (names.empty()) return step_done();
+    const Ready event =
+        not_ready("CWNodeDrainingForceDelete", "{} is off, so these are deleted: {}",
+                  context_.name(), excerpt(join(names), 800));
+    if (live.node) cluster().record_event(kube::Node::kind, live.node->meta, event);
+    if (const api::PoolClaim* claim = context_.machine.pool_claim())
+      cluster().record_event(api::NodePool::kind, {{.name = claim->pool}, claim->pool_uid}, event);
+    return step_done();
+  }
+
+  // A cluster that does not answer keeps no Machine. The token there lapses by itself, and the
+  // Node is deleted when the cluster is next seen.
+  Outcome leave() const override {
+    try {
+      if (!status_.boot.token.empty()) kube::BootstrapToken::revoke(cluster(), status_.boot.token);
+      if (!status_.holder.cluster.empty())
+        cluster().remove(kube::Node::kind, {.id = {.name = context_.name()}});
+    } catch (const Failure& problem) {
+      log::warning("{} leaves without a word: {}", context_.name(), problem.what());
+    }
+    return serve({}, std::nullopt);
   }
 
  private:
@@ -129,69 +182,9 @@ class ClusterJob {
                  node_user_data(context_, context_.view()->authority_pem, token.issue(cluster())));
   }
 
-  Outcome withdraw_token() const {
-    if (!status_.boot.token.empty()) kube::BootstrapToken::revoke(cluster(), status_.boot.token);
-    return serve({.image = status_.boot.image}, std::nullopt);
-  }
-
-  // One at a time, so that each has the Node to itself.
-  Outcome run_tests() const {
-    const std::string attempt =
-        sha256_hex(fmt::format("{} {}", context_.machine.meta.uid, status_.progress.serial));
-    for (const api::NodeTest& test : context_.zone.spec.lifecycle.tests) {
-      const Name id{"default", fmt::format("{}-{}", test.name, attempt.substr(0, 10))};
-      auto job = cluster().get(job_kind, id);
-      if (!job) {
-        const Json wanted = job_for(test, context_.name());
-        if (const std::string lack = lacking_for(wanted, live_node()); !lack.empty())
-          return step_pending("test {} waits for its Node to offer {}", test.name, lack);
-        job = cluster().create(job_kind, id, wanted);
-      }
-      kube::Labels verdicts;
-      for (const Field& condition : (*job)["status"]["conditions"].items())
-        if (condition["status"].text() == "True")
-          verdicts[condition["type"].text()] = condition["message"].text_or_empty();
-      if (verdicts.contains("Failed"))
-        return step_failed("test {} (Job {}): {}", test.name, id.text(), verdicts["Failed"]);
-      if (!verdicts.contains("Complete")) return step_pending("test {} is running", test.name);
-    }
-    return step_done();
-  }
-
-  Outcome clear_pods(decltype(drain)* plan) const {
+  Outcome clear_pods(decltype(controller::drain)* plan) const {
     const LiveNode live = look_again();
     return evict_pods(cluster(), plan(status_, live, context_.now), live.pods);
-  }
-
-  Outcome delete_pods() const {
-    const LiveNode live = look_again();
-    std::vector<std::string> names;
-    for (const kube::Pod& pod : live.pods) {
-      if (pod.finished || pod.is_tied_to_node()) continue;
-      cluster().force_out(pod.meta);
-      names.push_back(pod.meta.id.text());
-    }
-    if (names.empty()) return step_done();
-    const Ready event =
-        not_ready("CWNodeDrainingForceDelete", "{} is off, so these are deleted: {}",
-                  context_.name(), excerpt(join(names), 800));
-    if (live.node) cluster().record_event(kube::Node::kind, live.node->meta, event);
-    if (const api::PoolClaim* claim = context_.machine.pool_claim())
-      cluster().record_event(api::NodePool::kind, {{.name = claim->pool}, claim->pool_uid}, event);
-    return step_done();
-  }
-
-  // A cluster that does not answer keeps no Machine. The token there lapses by itself, and the
-  // Node is deleted when the cluster is next seen.
-  Outcome leave() const {
-    try {
-      if (!status_.boot.token.empty()) kube::BootstrapToken::revoke(cluster(), status_.boot.token);
-      if (!status_.holder.cluster.empty())
-        cluster().remove(kube::Node::kind, {.id = {.name = context_.name()}});
-    } catch (const Failure& problem) {
-      log::warning("{} leaves without a word: {}", context_.name(), problem.what());
-    }
-    return serve({}, std::nullopt);
   }
 
   const MachineContext& context_;
@@ -202,7 +195,8 @@ class ClusterJob {
 }  // namespace
 
 Outcome run_cluster_job(const MachineContext& context, const Dependencies& dependencies) {
-  return ClusterJob(context, dependencies).run();
+  const ClusterJob job(context, dependencies);
+  return std::invoke(std::get<ClusterAct>(definition_of(context.step().action).act), job);
 }
 
 }  // namespace nimbus::controller

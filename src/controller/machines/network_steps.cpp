@@ -1,0 +1,84 @@
+#include "controller/machines/network_steps.h"
+
+#include "controller/clusters/attachments.h"
+#include "controller/machines/tracking.h"
+#include "controller/model/health.h"
+#include "controller/networks/status.h"
+
+namespace nimbus::controller {
+
+namespace {
+
+using api::Timers;
+
+Outcome attach(MachineContext& context) {
+  api::Holder& holder = context.status().holder;
+  if (holder == api::Holder()) {
+    const api::Holder onboarding{.tenant = api::system_namespace,
+                                 .cluster = context.zone.spec.lifecycle.onboarding_cluster};
+    const bool delivers = context.status().state == api::State::delivery;
+    if (!delivers && onboarding.cluster.empty())
+      return step_pending("its Zone has no spec.lifecycle.onboardingCluster; name one");
+    const api::Holder next = delivers ? context.wanted_holder() : onboarding;
+    if (const std::string obstacle = context.obstacle_to(next); !obstacle.empty())
+      return step_pending("{}", obstacle);
+    holder = next;
+  }
+  if (holder.cluster.empty()) return expand(context, start_host(holder));
+  if (const auto primary = primary_binding(context.machine, context.world)) {
+    const Ready ready = binding_readiness(primary->binding, primary->dpu);
+    const std::string obstacle =
+        ready.ok ? missing_pool_vpc(context.machine, context.world, context.observed)
+                 : ready.message;
+    return obstacle.empty() ? expand(context, start_host(holder)) : step_pending("{}", obstacle);
+  }
+  const api::VpcAttachment* attachment = context.world.attachments.find(
+      Name{holder.tenant, api::Cluster::attachment_of(context.name())});
+  return step_pending("joining its cluster's VPC: {}",
+                      attachment != nullptr ? attachment->status.ready.message : "not yet asked");
+}
+
+Outcome detach(MachineContext& context) {
+  for (const api::MachineDpu& listed : context.machine.spec.dpus)
+    if (const api::Dpu* dpu = context.world.dpus.find(listed.name);
+        dpu != nullptr && (!dpu->spec.bindings.empty() || !dpu->status.boot.id.empty()))
+      return step_pending("waiting for {} to confirm that it has left its VPCs", listed.name);
+  return step_done();
+}
+
+Outcome await_network(MachineContext& context) {
+  const auto& wanted = context.status().target().network;
+  for (const api::MachineDpu& listed : context.machine.spec.dpus) {
+    if (const auto trouble = dpu_problem(listed.name, context.world, context.now))
+      return step_pending("{}", trouble->message);
+    const api::Dpu& dpu = *context.world.dpus.find(listed.name);
+    if (dpu.spec.network != wanted || !dpu.has_applied(dpu.meta.generation) ||
+        dpu.status.tuning != wanted->dataplane)
+      return step_pending("{} does not have the settings in force yet", listed.name);
+  }
+  return done_unless(unproven_dpu(context, context.timers().proof));
+}
+
+Duration await_network_deadline(const MachineContext& context) {
+  return context.timers().grace + context.timers().proof;
+}
+
+}  // namespace
+
+constinit const StepDefinition attach_step{
+    .check = attach,
+    .deadline = &Timers::boot,
+};
+
+constinit const StepDefinition detach_step{
+    .check = detach,
+    .deadline = &Timers::boot,
+};
+
+constinit const StepDefinition await_network_step{
+    .check = await_network,
+    .deadline = await_network_deadline,
+    .on_failure = OnFailure::abandon_update,
+};
+
+}  // namespace nimbus::controller

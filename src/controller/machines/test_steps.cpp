@@ -1,0 +1,78 @@
+#include "controller/machines/test_steps.h"
+
+#include "base/text.h"
+#include "controller/clusters/signals.h"
+#include "controller/machines/tracking.h"
+
+namespace nimbus::controller {
+
+namespace {
+
+using api::Check;
+using api::Timers;
+
+// A tenant's reboot mends no DPU, and that is no reason to take its Node away.
+bool is_excused(size_t check, api::State state) {
+  return api::is_rebooting(state) && state != api::State::power_cycle &&
+         (check == Check::dpu_firmware || check == Check::dpu_config);
+}
+
+Outcome verify(const MachineContext& context, Duration proof) {
+  if (const std::string problem = context.missing_inventory(); !problem.empty())
+    return step_pending("{}", problem);
+  if (const std::string unproven = unproven_dpu(context, proof); !unproven.empty())
+    return step_pending("{}", unproven);
+  for (size_t i = 0; i < Check::names.size(); ++i)
+    if (const Check& check = context.status().checks[i];
+        !check.passes() && !is_excused(i, context.status().state))
+      return step_pending("{}: {}", Check::names[i], check.message);
+  return step_done();
+}
+
+// A fault that its tenant could have forged counts once the platform's own Node shows it.
+Outcome verify_after_tests(MachineContext& context) {
+  if (context.status().state == api::State::test && context.node() != nullptr)
+    if (const auto faults = severe_faults_of(*context.node(), context.zone); !faults.empty())
+      return step_failed("its Node has {}", join(faults));
+  return verify(context, context.timers().proof);
+}
+
+Duration verify_deadline(const MachineContext& context) {
+  return context.timers().boot + context.timers().proof;
+}
+
+Outcome watch(MachineContext& context) {
+  const Duration seatrial = context.timers().seatrial;
+  Outcome steady = verify(context, std::max(seatrial, context.timers().proof));
+  const bool is_early = context.now < context.status().progress.since + seatrial;
+  return steady.kind == Outcome::Kind::done && is_early ? step_pending("watching it") : steady;
+}
+
+Duration watch_deadline(const MachineContext& context) {
+  return verify_deadline(context) + context.timers().seatrial;
+}
+
+}  // namespace
+
+constinit const StepDefinition watch_step{
+    .check = watch,
+    .deadline = watch_deadline,
+    .checks_hardware = true,
+};
+
+// The tests may run in a tenant's cluster, and no tenant may halt a rollout.
+constinit const StepDefinition run_tests_step{
+    .act = &ClusterActs::run_tests,
+    .check = job_outcome,
+    .deadline = &Timers::test,
+    .on_failure = OnFailure::keep_update,
+    .checks_hardware = true,
+};
+
+constinit const StepDefinition verify_step{
+    .check = verify_after_tests,
+    .deadline = verify_deadline,
+    .checks_hardware = true,
+};
+
+}  // namespace nimbus::controller

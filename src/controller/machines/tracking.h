@@ -1,0 +1,20 @@
+// What a Machine's status remembers of its drives and DPUs from one pass to the next.
+#pragma once
+
+#include "controller/machines/machine_context.h"
+
+namespace nimbus::controller {
+
+// Keeps the record of the drives that erasing must find.
+void track_drives(MachineContext& context);
+
+// Notes since when each DPU has forwarded without a break.
+void track_dpus(MachineContext& context);
+
+// Notes the present run of the step's DPU, if it is about one, so that AwaitDpu waits for another.
+void note_stale_run(MachineContext& context);
+
+// Why some DPU has not forwarded for that long; empty if all have.
+std::string unproven_dpu(const MachineContext& context, Duration proof);
+
+}  // namespace nimbus::controller
