@@ -85,7 +85,7 @@ spec:
                     nvlinkDomain: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$', description: Shared by one NVL72 rack.}
                 cluster: {type: string, maxLength: 63, description: A Cluster of the tenant to join; bare metal if absent.}
                 pool:
-                  description: Its seat in a NodePool. The controller writes this, with tenant and cluster.
+                  description: A NodePool's claim on it. The controller writes this, with tenant and cluster.
                   type: object
                   required: [tenant, cluster, name, uid, since]
                   properties:
@@ -246,7 +246,7 @@ spec:
                     tenant: {type: string, description: The Namespace.}
                     spot: {type: boolean, description: Whether its class was spot.}
                     suspicion: {type: string, description: The fault or failure for which it is tested again.}
-                vacated: {type: string, format: date-time, description: The `since` of the last seat that it has left.}
+                vacated: {type: string, format: date-time, description: The `since` of the last claim that it has released.}
                 boot:
                   description: What its host is being served. It names a token, and holds none.
                   type: object

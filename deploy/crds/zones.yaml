@@ -346,7 +346,7 @@ spec:
                     restSeconds:
                       description: >-
                         For how long a public address or IPv6 prefix that a tenant has given up goes to no
-                        other tenant. A NAT block rests for 300 s at most.
+                        other tenant. A NAT block is kept back for 300 s at most.
                       type: integer
                       minimum: 0
                       maximum: 31536000
