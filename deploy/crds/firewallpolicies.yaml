@@ -38,7 +38,9 @@ spec:
               x-kubernetes-validations:
                 - rule: size(self.?ingress.orValue([])) + size(self.?egress.orValue([])) <= @max_rules@
                   message: the limit is @max_rules@ rules, in both directions together
+                # The sum is slow, so it is skipped if the rule above refuses the policy anyway.
                 - rule: >-
+                    size(self.?ingress.orValue([])) + size(self.?egress.orValue([])) > @max_rules@ ||
                     (has(self.ingress) ? self.ingress.map(rule, (has(rule.from) ? size(rule.from) : 1)
                     * (has(rule.ports) ? size(rule.ports) : 1)).sum() : 0)
                     + (has(self.egress) ? self.egress.map(rule, (has(rule.to) ? size(rule.to) : 1)
