@@ -1,6 +1,7 @@
 // What all Kubernetes objects have in common.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <memory>
@@ -73,29 +74,39 @@ struct Ready {
 };
 
 // T has `static constexpr Kind kind`, `Meta meta` and `static T read(const Field&)`. Copies share
-// their contents until one is changed, so a snapshot costs nothing.
+// their contents until one is changed, so a snapshot costs nothing. The first change after it
+// copies one array of pointers.
 template <class T>
 class Objects {
  public:
-  using Map = std::map<Name, std::shared_ptr<const T>>;
+  using Sorted = std::vector<std::shared_ptr<const T>>;  // By name.
 
   const T* find(const Name& id) const {
-    const auto found = all().find(id);
-    return found == all().end() ? nullptr : found->second.get();
+    const size_t at = place_of(id);
+    return is_at(at, id) ? all()[at].get() : nullptr;
   }
   const T* find(const std::string& name) const { return find(Name{.name = name}); }
 
   void put(T object) {
-    const Name id = object.meta.id;
-    own()[id] = std::make_shared<T>(std::move(object));
+    const size_t at = place_of(object.meta.id);
+    const bool is_known = is_at(at, object.meta.id);
+    Sorted& sorted = own();
+    if (!is_known) sorted.emplace(sorted.begin() + std::ptrdiff_t(at));
+    sorted[at] = std::make_shared<T>(std::move(object));
   }
-  void erase(const Name& id) { own().erase(id); }
+  void erase(const Name& id) {
+    const size_t at = place_of(id);
+    if (!is_at(at, id)) return;
+    Sorted& sorted = own();
+    sorted.erase(sorted.begin() + std::ptrdiff_t(at));
+  }
   size_t size() const { return all().size(); }
 
+  // Adding or erasing an object invalidates it.
   struct Iterator {
-    typename Map::const_iterator place;
+    typename Sorted::const_iterator place;
 
-    const T& operator*() const { return *place->second; }
+    const T& operator*() const { return **place; }
     void operator++() { ++place; }
     bool operator==(const Iterator&) const = default;
   };
@@ -103,19 +114,25 @@ class Objects {
   Iterator end() const { return {all().end()}; }
 
  private:
-  const Map& all() const {
-    static const Map none;
-    return by_name_ ? *by_name_ : none;
+  const Sorted& all() const {
+    static const Sorted none;
+    return sorted_ ? *sorted_ : none;
   }
 
-  Map& own() {
-    if (by_name_.use_count() != 1) by_name_ = std::make_shared<Map>(all());
+  size_t place_of(const Name& id) const {
+    const auto is_before = [&](const auto& object) { return object->meta.id < id; };
+    return size_t(std::partition_point(all().begin(), all().end(), is_before) - all().begin());
+  }
+  bool is_at(size_t at, const Name& id) const { return at < size() && all()[at]->meta.id == id; }
+
+  Sorted& own() {
+    if (sorted_.use_count() != 1) sorted_ = std::make_shared<Sorted>(all());
     // Another thread may have only just let go of it.
     std::atomic_thread_fence(std::memory_order_acquire);
-    return *by_name_;
+    return *sorted_;
   }
 
-  std::shared_ptr<Map> by_name_;
+  std::shared_ptr<Sorted> sorted_;
 };
 
 }  // namespace nimbus::kube
