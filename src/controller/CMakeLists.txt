@@ -1,6 +1,6 @@
 # The layers, lowest first. All of them are pure.
 add_library(nimbus_planners
-  model/frozen.cpp model/health.cpp model/primary_binding.cpp
+  model/changes.cpp model/frozen.cpp model/health.cpp model/primary_binding.cpp
   addresses/allocations.cpp addresses/allocator.cpp addresses/host_addresses.cpp
   addresses/nat_blocks.cpp addresses/nat_holders.cpp addresses/public_prefixes.cpp
   addresses/quotas.cpp addresses/records.cpp

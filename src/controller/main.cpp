@@ -42,13 +42,11 @@ bool still_leads(const kube::Election& election, Duration lease) {
 void lead(const Dependencies& dependencies, const kube::Cache<kube::Lease>& leases,
           const Notifier& notifier, metrics::LatestObservation& latest) try {
   Reconciler reconciler(dependencies, leases, notifier);
-  for (Instant posted; dependencies.is_leader() && !signals::stop_requested();
-       notifier.wait(reconciler.rest())) {
+  while (dependencies.is_leader() && !signals::stop_requested()) {
     reconciler.reconcile(WallClock::now());
-    // Counting every object takes a good share of a pass.
-    if (Clock::now() < posted + 500ms) continue;
-    post(latest, reconciler.observation(), true);
-    posted = Clock::now();
+    // Counting every object would cost more than the other passes do.
+    if (reconciler.was_periodic()) post(latest, reconciler.observation(), true);
+    notifier.wait(reconciler.rest());
   }
 } catch (const Failure& problem) {
   log::warning("starting again: {}", problem.what());

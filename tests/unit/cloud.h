@@ -84,37 +84,45 @@ struct Cloud : testing::Test {
     world.quotas.put(changed);
   }
 
-  void pass() {
-    for (const auto& [name, spec] : plan_address_records(world, now))
-      world.address_records.put(api::AddressRecord::read(Field::owning(
-          {{"metadata", {{"name", name}, {"resourceVersion", "1"}}}, {"spec", spec.to_json()}})));
-    for (const auto& [id, status] : plan_vpc_statuses(world, now)) {
-      api::Vpc vpc = *world.vpcs.find(id);
-      if (vpc.meta.read_error) continue;
-      vpc.status = status;
-      vpc.status.ready.observed_generation = vpc.meta.generation;
-      world.vpcs.put(vpc);
-    }
-    for (const auto& [id, status] : plan_public_ip_statuses(world, now)) {
-      api::PublicIp ip = *world.public_ips.find(id);
-      ip.status = status;
-      world.public_ips.put(ip);
-    }
-    for (const auto& [name, rules] : plan_rule_sets(world))
-      world.rule_sets.put({{.id = {.name = name}}, *rules});
-    plan = plan_dpus(world);
-    refusals = plan_enforcement(world, plan, now);
-    const Objects<api::Dpu> before = std::exchange(world.dpus, {});
+  // As in a cache, an object that has not changed keeps its address.
+  template <class T>
+  static void store_status(Objects<T>& all, const Name& id, const typename T::Status& status) {
+    T object = *all.find(id);
+    if (std::exchange(object.status, status) != status) all.put(object);
+  }
+
+  void store_dpus() {
+    for (const Objects<api::Dpu> before = world.dpus; const api::Dpu& dpu : before)
+      if (!plan.keeps(dpu.meta.id.name)) world.dpus.erase(dpu.meta.id);
     for (const auto& [name, spec] : plan.specs) {
-      const api::Dpu* old = before.find(name);
-      api::Dpu dpu = old ? *old : api::Dpu{meta({.name = name}), spec};
-      dpu.meta.generation += dpu.spec == spec ? 0 : 1;
+      const api::Dpu* old = world.dpus.find(name);
+      if (old != nullptr && old->spec == spec) continue;
+      api::Dpu dpu = old ? *old : api::Dpu{meta({.name = name})};
+      dpu.meta.generation += old ? 1 : 0;
       // Through JSON, since only what is stored may count.
       const Json stored{{"metadata", {{"name", name}, {"resourceVersion", "1"}}},
                         {"spec", spec.to_json()}};
       dpu.spec = api::Dpu::read(Field(stored)).spec;
       world.dpus.put(dpu);
     }
+  }
+
+  void pass() {
+    for (const auto& [name, spec] : plan_address_records(world, now))
+      world.address_records.put(api::AddressRecord::read(Field::owning(
+          {{"metadata", {{"name", name}, {"resourceVersion", "1"}}}, {"spec", spec.to_json()}})));
+    for (auto& [id, status] : plan_vpc_statuses(world, now)) {
+      const api::Meta& of_vpc = world.vpcs.find(id)->meta;
+      status.ready.observed_generation = of_vpc.generation;
+      if (!of_vpc.read_error) store_status(world.vpcs, id, status);
+    }
+    for (const auto& [id, status] : plan_public_ip_statuses(world, now))
+      store_status(world.public_ips, id, status);
+    for (const auto& [name, rules] : plan_rule_sets(world))
+      world.rule_sets.put({{.id = {.name = name}}, *rules});
+    plan = plan_dpus(world);
+    refusals = plan_enforcement(world, plan, now);
+    store_dpus();
   }
 
   void acknowledge(const std::string& name, std::optional<int64_t> generation = {}) {

@@ -10,26 +10,35 @@ std::optional<Ip4> Allocator::FreeBlocks::next_address(const std::vector<Prefix>
   return std::nullopt;
 }
 
+void Allocator::load(const api::AddressRecord::Spec& record) {
+  if (!record.prefix.is_v4()) return;
+  const api::Zone* zone = world_.zone(record.zone);
+  if (zone == nullptr || !zone->spec.internet) return;
+  std::vector<api::Grant>& last = last_grants_[{record.zone, record.prefix.first().v4()}];
+  for (const api::Grant& grant : record.grants) {
+    std::erase_if(last, [&](const api::Grant& earlier) { return earlier.ports == grant.ports; });
+    last.push_back(grant);
+  }
+  for (const api::Grant& grant : last) {
+    if (!world_.scope.includes(grant.tenant.name)) continue;
+    Usage& usage = usage_[{grant.tenant, grant.ports.has_value()}];
+    if (!grant.until)
+      ++usage.held;
+    else if (any_contains(zone->spec.internet->pools(), record.prefix) &&
+             is_held_or_resting(grant, zone, now_))
+      ++usage.resting;
+  }
+}
+
 void Allocator::load() {
   quotas_.emplace(world_);
   allocations_ = read_allocations(world_);
-  for (const auto& [name, record] : plan_address_records(world_, now_)) {
-    const api::Zone* zone = world_.zone(record.zone);
-    if (!record.prefix.is_v4() || zone == nullptr || !zone->spec.internet) continue;
-    const bool is_in_a_pool = any_contains(zone->spec.internet->pools(), record.prefix);
-    std::vector<api::Grant>& last = last_grants_[{record.zone, record.prefix.first().v4()}];
-    for (const api::Grant& grant : record.grants) {
-      std::erase_if(last, [&](const api::Grant& earlier) { return earlier.ports == grant.ports; });
-      last.push_back(grant);
-    }
-    for (const api::Grant& grant : last) {
-      Usage& usage = usage_[{grant.tenant, grant.ports.has_value()}];
-      if (!grant.until || (is_in_a_pool && is_held_or_resting(grant, zone, now_)))
-        ++(grant.until ? usage.resting : usage.held);
-    }
-  }
+  const AddressRecords planned = plan_address_records(world_, now_);
+  for (const auto& [name, record] : planned) load(record);
+  for (const api::AddressRecord& stored : world_.address_records)
+    if (!planned.contains(stored.meta.id.name)) load(stored.spec);
   // Each Machine's first block is outside the quota.
-  for (const auto& [dpu, binding] : world_.live_bindings())
+  for (const auto& [dpu, binding] : world_.live_bindings_in_scope())
     if (binding.interface().primary && !binding.nat_blocks().empty())
       --usage_[{world_.tenant(binding.attachment.namespace_name), true}].held;
 }

@@ -58,6 +58,7 @@ class Allocator {
   };
 
   void load();
+  void load(const api::AddressRecord::Spec& record);
   // Nothing if no tenant may have it.
   std::optional<Past> past_of(const config::NatBlock& block, const api::Zone& zone);
   // Nothing if the request can use none of them.

@@ -28,7 +28,7 @@ NatBlocks::NatBlocks(const World& world, WallTime now)
     : now_(std::chrono::floor<std::chrono::microseconds>(now)),
       allocator_(world, now),
       holders_(world, now) {
-  for (const auto& [dpu, binding] : world.live_bindings()) {
+  for (const auto& [dpu, binding] : world.live_bindings_in_scope()) {
     if (world.config_level(dpu.meta.id.name) == 1)
       limited_to_one_.insert(binding.attachment_uid);
     else if (dpu.has_applied(binding.since))  // Or the demand is about other blocks.

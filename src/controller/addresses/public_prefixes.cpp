@@ -10,20 +10,21 @@ constexpr unsigned shortest = 48;  // So that no one VPC takes the pool.
 
 }  // namespace
 
-PublicPrefixes::PublicPrefixes(const World& world, WallTime now) : world_(world), quotas_(world) {
-  for (const api::Vpc& vpc : world.vpcs) {
+void PublicPrefixes::load() {
+  quotas_.emplace(world_);
+  for (const api::Vpc& vpc : world_.vpcs) {
     for (const Prefix& prefix : vpc.status.public_prefixes) {
       held_[prefix].insert(vpc.meta.uid);
-      claim(prefix, world.tenant(vpc.meta.id.namespace_name));
+      claim(prefix, world_.tenant(vpc.meta.id.namespace_name));
     }
   }
-  for (const api::Dpu& dpu : world.dpus)
+  for (const api::Dpu& dpu : world_.dpus)
     for (const api::Binding& binding : dpu.spec.bindings)
       for (const Prefix& prefix : binding.interface().public_prefixes)
         held_[prefix].insert(binding.vpc_uid);
-  for (const api::AddressRecord& record : world.address_records)
+  for (const api::AddressRecord& record : world_.address_records)
     for (const api::Grant& grant : record.spec.grants)
-      if (!grant.prefix.is_v4() && is_held_or_resting(grant, world.zone(record.spec.zone), now))
+      if (!grant.prefix.is_v4() && is_held_or_resting(grant, world_.zone(record.spec.zone), now_))
         claim(grant.prefix, grant.tenant);
 }
 
@@ -47,7 +48,7 @@ std::optional<Ready> PublicPrefixes::refusal_of(const Prefix& prefix, const api:
                      "spec.hostPrefixes: {} is in the Zone's public pool, but is taken, was "
                      "lately, or is larger than a /{}, so it stays off the Internet; use another",
                      prefix, shortest);
-  if (const int64_t quota = quotas_.of(tenant.name, quota::ipv6_prefixes); used > quota)
+  if (const int64_t quota = quotas_->of(tenant.name, quota::ipv6_prefixes); used > quota)
     return not_ready("QuotaExceeded",
                      "spec.hostPrefixes: {} stays off the Internet, as the quota {} is {} /56s, "
                      "and counts what was given up lately; ask the platform team",
@@ -63,6 +64,7 @@ std::optional<Ready> PublicPrefixes::grant(api::Vpc& vpc, const api::Zone* zone)
     for (const Prefix& prefix : host.prefixes) {
       if (!any_contains(zone->spec.internet->ipv6_pool, prefix)) continue;
       if (std::ranges::count(before, prefix) == 0) {
+        if (!quotas_) load();
         if (auto refused = refusal_of(prefix, vpc)) {
           refusal = std::move(refused);
           continue;

@@ -99,7 +99,8 @@ std::vector<kube::ResourceQuota> Quotas::changes() const {
   std::vector<kube::ResourceQuota> changes;
   const bool are_counted = are_all_kinds_counted(world_);
   for (const kube::Namespace& ns : world_.namespaces) {
-    if (!needs_a_quota(ns) || (!are_counted && ns.meta.id.name != api::heartbeat_namespace))
+    if (!world_.scope.includes(ns.meta.id.name) || !needs_a_quota(ns) ||
+        (!are_counted && ns.meta.id.name != api::heartbeat_namespace))
       continue;
     kube::ResourceQuota wanted = wanted_for(ns.meta.id.name);
     const kube::ResourceQuota* stored = world_.quotas.find(wanted.meta.id);

@@ -11,7 +11,7 @@ constexpr size_t max_grants = 1024;
 // Nobody publishes a NAT block, so it need only outlast the connections that used it.
 constexpr Duration max_rest_of_block = 5min;
 
-// What is held now, by the record's name.
+// What the tenants in scope hold now, by the record's name.
 class Holdings {
  public:
   Holdings(const World& world, WallTime now) : world_(world), now_(now) {
@@ -44,6 +44,7 @@ class Holdings {
 
   void add(const std::string& zone, const Name& holder, const char* kind, const Prefix& prefix,
            std::optional<config::PortRange> ports = {}) {
+    if (!world_.is_in_scope(holder)) return;
     api::AddressRecord::Spec& record = held_[api::AddressRecord::name_of(zone, prefix)];
     record.zone = zone;
     record.prefix = api::AddressRecord::prefix_for(prefix);
@@ -64,9 +65,9 @@ bool is_same_holding(const Grant& one, const Grant& other) {
 
 // `on_dpus` has what a DPU has yet to confirm that it has given up.
 void update(std::vector<Grant>& grants, std::vector<Grant> held, const Allocations& on_dpus,
-            WallTime now) {
+            const Scope& scope, WallTime now) {
   for (Grant& grant : grants) {
-    if (grant.until ||
+    if (grant.until || !scope.includes(grant.tenant.name) ||
         std::erase_if(held, [&](const Grant& one) { return is_same_holding(one, grant); }) > 0)
       continue;
     const bool has_later_grant =
@@ -99,10 +100,15 @@ AddressRecords plan_address_records(const World& world, WallTime now) {
   std::map<std::string, Allocations> on_dpus;
   for (const api::Dpu& dpu : world.dpus) on_dpus[dpu.spec.zone].add(dpu.spec);
   AddressRecords records = Holdings(world, now).take();
+  const auto may_end = [&](const Grant& grant) {
+    return !grant.until && world.scope.includes(grant.tenant.name);
+  };
   for (const api::AddressRecord& stored : world.address_records) {
+    if (!records.contains(stored.meta.id.name) && std::ranges::none_of(stored.spec.grants, may_end))
+      continue;
     api::AddressRecord::Spec& record = records[stored.meta.id.name];
     std::vector<Grant> held = std::exchange(record, stored.spec).grants;
-    update(record.grants, std::move(held), on_dpus[record.zone], now);
+    update(record.grants, std::move(held), on_dpus[record.zone], world.scope, now);
     trim_grants(record.grants);
   }
   return records;

@@ -5,7 +5,8 @@
 
 namespace nimbus::controller {
 
-// By name, every record with the grants and releases that have been stored since it was written.
+// By name, the records in which a tenant in scope holds something, with the grants and releases
+// that have been stored since each was written. Other tenants' grants stay as they are.
 using AddressRecords = std::map<std::string, api::AddressRecord::Spec>;
 AddressRecords plan_address_records(const World& world, WallTime now);
 

@@ -39,6 +39,7 @@ void keep_frozen_dpus(const World& world, DpuPlan& plan) {
   for (const api::PublicIp& ip : world.public_ips)
     if (is_unreadable(&ip) && !ip.meta.deleting) with_unreadable_ip.insert(ip.attachment_id());
   for (const api::Dpu& dpu : world.dpus) {
+    if (plan.out_of_scope.contains(dpu.meta.id.name)) continue;
     const api::Machine* machine = world.machines.find(dpu.spec.machine);
     const auto is_in_doubt = [&](const api::Binding& binding) {
       return rests_on_unreadable(binding, *machine, with_unreadable_ip, world);

@@ -14,6 +14,7 @@
 #include "api/trace.h"
 #include "api/vpc.h"
 #include "api/zone.h"
+#include "controller/model/scope.h"
 #include "kube/certificate_request.h"
 #include "kube/lease.h"
 #include "kube/resource_quota.h"
@@ -30,6 +31,26 @@ struct LiveBinding {
   const api::Dpu& dpu;
   const api::Binding& binding;
 };
+
+// Whose ports it has. The empty name if nobody's.
+inline const std::string& tenant_of(const api::Machine& machine) {
+  return machine.is_managed() ? machine.status.holder.tenant : machine.spec.tenant;
+}
+
+// First come, first served, wherever objects compete.
+template <class T>
+std::vector<const T*> oldest_first(std::vector<const T*> objects) {
+  std::ranges::sort(
+      objects, {}, [](const T* object) { return std::tie(object->meta.created, object->meta.id); });
+  return objects;
+}
+
+template <class T>
+std::vector<const T*> oldest_first(const Objects<T>& objects) {
+  std::vector<const T*> all;
+  for (const T& object : objects) all.push_back(&object);
+  return oldest_first(std::move(all));
+}
 
 struct World {
   Objects<api::Zone> zones;
@@ -49,6 +70,7 @@ struct World {
   Objects<kube::ResourceQuota> quotas;
   Objects<api::AddressRecord> address_records;
   Objects<kube::CertificateRequest> certificate_requests;
+  Scope scope;
 
   const api::Zone* zone(const std::string& name) const {
     return zones.find(api::zone_object_name(name));
@@ -97,11 +119,10 @@ struct World {
 
   // Whether the tenant may have the Machine's ports.
   bool holds(const std::string& tenant, const api::Machine& machine) const {
-    const bool is_managed = machine.is_managed();
-    const api::Holder& holder = is_managed ? machine.status.holder : machine.status.claim;
+    const api::Holder& holder = machine.is_managed() ? machine.status.holder : machine.status.claim;
     const bool is_recreated_namespace =
         holder.tenant == tenant && !holder.tenant_uid.empty() && !is_current(holder);
-    return tenant == (is_managed ? holder.tenant : machine.spec.tenant) && !is_recreated_namespace;
+    return tenant == tenant_of(machine) && !is_recreated_namespace;
   }
 
   // The oldest that selects it.
@@ -128,12 +149,44 @@ struct World {
     return live;
   }
 
-  std::map<Name, LiveBinding> bindings_by_attachment() const {
-    std::map<Name, LiveBinding> found;
-    for (const LiveBinding& live : live_bindings()) found.emplace(live.binding.attachment, live);
+  // The empty name for an edge.
+  std::string tenant_served_by(const api::Dpu& dpu) const {
+    const api::Machine* machine = machines.find(dpu.spec.machine);
+    return machine != nullptr ? tenant_of(*machine) : "";
+  }
+
+  bool is_in_scope(const Name& id) const { return scope.includes(id.namespace_name); }
+
+  bool is_in_scope(const api::Dpu& dpu) const {
+    return scope.is_full() || scope.includes(tenant_served_by(dpu)) ||
+           std::ranges::any_of(dpu.spec.bindings, [&](const api::Binding& one) {
+             return is_in_scope(one.attachment);
+           });
+  }
+
+  // For a namespaced kind.
+  template <class T>
+  std::vector<const T*> in_scope(const Objects<T>& objects) const {
+    std::vector<const T*> found;
+    for (const T& object : objects)
+      if (is_in_scope(object.meta.id)) found.push_back(&object);
     return found;
   }
+
+  std::vector<LiveBinding> live_bindings_in_scope() const {
+    std::vector<LiveBinding> live;
+    for (const api::Dpu& dpu : dpus)
+      for (const api::Binding& binding : dpu.spec.bindings)
+        if (!binding.releasing && is_in_scope(binding.attachment)) live.push_back({dpu, binding});
+    return live;
+  }
 };
+
+inline std::map<Name, LiveBinding> by_attachment(const std::vector<LiveBinding>& bindings) {
+  std::map<Name, LiveBinding> found;
+  for (const LiveBinding& live : bindings) found.emplace(live.binding.attachment, live);
+  return found;
+}
 
 template <class... Args>
 Ready not_ready(const char* reason, fmt::format_string<Args...> message, Args&&... args) {
@@ -158,16 +211,6 @@ inline std::optional<api::NetworkSettings> network_of(const api::Machine& machin
 template <class T>
 bool is_unreadable(const T* object) {
   return object != nullptr && object->meta.read_error;
-}
-
-// First come, first served, wherever objects compete.
-template <class T>
-std::vector<const T*> oldest_first(const Objects<T>& objects) {
-  std::vector<const T*> sorted;
-  for (const T& object : objects) sorted.push_back(&object);
-  std::ranges::sort(
-      sorted, {}, [](const T* object) { return std::tie(object->meta.created, object->meta.id); });
-  return sorted;
 }
 
 }  // namespace nimbus::controller

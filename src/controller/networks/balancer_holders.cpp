@@ -264,8 +264,8 @@ void HolderChooser::choose(api::LoadBalancer& record, const api::LoadBalancer& b
 
 std::map<std::string, NodeBalancers> plan_node_balancers(const World& world, WallTime now) {
   std::map<Name, Announcer> announcers;
-  for (const api::Cluster& cluster : world.clusters)
-    if (!cluster.status.load_balancers.empty()) announcers[cluster.meta.id];
+  for (const api::Cluster* cluster : world.in_scope(world.clusters))
+    if (!cluster->status.load_balancers.empty()) announcers[cluster->meta.id];
   for (const api::Machine& machine : world.machines)
     if (const auto found = announcers.find(machine.status.holder.cluster_id());
         found != announcers.end())

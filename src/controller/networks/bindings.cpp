@@ -90,7 +90,7 @@ class Binder {
     for (const api::Dpu& dpu : world_.dpus)
       if (plan_.specs.contains(dpu.meta.id.name)) release_unwanted(dpu);
     Refusals refusals;
-    for (const api::VpcAttachment* attachment : oldest_first(world_.attachments))
+    for (const api::VpcAttachment* attachment : oldest_first(world_.in_scope(world_.attachments)))
       if (const auto bound = claim_of(*attachment, world_).and_then([&](const Claim& claim) {
             return bind(claim);
           });
@@ -275,7 +275,7 @@ Refusals plan_bindings(const World& world, DpuPlan& plan) { return Binder(world,
 void change_live_bindings(const World& world, DpuPlan& plan, const BindingChange& change) {
   for (auto& [dpu, spec] : plan.specs) {
     for (Binding& binding : spec.bindings) {
-      if (binding.releasing) continue;
+      if (binding.releasing || !world.is_in_scope(binding.attachment)) continue;
       const Binding before = binding;
       change(spec, binding);
       if (binding != before) binding.since = world.next_generation(dpu);

@@ -16,7 +16,7 @@ using Refusals = std::map<Name, Ready>;
 
 Refusals plan_bindings(const World& world, DpuPlan& plan);
 
-// For the planners that come after, which each decide a part of every Binding.
+// For the planners that come after, which each decide a part of every Binding in scope.
 using BindingChange = std::function<void(api::Dpu::Spec&, api::Binding&)>;
 void change_live_bindings(const World& world, DpuPlan& plan, const BindingChange& change);
 

@@ -106,8 +106,15 @@ std::optional<Ready> add_dpu(const std::string& name, const api::Machine& machin
 DpuPlan plan_dpus(const World& world) {
   DpuPlan plan;
   for (const api::Dpu& dpu : world.dpus) {
+    const bool is_retired = !is_listed(dpu, world);
+    if (!is_retired && !dpu.spec.retired && !world.is_in_scope(dpu)) {
+      // Its identity is listed for now, so that no newcomer is given it.
+      plan.specs[dpu.meta.id.name] = {dpu.spec.machine, dpu.spec.zone, dpu.spec.vtep, dpu.spec.asn};
+      plan.out_of_scope.insert(dpu.meta.id.name);
+      continue;
+    }
     api::Dpu::Spec spec = dpu.spec;
-    spec.retired = !is_listed(dpu, world);
+    spec.retired = is_retired;
     // It may never have run; but once it has, only its own word frees its VTEP.
     const bool never_ran = dpu.status.ready.reason.empty();
     const bool has_left = dpu.spec.retired && spec.bindings.empty() &&
@@ -120,6 +127,7 @@ DpuPlan plan_dpus(const World& world) {
     for (const api::MachineDpu& dpu : machine->spec.dpus)
       if (const auto problem = add_dpu(dpu.name, *machine, world, identities, plan))
         plan.machine_problems.try_emplace(machine->meta.id.name, *problem);
+  for (const std::string& name : plan.out_of_scope) plan.specs.erase(name);
   return plan;
 }
 

@@ -11,7 +11,8 @@ using Policies = std::vector<const FirewallPolicy*>;
 class Selections {
  public:
   explicit Selections(const World& world) : world_(world) {
-    for (const FirewallPolicy& policy : world.policies) by_vpc_[policy.vpc_id()].push_back(&policy);
+    for (const FirewallPolicy* policy : world.in_scope(world.policies))
+      by_vpc_[policy->vpc_id()].push_back(policy);
     for (auto& [vpc, policies] : by_vpc_)
       std::ranges::sort(policies, {}, [](const FirewallPolicy* policy) {
         return std::tie(policy->spec.priority, policy->meta.id);
@@ -155,10 +156,10 @@ std::optional<Ready> find_delay(const FirewallPolicy& policy, const api::Binding
 
 std::map<std::string, const config::Policy*> plan_rule_sets(const World& world) {
   std::map<std::string, const config::Policy*> wanted;
-  for (const FirewallPolicy& policy : world.policies) {
+  for (const FirewallPolicy* policy : world.in_scope(world.policies)) {
     wanted[api::RuleSet::deny_all().id] = &api::RuleSet::deny_all();
-    if (policy.spec.parse_error.empty() && policy.spec.load.check())
-      wanted[policy.spec.rules.id] = &policy.spec.rules;
+    if (policy->spec.parse_error.empty() && policy->spec.load.check())
+      wanted[policy->spec.rules.id] = &policy->spec.rules;
   }
   return wanted;
 }
@@ -168,8 +169,7 @@ Refusals plan_firewalls(const World& world, DpuPlan& plan) {
   Selections selections(world);
   UnsafeDirections unsafe;
   std::map<Ip4, int> levels;
-  for (const api::Dpu& dpu : world.dpus)
-    levels[dpu.spec.vtep] = world.config_level(dpu.meta.id.name);
+  for (const auto& [name, spec] : plan.specs) levels[spec.vtep] = world.config_level(name);
   change_live_bindings(world, plan, [&](api::Dpu::Spec& dpu, api::Binding& binding) {
     binding.interface().refuses_new.clear();
     const Policies policies = selections.of(binding);
@@ -187,16 +187,16 @@ Refusals plan_firewalls(const World& world, DpuPlan& plan) {
 
 std::map<Name, FirewallPolicy::Status> plan_policy_statuses(const World& world) {
   std::map<Name, FirewallPolicy::Status> statuses;
-  for (const FirewallPolicy& policy : world.policies) {
-    Ready& ready = statuses[policy.meta.id].ready =
-        find_error(policy, world)
+  for (const FirewallPolicy* policy : world.in_scope(world.policies)) {
+    Ready& ready = statuses[policy->meta.id].ready =
+        find_error(*policy, world)
             .value_or(is_ready("InForce", "every attachment that it selects has its rules"));
-    if (ready.ok && world.vpcs.find(policy.vpc_id()) == nullptr)
-      ready = vpc_not_found(policy.vpc_id());
+    if (ready.ok && world.vpcs.find(policy->vpc_id()) == nullptr)
+      ready = vpc_not_found(policy->vpc_id());
   }
 
   Selections selections(world);
-  for (const auto& [dpu, binding] : world.live_bindings()) {
+  for (const auto& [dpu, binding] : world.live_bindings_in_scope()) {
     const Policies policies = selections.of(binding);
     const std::optional<Ready> error = find_error(policies, binding, world);
     for (const FirewallPolicy* policy : policies) {

@@ -1,6 +1,7 @@
 #include "controller/networks/memberships.h"
 
 #include <set>
+#include <unordered_set>
 
 #include "api/member_lines.h"
 #include "controller/networks/encryption.h"
@@ -74,6 +75,10 @@ config::Member own_public_addresses(std::set<Prefix> own, const std::set<Prefix>
   return member;
 }
 
+bool is_planned(const api::Vpc& vpc, const World& world) {
+  return !vpc.meta.deleting && world.is_in_scope(vpc.meta.id);
+}
+
 void keep_in_encrypted_vpcs(const World& world, std::map<std::string, Membership::Spec>& groups) {
   std::map<Name, std::set<Prefix>> by_vpc;
   std::map<std::string, std::set<Prefix>> unattached;  // By tenant.
@@ -82,17 +87,28 @@ void keep_in_encrypted_vpcs(const World& world, std::map<std::string, Membership
       if (balancer.shared.is_public)
         by_vpc[cluster.vpc_id()].insert(Prefix::host(balancer.shared.address));
   for (const api::PublicIp& ip : world.public_ips) {
-    if (!ip.status.address) continue;
+    if (!ip.status.address || !world.is_in_scope(ip.meta.id)) continue;
     const api::VpcAttachment* attachment = world.attachments.find(ip.attachment_id());
     (attachment != nullptr ? by_vpc[attachment->vpc_id()] : unattached[ip.meta.id.namespace_name])
         .insert(Prefix::host(*ip.status.address));
   }
   for (const api::Vpc& vpc : world.vpcs)
-    if (!vpc.meta.deleting && vpc.status.encryption >= config::EncryptionMode::prefer)
+    if (is_planned(vpc, world) && vpc.status.encryption >= config::EncryptionMode::prefer)
       if (auto member =
               own_public_addresses(by_vpc[vpc.meta.id], unattached[vpc.meta.id.namespace_name]);
           !member.prefixes.empty())
         groups[Membership::vpc_group(vpc.meta.uid)].members.push_back(std::move(member));
+}
+
+// A releasing member stays a holder until it has let go, as it may still be passing packets on.
+void add_nat_holders(const World& world, std::map<std::string, Membership::Spec>& groups) {
+  std::map<std::pair<Ip4, std::string>, std::vector<config::NatHolder>> by_address;
+  for (const api::Dpu& dpu : world.dpus)
+    for (const api::Binding& binding : dpu.spec.bindings)
+      for (const config::NatBlock& block : binding.nat_blocks())
+        by_address[{block.address, dpu.spec.zone}].push_back({dpu.spec.vtep, block});
+  for (auto& [key, holders] : by_address)
+    groups[Membership::nat_group(key.second, key.first)].nat_holders = std::move(holders);
 }
 
 void add_shards(MembershipPlan& plan, const std::string& group, Membership::Spec whole,
@@ -155,29 +171,26 @@ Refusals find_unpublished(const std::string& name, const Membership::Spec& wante
 
 MembershipPlan plan_memberships(const World& world, const Objects<Membership>& stored) {
   std::map<std::string, Membership::Spec> groups;
-  for (const api::Vpc& vpc : world.vpcs)
-    if (!vpc.meta.deleting) groups[Membership::vpc_group(vpc.meta.uid)].vpc = vpc.meta.id;
+  std::unordered_set<std::string_view> live_vpcs;
+  for (const api::Vpc& vpc : world.vpcs) {
+    if (!vpc.meta.deleting) live_vpcs.insert(vpc.meta.uid);
+    if (is_planned(vpc, world)) groups[Membership::vpc_group(vpc.meta.uid)].vpc = vpc.meta.id;
+  }
 
   // A releasing member is left out at once, which cuts it off even if its DPU does not listen.
   for (const auto& [dpu, binding] : world.live_bindings()) {
-    const auto vpc = groups.find(Membership::vpc_group(binding.vpc_uid));
-    if (vpc == groups.end()) continue;
-    const config::Interface& interface = binding.interface();
-    const Ip4 vtep = dpu.spec.vtep;
-    vpc->second.members.push_back(member_of(dpu, binding));
-    if (auto exposed = binding.vpc.exposed(interface); !exposed.empty())
+    if (!live_vpcs.contains(binding.vpc_uid)) continue;
+    if (world.is_in_scope(binding.attachment))
+      groups[Membership::vpc_group(binding.vpc_uid)].members.push_back(member_of(dpu, binding));
+    if (auto exposed = binding.vpc.exposed(binding.interface()); !exposed.empty())
       groups[Membership::internet_group(dpu.spec.zone)].members.push_back(
-          {vtep, std::move(exposed)});
+          {dpu.spec.vtep, std::move(exposed)});
   }
-  // But it stays a holder until it has let go, as it may still be passing packets on to the others.
-  for (const api::Dpu& dpu : world.dpus)
-    for (const api::Binding& binding : dpu.spec.bindings)
-      for (const config::NatBlock& block : binding.nat_blocks())
-        groups[Membership::nat_group(dpu.spec.zone, block.address)].nat_holders.push_back(
-            {dpu.spec.vtep, block});
+  add_nat_holders(world, groups);
   for (const api::Zone& zone : world.zones)
     for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps)
-      if (const api::Vpc* vpc = world.vpc_of(foreign, zone); vpc != nullptr && !vpc->meta.deleting)
+      if (const api::Vpc* vpc = world.vpc_of(foreign, zone);
+          vpc != nullptr && is_planned(*vpc, world))
         groups[Membership::vpc_group(vpc->meta.uid)].members.push_back(foreign.member);
   keep_in_encrypted_vpcs(world, groups);
 

@@ -58,9 +58,9 @@ Ready readiness(const PublicIp& ip, const LiveBinding& live, const PublicIp* cho
 }  // namespace
 
 std::map<Name, const PublicIp*> choose_public_ips(const World& world) {
-  const auto bindings = world.bindings_by_attachment();
+  const auto bindings = by_attachment(world.live_bindings_in_scope());
   std::map<Name, const PublicIp*> chosen;
-  for (const PublicIp* ip : oldest_first(world.public_ips)) {
+  for (const PublicIp* ip : oldest_first(world.in_scope(world.public_ips))) {
     const auto live = bindings.find(ip->attachment_id());
     if (ip->meta.deleting || !ip->status.address || live == bindings.end()) continue;
     const config::Interface& interface = live->second.binding.interface();
@@ -76,8 +76,8 @@ std::map<Name, PublicIp::Status> plan_public_ip_statuses(const World& world, Wal
   std::map<Name, PublicIp::Status> statuses;
   Allocator allocator(world, now);
   auto chosen = choose_public_ips(world);
-  const auto bindings = world.bindings_by_attachment();
-  for (const PublicIp* stored : oldest_first(world.public_ips)) {
+  const auto bindings = by_attachment(world.live_bindings_in_scope());
+  for (const PublicIp* stored : oldest_first(world.in_scope(world.public_ips))) {
     PublicIp ip = *stored;
     PublicIp::Status& status = ip.status;
     const api::Zone* zone = zone_for(ip, world);

@@ -44,9 +44,11 @@ class Vnis {
 std::map<std::string, Usage> usage_by_uid(const World& world) {
   std::map<std::string, Usage> usage;
   std::map<std::string, int64_t> generations;
-  for (const api::Vpc& vpc : world.vpcs) generations[vpc.meta.uid] = vpc.meta.generation;
+  for (const api::Vpc* vpc : world.in_scope(world.vpcs))
+    generations[vpc->meta.uid] = vpc->meta.generation;
   for (const api::Dpu& dpu : world.dpus) {
     for (const api::Binding& binding : dpu.spec.bindings) {
+      if (!world.is_in_scope(binding.attachment)) continue;
       Usage& of_vpc = usage[binding.vpc_uid];
       of_vpc.bound_vni = binding.vpc.vni;
       if (binding.releasing) continue;
@@ -170,7 +172,7 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
   Vnis vnis(world);
   PublicPrefixes public_prefixes(world, now);
   const Agreement agreement(world);
-  for (const api::Vpc* stored : oldest_first(world.vpcs)) {
+  for (const api::Vpc* stored : oldest_first(world.in_scope(world.vpcs))) {
     if (is_unreadable(world.zone(stored->spec.zone))) continue;
     api::Vpc vpc = *stored;
     api::Vpc::Status& status = vpc.status;
@@ -203,19 +205,20 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
 std::map<Name, api::VpcAttachment::Status> plan_attachment_statuses(const World& world,
                                                                     const Refusals& refusals) {
   std::map<std::string, api::VpcAttachment::Status> bound;  // By the attachment's UID.
-  for (const api::Dpu& dpu : world.dpus)
-    for (const api::Binding& binding : dpu.spec.bindings)
-      if (!binding.releasing) bound[binding.attachment_uid] = status_of(binding, dpu);
+  for (const auto& [dpu, binding] : world.live_bindings_in_scope())
+    bound[binding.attachment_uid] = status_of(binding, dpu);
 
   std::map<Name, api::VpcAttachment::Status> statuses;
-  for (const api::VpcAttachment& attachment : world.attachments) {
-    api::VpcAttachment::Status& status = statuses[attachment.meta.id] = bound[attachment.meta.uid];
-    if (refusals.contains(attachment.meta.id))
-      status.ready = refusals.at(attachment.meta.id);
-    else if (!attachment.spec.image.empty() && world.images.find(attachment.spec.image) == nullptr)
-      status.ready = image_not_found(attachment.spec.image, world);
+  for (const api::VpcAttachment* attachment : world.in_scope(world.attachments)) {
+    api::VpcAttachment::Status& status = statuses[attachment->meta.id] =
+        std::move(bound[attachment->meta.uid]);
+    if (refusals.contains(attachment->meta.id))
+      status.ready = refusals.at(attachment->meta.id);
+    else if (!attachment->spec.image.empty() &&
+             world.images.find(attachment->spec.image) == nullptr)
+      status.ready = image_not_found(attachment->spec.image, world);
     else if (status.interface.empty())
-      status.ready = not_ready("Applying", "waiting for the DPU of {}", attachment.spec.machine);
+      status.ready = not_ready("Applying", "waiting for the DPU of {}", attachment->spec.machine);
   }
   return statuses;
 }

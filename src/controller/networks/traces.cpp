@@ -131,7 +131,7 @@ class Follower {
 TracePlan plan_traces(const World& world, WallTime now) {
   TracePlan plan;
   if (world.traces.size() == 0) return plan;
-  const auto bindings = world.bindings_by_attachment();
+  const auto bindings = by_attachment(world.live_bindings());
   EdgeProbes on_edges;
   for (const api::Trace* trace : oldest_first(world.traces)) {
     if (trace->meta.deleting) continue;

@@ -17,7 +17,6 @@ namespace nimbus::controller {
 namespace {
 
 constexpr const char* release_finalizer = "nimbus.dev/release";
-constexpr Duration held_machines_interval = 500ms;
 constexpr Duration max_wait_for_pools = 5s;
 
 std::unique_ptr<ClusterLink> connect(const Name& secret, const std::string& kubeconfig,
@@ -110,7 +109,6 @@ void Fleet::reconcile(const DpuPlan& plan, WallTime now) {
   const auto stored = std::make_shared<const World>(caches_.world());
   store_holdings(*stored);
   store_node_attachments(*stored);
-  store_held_machines(*stored);
   writer_.flush();
   for (const api::Cluster& cluster : stored->clusters) {
     const Name& id = cluster.meta.id;
@@ -239,19 +237,17 @@ bool Fleet::has_pools_to_tell(const api::Cluster& cluster) {
   return false;
 }
 
-// One write has all of a tenant's Machines, so their changes are batched.
-void Fleet::store_held_machines(const World& world) {
-  if (!held_machines_.synced() || Clock::now() < held_machines_due_) return;
-  held_machines_due_ = Clock::now() + held_machines_interval;
-  for (const auto& [tenant, held] : plan_held_machines(world, held_machines_.snapshot())) {
+void Fleet::store_held_machines() {
+  if (!held_machines_.synced()) return;
+  for (const auto& [tenant, held] :
+       plan_held_machines(caches_.world(), held_machines_.snapshot())) {
     const Name id{tenant, api::HeldMachines::name};
     writer_.queue({api::HeldMachines::kind, id, "data", [this, id, body = held.to_json()] {
                      held_machines_.note_write(
                          writer_.client().apply(api::HeldMachines::kind, id, body));
                    }});
-    // The writer forgets a failure unless it is asked again in the next pass.
-    if (writer_.keeps_failing(api::HeldMachines::kind, id, "data")) held_machines_due_ = {};
   }
+  writer_.flush();
 }
 
 void Fleet::store_node_attachments(const World& world) {

@@ -18,6 +18,8 @@ class Fleet {
 
   // `plan` tells which Machines and Zones have a DPU that cannot be set up.
   void reconcile(const DpuPlan& plan, WallTime now);
+  // One write has all of a tenant's Machines, so call this less often, to batch their changes.
+  void store_held_machines();
   // The clusters that refuse its writes.
   std::vector<api::Problem> problems() const;
 
@@ -37,7 +39,6 @@ class Fleet {
                                                     WallTime now);
   void store_holdings(const World& world);
   bool has_pools_to_tell(const api::Cluster& cluster);
-  void store_held_machines(const World& world);
   void store_node_attachments(const World& world);
   void store_approvals(const World& world);
 
@@ -48,7 +49,6 @@ class Fleet {
   WallTime metered_ = WallClock::now();
   std::map<Name, Link> links_;
   kube::Cache<api::HeldMachines> held_machines_;
-  Instant held_machines_due_;
   WorkerPool worker_pool_;
 };
 

@@ -3,6 +3,7 @@
 #include "controller/addresses/allocations.h"
 #include "controller/addresses/records.h"
 #include "controller/machines/enrolment.h"
+#include "controller/model/changes.h"
 #include "controller/networks/dpus.h"
 #include "controller/networks/public_ips.h"
 #include "controller/networks/status.h"
@@ -14,6 +15,8 @@ namespace nimbus::controller {
 namespace {
 
 constexpr const char* finalizer = "nimbus.dev/dpus-confirm";
+constexpr Duration pass_period = 1s;
+constexpr Duration resync_period = 10s;
 
 }  // namespace
 
@@ -36,38 +39,94 @@ metrics::Observation Reconciler::observation() const {
   return seen;
 }
 
-// Each step reads what the one before has stored, never what it only meant to.
+Duration Reconciler::rest() const {
+  // Rounded up, or it would wake just too early.
+  const Duration until_periodic_pass =
+      std::chrono::ceil<std::chrono::milliseconds>(next_periodic_pass_ - Clock::now());
+  return std::min(until_periodic_pass,
+                  grants_.awaits_quiet_period() ? GrantPace::quiet_period : pass_period);
+}
+
+Scope Reconciler::scope_for(const Inputs& inputs) const {
+  // A write that has failed is tried again only if it is planned again.
+  if (!last_inputs_ ||
+      (is_periodic_ && (Clock::now() >= next_full_pass_ || writer_.has_failures())))
+    return {};
+  Scope scope = scope_of_changes(last_inputs_->world, inputs.world);
+  newcomers_.add_paced_tenants(scope);
+  // So that what someone else edits or deletes is put back at once.
+  for (const auto& [before, after] : changes_in(last_inputs_->memberships, inputs.memberships))
+    scope.add((before != nullptr ? before : after)->spec.vpc.namespace_name);
+  for (const auto& [before, after] : changes_in(last_inputs_->roles, inputs.roles)) {
+    const api::Dpu* dpu = inputs.world.dpus.find((before != nullptr ? before : after)->dpu);
+    scope.add(dpu != nullptr ? inputs.world.tenant_served_by(*dpu) : "");
+  }
+  return scope;
+}
+
+World Reconciler::world() const {
+  World seen = caches_.world();
+  seen.scope = scope_;
+  return seen;
+}
+
 void Reconciler::reconcile(WallTime now) {
-  if (!caches_.are_current()) return;
+  Inputs inputs{caches_.world(), caches_.memberships.snapshot(), caches_.roles.snapshot()};
+  is_periodic_ = Clock::now() >= next_periodic_pass_;
+  scope_ = scope_for(inputs);
+  last_inputs_ = run_pass(now) ? std::optional(std::move(inputs)) : std::nullopt;
+  if (is_periodic_) next_periodic_pass_ = Clock::now() + pass_period;
+  if (scope_.is_full()) next_full_pass_ = Clock::now() + resync_period;
+}
+
+// Each step reads what the one before has stored, never what it only meant to.
+bool Reconciler::run_pass(WallTime now) {
+  if (!caches_.are_current()) return false;
   const RestoreGuard::Verdict verdict = guard_.judge(now);
   // Cancel running jobs, so that their deadlines start again after the hold.
   if (verdict >= RestoreGuard::Verdict::hold) fleet_.reset();
-  if (verdict == RestoreGuard::Verdict::revert) store_memberships();
-  if (verdict != RestoreGuard::Verdict::go_on) return;
+  if (verdict == RestoreGuard::Verdict::revert) {
+    scope_ = {};
+    store_memberships();
+  }
+  if (verdict != RestoreGuard::Verdict::go_on) return false;
+
+  if (!scope_.is_empty())
+    reconcile_networks(now);
+  else if (grants_.awaits_quiet_period())
+    grant_first_access(Clock::now());
+  store_traces(now);
+  if (!fleet_) fleet_.emplace(caches_, writer_, dependencies_);
+  fleet_->reconcile(plan_, now);
+  if (!is_periodic_) return true;
+
+  tidy_rule_sets();
+  fleet_->store_held_machines();
+  store_problems();
+  if (scope_.is_full()) writer_.end_pass();
+  return true;
+}
+
+void Reconciler::reconcile_networks(WallTime now) {
   store_quotas();
   // First, so that no holder can be gone before it is on record.
   store_address_records(now);
   store_finalizers();
   store_allocations(now);
 
-  World seen = caches_.world();
+  World seen = world();
   store_rule_sets(seen);
   seen.rule_sets = caches_.rule_sets.snapshot();
-  DpuPlan plan = plan_dpus(seen);
-  Refusals refusals = plan_enforcement(seen, plan, now);
+  plan_ = plan_dpus(seen);
+  Refusals refusals = plan_enforcement(seen, plan_, now);
   // An operator needs the right to a Membership before it is told of that. A new one gets its
   // rights last, so that it finds its whole config at once.
-  update_access(plan);
-  store_dpus(seen.dpus, plan);
+  update_access();
+  store_dpus(seen.dpus);
   const Instant configured = Clock::now();
   refusals.merge(store_memberships());
-  grant_first_access(plan, configured);
-  store_traces(now);
+  grant_first_access(configured);
   store_statuses(refusals, seen.policies);
-  tidy_rule_sets();
-  if (!fleet_) fleet_.emplace(caches_, writer_, dependencies_);
-  fleet_->reconcile(plan, now);
-  store_problems();
 }
 
 void Reconciler::store_problems() {
@@ -81,11 +140,10 @@ void Reconciler::store_problems() {
                      stored_problems_ = problems_;
                    }});
   writer_.flush();
-  writer_.end_pass();
 }
 
 void Reconciler::store_quotas() {
-  const World seen = caches_.world();
+  const World seen = world();
   for (const kube::ResourceQuota& wanted : Quotas(seen).changes()) {
     if (const kube::ResourceQuota* stored = seen.quotas.find(wanted.meta.id))
       writer_.store_change(caches_.quotas, *stored, wanted.to_json());
@@ -96,7 +154,7 @@ void Reconciler::store_quotas() {
 }
 
 void Reconciler::store_address_records(WallTime now) {
-  const World seen = caches_.world();
+  const World seen = world();
   for (const auto& [name, spec] : plan_address_records(seen, now))
     if (const api::AddressRecord* stored = seen.address_records.find(name);
         stored == nullptr || (stored->spec != spec && !is_unreadable(stored)))
@@ -104,8 +162,8 @@ void Reconciler::store_address_records(WallTime now) {
   writer_.flush();
 }
 
-void Reconciler::store_dpus(const Objects<api::Dpu>& seen, const DpuPlan& plan) {
-  for (const auto& [name, spec] : plan.specs) {
+void Reconciler::store_dpus(const Objects<api::Dpu>& seen) {
+  for (const auto& [name, spec] : plan_.specs) {
     const api::Dpu* stored = seen.find(name);
     if (stored == nullptr)
       writer_.create(caches_.dpus, {.name = name}, {{"spec", spec.to_json()}});
@@ -113,35 +171,36 @@ void Reconciler::store_dpus(const Objects<api::Dpu>& seen, const DpuPlan& plan) 
       writer_.store_spec(caches_.dpus, *stored, spec.to_json());
   }
   for (const api::Dpu& dpu : seen)
-    if (!plan.specs.contains(dpu.meta.id.name)) writer_.remove(api::Dpu::kind, dpu.meta);
+    if (!plan_.keeps(dpu.meta.id.name)) writer_.remove(api::Dpu::kind, dpu.meta);
   if (writer_.flush() > 0) grants_.note_change_of_config(Clock::now());
 }
 
 // They make `kubectl delete` return only once the traffic is cut.
 void Reconciler::store_finalizers() {
-  const World seen = caches_.world();
-  std::set<std::string> bound;
+  const World seen = world();
+  std::set<std::string_view> bound;
   std::map<std::string, Allocations> held;  // By Zone.
   for (const api::Dpu& dpu : seen.dpus) {
     held[dpu.spec.zone].add(dpu.spec);
     for (const api::Binding& binding : dpu.spec.bindings)
-      bound.insert({binding.vpc_uid, binding.attachment_uid});
+      if (seen.is_in_scope(binding.attachment))
+        bound.insert({binding.vpc_uid, binding.attachment_uid});
   }
-  for (const api::PublicIp& ip : seen.public_ips)
+  for (const api::PublicIp* ip : seen.in_scope(seen.public_ips))
     writer_.store_finalizer(
-        caches_.public_ips, ip, finalizer,
-        ip.status.address && held[ip.status.zone].overlaps(whole(*ip.status.address)));
-  for (const api::Vpc& vpc : seen.vpcs)
-    writer_.store_finalizer(caches_.vpcs, vpc, finalizer, bound.contains(vpc.meta.uid));
-  for (const api::VpcAttachment& attachment : seen.attachments)
-    writer_.store_finalizer(caches_.attachments, attachment, finalizer,
-                            bound.contains(attachment.meta.uid));
+        caches_.public_ips, *ip, finalizer,
+        ip->status.address && held[ip->status.zone].overlaps(whole(*ip->status.address)));
+  for (const api::Vpc* vpc : seen.in_scope(seen.vpcs))
+    writer_.store_finalizer(caches_.vpcs, *vpc, finalizer, bound.contains(vpc->meta.uid));
+  for (const api::VpcAttachment* attachment : seen.in_scope(seen.attachments))
+    writer_.store_finalizer(caches_.attachments, *attachment, finalizer,
+                            bound.contains(attachment->meta.uid));
   writer_.flush();
 }
 
 // These statuses hold VNIs and addresses, which Bindings then use.
 void Reconciler::store_allocations(WallTime now) {
-  const World seen = caches_.world();
+  const World seen = world();
   for (const auto& [id, status] : plan_vpc_statuses(seen, now))
     writer_.store_status(caches_.vpcs, *seen.vpcs.find(id), status);
   for (const auto& [id, status] : plan_public_ip_statuses(seen, now))
@@ -159,7 +218,7 @@ void Reconciler::store_rule_sets(const World& seen) {
 }
 
 void Reconciler::tidy_rule_sets() {
-  const World seen = caches_.world();
+  const World seen = caches_.world();  // Any tenant may need a RuleSet.
   auto wanted = plan_rule_sets(seen);
   for (const LiveBinding& live : seen.live_bindings())
     for (const std::string& id : live.binding.interface().policies) wanted.try_emplace(id);
@@ -177,7 +236,7 @@ void Reconciler::tidy_rule_sets() {
 }
 
 void Reconciler::store_traces(WallTime now) {
-  const World seen = caches_.world();
+  const World seen = world();
   TracePlan plan = plan_traces(seen, now);
   for (const auto& [id, status] : plan.finished)
     writer_.store_status(caches_.traces, *seen.traces.find(id), status);
@@ -191,10 +250,10 @@ void Reconciler::store_traces(WallTime now) {
   writer_.flush();
 }
 
-void Reconciler::update_access(const DpuPlan& plan) {
-  const World seen = caches_.world();
+void Reconciler::update_access() {
+  const World seen = world();
   const auto roles = caches_.roles.snapshot();
-  for (const auto& [dpu, spec] : plan.specs) {
+  for (const auto& [dpu, spec] : plan_.specs) {
     const OperatorRole* role = roles.find(api::operator_user(dpu));
     if (role == nullptr) continue;
     std::vector<std::string> groups = api::Membership::groups_of(spec, true);
@@ -203,21 +262,23 @@ void Reconciler::update_access(const DpuPlan& plan) {
       queue_grant(dpu, user, std::move(groups), role->user == user);
   }
   for (const OperatorRole& role : roles)
-    if (!plan.specs.contains(role.dpu))
+    if (!plan_.keeps(role.dpu))
       writer_.queue({OperatorRole::kind, role.meta.id, "deletion",
                      [this, dpu = role.dpu] { revoke_access(client_, dpu); }});
   writer_.flush();
 }
 
-void Reconciler::grant_first_access(const DpuPlan& plan, Instant now) {
-  const World seen = caches_.world();
+void Reconciler::grant_first_access(Instant now) {
+  const World seen = world();
   const auto roles = caches_.roles.snapshot();
   std::set<std::string> waiting;
-  for (const auto& [dpu, spec] : plan.specs)
-    if (roles.find(api::operator_user(dpu)) == nullptr && user_of(dpu, spec, seen))
-      waiting.insert(dpu);
+  for (const api::Dpu& dpu : seen.dpus)
+    if (const std::string& name = dpu.meta.id.name;
+        roles.find(api::operator_user(name)) == nullptr && plan_.keeps(name) &&
+        user_of(name, dpu.spec, seen))
+      waiting.insert(name);
   for (const std::string& dpu : grants_.admit(waiting, now)) {
-    const api::Dpu::Spec& spec = plan.specs.at(dpu);
+    const api::Dpu::Spec& spec = seen.dpus.find(dpu)->spec;
     queue_grant(dpu, *user_of(dpu, spec, seen), api::Membership::groups_of(spec, true), false);
   }
   writer_.flush();
@@ -234,7 +295,7 @@ void Reconciler::queue_grant(const std::string& dpu, const std::string& user,
 }
 
 Refusals Reconciler::store_memberships() {
-  const World world = caches_.world();
+  const World world = this->world();
   const auto seen = caches_.memberships.snapshot();
   MembershipPlan wanted = plan_memberships(world, seen);
   newcomers_.hold_back(wanted, seen, Clock::now());
@@ -243,7 +304,7 @@ Refusals Reconciler::store_memberships() {
       writer_.publish(caches_.memberships, {.name = name}, stored, spec.to_json(),
                       is_ready("Published", "the DPUs that it concerns may read it"));
   for (const api::Membership& membership : seen)
-    if (!wanted.contains(membership.meta.id.name))
+    if (is_planned(membership, world) && !wanted.contains(membership.meta.id.name))
       writer_.remove(api::Membership::kind, membership.meta);
   writer_.flush();
 
@@ -256,7 +317,7 @@ Refusals Reconciler::store_memberships() {
 
 void Reconciler::store_statuses(const Refusals& refusals,
                                 const Objects<api::FirewallPolicy>& policies) {
-  World seen = caches_.world();
+  World seen = world();
   seen.policies = policies;  // A newer one has had no chance to get its RuleSet.
   for (const auto& [id, status] : plan_policy_statuses(seen))
     writer_.store_status(caches_.policies, *policies.find(id), status);

@@ -39,6 +39,7 @@ class Writer {
   size_t flush();
   // Forgets the failures of writes that have not been asked for since the last call.
   void end_pass();
+  bool has_failures() const { return !failures_.empty(); }
   bool keeps_failing(const kube::Kind& kind, const Name& id, std::string_view part) const;
   std::vector<api::Problem> problems() const;
 
