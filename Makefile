@@ -1,5 +1,5 @@
 # A thin front for scripts/ and the CMake presets. docs/contributing.md says what each target is for.
-.PHONY: all programs lab test test-slow test-full node-image sanitize chaos fuzz lint format bench packages clean
+.PHONY: all programs lab test test-slow test-arm64 test-full node-image sanitize chaos fuzz lint format bench packages clean
 .NOTPARALLEL:
 
 # A compiler takes up to 1 GB here, and Ninja's default of two jobs more than cores does not help.
@@ -35,14 +35,16 @@ test: programs setup-test
 	  wait $$!; unit=$$?; cat build/unit-tests.log; [ $$system$$unit = 00 ]
 
 test-slow: packages setup-test-slow
-	nice -n 19 sh -ec 'cmake --build --preset arm64-tests; \
-	  qemu-aarch64 -L build/tools/arm64 build/arm64/bin/dpu-tests --gtest_brief=1' >build/arm64/tests.log 2>&1 & \
-	  $(PYTEST) -m slow; system=$$?; \
-	  wait $$!; emulated=$$?; cat build/arm64/tests.log; [ $$system$$emulated = 00 ]
+	$(PYTEST) -m 'slow and not full'
 
-# A part is a file of tests/system, such as vms for test_vms.py. The default is all.
+test-arm64: setup-packages setup-test-slow build/arm64/build.ninja
+	@cmake --build --preset arm64-tests
+	qemu-aarch64 -L build/tools/arm64 build/arm64/bin/dpu-tests --gtest_brief=1
+
+# A part is a file of tests/system, such as vms for test_vms.py. The default is all, and test-arm64.
 PARTS ?=
-test-full: packages setup-test-full build/images/debian-12/nodeimage.yaml build/releases/d1cc057
+test-full: packages setup-test-full build/images/debian-12/nodeimage.yaml build/releases/d1cc057 \
+    $(if $(PARTS),,test-arm64)
 	$(PYTEST) -m full $(PARTS:%=tests/system/test_%.py)
 
 build/releases/%:

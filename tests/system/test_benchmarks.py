@@ -33,7 +33,7 @@ CASES = {
 MAY_BE_ZERO = {"dataplane-idle-cpu", "per-connection", "memory-per-route"}
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @pytest.mark.parametrize("scenario", CASES)
 def test_a_scenario_reports_every_case(scenario, tmp_path):
     plot = tmp_path / "plot.svg"

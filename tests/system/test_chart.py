@@ -153,6 +153,7 @@ def shape(series):
     return re.match(r"\w*", series)[0], *sorted(set(re.findall(r'(\w+)="', series)) - {"instance"})
 
 
+@pytest.mark.full
 def test_alerts_name_only_metrics_and_labels_that_are_served(lab, cluster, chart):
     def served():
         return {shape(line) for box, port in [("mgmt", METRICS), ("dpu-1", 9461)]
@@ -233,6 +234,7 @@ def with_a_short_name_for_zones(chart, directory):
     return directory / "nimbus"
 
 
+@pytest.mark.full
 def test_install_takeover_upgrade_and_uninstall(release, cluster, chart, tmp_path):
     def new_vpc(name):
         return vpc(name, "10.10.0.0/24", namespace="default")
