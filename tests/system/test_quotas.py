@@ -108,8 +108,10 @@ def test_t2_an_object_with_no_room_for_a_finalizer_fails_alone_and_says_so(tenan
 
 
 @pytest.mark.full
-def test_t1_objects_that_add_up_to_more_than_a_reply_may_hold_stop_no_one(tenants):
-    lab = tenants
+def test_t1_objects_that_add_up_to_more_than_a_reply_may_hold_stop_no_one(own_lab):
+    lab = own_lab  # It leaves the whole public pool in quarantine.
+    lab("up")
+    lab.start_two_tenants()
     large = {"annotations": {"a": "a" * (250 << 10)}}
     with any_size(lab), quota_raised(lab, PUBLIC_IPS, 270):
         with lab.stopped("mgmt/controller"):
@@ -120,7 +122,10 @@ def test_t1_objects_that_add_up_to_more_than_a_reply_may_hold_stop_no_one(tenant
         lab.enforce(vpc("theirs", "10.77.0.0/24", namespace="globex"))
         assert len(lab.status()["publicIPs"]) == 270
         lab.kubectl("delete", "vpc", "theirs", "-n", "globex")
-        lab.kubectl("delete", "--raw", "/apis/nimbus.dev/v1alpha1/namespaces/acme/publicips")
+        # The API server gives a request a minute, which may not be enough to delete them all.
+        for first in range(0, 270, 30):
+            lab.kubectl("delete", "publicips", "-n", "acme", "--wait=false",
+                        *(f"ip-{n}" for n in range(first, first + 30)))
         eventually(lambda: not lab.status()["publicIPs"], "them to go")
 
 
