@@ -9,10 +9,12 @@ from support import TIMEOUT, eventually, in_background
 
 # It answers a line with its Pod, its Node and its peer, except "large" and "exit". After SIGTERM it
 # serves on for as many seconds as its argument says, and then tells each client that it is ending.
+# "exit" cuts that time short. It waits for SIGTERM, as until then its kubelet would restart it.
 SERVER = """
 import asyncio, os, signal, socket, sys
 
 writers = set()
+deleted = asyncio.Event()
 
 async def serve(reader, writer):
     writers.add(writer)
@@ -21,6 +23,7 @@ async def serve(reader, writer):
     try:
         while line := await reader.readline():
             if line == b"exit\\n":
+                await deleted.wait()
                 os._exit(0)
             writer.write(b"x" * 100_000 + b"\\n" if line == b"large\\n" else answer)
     except OSError:
@@ -29,7 +32,6 @@ async def serve(reader, writer):
     writer.close()
 
 async def main():
-    deleted = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, deleted.set)
     await asyncio.start_server(serve, "0.0.0.0", 8080, backlog=2048)
     await deleted.wait()
