@@ -124,6 +124,8 @@ class Acme:
         self.kubectl("delete", "deployments,pdb,pods", "--all", "--now", "--wait=false")
         self.kubectl("delete", "services", "--field-selector=metadata.name!=kubernetes")
         self.kubectl("delete", "nodepools", "--all", "--timeout=90s")
+        # A Pod whose Node went first would keep its name until the garbage collector came by.
+        self.kubectl("delete", "pods", "--all", "--force")
         for number in range(1, 5):
             if self.lab.machine(number)["state"] == "triage":
                 self.lab.await_state(number, "triage")

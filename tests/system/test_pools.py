@@ -337,6 +337,8 @@ def test_field_case_l2_and_a_forger_who_gets_no_more_than_its_quota(lab, acme):
     lab("stop", f"host-{first}/kubelet")
     acme.kubectl("patch", "pod", "guarded", "--subresource=status", "-p",
                  json.dumps({"status": {"conditions": [{"type": "Ready", "status": "False"}]}}))
+    acme.kubectl("wait", "pdb/keep-one", "--for=jsonpath={.status.currentHealthy}=0",
+                 "--timeout=90s")
     timers = lab.get("zone", "lab-01a")["spec"]["lifecycle"]["timers"]
     acts = len(lab.acts_of(f"host-{first}"))
     try:
@@ -344,6 +346,9 @@ def test_field_case_l2_and_a_forger_who_gets_no_more_than_its_quota(lab, acme):
             acme.set_condition(first, "GPUFallenOffBus")
             message = acme.await_pool("Draining", "Blocked")
             assert "default/guarded" in message and "keep-one" in message
+            acme.apply(budget("later"))
+            eventually(lambda: "keep-one, later" in acme.await_pool("Draining", "Blocked"),
+                       "the eviction to be tried again")
             acme.patch(targetNodes=3)
             eventually(lambda: lab.machine(spare)["state"] == "production", "others to carry on")
             lab.patch("zone", "lab-01a", {"lifecycle": {"timers": {"drainSeconds": 1}}})

@@ -39,14 +39,24 @@ class WorkerPool::Worker {
   Worker(const WorkerPool& pool, std::string uid) : pool_(pool), uid_(std::move(uid)) {}
 
   const std::string& uid() const { return uid_; }
-  BackgroundTask& task() { return task_; }
+
+  // Returns whether all has ended.
+  bool cancel() {
+    inventory_.cancel();
+    job_.cancel();
+    return !inventory_.is_running() && !job_.is_running();
+  }
 
   void collect(const std::string& machine, Observed& observed) {
-    if (task_.is_running()) return;
-    if (reading_ && !task_.was_cancelled()) observed.readings[machine] = std::move(*reading_);
-    if (attempt_ && !task_.was_cancelled()) observed.attempts[machine] = std::move(*attempt_);
-    reading_.reset();
-    attempt_.reset();
+    if (!inventory_.is_running()) {
+      if (reading_ && !inventory_.was_cancelled())
+        observed.readings[machine] = std::move(*reading_);
+      reading_.reset();
+    }
+    if (!job_.is_running()) {
+      if (attempt_ && !job_.was_cancelled()) observed.attempts[machine] = std::move(*attempt_);
+      attempt_.reset();
+    }
   }
 
   void dispatch(const api::Machine& machine, const std::shared_ptr<const World>& world,
@@ -56,27 +66,26 @@ class WorkerPool::Worker {
     const Executor executor =
         status.steps.empty() ? Executor::planner : executor_of(status.steps.front().action);
     const bool has_moved_on = status.progress.serial != serial_;
-    if (task_.is_running()) {
-      if (is_reading_inventory_ ? has_moved_on && executor != Executor::planner : has_moved_on)
-        task_.cancel();
+    if (has_moved_on) job_.cancel();
+    if (has_moved_on && executor != Executor::planner) inventory_.cancel();
+    if (job_.is_running() || attempt_ || has_unstored_outcome(name, status.progress, observed))
       return;
-    }
-    if (reading_ || attempt_ || has_unstored_outcome(name, status.progress, observed)) return;
 
     const api::Timers& timers = world->zone(machine.spec.zone)->spec.lifecycle.timers;
+    const bool is_reading = inventory_.is_running() || reading_;
     const bool is_due =
         !observed.readings.contains(name) || Clock::now() >= inventory_read_at_ + timers.check;
-    // A BMC that hangs is always due again, so a step in the cluster gets every other turn.
-    const bool is_urgent = executor == Executor::bmc || (executor == Executor::cluster &&
-                                                         (has_moved_on || is_reading_inventory_));
+    const bool is_urgent =
+        executor == Executor::bmc || (executor == Executor::cluster && has_moved_on);
     // Nothing that is out of service is judged by its BMCs, and they may have been taken away.
-    if (is_due && !is_urgent && !api::is_parked(status.state))
-      return start_inventory(machine, logins_of(machine, secrets));
+    if (is_due && !is_reading && !is_urgent && !api::is_parked(status.state))
+      start_inventory(machine, logins_of(machine, secrets));
+    if (executor == Executor::planner || (executor == Executor::bmc && is_reading)) return;
     // A cluster that has yet to answer a new controller must not be taken for one that is down.
     const Name cluster = status.holder.cluster_id();
-    const bool is_being_called =
-        world->clusters.find(cluster) && !observed.clusters.contains(cluster);
-    if (executor == Executor::planner || (executor == Executor::cluster && is_being_called)) return;
+    if (executor == Executor::cluster && world->clusters.find(cluster) &&
+        !observed.clusters.contains(cluster))
+      return;
     if (executor == Executor::bmc || has_moved_on) observed.readings.erase(name);
     if (has_moved_on) backoff_ = {100ms, std::min<Duration>(timers.check / 4, 30s)};
     const bool is_repeat = !has_moved_on && status.progress.memo == memo_;
@@ -87,7 +96,8 @@ class WorkerPool::Worker {
   }
 
   void log_out() {
-    task_.finish();
+    inventory_.finish();
+    job_.finish();
     connections_.clear();
   }
 
@@ -126,7 +136,6 @@ class WorkerPool::Worker {
   }
 
   void start_inventory(const api::Machine& machine, const Logins& logins) {
-    is_reading_inventory_ = true;
     inventory_read_at_ = Clock::now();
     const auto read = [this, machine, logins](const std::stop_token& stop) {
       Reading reading;
@@ -139,7 +148,7 @@ class WorkerPool::Worker {
       }
       reading_ = std::move(reading);
     };
-    task_.start(read, machine.status.steps.empty() ? nullptr : &pool_.notifier_);
+    inventory_.start(read, machine.status.steps.empty() ? nullptr : &pool_.notifier_);
   }
 
   Outcome attempt(const MachineContext& context, const Logins& logins,
@@ -162,7 +171,6 @@ class WorkerPool::Worker {
 
   void start_job(const api::Machine& machine, const std::shared_ptr<const World>& world,
                  const Logins& logins, const Observed& observed, Duration delay) {
-    is_reading_inventory_ = false;
     Observed own;
     const Name cluster = machine.status.holder.cluster_id();
     if (const ClusterView* view = observed.cluster(cluster))
@@ -173,22 +181,22 @@ class WorkerPool::Worker {
                                    WallClock::now()};
       attempt_ = {machine.status.progress, attempt(context, logins, stop)};
     };
-    task_.start(job, &pool_.notifier_);
+    job_.start(job, &pool_.notifier_);
   }
 
   const WorkerPool& pool_;
   std::string uid_;
-  bool is_reading_inventory_ = false;
   Instant inventory_read_at_;
   int64_t serial_ = -1;  // With the memo, what the last job was for.
   std::string memo_;
   Backoff backoff_{100ms, 30s};
 
-  // The task's, while it runs.
+  // The tasks' own, while they run.
   std::map<std::string, Connection> connections_;
   std::optional<Reading> reading_;
   std::optional<Attempt> attempt_;
-  BackgroundTask task_;
+  BackgroundTask inventory_;
+  BackgroundTask job_;
 };
 
 WorkerPool::WorkerPool(const Dependencies& dependencies, const Notifier& notifier)
@@ -212,8 +220,7 @@ void WorkerPool::dispatch(const std::shared_ptr<const World>& world,
     if (machine != nullptr && machine->meta.uid == worker->uid()) return false;
     observed.readings.erase(name);
     observed.attempts.erase(name);
-    worker->task().cancel();
-    return !worker->task().is_running();
+    return worker->cancel();
   });
   for (const api::Machine& machine : world->machines) {
     if (!machine.is_managed() || machine.status.state == api::State::unknown ||

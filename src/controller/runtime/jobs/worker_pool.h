@@ -1,5 +1,6 @@
-// Runs jobs and reads inventories in the background. Each Machine has a worker that does one thing
-// at a time, so a slow BMC delays no other Machine, and no inventory is read halfway through a job.
+// Runs jobs and reads inventories in the background. Each Machine has its own worker, so a slow BMC
+// delays no other Machine. No inventory is read halfway through a job on a BMC. A job in a cluster
+// runs beside the reading, so that Pods are still evicted while a BMC hangs.
 #pragma once
 
 #include "controller/runtime/jobs/background_task.h"
