@@ -5,6 +5,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Limits.cmake)
+include(cmake/Schema.cmake)
 
 # Each directory may depend only on those above it here.
 add_subdirectory(src/base)

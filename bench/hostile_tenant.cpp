@@ -1,8 +1,8 @@
 #include "hostile_tenant.h"
 
 #include "api/firewall.h"
+#include "api/operations.h"
 #include "api/public_ip.h"
-#include "api/trace.h"
 #include "api/vpc.h"
 #include "controller/addresses/quotas.h"
 #include "lab_support.h"

@@ -1,57 +1,44 @@
 #include "api/firewall.h"
 
+#include "api/codecs.h"
 #include "base/crypto.h"
-#include "base/json.h"
 
 namespace nimbus::api {
 namespace {
 
-config::Policy with_digest(config::Policy policy, const std::string& salt) {
-  policy.id = sha256_hex(salt + serialise(RuleSet::spec_to_json(policy))).substr(0, 40);
-  return policy;
+// Only those who are told a RuleSet's name can know it, so a DPU can get no other.
+std::string digest_of(const config::Policy& policy, const std::string& salt) {
+  return sha256_hex(salt + serialise(write_rule_set_spec(policy))).substr(0, 40);
 }
 
 }  // namespace
 
-RuleSet RuleSet::read(const Field& object) {
-  RuleSet set{.meta = Meta::read(object)};
-  set.spec = config::read_policy(object["spec"]);
-  set.spec.id = set.meta.id.name;
-  set.status.ready = Ready::read(object["status"]);
-  return set;
-}
-
-Json RuleSet::spec_to_json(config::Policy policy) {
-  policy.id.clear();
-  return config::to_json(policy);
-}
-
 const config::Policy& RuleSet::deny_all() {
-  static const config::Policy policy =
-      with_digest({.name = "(policies refused)",
-                   .rules = {std::vector<config::Rule>(), std::vector<config::Rule>()}},
-                  "");
-  return policy;
+  static const config::Policy denying = [] {
+    config::Policy policy{.name = "(policies refused)",
+                          .rules = {std::vector<config::Rule>(), std::vector<config::Rule>()}};
+    policy.id = digest_of(policy, "");
+    return policy;
+  }();
+  return denying;
 }
 
-FirewallPolicy FirewallPolicy::read(const Field& object) {
-  const Field field = object["spec"];
-  FirewallPolicy policy{.meta = Meta::read(object)};
-  Spec& spec = policy.spec;
-  spec.vpc = field["vpc"].text();
-  try {
-    spec.selector = kube::Selector::read(field["attachmentSelector"]);
-    spec.priority = field["priority"].value_or(spec.priority);
-    spec.rules = with_digest(config::read_rules(field, policy.meta.id.text()), policy.meta.uid);
-    spec.load = config::PolicyLoad::of(spec.rules);
-  } catch (const BadField& problem) {
-    spec.parse_error = problem.what();
-  }
-  policy.status.ready = Ready::read(object["status"]);
-  policy.status.attachments = object["status"]["attachments"].value_or(0);
-  return policy;
+void name_rules(const Field& /*object*/, RuleSet& set) { set.spec.id = set.meta.id.name; }
+
+Name FirewallPolicy::vpc_id() const { return {meta.id.namespace_name, spec.vpc}; }
+
+void name_rules(const Field& /*object*/, FirewallPolicy& policy) {
+  FirewallPolicy::Spec& spec = policy.spec;
+  if (!spec.parse_error.empty()) return;
+  spec.rules.name = policy.meta.id.text();
+  spec.rules.id = digest_of(spec.rules, policy.meta.uid);
+  spec.load = config::PolicyLoad::of(spec.rules);
 }
 
-Json FirewallPolicy::Status::to_json() const { return {{"attachments", attachments}}; }
+void keep_selector(const BadField& error, FirewallPolicy::Spec& spec) {
+  if (spec.vpc.empty()) throw error;
+  spec.rules = {};
+  spec.parse_error = error.what();
+}
 
 }  // namespace nimbus::api

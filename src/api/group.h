@@ -1,4 +1,4 @@
-// The names of the nimbus.dev API. deploy/crds describes each field.
+// The names of the nimbus.dev API. schema/ describes each field.
 #pragma once
 
 #include "config/limits.h"
@@ -42,13 +42,5 @@ inline bool needs_attention(const Ready& ready) {
          ready.reason == shortage::nat_ports || ready.reason == shortage::flows ||
          ready.reason == selects_nothing;
 }
-
-// For kinds whose status is their Ready condition alone.
-struct ReadyStatus {
-  Ready ready;
-
-  static Json to_json();
-  bool operator==(const ReadyStatus&) const = default;
-};
 
 }  // namespace nimbus::api

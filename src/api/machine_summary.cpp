@@ -1,6 +1,6 @@
 #include "api/machine_summary.h"
 
-#include "api/fields.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace nimbus::api {
@@ -9,7 +9,7 @@ namespace {
 bool has_ordinary_work(const MachineStatus& status) {
   return !is_at_rest(status.state) && !is_parked(status.state) &&
          status.state != State::reboot_failed && !status.is_suspect() &&
-         status.duty.faults.empty() && status.progress.blocker.empty();
+         status.disruption.faults.empty() && status.progress.blocker.empty();
 }
 
 std::string awaited_by(const Machine& machine) {
@@ -20,10 +20,11 @@ std::string awaited_by(const Machine& machine) {
   if (is_parked(status.state))
     return fmt::format("an admin to return it to service, with `nimbus machine {} {}`",
                        status.state == State::fail ? "retry" : "onboard", machine.meta.id.name);
-  if (status.duty.prefill == Duty::Prefill::awaiting_replacement) return "its replacement to join";
-  if (const State next = status.duty.once_idle(); next != State::unknown)
+  if (status.disruption.prefill == Disruption::Prefill::awaiting_replacement)
+    return "its replacement to join";
+  if (const State next = status.disruption.once_idle(); next != State::unknown)
     return fmt::format("its Node to be idle, and then goes to {}", name(next));
-  return status.duty.faults.empty() ? "" : "its faults to clear";
+  return status.disruption.faults.empty() ? "" : "its faults to clear";
 }
 
 }  // namespace
@@ -43,50 +44,6 @@ MachineSummary MachineSummary::of(const Machine& machine) {
           .is_in_progress = status.ready.reason == "InProgress" && has_ordinary_work(status),
           .waits_for = awaited_by(machine),
           .checks = status.checks};
-}
-
-MachineSummary MachineSummary::read(const Field& field) {
-  const auto text = [&](const char* key) { return field[key].text_or_empty(); };
-  MachineSummary summary{.name = text("name"),
-                         .zone = text("zone"),
-                         .instance_type = text("type"),
-                         .rack = text("rack"),
-                         .tenant = text("tenant"),
-                         .cluster = text("cluster"),
-                         .pool = text("pool"),
-                         .state = state_named(text("state")).value_or(State::unknown),
-                         .since = read_time(field["since"]),
-                         .ready = {field["ready"].value_or(false), text("reason"), text("message")},
-                         .is_in_progress = field["inProgress"].value_or(false),
-                         .waits_for = text("waitsFor")};
-  for (size_t i = 0; i < summary.checks.size(); ++i) {
-    const Field check = field["checks"][Check::names[i]];
-    summary.checks[i] = {check["passes"].maybe<bool>(), check["reason"].text_or_empty(),
-                         check["message"].text_or_empty()};
-  }
-  return summary;
-}
-
-Json MachineSummary::to_json() const {
-  Json json = sparse({{"name", name},
-                      {"zone", zone},
-                      {"type", instance_type},
-                      {"rack", rack},
-                      {"tenant", tenant},
-                      {"cluster", cluster},
-                      {"pool", pool},
-                      {"state", api::name(state)},
-                      {"since", time_json(since)},
-                      {"ready", ready.ok},
-                      {"reason", ready.reason},
-                      {"message", ready.message},
-                      {"inProgress", if_true(is_in_progress)},
-                      {"waitsFor", waits_for}});
-  for (size_t i = 0; i < checks.size(); ++i)
-    if (const Check& check = checks[i]; !check.reason.empty())
-      json["checks"][std::string(Check::names[i])] =
-          sparse({{"passes", check.ok}, {"reason", check.reason}, {"message", check.message}});
-  return json;
 }
 
 HeldMachines HeldMachines::of(std::vector<MachineSummary> machines) {

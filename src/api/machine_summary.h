@@ -6,26 +6,6 @@
 
 namespace nimbus::api {
 
-struct MachineSummary {
-  std::string name;
-  std::string zone;
-  std::string instance_type;
-  std::string rack;
-  std::string tenant;
-  std::string cluster;
-  std::string pool;
-  State state{};
-  WallTime since;
-  Ready ready;
-  bool is_in_progress = false;  // It is not Ready only because ordinary work on it is under way.
-  std::string waits_for;
-  Checks checks;
-
-  static MachineSummary of(const Machine& machine);
-  static MachineSummary read(const Field& field);
-  Json to_json() const;
-};
-
 struct HeldMachines {
   static constexpr Kind kind{"v1", "ConfigMap", "configmaps"};
   static constexpr const char* name = "nimbus-machines";

@@ -1,21 +1,24 @@
 #include "api/public_ip.h"
 
-#include "base/json.h"
-
 namespace nimbus::api {
 
-PublicIp PublicIp::read(const Field& object) {
-  const Field status = object["status"];
-  PublicIp ip{.meta = Meta::read(object)};
-  ip.spec.attachment = object["spec"]["attachment"].text_or_empty();
-  ip.status.ready = Ready::read(status);
-  ip.status.address = status["address"].maybe<Ip4>();
-  ip.status.zone = status["zone"].text_or_empty();
-  return ip;
+Name PublicIp::attachment_id() const { return {meta.id.namespace_name, spec.attachment}; }
+
+bool Grant::overlaps(const Grant& other) const {
+  return prefix.overlaps(other.prefix) &&
+         (!ports || !other.ports ||
+          (ports->first <= other.ports->last && other.ports->first <= ports->last));
 }
 
-Json PublicIp::Status::to_json() const {
-  return address ? Json{{"address", address}, {"zone", zone}} : Json::object();
+Prefix AddressRecord::prefix_for(const Prefix& granted) {
+  return granted.is_v4() ? granted : Prefix(granted.first(), 48);
+}
+
+std::string AddressRecord::name_of(const std::string& zone, const Prefix& granted) {
+  if (granted.is_v4()) return zone + "-" + granted.first().text();
+  std::string address = prefix_for(granted).first().text();
+  std::ranges::replace(address, ':', '-');
+  return zone + "-" + address + "48";
 }
 
 }  // namespace nimbus::api

@@ -16,7 +16,7 @@ enum class Trigger : uint8_t {
   taken_back,
   needs_power_cycle,
   needs_reboot,
-  requested,  // The Node's Duty names the state.
+  requested,  // The Node's Disruption names the state.
   called_off,
   became_busy,
   step_failed,

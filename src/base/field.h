@@ -96,7 +96,7 @@ class Field {
 
   template <std::integral T>
   T in_range(T minimum, T maximum) const {
-    return static_cast<T>(integer(minimum, maximum));
+    return static_cast<T>(integer(static_cast<int64_t>(minimum), static_cast<int64_t>(maximum)));
   }
 
   // The enumerator whose position in `names` holds this field's text.

@@ -1,6 +1,6 @@
 // Each limit that a resource's schema shares with the code that writes or reads it.
 //
-// The build puts these numbers in place of @name@ in deploy/ and in the NodePool definition, so
+// The build puts these numbers in place of @name@ in schema/ and deploy/, so
 // each must be a plain number on one line.
 #pragma once
 
@@ -17,6 +17,7 @@ inline constexpr unsigned min_flows = 1024;
 inline constexpr unsigned max_flows = 16777216;
 inline constexpr unsigned min_replies_per_second = 10;
 inline constexpr unsigned max_replies_per_second = 100000;
+inline constexpr size_t max_nat_addresses = 384;
 inline constexpr size_t max_public_keys = 2;
 inline constexpr size_t max_probe_answers = 32;
 inline constexpr size_t max_upgrade_id = 64;
@@ -70,6 +71,7 @@ inline constexpr size_t max_vpc_kib = 64;
 inline constexpr size_t max_attachment_kib = 256;
 inline constexpr size_t max_policy_kib = 1024;
 
+static_assert(max_nat_addresses == max_host_ports * max_nat_blocks);
 static_assert(max_public_prefixes == max_host_prefixes * max_prefixes_of_host_prefix);
 // A Node has a block of each host prefix, and a Pod block of each family.
 static_assert(max_host_prefixes + 2 <= max_blocks);

@@ -195,19 +195,8 @@ inline const std::array default_routes{Prefix(Ip4(), 0), Prefix(Ip6(), 0)};
 
 Mac default_router_mac(Ip4 vtep);
 
-// These check each field alone; check.h checks how they fit together.
-Dns read_dns(const Field& field);
-NatBlock read_nat_block(const Field& field);
-NatHolder read_nat_holder(const Field& field);
-Interface read_edge_link(const Field& field);
-Vpc read_vpc(const Field& field);
-Internet read_internet(const Field& field);
+// It checks each field alone; check.h checks how they fit together.
 Network read_network(const Field& field);
-
-Json to_json(const NatBlock& block);
-Json to_json(const NatHolder& holder);
-Json to_json(const Vpc& vpc);
-Json to_json(const Internet& internet);
 Json to_json(const Network& network);
 
 }  // namespace nimbus::config

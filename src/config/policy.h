@@ -64,6 +64,7 @@ struct PolicyLoad {
   static PolicyLoad of(const Policy& policy);
   void operator+=(const PolicyLoad& more);
   Result<void> check() const;
+  bool operator==(const PolicyLoad&) const = default;
 };
 
 // Something that a host can reach whatever its policies say.

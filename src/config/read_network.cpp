@@ -63,6 +63,11 @@ Direction read_direction(const Field& field) {
   return field.one_of<Direction>(names);
 }
 
+NatBlock read_nat_block(const Field& field) {
+  field.allow_only({"address", "ports"});
+  return {read_unicast(field["address"]), field["ports"].as<PortRange>()};
+}
+
 Interface read_interface(const Field& field) {
   field.allow_only({"port", "mac", "primary", "addresses", "routed", "attached", "id", "stateful",
                     "policies", "nat", "publicAddress", "publicPrefixes", "shared", "boots",
@@ -124,8 +129,6 @@ Evpn read_evpn(const Field& field) {
   return evpn;
 }
 
-}  // namespace
-
 Dns read_dns(const Field& field) {
   field.allow_only({"servers", "searchDomains"});
   Dns dns;
@@ -134,11 +137,6 @@ Dns read_dns(const Field& field) {
   if (join(dns.search_domains, "").size() > limits::max_search_bytes)
     field["searchDomains"].refuse("the limit is {} characters in all", limits::max_search_bytes);
   return dns;
-}
-
-NatBlock read_nat_block(const Field& field) {
-  field.allow_only({"address", "ports"});
-  return {read_unicast(field["address"]), field["ports"].as<PortRange>()};
 }
 
 NatHolder read_nat_holder(const Field& field) {
@@ -181,6 +179,8 @@ Internet read_internet(const Field& field) {
   internet.nat_holders = field["natHolders"].each(read_nat_holder, max_listed_nat_holders);
   return internet;
 }
+
+}  // namespace
 
 Network read_network(const Field& field) {
   field.allow_only(

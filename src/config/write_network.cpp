@@ -5,6 +5,10 @@
 namespace nimbus::config {
 namespace {
 
+Json block_to_json(const NatBlock& block) {
+  return {{"address", block.address}, {"ports", block.ports}};
+}
+
 Json link_to_json(const Interface& interface) {
   const auto address = [](const HostAddress& host) {
     return Json{{"address", host.address}, {"subnet", host.subnet}, {"gateway", host.gateway}};
@@ -29,8 +33,9 @@ Json interface_to_json(const Interface& interface) {
   if (interface.boots) json["boots"] = true;
   for (const Direction direction : interface.refuses_new)
     json["refusesNew"].push_back(name(direction));
-  if (interface.nat) json["nat"] = to_json(*interface.nat);
-  for (const NatBlock& block : interface.extra_nat) json["extraNat"].push_back(to_json(block));
+  if (interface.nat) json["nat"] = block_to_json(*interface.nat);
+  for (const NatBlock& block : interface.extra_nat)
+    json["extraNat"].push_back(block_to_json(block));
   if (interface.is_nat_draining) json["natDraining"] = true;
   if (interface.public_address) json["publicAddress"] = *interface.public_address;
   for (const SharedAddress& shared : interface.shared) json["shared"].push_back(to_json(shared));
@@ -60,17 +65,13 @@ Json evpn_to_json(const Evpn& evpn) {
           {"source", evpn.source}};
 }
 
-}  // namespace
-
-Json to_json(const NatBlock& block) { return {{"address", block.address}, {"ports", block.ports}}; }
-
-Json to_json(const NatHolder& holder) {
-  Json json = to_json(holder.block);
+Json holder_to_json(const NatHolder& holder) {
+  Json json = block_to_json(holder.block);
   json["vtep"] = holder.vtep;
   return json;
 }
 
-Json to_json(const Vpc& vpc) {
+Json vpc_to_json(const Vpc& vpc) {
   Json json = routing_to_json(vpc);
   json.update({{"name", vpc.name},
                {"leaseSeconds", vpc.lease_seconds},
@@ -83,22 +84,24 @@ Json to_json(const Vpc& vpc) {
   return json;
 }
 
-Json to_json(const Internet& internet) {
+Json internet_to_json(const Internet& internet) {
   Json json = routing_to_json(internet.vpc);
   for (const NatHolder& holder : internet.nat_holders)
-    json["natHolders"].push_back(to_json(holder));
+    json["natHolders"].push_back(holder_to_json(holder));
   if (internet.is_edge()) json["edge"] = link_to_json(internet.vpc.interfaces.front());
   return json;
 }
+
+}  // namespace
 
 Json to_json(const Network& network) {
   Json json{{"version", network.version},
             {"vtep", network.vtep},
             {"routerMac", network.router_mac},
-            {"vpcs", json_list(network.vpcs, [](const Vpc& vpc) { return to_json(vpc); })}};
+            {"vpcs", json_list(network.vpcs, vpc_to_json)}};
   if (network.evpn) json["evpn"] = evpn_to_json(*network.evpn);
   if (network.keys != KeyOrders()) json["keys"] = to_json(network.keys);
-  if (network.internet) json["internet"] = to_json(*network.internet);
+  if (network.internet) json["internet"] = internet_to_json(*network.internet);
   for (const Policy& policy : network.policies) json["policies"].push_back(to_json(policy));
   return json;
 }

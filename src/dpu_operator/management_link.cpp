@@ -1,5 +1,7 @@
 #include "dpu_operator/management_link.h"
 
+#include <set>
+
 namespace nimbus::dpu_operator {
 
 ManagementLink::ManagementLink(const kube::Client& client, const std::string& dpu,

@@ -62,7 +62,7 @@ void Operator::reconcile(Instant now) {
   if (snapshot->is_current && dataplane.unreachable.empty()) status_->roll_call = dpu.recovery;
   status_->enrolment = settings_.enrolment;
   status_->boot = boot_files_.report(dataplane.dhcp_replies);
-  status_->flapping = flapping_uplinks(dpu, now);
+  detect_flaps(dpu, now);
   status_->answers = answer_probes(dpu);
   if (!snapshot->awaits_groups) report(dpu, *status_, now);
 }
@@ -105,9 +105,9 @@ metrics::Observation Operator::observation() const {
   }
   seen.add("nimbus_operator_applied_generation", "The generation in force.", {},
            status_->applied_generation);
-  for (const auto& [uplink, is_up] : status_->uplinks)
-    seen.add("nimbus_operator_uplink_up", "Whether its BGP session is up.", {{"uplink", uplink}},
-             is_up);
+  for (const api::Uplink& uplink : status_->uplinks)
+    seen.add("nimbus_operator_uplink_up", "Whether its BGP session is up.",
+             {{"uplink", uplink.name}}, uplink.is_up);
   if (!status_->ready.ok) seen.unready = status_->ready.message;
   return seen;
 }
@@ -196,17 +196,16 @@ void Operator::converge(const config::Network& wanted, DataplaneState& dataplane
   dataplane.nat_holders = nat_digests(wanted);
 }
 
-std::set<std::string> Operator::flapping_uplinks(const api::Dpu& dpu, Instant now) {
-  std::set<std::string> flapping;
-  for (const auto& [uplink, is_up] : status_->uplinks) {
-    const std::string path = fmt::format("/sys/class/net/{}/carrier_down_count", uplink);
+void Operator::detect_flaps(const api::Dpu& dpu, Instant now) {
+  for (api::Uplink& uplink : status_->uplinks) {
+    const std::string path = fmt::format("/sys/class/net/{}/carrier_down_count", uplink.name);
     const auto losses = file_exists(path) ? parse_number<uint64_t>(trim(read_file(path))) : 0;
+    const auto stored = std::ranges::find(dpu.status.uplinks, uplink.name, &api::Uplink::name);
+    const bool was_flapping = stored != dpu.status.uplinks.end() && stored->is_flapping;
     FlapDetector& detector =
-        flaps_.try_emplace(uplink, settings_.flap_window, dpu.status.flapping.contains(uplink), now)
-            .first->second;
-    if (detector.is_flapping(losses.value_or(0), now)) flapping.insert(uplink);
+        flaps_.try_emplace(uplink.name, settings_.flap_window, was_flapping, now).first->second;
+    uplink.is_flapping = detector.is_flapping(losses.value_or(0), now);
   }
-  return flapping;
 }
 
 // By a file, so that settings with which the data plane cannot start can still be taken back.

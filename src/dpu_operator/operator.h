@@ -39,7 +39,7 @@ class Operator {
   DataplaneState observe_dataplane();
   void observe_public_addresses(DataplaneState& dataplane);
   void converge(const config::Network& wanted, DataplaneState& dataplane, Instant now);
-  std::set<std::string> flapping_uplinks(const api::Dpu& dpu, Instant now);
+  void detect_flaps(const api::Dpu& dpu, Instant now);
   void tune(const api::Dpu& dpu, const DataplaneState& dataplane) const;
   void upgrade(const api::Dpu& dpu, DataplaneState& dataplane) const;
   void store_status(const api::Dpu& dpu, api::Dpu::Status status, Instant now);

@@ -1,5 +1,7 @@
 #include "dpu_operator/plan.h"
 
+#include <set>
+
 #include "base/json.h"
 #include "base/text.h"
 
@@ -47,6 +49,16 @@ kube::Ready readiness(const api::Dpu& dpu, int64_t applied, const DataplaneState
     return {true, reason::in_force,
             "its config is in force, but when its data plane started, " + dataplane.lost_state};
   return {true, reason::in_force, "its config is in force"};
+}
+
+config::Internet internet_for(const api::DpuInternet& told) {
+  config::Vpc routed{.name = "internet",
+                     .vni = told.vni,
+                     .mtu = told.mtu,
+                     .prefixes = told.prefixes,
+                     .members = told.borders};
+  if (told.edge) routed.interfaces = {*told.edge};
+  return {std::move(routed)};
 }
 
 // A data plane that restarts forgets it.
@@ -115,8 +127,8 @@ config::Network network_for(const api::Dpu& dpu, const Groups& groups,
     vpc.members = members_of(api::Membership::vpc_group(binding.vpc_uid));
   }
   network.keys = {dpu.rotation, spec.settled_key};
-  network.internet = spec.internet;
   if (spec.internet) {
+    network.internet = internet_for(*spec.internet);
     if (spec.is_edge())
       network.internet->vpc.members = members_of(api::Membership::internet_group(spec.zone));
     for (const auto& [name, group] : groups)
@@ -160,10 +172,12 @@ api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane
   const int64_t applied = dataplane.unreachable.empty() && !still_announcing
                               ? generation_in(dataplane.version, dpu)
                               : dpu.status.applied_generation;
+  std::vector<api::Uplink> uplinks;
+  for (const auto& [name, is_up] : fabric.uplinks) uplinks.push_back({name, is_up});
   return {
       .ready = readiness(dpu, applied, dataplane, fabric),
       .applied_generation = applied,
-      .uplinks = fabric.uplinks,
+      .uplinks = std::move(uplinks),
       .shortages = dataplane.shortages,
       .public_keys = dataplane.unreachable.empty() ? dataplane.public_keys : dpu.status.public_keys,
       .keys_in_force = dataplane.keys_in_force.value_or(dpu.status.keys_in_force),

@@ -7,7 +7,6 @@
 #include "base/crypto.h"
 #include "base/fd.h"
 #include "base/files.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "http/client.h"
 
@@ -23,16 +22,6 @@ uint64_t room_in(const std::string& directory) {
 }
 
 }  // namespace
-
-Artifact Artifact::read(const Field& field) {
-  Artifact artifact{.url = field["url"].text()};
-  artifact.sha256 = field["sha256"].text();
-  if (artifact.sha256.size() != 64 || !is_word(artifact.sha256, ""))
-    field["sha256"].refuse("must be 64 hexadecimal digits");
-  return artifact;
-}
-
-Json Artifact::to_json() const { return {{"url", url}, {"sha256", sha256}}; }
 
 std::string download(const Artifact& artifact, const std::string& directory,
                      const std::stop_token& stop) {

@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <string>
 
-#include "base/field.h"
+#include "base/error.h"
 
 namespace nimbus::http {
 
@@ -12,8 +12,6 @@ struct Artifact {
   std::string url;
   std::string sha256;
 
-  static Artifact read(const Field& field);
-  Json to_json() const;
   bool operator==(const Artifact&) const = default;
 };
 

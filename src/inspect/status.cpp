@@ -6,9 +6,8 @@
 #include "api/firewall.h"
 #include "api/machine_summary.h"
 #include "api/node_pool.h"
-#include "api/problems.h"
+#include "api/operations.h"
 #include "api/public_ip.h"
-#include "api/recovery.h"
 #include "api/vpc.h"
 #include "api/zone.h"
 #include "base/text.h"
@@ -320,8 +319,8 @@ class Report {
 
   void add_dpu(const api::Dpu& dpu, const kube::Lease* heartbeat, const api::Machine* machine) {
     std::vector<std::string> uplinks;
-    for (const auto& [name, is_up] : dpu.status.uplinks)
-      if (is_up) uplinks.push_back(name);
+    for (const api::Uplink& uplink : dpu.status.uplinks)
+      if (uplink.is_up) uplinks.push_back(uplink.name);
     kube::Ready ready = readiness_of(dpu);
     if (!dpu.meta.read_error && (heartbeat == nullptr || !heartbeat->is_live(WallClock::now())))
       ready = {false, "Silent", "its operator sends no heartbeat; it may still be forwarding"};

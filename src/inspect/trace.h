@@ -1,7 +1,7 @@
 // Asks what would become of a packet.
 #pragma once
 
-#include "api/trace.h"
+#include "api/operations.h"
 #include "inspect/scope.h"
 
 namespace nimbus::inspect {

@@ -50,6 +50,7 @@ struct Meta {
   std::vector<std::string> finalizers;
   Labels labels;
   std::optional<ReadError> read_error;  // The object then has only the rest.
+  bool needs_migration = false;         // Its status has a field under a former name.
 
   static Meta read(const Field& object);
   bool operator==(const Meta&) const = default;

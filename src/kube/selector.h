@@ -28,6 +28,7 @@ struct Selector {
       const bool is_listed = found != labels.end() && std::ranges::count(values, found->second) > 0;
       return is_listed == (test == Operator::in);
     }
+    bool operator==(const Term&) const = default;
   };
 
   std::vector<Term> terms;
@@ -50,6 +51,7 @@ struct Selector {
   bool selects(const Labels& labels) const {
     return std::ranges::all_of(terms, [&](const Term& term) { return term.holds_for(labels); });
   }
+  bool operator==(const Selector&) const = default;
 };
 
 }  // namespace nimbus::kube

@@ -13,16 +13,7 @@ bool complete_status(const T& object, typename T::Status& wanted) {
   const bool flipped = before.since.empty() || before.ok != wanted.ready.ok;
   wanted.ready.observed_generation = object.meta.generation;
   wanted.ready.since = flipped ? timestamp(WallClock::now()) : before.since;
-  return wanted != object.status;
-}
-
-template <class Status>
-Json status_json(const Status& status) {
-  Json json = status.to_json();
-  Json& conditions = json["conditions"];
-  if (conditions.is_null()) conditions = Json::array();
-  conditions.insert(conditions.begin(), status.ready.conditions().front());
-  return without_nulls(std::move(json));
+  return wanted != object.status || object.meta.needs_migration;
 }
 
 // Returns the stored object, if there was anything to write.
@@ -30,7 +21,7 @@ template <class T>
 std::optional<Field> update_status(const Client& client, const T& object,
                                    typename T::Status wanted) {
   if (!complete_status(object, wanted) && !object.meta.read_error) return std::nullopt;
-  return client.set_status(T::kind, object.meta, status_json(wanted));
+  return client.set_status(T::kind, object.meta, wanted.to_json());
 }
 
 }  // namespace nimbus::kube

@@ -1,14 +1,12 @@
 // What an API server sends: watch streams and lists, read into each kind that Nimbus follows.
 #include <filesystem>
 
-#include "api/address_record.h"
 #include "api/dpu.h"
 #include "api/firewall.h"
 #include "api/machine.h"
 #include "api/node_pool.h"
+#include "api/operations.h"
 #include "api/public_ip.h"
-#include "api/recovery.h"
-#include "api/trace.h"
 #include "api/vpc.h"
 #include "api/zone.h"
 #include "base/files.h"

@@ -1,13 +1,12 @@
 """What the real API server refuses, and whom."""
 
 import json
-import re
 
 import pytest
 import yaml
 
 from lab import allow, attachment, manifest, policy, primary, vpc
-from support import DEPLOY, ROOT, eventually
+from support import DEPLOY, eventually
 
 NODES = primary("10.0.0.0/24")
 IDENTITY = "/run/disk/etc/nimbus/identity/identity.pem"
@@ -185,7 +184,7 @@ def test_a_machine_with_a_bad_mac_is_refused(lab):
     assert "spec.dpus[0].interfaces[0].mac" in refusal.stderr
 
 
-def test_every_field_has_a_description():
+def test_every_field_has_a_description(lab):
     def undescribed(schema, path):
         for name, field in schema.get("properties", {}).items():
             if name != "metadata":
@@ -194,10 +193,9 @@ def test_every_field_has_a_description():
 
     definitions = list((DEPLOY / "crds").glob("*.yaml"))
     assert len(definitions) == 15
-    template = (ROOT / "src/controller/clusters/components.yaml").read_text()
-    components = yaml.safe_load(re.sub(r"@\w+@", "1", template))
-    for definition in [*(yaml.safe_load(path.read_text()) for path in definitions),
-                       components["forPools"][-1]]:
+    pools = lab.kubectl("get", "crd", "nodepools.compute.coreweave.com", "-o", "json",
+                        cluster="acme").stdout
+    for definition in map(yaml.safe_load, [*(path.read_text() for path in definitions), pools]):
         schema = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
         assert not list(undescribed(schema, definition["metadata"]["name"]))
 

@@ -18,7 +18,7 @@ def trixie(tmp_path_factory):
     libraries = re.search(r"libraries=\((.*?)\)", (ROOT / "scripts" / "setup").read_text(), re.S)[1]
     root.shell(f"""apt-get update -qq
         apt-get install -qq --no-install-recommends cmake g++ mold ninja-build pkgconf \\
-          {" ".join(libraries.split())}""", network=True)
+          python3-yaml {" ".join(libraries.split())}""", network=True)
     yield root
     shutil.rmtree(root.path)
 

@@ -96,7 +96,7 @@ TEST_F(BmcJobs, S1ErasingIsNotDoneUntilItHasFoundEveryDriveOnRecord) {
 
 TEST_F(BmcJobs, S1ABmcThatHasNeverListedADriveHasErasedNothing) {
   EXPECT_EQ(attempt_twice(Action::erase), Kind::pending);
-  zone.spec.instance_types[""].is_diskless = true;
+  zone.spec.instance_types = {{.is_diskless = true}};
   EXPECT_EQ(attempt_twice(Action::erase), Kind::done);
 }
 

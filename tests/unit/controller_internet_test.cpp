@@ -232,8 +232,8 @@ TEST_F(Connected, S10ANamespaceDoesNotInheritTheForeignVtepsOfItsName) {
 }
 
 TEST_F(Connected, AnEdgeHasADpuObjectForAsLongAsItsZoneListsIt) {
-  EXPECT_TRUE(world.dpus.find("edge")->spec.internet->is_edge());
-  EXPECT_EQ(world.dpus.find("a")->spec.internet->vpc.members.at(0).vtep, "100.65.0.1"_ip4);
+  EXPECT_TRUE(world.dpus.find("edge")->spec.internet->edge);
+  EXPECT_EQ(world.dpus.find("a")->spec.internet->borders.at(0).vtep, "100.65.0.1"_ip4);
   edit(world.zones, {.name = "z"},
        [](api::Zone::Spec& spec) { spec.internet->borders[0].name = "a"; });
   settle();

@@ -87,14 +87,16 @@ struct LoadBalancers : SimulatedFleet {
   }
 
   void set_faults(const std::string& node, const std::vector<std::string>& faults) {
-    change_one(world.machines, {.name = node}, [&](auto& it) { it.status.duty.faults = faults; });
+    change_one(world.machines, {.name = node},
+               [&](auto& it) { it.status.disruption.faults = faults; });
   }
 
   void store_status(const Json& status) {
-    const Json object{{"metadata", {{"name", "acme"}, {"resourceVersion", "1"}}},
-                      {"spec", flow_map("kubeconfigSecret: s, endpoint: '192.0.2.1:1', vpc: v, "
-                                        "podCidrName: p, serviceCidrName: s")},
-                      {"status", without_nulls(status)}};
+    const Json object{
+        {"metadata", {{"name", "acme"}, {"resourceVersion", "1"}}},
+        {"spec", flow_map("kubeconfigSecret: s, endpoint: '192.0.2.1:1', vpc: v, "
+                          "podCidrName: p, serviceCidrName: s, internalLbCidrNames: [l]")},
+        {"status", status}};
     const api::Cluster::Status read = api::Cluster::read(Field(object)).status;
     change_one(world.clusters, acme, [&](api::Cluster& cluster) {
       cluster.status.load_balancers = read.load_balancers;

@@ -44,7 +44,7 @@ TEST_F(Reporting, APublicAddressIsReportedOnceAndOfASharedOneOnlyItsBlock) {
                                                  {"eth0", "203.0.113.128/32"_net, {{1024, 2023}}},
                                                  {"eth1", "2001:db8::/127"_net}};
   const Json stored{{"metadata", {{"name", "a"}, {"resourceVersion", "1"}}},
-                    {"spec", api::Dpu::Spec().to_json()},
+                    {"spec", api::Dpu::Spec{.asn = 1, .route_target_asn = 1}.to_json()},
                     {"status", status().to_json()}};
   EXPECT_EQ(api::Dpu::read(Field(stored)).status.public_addresses, expected);
 }
@@ -115,7 +115,7 @@ TEST(Certificate, IsRenewedOnceSeventyPercentOfItsLifeHasGone) {
 TEST(Probes, ThatAreNestedTooDeepAreIgnored) {
   const auto probes_in = [](size_t depth) {
     Json dpu{{"metadata", {{"name", "d"}, {"resourceVersion", "1"}}},
-             {"spec", api::Dpu::Spec().to_json()}};
+             {"spec", api::Dpu::Spec{.asn = 1, .route_target_asn = 1}.to_json()}};
     dpu["metadata"]["annotations"][api::Dpu::probes_annotation] =
         R"({"a":)" + std::string(depth, '[') + std::string(depth, ']') + "}";
     return api::Dpu::read(Field(dpu)).probes.size();

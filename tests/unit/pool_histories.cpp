@@ -74,7 +74,7 @@ class History {
       spec.autoscaling = !has_racks_ && below(6) == 0;
       spec.max_nodes = 3;
       spec.drains_busy = below(3) == 0;
-      spec.spares_faulty = below(8) == 0;
+      spec.only_cordons = below(8) == 0;
       spec.prefill = {below(3) > 0, 40s, 1 + below(2)};
       return cloud_.add_pool(name, spec, tenant);
     }

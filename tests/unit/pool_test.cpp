@@ -213,11 +213,11 @@ TEST_F(Pools, EachFaultHasItsResponse) {
 }
 
 TEST_F(Pools, AThirdFlapOrRebootMeansTriageUnlessThePoolSparesTheFaulty) {
-  start(2, {.target = 2, .spares_faulty = true});
+  start(2, {.target = 2, .only_cordons = true});
   raise("m01", "GPUFallenOffBus");
   EXPECT_EQ(cordon("m01"), "GPUFallenOffBus");
   set_condition("m01", "GPUFallenOffBus", false);
-  edit_pool("p", [](PoolSpec& spec) { spec.spares_faulty = false; });
+  edit_pool("p", [](PoolSpec& spec) { spec.only_cordons = false; });
   for (const auto& [name, type] : {std::pair("m00", "InfiniBandLinkFault"), {"m01", "GPUFault"}}) {
     for (int round = 0; round < 2; ++round) {
       raise(name, type);
@@ -418,7 +418,7 @@ TEST_F(Pools, TheAutoscalerGrowsForWhatWouldFitAndShrinksWithinItsBounds) {
 
 TEST_F(Pools, H10TheAutoscalerKnowsTheTypeAndWaitsForANewNodesGpus) {
   edit(world.zones, {.name = "z"}, [](api::Zone& zone) {
-    zone.spec.instance_types[gpu_type].labels = {{"nvidia.com/gpu.product", "H100"}};
+    zone.spec.instance_types.front().labels = {{"nvidia.com/gpu.product", "H100"}};
     zone.spec.lifecycle.timers.boot = 20min;
   });
   start(4, {.autoscaling = true, .max_nodes = 4});

@@ -164,7 +164,8 @@ TEST_F(Restore, NothingGoesOnWhileADpuIsOutOfReachThoughItsObjectLooksConfirmed)
 
 TEST_F(Restore, MachinesThatChangedHandsAreSetAsideAtTheAdminsWordAndNoOthers) {
   for (const char* machine : {"spare", "taken"}) hand_to_globex(machine);
-  edit(world.vpcs, {"acme", "acme"}, [](api::Vpc::Spec& spec) { spec.public_access = false; });
+  edit(world.vpcs, {"acme", "acme"},
+       [](api::Vpc::Spec& spec) { spec.disable_public_access = true; });
   tick(2);
   restore();
   const RecoveryPlan held = recover();

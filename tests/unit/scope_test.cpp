@@ -18,7 +18,7 @@ struct Scoped : Connected {
     edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) {
       spec.vnis = {100, 104};
       spec.internet->nat_ports = 16'128;  // Four blocks, for six Machines.
-      spec.internet->rest = 0s;
+      spec.internet->quarantine = 0s;
     });
     for (const char* name : {"d", "e", "f"}) add_machine(name);
     for (const char* name : {"c", "d"}) give(name, "globex");
@@ -75,7 +75,7 @@ TEST_F(Scoped, AMachineThatChangesHandsConcernsBothTenants) {
 }
 
 TEST_F(Scoped, AZoneConcernsEveryTenant) {
-  edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) { spec.internet->rest = 1s; });
+  edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) { spec.internet->quarantine = 1s; });
   EXPECT_TRUE(scope_of_changes(last_planned, world).is_full());
 }
 

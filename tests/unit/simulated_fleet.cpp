@@ -47,7 +47,8 @@ void SimulatedFleet::add_cluster(const std::string& tenant, const std::string& n
   world.namespaces.put({meta({.name = tenant})});
   add_vpc(name, {primary({"10.240.0.0/24"_net})}, tenant);
   edit(world.vpcs, {tenant, name}, [](api::Vpc::Spec& spec) {
-    spec.vpc_prefixes = {{"pods", "10.244.0.0/16"_net}, {"services", "10.245.0.0/22"_net, false}};
+    spec.vpc_prefixes = {{"pods", "10.244.0.0/16"_net},
+                         {"services", "10.245.0.0/22"_net, api::VpcPrefix::Type::service}};
   });
   world.clusters.put(
       {meta({tenant, name}),
@@ -105,8 +106,7 @@ void SimulatedFleet::store_plans() {
         rollouts.offers.contains(name) ? std::optional(rollouts.offers.at(name)) : std::nullopt;
     const api::MachineStatus status = machine_status(machine, plan, before, observed, {offer}, now);
     if (status == machine.status || machine.meta.read_error) continue;
-    auto stored =
-        api::MachineStatus::read(Field::parse_json(serialise(without_nulls(status.to_json()))));
+    auto stored = api::MachineStatus::read(Field::parse_json(serialise(status.to_json())));
     stored.ready = status.ready;
     EXPECT_TRUE(stored == status) << "not all of it is stored: " << serialise(status.to_json());
     put_status(world.machines, machine.meta.id, stored);

@@ -27,8 +27,9 @@ api::MachineStatus as_a_spare(WallTime now) {
 
 SimulatedPools::SimulatedPools(uint32_t seed) : random(seed) {
   api::Zone zone{meta({.name = "z"})};
-  zone.spec.instance_types[gpu_type].resources = {{"cpu", 8000}, {"nvidia.com/gpu", 8000}};
-  zone.spec.instance_types[rack_type];
+  zone.spec.instance_types = {
+      {.name = gpu_type, .resources = {{"cpu", 8000}, {"nvidia.com/gpu", 8000}}},
+      {.name = rack_type}};
   zone.spec.lifecycle = {"onboarding", "first"};
   zone.spec.lifecycle.timers = {
       .grace = 30s, .bmc = 2min, .boot = 2min, .drain = 1min, .reboot_drain = 30s, .triage = 1min};
@@ -193,9 +194,10 @@ void SimulatedPools::reconcile() {
       store(machine);
       continue;
     }
-    const Orders orders{
-        .duty = plan.duties.contains(name) ? std::optional(plan.duties.at(name)) : std::nullopt,
-        .may_retest = !plan.awaiting_tests.contains(name)};
+    const Orders orders{.disruption = plan.disruptions.contains(name)
+                                          ? std::optional(plan.disruptions.at(name))
+                                          : std::nullopt,
+                        .may_retest = !plan.awaiting_tests.contains(name)};
     api::MachineStatus status = next_status(machine, seen, orders);
     if (std::exchange(machine.status, status) != status) store(machine);
   }

@@ -18,7 +18,7 @@ void SimulatedPools::check_claims(const api::Machine& before, const api::Machine
   const api::NodePool& pool = *observed_.cluster(claim->cluster)->pool_of(claim);
   const auto claimed = claimed_by(pool);
   const auto prefills = std::ranges::count_if(
-      claimed, [](const api::Machine* one) { return one->status.duty.is_prefilling(); });
+      claimed, [](const api::Machine* one) { return one->status.disruption.is_prefilling(); });
   if (std::ssize(claimed) > pool.spec.target + prefills || prefills > 4)
     fail("with {}, pool {} holds {} for a target of {} and {} prefills", name, claim->pool,
          claimed.size(), pool.spec.target, prefills);
@@ -51,15 +51,15 @@ void SimulatedPools::check_departure(const api::Machine& before, const api::Mach
 
   const auto claimed = claimed_by(*pool);
   const auto cordoned = std::ranges::count_if(
-      claimed, [](const api::Machine* one) { return !one->status.duty.faults.empty(); });
+      claimed, [](const api::Machine* one) { return !one->status.disruption.faults.empty(); });
   const int percent = world.clusters.find(claim->cluster)->spec.max_cordoned_percent;
-  if (before.status.duty.faults.empty() && !after.status.duty.faults.empty() &&
+  if (before.status.disruption.faults.empty() && !after.status.disruption.faults.empty() &&
       cordoned > std::max<ptrdiff_t>(1, size_at_start_.at(claim->pool_uid) * percent / 100))
     fail("with {}, faults have {} of the {} Nodes of pool {}", name, cordoned, claimed.size(),
          claim->pool);
 
   const bool is_of_a_broken_rack =
-      pool->spec.is_of_racks() && after.status.duty.removal == api::Duty::Removal::now;
+      pool->spec.is_of_racks() && after.status.disruption.removal == api::Disruption::Removal::now;
   if (leaves && !after.status.is_suspect() && !pool->spec.drains_busy && !pool->meta.deleting &&
       !is_of_a_broken_rack && node(name) != nullptr &&
       work_by_node(cluster_of(before).pods, {}, now).contains(name))

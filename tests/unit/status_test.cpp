@@ -202,7 +202,7 @@ struct BusyRollout : SimulatedFleet {
   void reconfigure(const Names& names) {
     for (const std::string& name : names) {
       MachineContext context{*world.machines.find(name), *world.zone("z"), world, observed, now};
-      advance(context, {.duty = api::Duty{.urgent = State::reconfigure_and_test}});
+      advance(context, {.disruption = api::Disruption{.urgent = State::reconfigure_and_test}});
       world.machines.put(context.machine);
     }
     for (int second = 0; second < 120; ++second, tick())

@@ -7,8 +7,8 @@
 #include "api/firewall.h"
 #include "api/machine.h"
 #include "api/node_pool.h"
+#include "api/operations.h"
 #include "api/public_ip.h"
-#include "api/trace.h"
 #include "api/vpc.h"
 #include "api/zone.h"
 #include "base/crypto.h"
@@ -35,14 +35,24 @@ void expect_kept(const Json& stored, const Json& today) {
     }
 }
 
+Json with_todays_names(Json status) {
+  const auto rename = [](Json& object, const char* former, const char* today) {
+    if (!object.contains(former)) return;
+    object[today] = object[former];
+    object.erase(former);
+  };
+  if (status.contains("duty"))
+    rename(status["duty"], "sparesFaulty", "disableUnhealthyNodeEviction");
+  rename(status, "duty", "disruption");
+  rename(status, "vacated", "releasedClaim");
+  return status;
+}
+
 template <class T>
 bool rewrites(const Json& object) {
   if (object["kind"] != T::kind.name) return false;
   const T read = T::read(Field(object));
-  if constexpr (requires { read.status.ready; })
-    expect_kept(object["status"], kube::status_json(read.status));
-  else
-    expect_kept(object["status"], read.status.to_json());
+  expect_kept(with_todays_names(object["status"]), read.status.to_json());
   if constexpr (requires { read.spec.to_json(); } && !std::same_as<T, api::NodeImage>)
     expect_kept(object["spec"], read.spec.to_json());
   if constexpr (requires { read.spec.parse_error; }) {
@@ -79,6 +89,42 @@ TEST_P(Stored, EveryResourceIsReadAndWrittenBackWhole) {
         rewrites_any<Cluster, Dpu, FirewallPolicy, FirmwareBaseline, Machine, Membership, NodeImage,
                      NodePool, PublicIp, RuleSet, Trace, Vpc, VpcAttachment, Zone>(object)));
   }
+}
+
+TEST_P(Stored, AMachineWithFormerNamesIsWrittenAnewOnce) {
+  Json object;
+  for (const std::string& line : split(trim(read_file(release + "/resources.jsonl")), '\n'))
+    if (Json::parse(line)["kind"] == "Machine") object = Json::parse(line);
+  object["status"]["duty"] = {{"sparesFaulty", true}, {"faults", {"GPUFault"}}};
+  object["status"]["vacated"] = "2026-01-02T03:04:05.000006Z";
+  EXPECT_TRUE(rewrites<api::Machine>(object));
+
+  for (const bool is_due : {true, false}) {
+    const api::Machine machine = api::Machine::read(Field(object));
+    api::MachineStatus wanted = machine.status;
+    EXPECT_TRUE(wanted.disruption.only_cordons);
+    EXPECT_EQ(kube::complete_status(machine, wanted), is_due);
+    object["status"] = wanted.to_json();
+  }
+}
+
+// Operators and the controller compare these, so a change would restart what they name.
+TEST_P(Stored, DigestsAreTheSameToday) {
+  std::set<std::string> rule_sets;
+  std::set<std::string> policies{api::RuleSet::deny_all().id};
+  int boot_orders = 0;
+  for (const std::string& line : split(trim(read_file(release + "/resources.jsonl")), '\n')) {
+    const Field object = Field::parse_json(line);
+    const std::string kind = object["kind"].text();
+    if (kind == "RuleSet") rule_sets.insert(object["metadata"]["name"].text());
+    if (kind == "FirewallPolicy") policies.insert(api::FirewallPolicy::read(object).spec.rules.id);
+    if (kind != "DPU" || !object["spec"]["boot"]) continue;
+    const api::Dpu dpu = api::Dpu::read(object);
+    EXPECT_EQ(dpu.spec.boot->id(), dpu.status.boot.id);
+    ++boot_orders;
+  }
+  EXPECT_EQ(policies, rule_sets);
+  EXPECT_GT(boot_orders, 0);
 }
 
 TEST_P(Stored, TheNetworkAndRoutesAreReadAndWrittenBackWhole) {

@@ -49,10 +49,11 @@ struct Unreadable : SimulatedFleet {
 };
 
 TEST_F(Unreadable, T4AMachineWithAnUnknownStepKeepsItsTenantsNetwork) {
-  Json status = without_nulls(status_of("m").to_json());
+  Json status = status_of("m").to_json();
   status["steps"] = {{{"action", "Levitate"}}};
+  const api::Machine& whole = *world.machines.find("m");
   const api::Machine machine =
-      stored_as(*world.machines.find("m"), {{"spec", {{"zone", "Z"}}}, {"status", status}});
+      stored_as(whole, {{"spec", whole.spec.to_json()}, {"status", status}});
   ASSERT_THAT(machine.meta.read_error->message, testing::HasSubstr("status.steps[0].action"));
   world.machines.put(machine);
   expect_that_only_m_stands_still();

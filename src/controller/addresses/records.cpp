@@ -118,7 +118,7 @@ bool is_held_or_resting(const Grant& grant, const api::Zone* zone, WallTime now)
   if (!grant.until) return true;
   if (zone == nullptr || !zone->spec.internet) return false;
   if (is_of_a_spare(grant)) return false;
-  const Duration rest = zone->spec.internet->rest;
+  const Duration rest = zone->spec.internet->quarantine;
   return now < *grant.until + (grant.ports ? std::min(rest, max_rest_of_block) : rest);
 }
 

@@ -18,7 +18,7 @@ std::optional<Ready> check_prefixes(const api::Cluster::PrefixNames& names, Fami
     if (prefix == nullptr || prefix->value.family() != family)
       return not_ready("PrefixNotFound", "spec.{}{}: VPC {} has no {} prefix named '{}'; add one",
                        field, suffix, vpc.meta.id.name, version, name);
-    if (!prefix->is_routed && name != names.services)
+    if (!prefix->is_routed() && name != names.services)
       return not_ready("PrefixNotRouted", "spec.{}{}: '{}' is a SERVICE prefix; name another",
                        field, suffix, name);
   }
@@ -35,8 +35,8 @@ Ready cluster_readiness(const api::Cluster& cluster, const World& world, const O
   const api::Vpc* vpc = world.vpcs.find(cluster.vpc_id());
   if (vpc == nullptr || vpc->meta.deleting) return vpc_not_found(cluster.vpc_id());
   if (const auto problem = check_prefixes(cluster.spec.v4, Family::v4, *vpc)) return *problem;
-  if (cluster.spec.v6)
-    if (const auto problem = check_prefixes(*cluster.spec.v6, Family::v6, *vpc)) return *problem;
+  if (cluster.spec.is_dual_stack())
+    if (const auto problem = check_prefixes(cluster.spec.v6, Family::v6, *vpc)) return *problem;
   if (!cluster.spec.image.empty() && world.images.find(cluster.spec.image) == nullptr)
     return image_not_found(cluster.spec.image, world);
   const auto view = observed.clusters.find(cluster.meta.id);

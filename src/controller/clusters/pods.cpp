@@ -66,7 +66,7 @@ bool is_in_grace(const std::string& node, const Objects<kube::Pod>& pods, WallTi
 Clearing confirm_idle(const api::MachineStatus& status, const LiveNode& live, WallTime now) {
   if (!live.node) return {step_done()};
   if (!live.node->unschedulable) return await_cordon();
-  const bool interrupts = status.duty.pending != api::State::unknown;
+  const bool interrupts = status.disruption.pending != api::State::unknown;
   std::vector<Name> graceful;
   for (const kube::Pod& pod : live.pods) {
     if (!counts_as_work(pod, live.namespaces, now)) continue;

@@ -73,26 +73,27 @@ void read_node_faults(const kube::Node& node, const api::Zone& zone, WallTime no
   }
 }
 
-void remember_flaps(api::Duty& duty, const Signals& signals, const api::Timers& timers,
+void remember_flaps(api::Disruption& disruption, const Signals& signals, const api::Timers& timers,
                     WallTime now) {
   for (const char* name : flap_faults)
-    if (signals.faults.contains(name) && std::ranges::count(duty.faults, name) == 0 &&
-        std::ranges::count(duty.held, name) == 0)
-      duty.flaps.push_back(now);
-  if (duty.flaps.size() > strikes) duty.flaps.erase(duty.flaps.begin(), duty.flaps.end() - strikes);
-  if (signals.is_cancelled && duty.flaps.size() == strikes) duty.flaps.clear();
-  for (std::vector<WallTime>* times : {&duty.flaps, &duty.reboots})
+    if (signals.faults.contains(name) && std::ranges::count(disruption.faults, name) == 0 &&
+        std::ranges::count(disruption.held, name) == 0)
+      disruption.flaps.push_back(now);
+  if (disruption.flaps.size() > strikes)
+    disruption.flaps.erase(disruption.flaps.begin(), disruption.flaps.end() - strikes);
+  if (signals.is_cancelled && disruption.flaps.size() == strikes) disruption.flaps.clear();
+  for (std::vector<WallTime>* times : {&disruption.flaps, &disruption.reboots})
     std::erase_if(*times, [&](WallTime time) { return now >= time + timers.repeat; });
 }
 
-void act_on(Response response, api::Duty& duty) {
-  const State remedy = response >= Response::triage || duty.reboots.size() + 1 >= strikes
+void act_on(Response response, api::Disruption& disruption) {
+  const State remedy = response >= Response::triage || disruption.reboots.size() + 1 >= strikes
                            ? State::triage
                            : State::reboot;
   if (response == Response::reboot || response == Response::triage)
-    duty.pending = api::more_disruptive(duty.pending, remedy);
+    disruption.pending = api::more_disruptive(disruption.pending, remedy);
   if (response == Response::reboot_now || response == Response::triage_now)
-    duty.urgent = api::more_disruptive(duty.urgent, remedy);
+    disruption.urgent = api::more_disruptive(disruption.urgent, remedy);
 }
 
 }  // namespace
@@ -117,20 +118,20 @@ Signals read_signals(const api::Machine& machine, const kube::Node* node, const 
   return signals;
 }
 
-void respond(api::Duty& duty, Signals signals, bool acts_on_faults, const api::Timers& timers,
-             WallTime now) {
-  remember_flaps(duty, signals, timers, now);
-  if (duty.flaps.size() == strikes) signals.faults[fault::repeated_flaps] = Response::triage;
-  duty.marks = std::move(signals.marks);
-  duty.pending = signals.safe_request;
-  duty.urgent = signals.immediate_request;
+void respond(api::Disruption& disruption, Signals signals, bool acts_on_faults,
+             const api::Timers& timers, WallTime now) {
+  remember_flaps(disruption, signals, timers, now);
+  if (disruption.flaps.size() == strikes) signals.faults[fault::repeated_flaps] = Response::triage;
+  disruption.marks = std::move(signals.marks);
+  disruption.pending = signals.safe_request;
+  disruption.urgent = signals.immediate_request;
   if (acts_on_faults && signals.needs_repair)
-    duty.pending = api::more_disruptive(duty.pending, State::power_cycle);
-  duty.faults.clear();
-  duty.held.clear();
+    disruption.pending = api::more_disruptive(disruption.pending, State::power_cycle);
+  disruption.faults.clear();
+  disruption.held.clear();
   for (const auto& [name, response] : signals.faults) {
-    (acts_on_faults ? duty.faults : duty.held).push_back(name);
-    if (acts_on_faults && !duty.spares_faulty) act_on(response, duty);
+    (acts_on_faults ? disruption.faults : disruption.held).push_back(name);
+    if (acts_on_faults && !disruption.only_cordons) act_on(response, disruption);
   }
 }
 
@@ -138,8 +139,8 @@ std::vector<std::string> flapping_links(const api::Machine& machine, const World
   std::vector<std::string> links;
   for (const api::MachineDpu& listed : machine.spec.dpus)
     if (const api::Dpu* dpu = world.dpus.find(listed.name))
-      for (const std::string& uplink : dpu->status.flapping)
-        links.push_back(listed.name + "/" + uplink);
+      for (const api::Uplink& uplink : dpu->status.uplinks)
+        if (uplink.is_flapping) links.push_back(listed.name + "/" + uplink.name);
   return links;
 }
 

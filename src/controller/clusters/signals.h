@@ -28,8 +28,8 @@ Signals read_signals(const api::Machine& machine, const kube::Node* node, const 
 
 // Brings the faults, the two states and their history up to date. Unless `acts_on_faults`, they are
 // only listed as held.
-void respond(api::Duty& duty, Signals signals, bool acts_on_faults, const api::Timers& timers,
-             WallTime now);
+void respond(api::Disruption& disruption, Signals signals, bool acts_on_faults,
+             const api::Timers& timers, WallTime now);
 
 // Those of its DPUs' uplinks that keep losing their carrier, as "dpu-1/p0".
 std::vector<std::string> flapping_links(const api::Machine& machine, const World& world);

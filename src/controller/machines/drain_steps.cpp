@@ -47,7 +47,8 @@ constinit const StepDefinition confirm_idle_step{
     .on_failure = OnFailure::call_off,
 };
 
-// Marks where a Node leaves production. The life cycle then enters the state that its Duty names.
+// Marks where a Node leaves production. The life cycle then enters the state that its Disruption
+// names.
 constinit const StepDefinition depart_step{
     .check = depart_at_once,
     .deadline = &Timers::bmc,

@@ -1,20 +1,22 @@
 #include "controller/machines/held_machines.h"
 
-#include "api/problems.h"
+#include "api/operations.h"
 
 namespace nimbus::controller {
 namespace {
 
 constexpr const char* ask_the_platform = "the platform team can see why";
 
-std::string message_for_tenant(const api::MachineSummary& summary, const api::Duty& duty) {
+std::string message_for_tenant(const api::MachineSummary& summary,
+                               const api::Disruption& disruption) {
   if (summary.ready.ok) return {};
   std::vector<std::string> parts;
   if (summary.state != api::State::production)
     parts.push_back(fmt::format("it is in {}", name(summary.state)));
-  if (!duty.faults.empty()) parts.push_back("its Node is cordoned for " + join(duty.faults));
-  if (!duty.held.empty())
-    parts.push_back("its pool's limit holds back the cordon for " + join(duty.held));
+  if (!disruption.faults.empty())
+    parts.push_back("its Node is cordoned for " + join(disruption.faults));
+  if (!disruption.held.empty())
+    parts.push_back("its pool's limit holds back the cordon for " + join(disruption.held));
   return parts.empty() ? fmt::format("it is not Ready; {}", ask_the_platform) : join(parts, "; ");
 }
 
@@ -27,7 +29,7 @@ api::MachineSummary summary_for_tenant(const api::Machine& machine, const std::s
   summary.tenant = tenant;
   summary.cluster = status.holder.cluster;
   if (machine.meta.read_error) summary.ready = {false, api::Problem::unreadable};
-  summary.ready.message = message_for_tenant(summary, status.duty);
+  summary.ready.message = message_for_tenant(summary, status.disruption);
   if (status.progress.blocker.empty() && (!status.steps.empty() || api::is_parked(status.state)))
     summary.waits_for.clear();
   for (size_t i = 0; i < summary.checks.size(); ++i) {

@@ -38,15 +38,16 @@ class StateMachine {
       : context_(context), status_(context.status()), orders_(orders) {}
 
   void advance() {
-    if (orders_.duty) status_.duty = *orders_.duty;
+    if (orders_.disruption) status_.disruption = *orders_.disruption;
     if (status_.state == State::unknown) fire(Trigger::registered, "it has been registered");
     if (status_.state == State::reboot_failed)
-      fire(status_.duty.spares_faulty ? Trigger::kept_by_pool : Trigger::given_up, status_.cause);
+      fire(status_.disruption.only_cordons ? Trigger::kept_by_pool : Trigger::given_up,
+           status_.cause);
     if (status_.steps.empty() || !current_step().is_uninterruptible) {
       take_request();
       check_hardware();
       follow_holder();
-      follow_duty();
+      follow_disruption();
     }
     if (api::is_at_rest(status_.state) && status_.steps.empty()) choose_work();
     while (!status_.steps.empty() && take_step()) {
@@ -72,7 +73,8 @@ class StateMachine {
     const bool was_in_service = !is_lost(status_.state) && status_.state != State::release;
     const bool is_retested = state == State::release && status_.is_suspect();
     if (claim != nullptr && was_in_service && (is_lost(state) || is_retested))
-      loss = {claim->cluster, claim->pool_uid, !status_.duty.faults.empty(), "", context_.now};
+      loss = {claim->cluster, claim->pool_uid, !status_.disruption.faults.empty(), "",
+              context_.now};
     if (!api::is_at_rest(state)) return;
     loss.was_faulty = false;
     if (loss.profile.empty() ||
@@ -158,7 +160,8 @@ class StateMachine {
 
   // Whoever repairs it needs the fault, however often it is moved on.
   void park(State state, const std::string& asked) {
-    std::string fault = api::is_parked(status_.state) ? status_.cause : join(status_.duty.faults);
+    std::string fault =
+        api::is_parked(status_.state) ? status_.cause : join(status_.disruption.faults);
     if (fault.empty()) fault = status_.returning.suspicion;
     const std::string cause =
         fault.empty() ? asked : fmt::format("{}; then {}", excerpt(fault, 600), asked);
@@ -194,23 +197,24 @@ class StateMachine {
 
   // It waits, cordoned, while its tenant has as many under test as it may.
   bool may_leave_for(State state) const {
-    return state != State::unknown && (state != State::triage || orders_.may_retest ||
-                                       status_.duty.removal != api::Duty::Removal::none ||
-                                       has_proven_fault(context_.machine, context_.world));
+    return state != State::unknown &&
+           (state != State::triage || orders_.may_retest ||
+            status_.disruption.removal != api::Disruption::Removal::none ||
+            has_proven_fault(context_.machine, context_.world));
   }
 
-  // An old duty is not acted on: the cluster must have been seen in this very pass.
-  void follow_duty() {
-    if (status_.state == State::delivery && status_.duty.removal != api::Duty::Removal::none &&
-        orders_.duty)
+  // A stored disruption is not acted on: the cluster must have been seen in this very pass.
+  void follow_disruption() {
+    if (status_.state == State::delivery &&
+        status_.disruption.removal != api::Disruption::Removal::none && orders_.disruption)
       return fire(Trigger::taken_back, "its pool no longer needs it");
     if (status_.state != State::production) return;
     const bool is_free = status_.steps.empty() || is_departing();
-    if (const State state = status_.duty.at_once();
-        orders_.duty && may_leave_for(state) && (is_free || status_.is_at(Action::join)))
+    if (const State state = status_.disruption.at_once();
+        orders_.disruption && may_leave_for(state) && (is_free || status_.is_at(Action::join)))
       return depart(state);
     if (!is_free) return;
-    const bool is_due = orders_.duty && may_leave_for(status_.duty.once_idle()) &&
+    const bool is_due = orders_.disruption && may_leave_for(status_.disruption.once_idle()) &&
                         (context_.may_be_idle() || context_.node() == nullptr);
     if (is_due != is_departing())
       begin(State::production, is_due ? Steps{{Action::confirm_idle}, {Action::depart}} : Steps(),
@@ -218,13 +222,14 @@ class StateMachine {
   }
 
   void depart(State state) {
-    api::Duty& duty = status_.duty;
-    std::string cause = duty.faults.empty() ? "its tenant asked for it" : join(duty.faults);
+    api::Disruption& disruption = status_.disruption;
+    std::string cause =
+        disruption.faults.empty() ? "its tenant asked for it" : join(disruption.faults);
     if (status_.checks[Check::hardware].fails()) cause = status_.checks[Check::hardware].message;
     if (api::is_rebooting(state)) {
-      if (state == State::reboot) duty.reboots.push_back(context_.now);
-      if (duty.pending != State::triage) duty.pending = {};
-      duty.urgent = {};
+      if (state == State::reboot) disruption.reboots.push_back(context_.now);
+      if (disruption.pending != State::triage) disruption.pending = {};
+      disruption.urgent = {};
     }
     if (state == State::triage && !has_proven_fault(context_.machine, context_.world)) {
       status_.returning.suspicion = excerpt(cause, 400);
@@ -239,19 +244,19 @@ class StateMachine {
     const api::PoolClaim* claim = context_.machine.pool_claim();
     if (status_.holder.is_a_tenant()) return;
     const bool is_spare = status_.state == State::ready || status_.state == State::maintenance;
-    const bool is_called_off =
-        status_.duty.removal != api::Duty::Removal::none || !context_.wanted_holder().is_a_tenant();
+    const bool is_called_off = status_.disruption.removal != api::Disruption::Removal::none ||
+                               !context_.wanted_holder().is_a_tenant();
     if (claim != nullptr && status_.state != State::delivery &&
         (!is_spare || is_called_off ||
          context_.now >= std::max(claim->since, context_.observed.since) + context_.timers().boot))
-      status_.vacated = claim->since;
-    if (context_.machine.pool_claim() == nullptr) status_.duty = {};
+      status_.released_claim = claim->since;
+    if (context_.machine.pool_claim() == nullptr) status_.disruption = {};
   }
 
   bool can_deliver_to(const api::Holder& wanted) const {
-    const bool pool_is_ready =
-        !context_.machine.spec.pool ||
-        (!status_.duty.profile.empty() && status_.duty.removal == api::Duty::Removal::none);
+    const bool pool_is_ready = !context_.machine.spec.pool ||
+                               (!status_.disruption.profile.empty() &&
+                                status_.disruption.removal == api::Disruption::Removal::none);
     return status_.state == State::ready && wanted.is_a_tenant() && pool_is_ready &&
            context_.obstacle_to(wanted).empty() &&
            std::ranges::all_of(status_.checks, &Check::passes) &&
@@ -273,7 +278,7 @@ class StateMachine {
   bool take_step() {
     const api::Step step = status_.steps.front();
     if (step.action == Action::depart) {
-      depart(status_.duty.once_idle());
+      depart(status_.disruption.once_idle());
       return true;
     }
     const Outcome outcome = judge_step(context_);
@@ -334,7 +339,7 @@ class StateMachine {
     const bool has_another = can_fall_back();
     if (has_another) status_.boot.image = status_.boot.fallback;
     const bool is_only_wanted = (state == State::power_reset || api::is_reconfiguring(state)) &&
-                                status_.duty.faults.empty() &&
+                                status_.disruption.faults.empty() &&
                                 status_.checks[Check::cluster].passes();
     if (is_only_wanted && (api::is_reconfiguring(state) || !has_another))
       return begin(transition_on(Trigger::called_off)->to, {{Action::clear_requests}}, cause);
@@ -456,7 +461,8 @@ class StateMachine {
 
 bool is_forfeit(const api::Machine& machine, const World& world) {
   const api::Holder& claim = machine.status.claim;
-  if (machine.has_vacated() && machine.spec.pool->cluster == machine.cluster_id()) return true;
+  if (machine.has_released_claim() && machine.spec.pool->cluster == machine.cluster_id())
+    return true;
   return !claim.tenant.empty() && claim.tenant == machine.spec.tenant && !world.is_current(claim);
 }
 

@@ -21,7 +21,7 @@ std::string MachineContext::missing_inventory() const {
 
 api::Holder MachineContext::wanted_holder() const {
   api::Holder wanted = status().claim;
-  if (machine.meta.deleting || machine.has_vacated() || !world.is_current(wanted)) return {};
+  if (machine.meta.deleting || machine.has_released_claim() || !world.is_current(wanted)) return {};
   wanted.cluster = machine.spec.cluster;
   const api::Cluster* cluster = world.clusters.find(wanted.cluster_id());
   const bool is_gone = !wanted.cluster.empty() && (cluster == nullptr || cluster->meta.deleting);
@@ -55,7 +55,7 @@ std::string MachineContext::image_for(const api::Holder& holder) const {
     const std::string& booted = status().boot.image;
     const bool keeps_it = holder == status().holder && !api::is_reconfiguring(status().state) &&
                           world.images.find(booted) != nullptr;
-    return keeps_it ? booted : status().duty.profile;
+    return keeps_it ? booted : status().disruption.profile;
   }
   const api::Cluster* its_cluster = world.clusters.find(holder.cluster_id());
   std::string chosen = its_cluster != nullptr ? its_cluster->spec.image : "";

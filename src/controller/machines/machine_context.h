@@ -32,7 +32,7 @@ struct MachineContext {
   }
   // Or will be, once its pending state has evicted the Pods that allow that.
   bool may_be_idle() const {
-    return is_idle() || (view() != nullptr && status().duty.pending != api::State::unknown &&
+    return is_idle() || (view() != nullptr && status().disruption.pending != api::State::unknown &&
                          view()->work_on(name())->is_interruptible);
   }
 

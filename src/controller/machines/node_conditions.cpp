@@ -25,7 +25,8 @@ class NodeConditions {
   }
 
   void show_pending() {
-    const State pending = api::is_serving(status_.state) ? status_.duty.pending : State::unknown;
+    const State pending =
+        api::is_serving(status_.state) ? status_.disruption.pending : State::unknown;
     const State asked = request_in(node_, api::node::pending_phase);
     const bool is_pending = pending != State::unknown;
     const std::string reason(is_pending ? name(pending) : "none");
@@ -82,13 +83,13 @@ class NodeConditions {
   }
 
   void show_prefill() {
-    const api::Duty& duty = status_.duty;
-    const std::string reason(api::Duty::prefill_names.at(size_t(duty.prefill)));
+    const api::Disruption& disruption = status_.disruption;
+    const std::string reason(name(disruption.prefill));
     const bool is_new = reason.empty() ? put_if_ever("Prefill", false, "none")
-                                       : put("Prefill", duty.is_prefilling(), reason);
+                                       : put("Prefill", disruption.is_prefilling(), reason);
     if (is_new && !reason.empty())
       node_.conditions["Prefill"].since =
-          std::chrono::floor<std::chrono::seconds>(duty.prefill_since);
+          std::chrono::floor<std::chrono::seconds>(disruption.prefill_since);
   }
 
   void show_update(const std::optional<PendingUpdate>& update) {
@@ -128,13 +129,13 @@ class NodeConditions {
   std::string cause_of_removal() const {
     if (status_.state == State::release || status_.state == State::reboot_failed)
       return status_.cause;
-    return status_.duty.faults.empty() ? "it has been taken out of service"
-                                       : join(status_.duty.faults);
+    return status_.disruption.faults.empty() ? "it has been taken out of service"
+                                             : join(status_.disruption.faults);
   }
 
   std::string stage_of_removal() const {
     if (api::is_serving(status_.state) || status_.state == State::delivery)
-      return status_.duty.removal == api::Duty::Removal::none ? "" : marked;
+      return status_.disruption.removal == api::Disruption::Removal::none ? "" : marked;
     if (!status_.is_at(api::Action::drain)) return "PreparedForTerminate";
     return status_.progress.blocker == api::blocker::budget ? "DrainingPDBViolation" : "Draining";
   }

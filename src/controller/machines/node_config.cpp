@@ -74,7 +74,7 @@ std::string kubelet_arguments(const MachineContext& context, const config::Inter
   const api::Cluster& cluster = *context.cluster();
   std::vector<Ip> addresses;
   for (const config::HostAddress& host : interface.addresses)
-    if (host.address.is_v4() || cluster.spec.v6) addresses.push_back(host.address);
+    if (host.address.is_v4() || cluster.spec.is_dual_stack()) addresses.push_back(host.address);
   std::vector<std::string> labels;
   for (const auto& [key, value] : node_labels(context.machine, context.zone))
     labels.push_back(fmt::format("{}={}", plain_word(key), plain_word(value)));

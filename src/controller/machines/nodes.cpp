@@ -58,7 +58,8 @@ void plan_taints(NodeChange& change, const api::Machine& machine, const api::Zon
                  WallTime now) {
   const api::MachineStatus& status = machine.status;
   kube::Node& node = *change.wanted;
-  const bool needs_triage = std::ranges::count(status.duty.faults, api::node::needs_triage) > 0;
+  const bool needs_triage =
+      std::ranges::count(status.disruption.faults, api::node::needs_triage) > 0;
   // Tests may need devices, which the Pods of a device's operator must first set up.
   const bool takes_pods = api::is_at_rest(status.state) || status.is_at(api::Action::run_tests);
   const bool has_started = api::is_at_rest(status.state) &&
@@ -103,7 +104,7 @@ void plan_profile(NodeChange& change, const api::MachineStatus& status, const ap
     change.events.push_back(is_ready("CWReconfigureRebooted", "it has booted profile " + booted));
   set_or_erase(node.meta.labels, image_label, booted);
 
-  const std::string staged = status.duty.profile == booted ? "" : status.duty.profile;
+  const std::string staged = status.disruption.profile == booted ? "" : status.disruption.profile;
   const bool is_news = !staged.empty() && staged != value_in(node.annotations, staged_annotation);
   set_or_erase(node.annotations, staged_annotation, staged);
   if (!is_news || pool == nullptr) return;
@@ -163,20 +164,20 @@ bool awaits_devices(const api::Machine& machine, const kube::Node& node, const a
 
 std::string cordon_reason(const api::Machine& machine) {
   const api::MachineStatus& status = machine.status;
-  const api::Duty& duty = status.duty;
+  const api::Disruption& disruption = status.disruption;
   // Until it is first at rest, it has its taint.
   if (api::is_day_one(status.state) || status.state == State::delivery) return {};
   if (status.state == State::release) return status.holder.is_a_tenant() ? for_removal : "";
-  std::vector<std::string_view> reasons(duty.marks.begin(), duty.marks.end());
+  std::vector<std::string_view> reasons(disruption.marks.begin(), disruption.marks.end());
   for (size_t i = 0; i < status.checks.size() && machine.pool_claim() == nullptr; ++i)
     if (status.checks[i].fails()) reasons.push_back(api::Check::names[i]);
-  reasons.insert(reasons.end(), duty.faults.begin(), duty.faults.end());
+  reasons.insert(reasons.end(), disruption.faults.begin(), disruption.faults.end());
   if (api::is_parked(status.state) || status.state == State::reboot_failed ||
-      duty.removal != api::Duty::Removal::none)
+      disruption.removal != api::Disruption::Removal::none)
     reasons.emplace_back(for_removal);
   else if (!api::is_at_rest(status.state) || is_disruptive(status.profile, status.target()))
     reasons.emplace_back(for_maintenance);
-  else if (duty.pending != State::unknown)
+  else if (disruption.pending != State::unknown)
     reasons.emplace_back(api::node::pending_exit);
   return join(reasons, ",");
 }

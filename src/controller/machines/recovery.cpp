@@ -163,7 +163,7 @@ class RollCall {
     status.state = api::State::production;
     status.holder = holder;
     status.claim = {holder.tenant, holder.tenant_uid};
-    status.duty = {};
+    status.disruption = {};
     status.returning = {};
     status.ready = not_ready("InProgress", "{}", status.cause);
     return status;

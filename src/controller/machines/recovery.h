@@ -2,7 +2,7 @@
 // DPUs to agree again. Until they do, what looks free may be in use.
 #pragma once
 
-#include "api/recovery.h"
+#include "api/operations.h"
 #include "controller/addresses/records.h"
 
 namespace nimbus::controller {

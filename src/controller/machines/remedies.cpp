@@ -26,8 +26,9 @@ State away_for(const MachineContext& context, Trigger need) {
 
 // Its pool's limit holds back repairs as it does cordons.
 bool may_be_repaired(const MachineContext& context) {
-  const api::Duty& duty = context.status().duty;
-  return context.may_be_idle() && (context.machine.pool_claim() == nullptr || !duty.faults.empty());
+  const api::Disruption& disruption = context.status().disruption;
+  return context.may_be_idle() &&
+         (context.machine.pool_claim() == nullptr || !disruption.faults.empty());
 }
 
 // When most of a cluster is down, the fault is not in its hosts, and rebooting them would do harm.

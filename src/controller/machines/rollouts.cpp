@@ -25,10 +25,10 @@ std::string_view obstacle_to_update(const MachineContext& member, const api::Pro
   const api::MachineStatus& status = member.status();
   if (!api::is_at_rest(status.state)) return name(status.state);
   if (!std::ranges::all_of(status.checks, &api::Check::passes)) return "a check does not pass";
-  if (status.duty.removal != api::Duty::Removal::none) return "leaving its pool";
+  if (status.disruption.removal != api::Disruption::Removal::none) return "leaving its pool";
   if (!member.is_idle() && is_disruptive(status.profile, target))
     return status.holder.cluster.empty() ? "held as bare metal" : "busy";
-  if (status.duty.pending != State::unknown || !status.steps.empty()) return "has other work";
+  if (status.disruption.pending != State::unknown || !status.steps.empty()) return "has other work";
   return {};
 }
 

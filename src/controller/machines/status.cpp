@@ -40,11 +40,11 @@ Ready readiness_in_life(const MachineContext& context) {
   for (size_t i = 0; i < status.checks.size(); ++i)
     if (const Check& check = status.checks[i]; !check.passes())
       return not_ready(check.reason.c_str(), "{}: {}", Check::names[i], check.message);
-  if (!status.duty.faults.empty())
-    return not_ready("NodeFault", "its Node is cordoned for {}", join(status.duty.faults));
-  if (!status.duty.held.empty())
+  if (!status.disruption.faults.empty())
+    return not_ready("NodeFault", "its Node is cordoned for {}", join(status.disruption.faults));
+  if (!status.disruption.held.empty())
     return not_ready("FaultHeld", "its pool's limit holds back the cordon for {}",
-                     join(status.duty.held));
+                     join(status.disruption.held));
   if (status.state == State::ready && !context.machine.spec.tenant.empty())
     return not_ready("Undelivered", "{}", obstacle_to_delivery(context));
   return ready;

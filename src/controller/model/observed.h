@@ -44,9 +44,9 @@ struct Attempt {
 
 // What the planners that look at many Machines have decided for one.
 struct Orders {
-  std::optional<api::Update> update;  // One that its rollout has room for.
-  std::optional<api::Duty> duty;      // Nothing unless its tenant's cluster can be seen.
-  bool may_retest = true;             // Whether its tenant may have another Machine under test.
+  std::optional<api::Update> update;          // One that its rollout has room for.
+  std::optional<api::Disruption> disruption;  // Nothing unless its tenant's cluster can be seen.
+  bool may_retest = true;  // Whether its tenant may have another Machine under test.
 };
 
 struct Observed {

@@ -6,12 +6,11 @@
 #include <set>
 #include <tuple>
 
-#include "api/address_record.h"
 #include "api/dpu.h"
 #include "api/firewall.h"
 #include "api/machine.h"
+#include "api/operations.h"
 #include "api/public_ip.h"
-#include "api/trace.h"
 #include "api/vpc.h"
 #include "api/zone.h"
 #include "controller/model/scope.h"

@@ -41,7 +41,8 @@ NodeHealth node_health_of(const api::MachineStatus& status, WallTime now) {
   if (status.state != api::State::production || status.checks[api::Check::network].fails() ||
       status.checks[api::Check::cluster].fails())
     return NodeHealth::unhealthy;
-  return status.duty.faults.empty() && status.duty.removal == api::Duty::Removal::none
+  return status.disruption.faults.empty() &&
+                 status.disruption.removal == api::Disruption::Removal::none
              ? NodeHealth::healthy
              : NodeHealth::cordoned;
 }

@@ -19,7 +19,7 @@ std::vector<api::HostPrefix> pod_prefixes(const api::Cluster& cluster, const api
       all.push_back({name, api::HostPrefix::Type::routed, {pods->value}, block_length});
   };
   add(cluster.spec.v4.pods, 25);
-  if (cluster.spec.v6) add(cluster.spec.v6->pods, 64);
+  if (cluster.spec.is_dual_stack()) add(cluster.spec.v6.pods, 64);
   return all;
 }
 

@@ -10,19 +10,19 @@ namespace nimbus::controller {
 namespace {
 
 // A DPU sends everything to a border. Only an edge needs to know the pools.
-std::optional<config::Internet> internet_of(const std::string& name, const api::Dpu::Spec& dpu,
+std::optional<api::DpuInternet> internet_of(const std::string& name, const api::Dpu::Spec& dpu,
                                             const World& world) {
   const api::Zone* zone = world.zone(dpu.zone);
   if (dpu.retired || zone == nullptr || !zone->spec.internet) return std::nullopt;
   const api::ZoneInternet& settings = *zone->spec.internet;
-  config::Internet internet{.vpc = {.name = "internet", .vni = settings.vni, .mtu = settings.mtu}};
+  api::DpuInternet internet{.vni = settings.vni, .mtu = settings.mtu};
   for (const api::Border& border : settings.borders) {
     if (!dpu.is_edge()) {
-      internet.vpc.members.push_back(
+      internet.borders.push_back(
           {border.vtep, {config::default_routes.begin(), config::default_routes.end()}});
     } else if (border.name == name && border.edge) {
-      internet.vpc.interfaces = {border.edge->link};
-      internet.vpc.prefixes = settings.pools();
+      internet.edge = border.edge->link;
+      internet.prefixes = settings.pools();
     }
   }
   return internet;
@@ -59,8 +59,8 @@ class Planner {
     const api::Vpc* vpc = world_.vpcs.find(attachment.vpc_id());
     const api::Zone* zone = world_.zone(dpu.zone);
     const api::ZoneInternet* settings = dpu.internet ? &*zone->spec.internet : nullptr;
-    binding.vpc.public_access = vpc->spec.public_access;
-    binding.vpc.public_services = vpc->spec.public_services;
+    binding.vpc.public_access = !vpc->spec.disable_public_access;
+    binding.vpc.public_services = !vpc->spec.disable_public_services;
     if (zone != nullptr) {
       binding.vpc.services = zone->spec.service_endpoints;
       if (const api::Cluster* cluster = cluster_of(attachment, world_))

@@ -135,9 +135,9 @@ struct LoadBalancerPlanner::Request {
                                            const api::Cluster& cluster, const World& world) {
     std::vector<Prefix> pools;
     const api::Vpc* vpc = world.vpcs.find(cluster.vpc_id());
-    if (vpc == nullptr || (family == Family::v6 && !cluster.spec.v6)) return pools;
+    if (vpc == nullptr || (family == Family::v6 && !cluster.spec.is_dual_stack())) return pools;
     for (const std::string& name :
-         (family == Family::v4 ? cluster.spec.v4 : *cluster.spec.v6).load_balancers)
+         (family == Family::v4 ? cluster.spec.v4 : cluster.spec.v6).load_balancers)
       if (const api::VpcPrefix* prefix = vpc->prefix(name);
           prefix != nullptr && (pool.empty() || pool == name))
         pools.push_back(prefix->value);

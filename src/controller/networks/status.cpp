@@ -91,14 +91,14 @@ std::string state_of(const api::Vpc& vpc, const Ready& ready) {
   return never_ready ? "STATUS_CREATING" : "STATUS_UPDATING";
 }
 
-std::vector<std::pair<std::string, std::string>> prefix_states_of(
-    const api::Vpc& vpc, const std::vector<std::string>& allocated) {
-  std::vector<std::pair<std::string, std::string>> states;
+std::vector<api::Vpc::PrefixState> prefix_states_of(const api::Vpc& vpc,
+                                                    const std::vector<std::string>& allocated) {
+  std::vector<api::Vpc::PrefixState> states;
   const bool usable = vpc.status.vni && !find_overlap(vpc);
   for (const api::VpcPrefix& prefix : vpc.spec.vpc_prefixes) {
     const char* state =
         std::ranges::count(allocated, prefix.name) > 0 ? "STATUS_ALLOCATED" : "STATUS_AVAILABLE";
-    states.emplace_back(prefix.name, usable ? state : "STATUS_PENDING_ALLOCATION");
+    states.push_back({prefix.name, usable ? state : "STATUS_PENDING_ALLOCATION"});
   }
   return states;
 }
@@ -183,7 +183,7 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
     const api::Zone* zone = world.zone(vpc.spec.zone);
     if (zone != nullptr && !status.vni && !vpc.meta.deleting) {
       status.vni = used.bound_vni ? used.bound_vni : vnis.next_in(zone->spec.vnis);
-      if (vpc.spec.host_prefixes.empty())
+      if (vpc.spec.host_prefixes.empty() && !vpc.spec.host_prefix)
         status.default_host_prefix = zone->spec.default_host_prefix;
     }
     if (status.ready.observed_generation != vpc.meta.generation)

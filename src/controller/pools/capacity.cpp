@@ -67,7 +67,7 @@ void Capacity::add(const api::Machine& machine, const World& world, const Observ
     if (tenant.empty()) continue;
     Account& account = stock.accounts[tenant];
     ++account.used.at(is_spot ? 1 : 0);
-    if (!is_spot && !machine.status.duty.is_replaced()) --account.unclaimed;
+    if (!is_spot && !machine.status.disruption.is_replaced()) --account.unclaimed;
   }
 }
 

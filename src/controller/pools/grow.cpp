@@ -64,7 +64,7 @@ class Growth {
   void order_nodes() {
     const auto members = static_cast<int>(pool_.members.size());
     const int prefills = pool_.count([](const Member& member) {
-      return member.stored().is_prefilling() && member.duty.is_prefilling();
+      return member.stored().is_prefilling() && member.disruption.is_prefilling();
     });
     order(pool_.target() - members, pool_.spec().is_spot);
     order(pool_.target() + prefills - std::max(members, pool_.target()), true);

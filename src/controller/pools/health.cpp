@@ -49,8 +49,8 @@ void limit_tests(Pool& pool, int64_t& room) {
     const bool may_be_idle = member.is_idle() || member.work->is_interruptible;
     if (member.state() == api::State::production &&
         !has_proven_fault(*member.machine, pool.site.world) &&
-        (member.duty.at_once() == api::State::triage ||
-         (member.duty.once_idle() == api::State::triage && may_be_idle)))
+        (member.disruption.at_once() == api::State::triage ||
+         (member.disruption.once_idle() == api::State::triage && may_be_idle)))
       due.push_back(&member);
   }
   std::ranges::sort(due, {}, [](const Member* member) {
@@ -62,8 +62,8 @@ void limit_tests(Pool& pool, int64_t& room) {
     if (member->may_retest) continue;
     ++waiting;
     // So that a pool which shrinks can still pick it.
-    if (member->duty.urgent == api::State::triage)
-      member->duty.pending = std::exchange(member->duty.urgent, {});
+    if (member->disruption.urgent == api::State::triage)
+      member->disruption.pending = std::exchange(member->disruption.urgent, {});
   }
   if (waiting == 0)
     pool.status.conditions.erase(within_test_limit);
@@ -78,7 +78,7 @@ void act_on_faults(Pool& pool) {
   const Site& site = pool.site;
   std::vector<std::pair<Member*, Signals>> heard;
   for (Member& member : pool.members) {
-    if (pool.spec().parse_error.empty()) member.duty.spares_faulty = pool.spec().spares_faulty;
+    if (pool.spec().parse_error.empty()) member.disruption.only_cordons = pool.spec().only_cordons;
     if (member.state() == api::State::production)
       heard.emplace_back(
           &member, read_signals(*member.machine, member.node, site.zone, site.world, site.now));
@@ -91,12 +91,12 @@ void act_on_faults(Pool& pool) {
   int room = limit - pool.count(has_a_place) - recent_losses(pool);
   for (auto& [member, signals] : heard) {
     const bool had_a_place = !member->stored().faults.empty();
-    respond(member->duty, std::move(signals), had_a_place || room > 0,
+    respond(member->disruption, std::move(signals), had_a_place || room > 0,
             site.zone.spec.lifecycle.timers, site.now);
-    if (!had_a_place && !member->duty.faults.empty()) --room;
+    if (!had_a_place && !member->disruption.faults.empty()) --room;
   }
 
-  const int held = pool.count([](const Member& member) { return !member.duty.held.empty(); });
+  const int held = pool.count([](const Member& member) { return !member.disruption.held.empty(); });
   if (held == 0)
     return pool.report("WithinCordonLimit", is_ready("WithinLimit", "no fault is held back"));
   pool.report("WithinCordonLimit",

@@ -20,12 +20,12 @@ struct Member {
   const api::Machine* machine;
   const kube::Node* node;
   const Work* work;
-  api::Duty duty;  // As it is to be.
+  api::Disruption disruption;  // As it is to be.
   bool may_retest = false;
 
   const std::string& name() const { return machine->meta.id.name; }
   api::State state() const { return machine->status.state; }
-  const api::Duty& stored() const { return machine->status.duty; }
+  const api::Disruption& stored() const { return machine->status.disruption; }
 
   bool is_booting() const {
     return api::phase_of(state()) == api::Phase::spare || state() == api::State::delivery;

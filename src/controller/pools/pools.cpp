@@ -38,7 +38,7 @@ std::vector<std::string> awaiting_replacement(const Pool& pool) {
         !api::is_at_rest(status.state) && status.former_pool.replaced_by.empty())
       machines.push_back(lost);
   for (const Member& member : pool.members)
-    if (member.duty.is_prefilling()) machines.push_back(member.machine);
+    if (member.disruption.is_prefilling()) machines.push_back(member.machine);
   std::vector<std::string> names;
   for (const api::Machine* machine : machines)
     if (pool.count([&](const Member& member) { return member.machine->replaces(*machine); }) == 0)
@@ -161,16 +161,17 @@ class PoolPlanner {
     // Until it is the tenant's, a Node of its name is not this Machine.
     const bool is_there = machine.status.holder.cluster_id() == found->first;
     const kube::Node* node = is_there ? site.view.nodes.find(name) : nullptr;
-    api::Duty duty = machine.status.duty;
+    api::Disruption disruption = machine.status.disruption;
     if (claim != nullptr)
       return pool_of(found->second, machine)
           .members.push_back(
-              {&machine, node, node != nullptr ? site.view.work_on(name) : nullptr, duty});
+              {&machine, node, node != nullptr ? site.view.work_on(name) : nullptr, disruption});
     if (machine.status.state != api::State::production) return;
-    duty = {.faults = duty.faults, .flaps = duty.flaps, .reboots = duty.reboots};
-    respond(duty, read_signals(machine, node, site.zone, world_, site.now), true,
+    disruption = {
+        .faults = disruption.faults, .flaps = disruption.flaps, .reboots = disruption.reboots};
+    respond(disruption, read_signals(machine, node, site.zone, world_, site.now), true,
             site.zone.spec.lifecycle.timers, site.now);
-    plan_.duties[name] = std::move(duty);
+    plan_.disruptions[name] = std::move(disruption);
   }
 
   // A pool also has the place of any of its tenant's that it outranks, so priority moves no one
@@ -225,7 +226,7 @@ class PoolPlanner {
       const api::Meta& meta = pool->object.meta;
       const api::NodePool::Status& status = pool->status;
       for (const Member& member : pool->members) {
-        plan_.duties[member.name()] = member.duty;
+        plan_.disruptions[member.name()] = member.disruption;
         if (!member.may_retest) plan_.awaiting_tests.insert(member.name());
       }
       claim_orders(*pool);

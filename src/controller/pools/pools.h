@@ -1,4 +1,4 @@
-// Plans the NodePools of every cluster that can be seen, and the duty of each tenant's Node.
+// Plans the NodePools of every cluster that can be seen, and the disruption of each tenant's Node.
 //
 // A pool is only a request. Who holds a Machine is recorded on that Machine, by a conditional
 // write, and a cluster that cannot be seen gets no orders at all.
@@ -11,7 +11,7 @@ namespace nimbus::controller {
 
 struct PoolPlan {
   std::map<std::string, api::PoolClaim> claims;  // These two are by Machine.
-  std::map<std::string, api::Duty> duties;
+  std::map<std::string, api::Disruption> disruptions;
   std::set<std::string> awaiting_tests;  // Machines whose tenant may have no more under test.
   std::map<Name, std::vector<PoolChange>> changes;  // These two are by Cluster.
   std::map<Name, std::vector<api::PoolSummary>> summaries;

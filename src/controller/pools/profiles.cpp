@@ -95,7 +95,7 @@ void follow_releases(Pool& pool, const api::NodeImage& newest) {
   pool.events.push_back(
       is_ready(was_edited ? "CWNodePoolNodeConfigUpdatePending" : "CWPendingNodeConfig",
                fmt::format("to stage it, annotate the pool with {}={}",
-                           api::NodePool::stage_annotation, id)));
+                           api::NodePool::staging_request_annotation, id)));
 }
 
 // By the records of the Machines that it failed on, which no tenant can make us forget. Among many
@@ -179,7 +179,7 @@ void stage_profile(Pool& pool) {
   count_revisions(pool);
   const std::string& staged = pool.status.profile;
   if (!has_revision(pool, staged)) return;
-  for (Member& member : pool.members) member.duty.profile = staged;
+  for (Member& member : pool.members) member.disruption.profile = staged;
 
   report_failure(pool, *pool.site.world.images.find(staged));
   const bool is_required = pool.count([&](const Member& member) {
@@ -201,16 +201,16 @@ void roll_out(Pool& pool) {
   std::vector<Member*> outdated;
   for (Member& member : pool.members)
     if (member.state() == api::State::production && member.machine->status.boot.image != staged &&
-        member.duty.pending == api::State::unknown)
+        member.disruption.pending == api::State::unknown)
       outdated.push_back(&member);
   std::ranges::sort(outdated, {}, [](const Member* member) {
     return std::tuple(!member->is_idle(), member->stored().pending != reconfigure, member->name());
   });
   int room = cordon_limit(pool) - pool.count([](const Member& member) {
-    return api::is_rebooting(member.state()) || member.duty.pending != api::State::unknown;
+    return api::is_rebooting(member.state()) || member.disruption.pending != api::State::unknown;
   });
   for (Member* member : outdated)
-    if (room-- > 0) member->duty.pending = reconfigure;
+    if (room-- > 0) member->disruption.pending = reconfigure;
 }
 
 }  // namespace nimbus::controller

@@ -4,7 +4,7 @@
 namespace nimbus::controller {
 namespace {
 
-using Removal = api::Duty::Removal;
+using Removal = api::Disruption::Removal;
 
 void count_members(Pool& pool) {
   api::NodePool::Status& status = pool.status;
@@ -16,7 +16,8 @@ void count_members(Pool& pool) {
   status.target = pool.spec().target;
   status.in_progress = static_cast<int>(status.booting.size() + pool.orders.size());
   status.current = pool.count(&Member::has_joined);
-  status.prefilling = pool.count([](const Member& member) { return member.duty.is_prefilling(); });
+  status.prefilling =
+      pool.count([](const Member& member) { return member.disruption.is_prefilling(); });
   status.racks.reset();
   if (!pool.spec().is_of_racks()) return;
   status.racks = {pool.target() / api::NodePool::rack_size, 0,
@@ -79,15 +80,15 @@ void report_target(Pool& pool) {
   if (pool.is_frozen())
     return pool.report("AtTarget", not_ready("InternalError", "its spec cannot be read"));
   const int nodes = pool.count(
-      [](const Member& member) { return member.has_joined() && !member.duty.is_replaced(); });
+      [](const Member& member) { return member.has_joined() && !member.disruption.is_replaced(); });
   if (nodes == pool.target())
     return pool.report("AtTarget", is_ready("TargetMet", fmt::format("it has {} Nodes", nodes)));
   if (nodes < pool.target())
     return pool.report("AtTarget",
                        not_ready("UnderTarget", "it has {} of {} Nodes", nodes, pool.target()));
   const int going = pool.count([](const Member& member) {
-    return member.is_leaving() || (member.duty.removal != Removal::none &&
-                                   (member.is_idle() || member.duty.removal == Removal::now));
+    return member.is_leaving() || (member.disruption.removal != Removal::none &&
+                                   (member.is_idle() || member.disruption.removal == Removal::now));
   });
   pool.report("AtTarget",
               going == 0 ? not_ready("OverTarget", "No nodes eligible for removal right now")

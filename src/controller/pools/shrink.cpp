@@ -5,7 +5,7 @@
 namespace nimbus::controller {
 namespace {
 
-using Removal = api::Duty::Removal;
+using Removal = api::Disruption::Removal;
 using Unit = std::vector<Member*>;  // One Node, or a rack: what goes together.
 
 constexpr int max_down_in_a_rack = 2;
@@ -29,8 +29,8 @@ bool is_chosen(const Member& member, const Pool& pool) {
 
 bool is_broken(const Unit& rack) {
   const auto up = std::ranges::count_if(rack, [](const Member* member) {
-    return !member->is_leaving() && member->duty.pending != api::State::triage &&
-           member->duty.urgent != api::State::triage;
+    return !member->is_leaving() && member->disruption.pending != api::State::triage &&
+           member->disruption.urgent != api::State::triage;
   });
   // While it is being delivered, it may only be that not all its claims have been stored yet.
   return api::NodePool::rack_size - up > max_down_in_a_rack &&
@@ -39,7 +39,7 @@ bool is_broken(const Unit& rack) {
 
 void give_up_unit(const Unit& unit, Removal removal) {
   for (Member* member : unit)
-    member->duty.removal = member->is_booting() && member->is_idle() ? Removal::now : removal;
+    member->disruption.removal = member->is_booting() && member->is_idle() ? Removal::now : removal;
 }
 
 // The greatest goes first.
@@ -83,7 +83,7 @@ void shrink_racks(Pool& pool) {
   for (auto& [name, rack] : racks_of(pool))
     if (any_in(rack, std::not_fn(&Member::is_leaving))) racks.push_back(std::move(rack));
   for (const Unit& rack : give_up_surplus(racks, pool.target() / api::NodePool::rack_size, pool))
-    if (is_broken(rack) && !pool.spec().spares_faulty) give_up_unit(rack, Removal::now);
+    if (is_broken(rack) && !pool.spec().only_cordons) give_up_unit(rack, Removal::now);
 }
 
 }  // namespace
@@ -95,16 +95,17 @@ std::map<std::string, std::vector<Member*>> racks_of(Pool& pool) {
 }
 
 bool is_draining(const std::vector<Member*>& rack) {
-  return any_in(rack, [](const Member& member) { return member.duty.removal != Removal::none; });
+  return any_in(rack,
+                [](const Member& member) { return member.disruption.removal != Removal::none; });
 }
 
 void shrink(Pool& pool) {
   std::vector<Unit> nodes;
   for (Member& member : pool.members) {
     if (member.is_leaving()) continue;
-    member.duty.removal = pool.object.meta.deleting ? Removal::now : Removal::none;
+    member.disruption.removal = pool.object.meta.deleting ? Removal::now : Removal::none;
     // One that is being prefilled is over the target on purpose, and is about to go anyway.
-    if (!member.duty.is_prefilling() && member.duty.urgent != api::State::triage)
+    if (!member.disruption.is_prefilling() && member.disruption.urgent != api::State::triage)
       nodes.push_back({&member});
   }
   if (pool.object.meta.deleting || pool.is_frozen()) return;

@@ -12,7 +12,7 @@ std::map<UsageKind, int> machines_in_use(const World& world) {
 
   std::map<UsageKind, int> in_use;
   for (const api::Machine& machine : world.machines) {
-    if (!api::is_serving(machine.status.state) || machine.status.duty.is_replaced()) continue;
+    if (!api::is_serving(machine.status.state) || machine.status.disruption.is_replaced()) continue;
     UsageKind kind{machine.is_managed() ? machine.status.holder.tenant : machine.spec.tenant,
                    api::zone_object_name(machine.spec.zone), machine.spec.instance_type,
                    "reserved"};

@@ -58,12 +58,13 @@ void check_spec(Pool& pool, size_t older_pools) {
   if (older_pools >= max_pools)
     return refuse_pool(pool, fmt::format("the limit is {} pools in a cluster", max_pools),
                        {"CWNodePoolDisabled"});
-  if (!pool.site.zone.spec.instance_types.contains(type)) {
+  if (!pool.site.zone.offers(type)) {
     bool is_elsewhere = false;
-    for (const api::Zone& zone : pool.site.world.zones)
-      is_elsewhere |= zone.spec.instance_types.contains(type);
+    for (const api::Zone& zone : pool.site.world.zones) is_elsewhere |= zone.offers(type);
     std::vector<std::string> offered;
-    for (const auto& [name, settings] : pool.site.zone.spec.instance_types) offered.push_back(name);
+    for (const api::InstanceType& one : pool.site.zone.spec.instance_types)
+      offered.push_back(one.name);
+    std::ranges::sort(offered);
     return refuse_pool(pool,
                        fmt::format("spec.instanceType: Zone {} has no {}; it has {}",
                                    upper_case(pool.site.zone.meta.id.name), type, join(offered)),

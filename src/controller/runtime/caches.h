@@ -1,8 +1,7 @@
 // The controller's live copy of the management cluster.
 #pragma once
 
-#include "api/problems.h"
-#include "api/recovery.h"
+#include "api/operations.h"
 #include "controller/addresses/quotas.h"
 #include "controller/runtime/access.h"
 #include "kube/cache.h"

@@ -156,7 +156,7 @@ void ClusterLink::apply(const PoolChange& change) {
   if (change.finalizers) patch["metadata"]["finalizers"] = *change.finalizers;
   if (change.target) patch["spec"]["targetNodes"] = *change.target;
   if (change.drops_staging_request)
-    patch["metadata"]["annotations"][api::NodePool::stage_annotation] = nullptr;
+    patch["metadata"]["annotations"][api::NodePool::staging_request_annotation] = nullptr;
   tenant_caches_->pools.note_write(
       change.status ? client_->set_status(kind, change.pool, change.status->to_json())
                     : client_->merge(kind, change.pool.id, patch));

@@ -12,6 +12,9 @@ constexpr size_t max_installed_bytes = 4 << 20;
 constexpr const char* components_yaml =
 #include "components.yaml.inc"
     ;
+constexpr const char* node_pools_json =
+#include "schema/nodepools.json.inc"
+    ;
 
 template <class T>
 uint64_t version_in(const kube::Cache<T>& cache, const kube::Name& id) {
@@ -28,7 +31,10 @@ Components::Components(const kube::Client& client, const Notifier& notifier, boo
       bindings_(client, &notifier, {.labels = managed_label, .max_bytes = max_installed_bytes}) {
   read_yaml("components.yaml", components_yaml, [&](const Field& all) {
     std::vector<Field> wanted = all["forNodes"].items();
-    if (has_pools) std::ranges::copy(all["forPools"].items(), std::back_inserter(wanted));
+    if (has_pools) {
+      std::ranges::copy(all["forPools"].items(), std::back_inserter(wanted));
+      wanted.push_back(Field::parse_json(node_pools_json));
+    }
     for (const Field& object : wanted)
       for (const kube::Kind* kind : {&definition, &role, &binding})
         if (kind->name == object["kind"].text())

@@ -96,12 +96,13 @@ void Fleet::reconcile(const DpuPlan& plan, WallTime now) {
       writer_.store_change(caches_.machines, machine,
                            api::Machine::assignment_patch(claim->cluster, claim));
     else
-      writer_.store_status(caches_.machines, machine,
-                           machine_status(machine, plan, before, observed_,
-                                          {entry_in(updates, name), entry_in(pools.duties, name),
-                                           !pools.awaiting_tests.contains(name)},
-                                          now),
-                           record_transitions);
+      writer_.store_status(
+          caches_.machines, machine,
+          machine_status(machine, plan, before, observed_,
+                         {entry_in(updates, name), entry_in(pools.disruptions, name),
+                          !pools.awaiting_tests.contains(name)},
+                         now),
+          record_transitions);
   }
   writer_.flush();
 

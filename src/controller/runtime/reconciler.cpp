@@ -213,7 +213,7 @@ void Reconciler::store_rule_sets(const World& seen) {
     if (seen.rule_sets.find(name) == nullptr &&
         writer_.is_due(api::RuleSet::kind, {.name = name}, "spec"))
       writer_.create(caches_.rule_sets, {.name = name},
-                     {{"spec", api::RuleSet::spec_to_json(*rules)}});
+                     {{"spec", api::write_rule_set_spec(*rules)}});
   writer_.flush();
 }
 

@@ -3,7 +3,7 @@
 // less and less often, and holds up no other.
 #pragma once
 
-#include "api/problems.h"
+#include "api/operations.h"
 #include "controller/model/world.h"
 #include "controller/runtime/event_budget.h"
 #include "kube/cache.h"
@@ -59,7 +59,7 @@ class Writer {
     if (object.meta.read_error || !kube::complete_status(object, status)) return;
     store(cache, object.meta, "status",
           [this, &cache, object, status = std::move(status), on_stored] {
-            cache.note_write(client_.set_status(T::kind, object.meta, kube::status_json(status)));
+            cache.note_write(client_.set_status(T::kind, object.meta, status.to_json()));
             if (deserves_event(object.status.ready, status.ready))
               record(T::kind, object.meta, status.ready);
             if (on_stored != nullptr) on_stored(*this, object, status);

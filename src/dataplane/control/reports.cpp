@@ -6,6 +6,10 @@
 namespace nimbus::dataplane {
 namespace {
 
+Json block_report(const config::NatBlock& block) {
+  return {{"address", block.address}, {"ports", block.ports}};
+}
+
 Json port_report(const config::Port& port, const Attachment& attachment, const PortTotals& totals) {
   Json drops;
   for (size_t reason = 0; reason < drop_names.size(); ++reason)
@@ -20,7 +24,7 @@ Json port_report(const config::Port& port, const Attachment& attachment, const P
 }
 
 Json nat_report(const config::Interface& interface, const FlowUsage& usage) {
-  Json nat = config::to_json(*interface.nat);
+  Json nat = block_report(*interface.nat);
   nat.update({{"size", interface.nat_port_count()},
               {"exhausted", usage.lacks_nat_ports},
               {"draining", interface.is_nat_draining}});
@@ -30,7 +34,7 @@ Json nat_report(const config::Interface& interface, const FlowUsage& usage) {
     nat["inUse"][config::protocol_name(nat_protocols[i])] = in_use;
   }
   for (size_t position = 1; const config::NatBlock& block : interface.extra_nat) {
-    Json extra = config::to_json(block);
+    Json extra = block_report(block);
     extra.update(
         {{"size", block.ports.size()}, {"inUse", std::ranges::max(usage.nat_ports[position++])}});
     nat["extra"].push_back(std::move(extra));

@@ -1,44 +1,24 @@
-#!/usr/bin/python3
-"""Writes docs/api.md from the resources' definitions. With --check, fails if it is out of date."""
+"""Makes docs/api.md from the CRDs."""
 
 import json
-import re
-import sys
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
-import yaml
+from crds import FORMER_NAME
+from schema import Node
 
-ROOT = Path(__file__).resolve().parents[1]
-PAGE = ROOT / "docs" / "api.md"
-Schema = dict[str, Any]
 HEADING = """# The API
 
-`scripts/api-reference` writes this page from the definitions that `kubectl explain` reads. A field
-in bold is required. Each kind has `status.conditions`, whose fields are Kubernetes' usual ones.
+Look up a field here, or with `kubectl explain`, as in `kubectl explain vpc.spec`. A field in bold
+is required. Each kind has `status.conditions`, whose fields are Kubernetes' usual ones. The build
+writes this page from `schema/`.
 """
-
-
-def load_with_limits(path: Path) -> Any:
-    header = (ROOT / "src/config/limits.h").read_text()
-    limits: dict[str, str] = dict(re.findall(r"(\w+) = (\d+);", header))
-    return yaml.safe_load(re.sub(r"@(\w+)@", lambda name: limits[name[1]], path.read_text()))
-
-
-def definitions() -> list[Schema]:
-    found = [load_with_limits(path) for path in (ROOT / "deploy/crds").glob("*.yaml")]
-    components = load_with_limits(ROOT / "src/controller/clusters/components.yaml")
-    found += [item for item in components["forPools"] if item["kind"] == "CustomResourceDefinition"]
-    specs = [item["spec"] for item in found]
-    return sorted(specs, key=lambda spec: str(spec["names"]["kind"]).lower())
 
 
 def prose(text: str) -> str:
     return " ".join(text.split()).replace("|", r"\|").replace("<", "&lt;").replace("*", r"\*")
 
 
-def type_of(field: Schema) -> str:
+def type_of(field: Node) -> str:
     if "enum" in field:
         return ", ".join(f"`{value}`" for value in field["enum"] if value != "")
     if "items" in field:
@@ -51,9 +31,9 @@ def type_of(field: Schema) -> str:
     return str(field.get("format", field.get("type", "integer or string")))
 
 
-def rows(schema: Schema, path: str = "") -> Iterator[str]:
+def rows(schema: Node, path: str = "") -> Iterator[str]:
     for name, field in schema.get("properties", {}).items():
-        if path + name in ("apiVersion", "kind", "metadata"):
+        if path + name == "metadata" or field["description"].startswith(FORMER_NAME):
             continue
         if path:
             stress = "**" if name in schema.get("required", []) else ""
@@ -65,7 +45,7 @@ def rows(schema: Schema, path: str = "") -> Iterator[str]:
             yield from rows(field.get("items", field), path + name + step)
 
 
-def section(spec: Schema) -> str:
+def section(spec: Node) -> str:
     version = spec["versions"][0]
     schema = version["schema"]["openAPIV3Schema"]
     scope = "namespaced" if spec["scope"] == "Namespaced" else "cluster-scoped"
@@ -76,16 +56,9 @@ def section(spec: Schema) -> str:
                       *([] if is_internal else [*table, ""])])
 
 
-def main() -> None:
-    specs = definitions()
+def reference_page(definitions: list[Node]) -> str:
+    specs = sorted((definition["spec"] for definition in definitions),
+                   key=lambda spec: str(spec["names"]["kind"]).lower())
     kinds = [spec["names"]["kind"] for spec in specs]
     index = ", ".join(f"[{kind}](#{kind.lower()})" for kind in kinds)
-    text = "\n".join([HEADING, index + "\n", *map(section, specs)])
-    if sys.argv[1:] != ["--check"]:
-        PAGE.write_text(text)
-    elif PAGE.read_text() != text:
-        sys.exit("docs/api.md is out of date; run scripts/api-reference")
-
-
-if __name__ == "__main__":
-    main()
+    return "\n".join([HEADING, index + "\n", *map(section, specs)])

@@ -1,0 +1,8 @@
+# Generates the CRDs, the API's C++ types and docs/api.md. It is done while configuring, so that the
+# linter finds the headers with no build.
+set(NIMBUS_GENERATED ${CMAKE_BINARY_DIR}/generated)
+file(GLOB schema_inputs CONFIGURE_DEPENDS schema/*.yaml scripts/generate/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema_inputs})
+execute_process(
+  COMMAND /usr/bin/python3 -B ${PROJECT_SOURCE_DIR}/scripts/generate ${CMAKE_BINARY_DIR}
+  COMMAND_ERROR_IS_FATAL ANY)

@@ -1,0 +1,29 @@
+// The checks that the controller keeps making of a Machine. Each is a condition in its status.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "base/time.h"
+
+namespace nimbus::api {
+
+struct Check {
+  enum Kind : uint8_t { network, cluster, vpcs, dpu_firmware, dpu_config, hardware };
+  static constexpr std::array<std::string_view, 6> names{"NetworkConfig", "ClusterMembership",
+                                                         "VPCMembership", "DPUFirmware",
+                                                         "DPUConfig",     "HardwareIntegrity"};
+
+  std::optional<bool> ok;
+  std::string reason;
+  std::string message;
+  WallTime since;
+
+  bool passes() const { return ok.value_or(false); }
+  bool fails() const { return !ok.value_or(true); }
+  bool operator==(const Check&) const = default;
+};
+using Checks = std::array<Check, Check::names.size()>;
+
+}  // namespace nimbus::api
