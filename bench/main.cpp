@@ -97,6 +97,7 @@ int main(int argc, char** argv) {
   command.number("--milliseconds", sample_ms, 100, 600'000, "How long a round counts traffic");
   command.number("--flows", max_flows, 1000, max_flows, "The most flows in any case");
   command.number("--dpus", settings.max_dpus, 20, 5000, "The larger of the two fleets");
+  command.number("--tenants", settings.max_tenants, 10, 200, "The larger number of tenants");
   command.action([&] {
     settings.sample = std::chrono::milliseconds(sample_ms);
     settings.max_flows = static_cast<size_t>(max_flows);
