@@ -41,10 +41,14 @@ test-arm64: setup-packages setup-test-slow build/arm64/build.ninja
 	@cmake --build --preset arm64-tests
 	qemu-aarch64 -L build/tools/arm64 build/arm64/bin/dpu-tests --gtest_brief=1
 
-# A part is a file of tests/system, such as vms for test_vms.py. The default is all, and test-arm64.
+# A part is a file of tests/system, such as vms for test_vms.py. The default is all of them,
+# with test-arm64 and sanitize. Only what the chosen parts need is built.
 PARTS ?=
-test-full: packages setup-test-full build/images/debian-12/nodeimage.yaml build/releases/d1cc057 \
-    $(if $(PARTS),,test-arm64)
+for_parts = $(if $(if $(PARTS),$(filter $(1),$(PARTS)),all),$(2))
+test-full: all setup-test-full $(if $(PARTS),,test-arm64 sanitize) \
+    $(call for_parts,chart packages newer_debian,packages) \
+    $(call for_parts,vms node_image,build/images/debian-12/nodeimage.yaml) \
+    $(call for_parts,mixed_releases,build/releases/d1cc057)
 	$(PYTEST) -m full $(PARTS:%=tests/system/test_%.py)
 
 build/releases/%:

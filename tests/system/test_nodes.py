@@ -246,6 +246,7 @@ def test_dpu_config_is_mended_at_once_where_that_needs_no_restart(lab):
     assert boot_id(lab, 2) == before
 
 
+@pytest.mark.full
 def test_dpu_firmware_and_config_that_need_a_restart_wait_for_the_job(lab):
     def restart(dpu):
         lab.redfish(dpu, "Systems/Bluefield/Actions/ComputerSystem.Reset", "--json",

@@ -106,6 +106,7 @@ def test_a_pool_grows_follows_its_spec_and_shrinks_by_either_strategy(lab, acme)
                       "CWNodeMarkedPrepareForTerminate", "CWNodeDraining", "CWNodeDeleted")
 
 
+@pytest.mark.full
 def test_prefill_replaces_a_node_before_it_goes_and_a_public_service_answers(lab, acme):
     first, second = start_site(acme, prefill={"timeout": "1h"})
     address = acme.await_address("site")
@@ -206,6 +207,7 @@ def test_s3_t6_a_replacement_has_its_pools_labels_and_vpcs_and_a_forged_fault_pa
         lab.remove_vpcs()
 
 
+@pytest.mark.full
 def test_flaps_faults_and_reboots(lab, acme):
     def await_reboot(before):
         eventually(lambda: boot_id(lab, number) != before, "a reboot")
