@@ -6,7 +6,7 @@ add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL
   target.cpp tftp.cpp watch.cpp watched_dpu.cpp)
 target_compile_definitions(fuzz_targets PRIVATE
   NIMBUS_SOURCE_DIR="${PROJECT_SOURCE_DIR}" NIMBUS_DEPLOY="${NIMBUS_DEPLOY}")
-target_link_libraries(fuzz_targets PUBLIC fmt::fmt GTest::gmock)
+target_link_libraries(fuzz_targets PUBLIC nimbus_api GTest::gmock)
 
 if(NOT NIMBUS_SANITIZE)
   return()
