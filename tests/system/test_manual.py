@@ -86,7 +86,7 @@ def follow(lab, script, directory):
     return lab.run("bash", "-euc", script, cwd=directory).stdout
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_the_tour_and_the_readmes_commands(own_lab):
     first, commands, last = blocks(ROOT / "README.md", "sh")
     assert first == "make lab\n"
