@@ -1,7 +1,7 @@
 // Each limit that a resource's schema shares with the code that writes or reads it.
 //
-// The build puts these numbers in place of @name@ in schema/ and deploy/, so
-// each must be a plain number on one line.
+// The build puts these numbers in place of @name@ in schema/ and deploy/, so each must be a plain
+// number on one line.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Finds a packet's next hop, and does a router's disruptions on the way (RFC 1812 §5.2).
+// Finds a packet's next hop, and does a router's duties on the way (RFC 1812 §5.2).
 #pragma once
 
 #include "dataplane/stages/context.h"

@@ -40,7 +40,7 @@ class WorkerPool::Worker {
 
   const std::string& uid() const { return uid_; }
 
-  // Returns whether all has ended.
+  // Returns whether both tasks have ended.
   bool cancel() {
     inventory_.cancel();
     job_.cancel();
