@@ -98,7 +98,7 @@ double HostileTenant::time_refusal(const kube::Kind& kind, const Json& body,
     time = seconds_for([&] {
       try {
         client_.create(kind, {name, "too-much"}, body);
-      } catch (const kube::ApiError& refusal) {
+      } catch (const Failure& refusal) {
         if (std::string_view(refusal.what()).find(limit) != std::string_view::npos) return;
         throw;
       }

@@ -78,7 +78,7 @@ void put_in_force(const api::Dpu& dpu, const dpu_operator::Groups& groups,
   const kube::Client admin(kube::https_transport(credentials), "nimbus-bench");
   const Notifier notifier;
   std::optional<kube::Cache<Rights>> rights;
-  rights.emplace(admin, &notifier,
+  rights.emplace(admin, notifier.as_callback(),
                  kube::Selection{.labels = fmt::format("{} in ({})", api::dpu_label, join(off))});
   for (; !off.empty(); notifier.wait(1s)) {
     off.remove_if([&, all = rights->snapshot()](const std::string& name) {

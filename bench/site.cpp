@@ -44,8 +44,8 @@ void create_counted(const kube::Client& client, const kube::Kind& kind, const ku
     try {
       client.create(kind, id, {{"spec", spec}});
       return true;
-    } catch (const kube::ApiError& refusal) {
-      if (refusal.status != kube::ApiError::conflict) throw;
+    } catch (const Failure& refusal) {
+      if (!refusal.is(ErrorKind::conflict)) throw;
       return false;
     }
   });

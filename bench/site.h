@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/notifier.h"
 #include "kube/cache.h"
 #include "management_cluster.h"
 #include "scenario.h"
@@ -12,7 +13,7 @@ namespace nimbus::bench {
 template <class T>
 class Readiness {
  public:
-  explicit Readiness(const kube::Client& client) : cache_(client, &notifier_) {}
+  explicit Readiness(const kube::Client& client) : cache_(client, notifier_.as_callback()) {}
 
   bool has_ready(int count) const {
     for (const Summary& object : cache_.snapshot()) count -= object.is_ready ? 1 : 0;

@@ -34,5 +34,6 @@ endif()
 if(NIMBUS_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
     -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/libraries.txt)
+  add_compile_definitions(NIMBUS_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()

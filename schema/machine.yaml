@@ -237,6 +237,7 @@ types:
       since: {type: Time, description: When it entered that state.}
       cause: {type: string, description: Why it did.}
       failedIn: {type: State, description: The state from which it last went to fail.}
+      failedStep: {type: Action, optional: true, description: "While it is in fail, the step that sent it there, if one did."}
       steps: {type: list<Step>, description: What is left to do in this state. The first is under way.}
       progress: {type: Progress, always: true}
       request: {type: string, description: The last nimbus.dev/request that was taken up.}

@@ -87,8 +87,9 @@ class Source:
         else:
             body = list(self.read_value(node, "field", target))
         if "onError" in node:
-            body = [block("try", body, " " + block("catch (const BadField& error)",
-                                                   [f"{node['onError']}(error, {target});"]))]
+            handler = ["if (!error.is(ErrorKind::bad_field)) throw;",
+                       f"{node['onError']}(error, {target});"]
+            body = [block("try", body, " " + block("catch (const Failure& error)", handler))]
         if node.get("required") and not node.get("optional"):
             return block("", [f"const Field field = {source};", *body])
         return block(f"if (const Field field = {source})", body)

@@ -99,10 +99,10 @@ void complete_loss(const Field& field, MachineStatus& status);
 void complete_pool(const Field& field, NodePool::Spec& spec);
 
 // What is left of a field that cannot be read.
-void keep_selector(const BadField& error, FirewallPolicy::Spec& spec);
-void keep_only_the_error(const BadField& error, NodePool::Spec& spec);
+void keep_selector(const Failure& error, FirewallPolicy::Spec& spec);
+void keep_only_the_error(const Failure& error, NodePool::Spec& spec);
 template <class T>
-void leave_unknown(const BadField& /*error*/, T& value) {
+void leave_unknown(const Failure& /*error*/, T& value) {
   value = {};
 }
 

@@ -35,7 +35,7 @@ void name_rules(const Field& /*object*/, FirewallPolicy& policy) {
   spec.load = config::PolicyLoad::of(spec.rules);
 }
 
-void keep_selector(const BadField& error, FirewallPolicy::Spec& spec) {
+void keep_selector(const Failure& error, FirewallPolicy::Spec& spec) {
   if (spec.vpc.empty()) throw error;
   spec.rules = {};
   spec.parse_error = error.what();

@@ -57,7 +57,7 @@ void complete_pool(const Field& field, NodePool::Spec& spec) {
   if (field["image"]) spec.profile_selector.gpu_driver.clear();
 }
 
-void keep_only_the_error(const BadField& error, NodePool::Spec& spec) {
+void keep_only_the_error(const Failure& error, NodePool::Spec& spec) {
   spec = {.parse_error = error.what()};
 }
 

@@ -1,5 +1,6 @@
-// Two ways to fail. A Result is for outcomes that the caller is expected to handle, such as text
-// that is not an address. A Failure ends the whole operation, and its text is shown to a person.
+// The one error type. It is thrown where it ends the whole operation, and returned in a Result where
+// the caller is expected to handle it, as for text that is not an address. Its text is for people;
+// code goes by its kind.
 #pragma once
 
 #include <fmt/core.h>
@@ -13,31 +14,61 @@
 
 namespace nimbus {
 
-template <class T>
-using Result = tl::expected<T, std::string>;
+enum class ErrorKind : uint8_t {
+  other,
+  bad_field,   // One value in a document is wrong.
+  too_large,   // Input is past a limit of size, so a smaller part of it may do.
+  unanswered,  // No response came, so the request may or may not have been acted on.
 
-template <class... Args>
-tl::unexpected<std::string> error(fmt::format_string<Args...> format, Args&&... args) {
-  return tl::unexpected(fmt::format(format, std::forward<Args>(args)...));
-}
+  // The rest are answers from a server, with the HTTP status that an API server gives for each.
+  refused,       // Any other 4xx. Asking again will not help.
+  forbidden,     // 403
+  not_found,     // 404
+  conflict,      // 409
+  expired,       // 410
+  invalid,       // 422
+  throttled,     // 429
+  server_error,  // 500
+  unavailable,   // Any other 5xx. The request may still be acted on.
+};
 
 struct Failure : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  explicit Failure(const std::string& message, ErrorKind of_kind = ErrorKind::other)
+      : std::runtime_error(message), kind(of_kind) {}
+
+  template <class... Kinds>
+  bool is(Kinds... kinds) const {
+    return ((kind == kinds) || ...);
+  }
+  bool is_an_answer() const { return kind >= ErrorKind::refused; }
+
+  ErrorKind kind;
+  // For a bad_field: its path, and the JSON value at fault, which is only to be compared.
+  std::string path;
+  const void* value = nullptr;
 };
 
-// Input is past a limit of size, so a smaller part of it may do.
-struct TooLarge : Failure {
-  using Failure::Failure;
-};
+template <class T>
+using Result = tl::expected<T, Failure>;
+
+template <class... Args>
+tl::unexpected<Failure> error(fmt::format_string<Args...> format, Args&&... args) {
+  return tl::unexpected(Failure(fmt::format(format, std::forward<Args>(args)...)));
+}
 
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
   throw Failure(fmt::format(format, std::forward<Args>(args)...));
 }
 
+template <class... Args>
+[[noreturn]] void fail(ErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
+  throw Failure(fmt::format(format, std::forward<Args>(args)...), kind);
+}
+
 template <class T>
 T must(Result<T> result) {
-  if (!result) throw Failure(result.error());
+  if (!result) throw Failure(std::move(result.error()));
   return std::move(*result);
 }
 
@@ -50,3 +81,11 @@ Number checked(Number result, fmt::format_string<Args...> action, Args&&... args
 }
 
 }  // namespace nimbus
+
+template <>
+struct fmt::formatter<nimbus::Failure> {
+  static constexpr auto parse(format_parse_context& context) { return context.begin(); }
+  static auto format(const nimbus::Failure& failure, format_context& context) {
+    return fmt::format_to(context.out(), "{}", failure.what());
+  }
+};

@@ -79,6 +79,13 @@ std::string_view nearest(const std::string& key, std::initializer_list<std::stri
 
 }  // namespace
 
+Failure bad_field(std::string path, const std::string& cause, const Json* value) {
+  Failure failure(path.empty() ? cause : path + ": " + cause, ErrorKind::bad_field);
+  failure.path = std::move(path);
+  failure.value = value;
+  return failure;
+}
+
 Field::Field(const Json& value)
     : value_(value.is_null() ? nullptr : &value), root_(&value), nearest_(&value) {}
 

@@ -21,15 +21,8 @@ namespace nimbus {
 
 using Json = nlohmann::json;
 
-struct BadField : Failure {
-  BadField(std::string field_path, const std::string& cause, const Json* at_fault = nullptr)
-      : Failure(field_path.empty() ? cause : field_path + ": " + cause),
-        path(std::move(field_path)),
-        value(at_fault) {}
-
-  std::string path;
-  const Json* value;  // The one at fault, or the one that lacks a member; only to be compared.
-};
+// `value` is the one at fault, or the one that lacks a member.
+Failure bad_field(std::string path, const std::string& cause, const Json* value = nullptr);
 
 class Field {
  public:
@@ -111,7 +104,7 @@ class Field {
 
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> cause, Args&&... args) const {
-    throw BadField(path(), fmt::format(cause, std::forward<Args>(args)...), nearest_);
+    throw bad_field(path(), fmt::format(cause, std::forward<Args>(args)...), nearest_);
   }
 
  private:

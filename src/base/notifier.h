@@ -17,6 +17,10 @@ class Notifier {
   int fd() const { return fd_.get(); }
   void notify() const { eventfd_write(fd(), 1); }
 
+  auto as_callback() const {
+    return [this] { notify(); };
+  }
+
   // Whether it was notified since the last call.
   bool clear() const {
     eventfd_t count = 0;

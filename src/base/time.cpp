@@ -6,6 +6,7 @@
 #include <ctime>
 #include <random>
 #include <thread>
+#include <utility>
 
 namespace nimbus {
 namespace {
@@ -52,9 +53,12 @@ bool eventually(const std::function<bool()>& condition, Duration timeout, Durati
 
 Duration Backoff::next() {
   thread_local std::minstd_rand random{std::random_device{}()};
-  const auto ceiling = next_.count();
-  next_ = std::min(next_ * 2, longest_);
-  return Duration(std::uniform_int_distribution(ceiling / 2, ceiling)(random));
+  return next(std::uniform_real_distribution()(random));
+}
+
+Duration Backoff::next(double fraction) {
+  const Duration ceiling = std::exchange(next_, std::min(next_ * 2, longest_));
+  return std::chrono::duration_cast<Duration>(ceiling * (1 + fraction) / 2);
 }
 
 }  // namespace nimbus

@@ -37,6 +37,8 @@ class Backoff {
   Backoff(Duration first, Duration longest) : first_(first), longest_(longest), next_(first) {}
 
   Duration next();
+  // `fraction` is from 0 to 1, and stands for the random part.
+  Duration next(double fraction);
   void reset() { next_ = first_; }
 
  private:

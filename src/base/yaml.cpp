@@ -39,7 +39,8 @@ void read_yaml(const std::string& name, const std::string& text,
     if (dynamic_cast<const YAML::ParserException*>(&problem) != nullptr)
       blame_invisible_slips(name, text);
     fail("{}:{}: {}", name, problem.mark.line + 1, problem.msg);
-  } catch (const BadField& problem) {
+  } catch (const Failure& problem) {
+    if (!problem.is(ErrorKind::bad_field)) throw;
     fail("{}:{}: {}", name, yaml::line_of(problem.path, lines), problem.what());
   }
 }

@@ -11,11 +11,11 @@ kube::Client connect(const std::string& kubeconfig) {
                               std::make_shared<std::atomic<bool>>()](const kube::Request& request) {
     const std::string group = fmt::format("/apis/{}", api::version);
     kube::Response response = send(request);
-    const bool is_refused = response.status == kube::ApiError::not_found ||
-                            response.status == kube::ApiError::forbidden;
+    const ErrorKind kind = kube::error_kind_of(response.status);
+    const bool is_refused = kind == ErrorKind::not_found || kind == ErrorKind::forbidden;
     if (!is_refused || !request.path.starts_with(group) || *is_checked) return response;
     // Anyone who is signed in may ask whether a group is served.
-    if (send({.path = group}).status == kube::ApiError::not_found)
+    if (kube::error_kind_of(send({.path = group}).status) == ErrorKind::not_found)
       fail(
           "the cluster at {} has no Nimbus resources; this command needs the management cluster's "
           "kubeconfig, not that of a tenant's own cluster",

@@ -34,7 +34,8 @@ std::string caller(const kube::Client& client) try {
   constexpr kube::Kind review{"authentication.k8s.io/v1", "SelfSubjectReview",
                               "selfsubjectreviews"};
   return client.create(review, {}, Json::object())["status"]["userInfo"]["username"].text();
-} catch (const kube::ApiError&) {
+} catch (const Failure& problem) {
+  if (!problem.is_an_answer()) throw;
   return "an unknown user";
 }
 

@@ -74,8 +74,8 @@ void edit(const RolloutOptions& given, void (Rollout::*verb)()) {
       Rollout rollout(given);
       (rollout.*verb)();
       return rollout.store();
-    } catch (const kube::ApiError& refusal) {
-      if (refusal.status != kube::ApiError::conflict || tries == max_tries) throw;
+    } catch (const Failure& refusal) {
+      if (!refusal.is(ErrorKind::conflict) || tries == max_tries) throw;
     }
   }
 }

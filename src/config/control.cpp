@@ -17,7 +17,7 @@ Field DataplaneClient::call(const Json& request) const {
 
 Field DataplaneClient::call_with_text(const std::string& request) const {
   Field reply = Field::parse_json(call_unix(socket_, request, 10s));
-  if (reply["error"]) throw Refused(reply["error"].text());
+  if (reply["error"]) throw Failure(reply["error"].text(), ErrorKind::refused);
   return reply;
 }
 

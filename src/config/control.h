@@ -5,11 +5,7 @@
 
 namespace nimbus::config {
 
-// The data plane answered, and said no.
-struct Refused : Failure {
-  using Failure::Failure;
-};
-
+// A call fails with the kind `refused` if the data plane answered, and said no.
 class DataplaneClient {
  public:
   explicit DataplaneClient(std::string socket) : socket_(std::move(socket)) {}

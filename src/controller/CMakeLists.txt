@@ -1,6 +1,6 @@
 # The layers, lowest first. All of them are pure.
 add_library(nimbus_planners
-  model/changes.cpp model/frozen.cpp model/health.cpp model/primary_binding.cpp
+  model/frozen.cpp model/health.cpp model/primary_binding.cpp model/tenant_index.cpp
   addresses/allocations.cpp addresses/allocator.cpp addresses/host_addresses.cpp
   addresses/nat_blocks.cpp addresses/nat_holders.cpp addresses/public_prefixes.cpp
   addresses/quotas.cpp addresses/records.cpp
@@ -8,6 +8,7 @@ add_library(nimbus_planners
   networks/bindings.cpp networks/cluster_network.cpp networks/dpus.cpp networks/encryption.cpp
   networks/firewalls.cpp networks/internet.cpp networks/load_balancers.cpp networks/memberships.cpp
   networks/public_ips.cpp networks/service_status.cpp networks/status.cpp networks/traces.cpp
+  networks/triggers.cpp
   clusters/attachments.cpp clusters/clusters.cpp clusters/pods.cpp clusters/pool_metadata.cpp
   clusters/signals.cpp
   machines/boot.cpp machines/boot_failures.cpp machines/boot_steps.cpp machines/checks.cpp
@@ -19,22 +20,23 @@ add_library(nimbus_planners
   machines/steps.cpp machines/test_steps.cpp machines/tracking.cpp
   pools/autoscaler.cpp pools/capacity.cpp pools/grow.cpp pools/health.cpp pools/placement.cpp
   pools/pools.cpp pools/prefill.cpp pools/profiles.cpp pools/progress.cpp pools/shrink.cpp
-  pools/usage.cpp pools/validation.cpp
-  runtime/grant_pace.cpp)
+  pools/usage.cpp pools/validation.cpp)
 # It brings the name of every Action into scope.
 set_source_files_properties(machines/programs.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(nimbus_planners PUBLIC nimbus_api nimbus_redfish)
 
-add_library(nimbus_jobs
-  runtime/access.cpp runtime/jobs/bmc_jobs.cpp runtime/jobs/bundles.cpp
-  runtime/jobs/cluster_jobs.cpp runtime/jobs/evictions.cpp)
-target_link_libraries(nimbus_jobs PUBLIC nimbus_planners nimbus_http_server nimbus_streams)
+add_library(nimbus_controller
+  runtime/access.cpp runtime/batch.cpp runtime/caches.cpp runtime/cluster_link.cpp
+  runtime/components.cpp runtime/loop.cpp runtime/writer.cpp
+  runtime/jobs/bmc_jobs.cpp runtime/jobs/bundles.cpp runtime/jobs/cluster_jobs.cpp
+  runtime/jobs/evictions.cpp runtime/jobs/worker_pool.cpp
+  loops/access.cpp loops/clusters.cpp loops/controller.cpp loops/grant_pace.cpp loops/leader.cpp
+  loops/machines.cpp loops/memberships.cpp loops/networks.cpp loops/observe.cpp loops/pools.cpp
+  loops/reports.cpp loops/restore_guard.cpp loops/rule_sets.cpp loops/traces.cpp)
+embed(nimbus_controller clusters/components.yaml)  # What it installs in clusters.
+target_link_libraries(nimbus_controller PUBLIC nimbus_planners nimbus_http_server nimbus_streams)
 
-add_executable(nimbus-controller
-  main.cpp runtime/jobs/worker_pool.cpp
-  runtime/caches.cpp runtime/cluster_link.cpp runtime/components.cpp runtime/fleet.cpp
-  runtime/observe.cpp runtime/reconciler.cpp runtime/restore_guard.cpp runtime/writer.cpp)
-embed(nimbus-controller clusters/components.yaml)  # What it installs in clusters.
-target_link_libraries(nimbus-controller PRIVATE nimbus_jobs nimbus_metrics)
+add_executable(nimbus-controller main.cpp)
+target_link_libraries(nimbus-controller PRIVATE nimbus_controller nimbus_metrics)
 # With libc's allocator, half of a pass goes on allocation.
 target_link_libraries(nimbus-controller PRIVATE ${MIMALLOC})

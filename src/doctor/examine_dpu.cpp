@@ -79,7 +79,7 @@ RunningDataplane ask_dataplane(const std::string& socket) {
 }
 
 std::string ask_operator(const std::string& address) {
-  const http::Response response = http::Client().send(
+  const http::Response response = http::Client()(
       {.url = fmt::format("http://{}/readyz", address), .use_proxy = false, .timeout = 5s});
   if (response.status == 200) return "";
   return response.status == 503 ? one_line(response.body)

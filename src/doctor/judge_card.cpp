@@ -20,7 +20,7 @@ Finding judge_driver(const std::string& address, const PciFunction& function) {
 Finding judge_switch(const std::string& address, const Result<std::string>& mode) {
   const std::string check = "switch " + address;
   if (!mode)
-    return {check, mode.error(),
+    return {check, mode.error().what(),
             fmt::format("If it is not in DPU mode, run `mlxconfig -d {} set INTERNAL_CPU_MODEL=1` "
                         "and cycle the server's power",
                         address)};
@@ -42,7 +42,7 @@ std::map<std::string, std::string> settings_in(const std::string& report) {
 Finding judge_host(const std::string& address, const Result<std::string>& privileges) {
   const std::string check = "host " + address;
   if (!privileges)
-    return {check, privileges.error(), "Install NVIDIA's firmware tools, the package mft"};
+    return {check, privileges.error().what(), "Install NVIDIA's firmware tools, the package mft"};
   const std::string restrict = fmt::format(
       "Run `mlxprivhost -d {} r --disable_rshim --disable_tracer --disable_counter_rd "
       "--disable_port_owner`, and cycle the server's power",

@@ -65,7 +65,7 @@ Finding judge_flow_file(const config::Platform& platform, const FlowFileFacts& f
 
 Finding judge_dataplane(const config::Platform& platform, const Result<RunningDataplane>& running) {
   if (!running)
-    return {"data plane", running.error(),
+    return {"data plane", running.error().what(),
             "Run `systemctl start nimbus-dataplane`; if it ends, `journalctl -u nimbus-dataplane` "
             "says why"};
   if (!std::ranges::equal(running->ports, platform.ports, {}, {}, &config::Port::name))
@@ -107,7 +107,7 @@ Finding judge_identity(const DpuFacts& facts, WallTime now) {
             "The operator must reach the management cluster, and a controller must lead; "
             "`journalctl -u nimbus-operator` says what it waits for"};
   const Result<WallTime>& end = *identity.certificate_end;
-  if (!end) return {"identity", end.error(), reinstall};
+  if (!end) return {"identity", end.error().what(), reinstall};
   if (*end <= now)
     return {"identity", "its certificate lapsed at " + timestamp(*end),
             "Check the clock. " + reinstall};
@@ -116,7 +116,7 @@ Finding judge_identity(const DpuFacts& facts, WallTime now) {
 
 Finding judge_operator(const Result<std::string>& problem) {
   if (!problem)
-    return {"operator", problem.error(),
+    return {"operator", problem.error().what(),
             "Run `systemctl start nimbus-operator`, or give --operator if its --metrics is set"};
   if (!problem->empty())
     return {"operator", "it is not ready: " + *problem,
@@ -128,7 +128,7 @@ Finding judge_operator(const Result<std::string>& problem) {
 
 Findings judge(const DpuFacts& facts, WallTime now) {
   if (!facts.file)
-    return {{"config", facts.file.error(),
+    return {{"config", facts.file.error().what(),
              "Correct it, or start from /usr/share/nimbus/examples/bluefield.yaml"}};
   const config::Platform& platform = facts.file->platform;
   const bool is_operated = !facts.file->network;

@@ -114,7 +114,7 @@ void BootFiles::keep_trying(const api::BootOrder& order, const std::stop_token& 
       done = true;
     } catch (const Failure& problem) {
       state.problem = excerpt(problem.what(), limits::max_problem_bytes - 100);
-      state.is_refused = dynamic_cast<const ImageRefused*>(&problem) != nullptr;
+      state.is_refused = problem.is(ErrorKind::refused, ErrorKind::too_large);
       if (!stop.stop_requested()) log::warning("cannot serve its host: {}", problem.what());
     }
     {
@@ -122,7 +122,7 @@ void BootFiles::keep_trying(const api::BootOrder& order, const std::stop_token& 
       state_ = std::move(state);
     }
     changed_.notify();
-    if (!done) kube::pause(stop, backoff.next());
+    if (!done) threads().sleep(stop, backoff.next());
   }
 }
 

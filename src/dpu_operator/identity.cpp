@@ -86,7 +86,7 @@ void Identity::run(const std::stop_token& stop) {
     } catch (const Failure& problem) {
       log::warning("cannot get a certificate: {}", problem.what());
     }
-    kube::pause(stop, backoff.next());
+    threads().sleep(stop, backoff.next());
   }
 }
 

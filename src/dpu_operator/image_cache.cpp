@@ -43,17 +43,13 @@ bool evict_others(const std::vector<ImageFile>& kept, const std::string& cache, 
 
 std::string fetch(const ImageFile& file, const std::vector<ImageFile>& all,
                   const std::string& cache, const std::stop_token& stop) {
-  try {
-    return std::filesystem::absolute(http::download(file.artifact, cache, stop));
-  } catch (const http::WrongDigest& wrong) {
-    throw ImageRefused(fmt::format("spec.{} has the digest {}, and not {}", file.field, wrong.found,
-                                   file.artifact.sha256));
-  } catch (const http::NoRoom& lack) {
-    if (evict_others(all, cache, lack.needed - lack.room)) return fetch(file, all, cache, stop);
-    throw ImageRefused(
-        fmt::format("spec.{} is too large for the DPU: it takes {} MiB, and there is room for {}",
-                    file.field, lack.needed >> 20, lack.room >> 20));
-  }
+  return std::filesystem::absolute(http::download(
+      {.artifact = file.artifact,
+       .directory = cache,
+       .name = fmt::format("spec.{}", file.field),
+       .place = "the DPU",
+       .make_room = [&](uint64_t bytes) { return evict_others(all, cache, bytes); },
+       .stop = stop}));
 }
 
 }  // namespace

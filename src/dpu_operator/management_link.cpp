@@ -9,7 +9,7 @@ ManagementLink::ManagementLink(const kube::Client& client, const std::string& dp
     : client_(client),
       notifier_(notifier),
       dpu_(dpu),
-      own_(client, &notifier, {.name = dpu}),
+      own_(client, notifier.as_callback(), {.name = dpu}),
       heartbeat_(client, {api::heartbeat_namespace, dpu}, heartbeat_lifetime) {}
 
 std::optional<ManagementSnapshot> ManagementLink::read() {
@@ -45,7 +45,7 @@ std::optional<Groups> ManagementLink::watch_groups(const api::Dpu& dpu, std::str
       const std::string name = api::Membership::name_of(group, shards[i]);
       needed.insert(name);
       const auto& cache =
-          memberships_.try_emplace(name, client_, &notifier_, kube::Selection{.name = name})
+          memberships_.try_emplace(name, client_, notifier_.as_callback(), kube::Selection{.name = name})
               .first->second;
       complete &= cache.synced() && cache.trouble().empty();
       for (const api::Membership& shard : cache.snapshot()) {

@@ -1,6 +1,7 @@
 // An operator's side of the management cluster: its watches and its heartbeat.
 #pragma once
 
+#include "base/notifier.h"
 #include "dpu_operator/plan.h"
 #include "kube/cache.h"
 #include "kube/lease.h"

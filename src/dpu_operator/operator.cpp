@@ -131,10 +131,10 @@ api::Dpu::Probes Operator::answer_probes(const api::Dpu& dpu) const {
     request["call"] = "trace";
     try {
       answers[id] = serialise(dataplane_.call(request).json());
-    } catch (const config::Refused& refusal) {
-      answers[id] = serialise({{"error", refusal.what()}});
-    } catch (const Failure&) {
-      answers[id] = serialise({{"error", "a data plane on the packet's way is down"}});
+    } catch (const Failure& problem) {
+      const char* message =
+          problem.is_an_answer() ? problem.what() : "a data plane on the packet's way is down";
+      answers[id] = serialise({{"error", message}});
     }
   }
   return answers;
@@ -183,11 +183,9 @@ void Operator::converge(const config::Network& wanted, DataplaneState& dataplane
       next_resend_ = now + resend_interval;
       dataplane = observe_dataplane();
     }
-  } catch (const config::Refused& refusal) {
-    ++configs_refused_;
-    dataplane.refusal = refusal.what();
   } catch (const Failure& problem) {
-    dataplane.unreachable = problem.what();
+    if (problem.is_an_answer()) ++configs_refused_;
+    (problem.is_an_answer() ? dataplane.refusal : dataplane.unreachable) = problem.what();
   }
   const bool is_in_force = dataplane.version == wanted.version;
   dataplane.is_ahead = was_ahead && !is_in_force;
@@ -248,8 +246,8 @@ void Operator::store_status(const api::Dpu& dpu, api::Dpu::Status status, Instan
       if (stored && (*stored)["status"]["configLevel"].value_or(1) != status.config_level)
         next_full_status_ = now + resend_interval;
       return;
-    } catch (const kube::ApiError& refusal) {
-      if (refusal.status != kube::ApiError::invalid) throw;
+    } catch (const Failure& refusal) {
+      if (!refusal.is(ErrorKind::invalid)) throw;
       next_full_status_ = now + resend_interval;
     }
   }
@@ -267,10 +265,11 @@ void Operator::report(const api::Dpu& dpu, const api::Dpu::Status& status, Insta
       fmt::format("generation {}: {}", status.applied_generation, status.ready.message);
   try {
     store_status(dpu, status, now);
-  } catch (const kube::ApiError& refusal) {
-    if (refusal.status != kube::ApiError::conflict) line += fmt::format(" ({})", refusal.what());
-  } catch (const Failure&) {
-    line += " (not reported, as the API server is out of reach)";
+  } catch (const Failure& problem) {
+    if (!problem.is_an_answer())
+      line += " (not reported, as the API server is out of reach)";
+    else if (!problem.is(ErrorKind::conflict))
+      line += fmt::format(" ({})", problem);
   }
   if (std::exchange(last_report_, line) != line) log::info("{}", line);
 }

@@ -13,10 +13,11 @@ bool RuleSets::fetch(const std::string& name) {
     if (!object) fail("it does not exist");
     fetched_[name] = api::RuleSet::read(*object).spec;
     return true;
-  } catch (const BadField& error) {
-    unreadable_ = fmt::format("RuleSet {} cannot be read: {}", name, error.what());
-    return false;
   } catch (const Failure& failure) {
+    if (failure.is(ErrorKind::bad_field)) {
+      unreadable_ = fmt::format("RuleSet {} cannot be read: {}", name, failure);
+      return false;
+    }
     const std::string problem = fmt::format("cannot get RuleSet {}: {}", name, failure.what());
     if (std::exchange(last_problem_, problem) != problem) log::warning("{}", problem);
     return false;

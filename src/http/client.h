@@ -13,11 +13,6 @@
 
 namespace nimbus::http {
 
-// No response came, so the request may or may not have been acted on.
-struct Unanswered : Failure {
-  using Failure::Failure;
-};
-
 struct Tls {
   std::string authority_pem;  // Empty: the system's authorities.
   std::string pinned_pem;     // A certificate whose key alone is trusted, under any name.
@@ -55,12 +50,16 @@ struct Request {
   std::function<void(uint64_t)> on_length;
 };
 
-// Keeps connections open between requests. Safe to call from any thread.
+// Fails with the kind `unanswered` if no response comes.
+using Transport = std::function<Response(const Request&)>;
+
+// A Transport that blocks its thread. It keeps connections open between requests, and is safe to
+// call from any thread.
 class Client {
  public:
   Client();
 
-  Response send(const Request& request) const;
+  Response operator()(const Request& request) const;
 
  private:
   struct Pool;

@@ -1,10 +1,8 @@
 // Fetches files that are known by their digest, and keeps each under that name.
 #pragma once
 
-#include <stop_token>
-#include <string>
-
-#include "base/error.h"
+#include "base/scheduler.h"
+#include "http/client.h"
 
 namespace nimbus::http {
 
@@ -15,29 +13,20 @@ struct Artifact {
   bool operator==(const Artifact&) const = default;
 };
 
-// What was served is not what was asked for, so trying again is no use.
-struct WrongDigest : Failure {
-  WrongDigest(const Artifact& wanted, std::string digest)
-      : Failure(fmt::format("{} has the digest {}, and not {}", wanted.url, digest, wanted.sha256)),
-        found(std::move(digest)) {}
-
-  std::string found;
+struct Download {
+  Artifact artifact;
+  std::string directory;
+  // What errors about the file call it, and the directory.
+  std::string name = artifact.url;
+  std::string place = directory;
+  // Is asked to free that many bytes in the directory, and returns whether it has.
+  std::function<bool(uint64_t)> make_room;
+  std::stop_token stop;
 };
 
-// It would fill the drive, which others need too.
-struct NoRoom : Failure {
-  NoRoom(const Artifact& wanted, uint64_t size, uint64_t free)
-      : Failure(fmt::format("{} takes {} MiB, and there is room for {}", wanted.url, size >> 20,
-                            free >> 20)),
-        needed(size),
-        room(free) {}
-
-  uint64_t needed;
-  uint64_t room;
-};
-
-// Returns the file's path. Several threads may ask for the same one.
-std::string download(const Artifact& artifact, const std::string& directory,
-                     const std::stop_token& stop);
+// Returns the file's path. Several tasks may ask for the same one. It fails with the kind `refused`
+// if the digest is wrong, and `too_large` if the file would fill the drive, which others need too.
+std::string download(const Download& wanted, const Transport& send = Client(),
+                     Scheduler& scheduler = threads());
 
 }  // namespace nimbus::http

@@ -100,8 +100,8 @@ class Report {
   kube::Objects<T> list_if_allowed(const std::string& namespace_name = {}) const {
     try {
       return client_.list_all<T>({.namespace_name = namespace_name});
-    } catch (const kube::ApiError& refusal) {
-      if (refusal.status != kube::ApiError::forbidden) throw;
+    } catch (const Failure& refusal) {
+      if (!refusal.is(ErrorKind::forbidden)) throw;
       return {};
     }
   }
@@ -110,8 +110,8 @@ class Report {
   kube::Objects<T> list_namespaced() const {
     try {
       return client_.list_all<T>({.namespace_name = given_.namespace_name});
-    } catch (const kube::ApiError& refusal) {
-      if (refusal.status != kube::ApiError::forbidden || !given_.namespace_name.empty()) throw;
+    } catch (const Failure& refusal) {
+      if (!refusal.is(ErrorKind::forbidden) || !given_.namespace_name.empty()) throw;
       return client_.list_all<T>({.namespace_name = given_.own_namespace});
     }
   }
@@ -173,8 +173,8 @@ class Report {
     if (lease.holder.empty() || !lease.is_live(WallClock::now()))
       add_problem(kube::Lease::kind, id.text(),
                   {false, "NoLeader", "no controller is running, so statuses may be stale"});
-  } catch (const kube::ApiError& refusal) {
-    if (refusal.status != kube::ApiError::forbidden) throw;
+  } catch (const Failure& refusal) {
+    if (!refusal.is(ErrorKind::forbidden)) throw;
   }
 
   void add_held_machines() {

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/log.h"
-#include "base/notifier.h"
 #include "kube/reflector.h"
 
 namespace nimbus::kube {
@@ -13,17 +12,22 @@ namespace nimbus::kube {
 template <class T>
 class Cache final : Store {
  public:
-  // Wakes `notifier`, if there is one, after each change.
-  Cache(const Client& client, const Notifier* notifier, Selection selection = {})
-      : notifier_(notifier),
+  // Calls `on_change`, if there is one, after each change that the server tells of. That should
+  // only wake whoever uses the cache, and must not call it.
+  Cache(const Client& client, std::function<void()> on_change, Selection selection = {})
+      : scheduler_(client.scheduler()),
+        on_change_(std::move(on_change)),
         selection_(of_our_kind(std::move(selection))),
-        thread_(reflect(client, selection_, *this)) {}
+        task_(reflect(client, selection_, *this)) {}
 
   // Until then, an absent object may only be late.
   bool synced() const {
     const std::scoped_lock lock(mutex_);
     return synced_;
   }
+
+  // Whether it has been listed, and is still being watched.
+  bool is_current() const { return watched_since().has_value(); }
 
   // Why what it holds is not being kept up to date; empty if it is.
   std::string trouble() const {
@@ -55,13 +59,23 @@ class Cache final : Store {
     return current_.objects;
   }
 
+  // Zero if it has no such object.
+  uint64_t version_of(const Name& id) const {
+    const std::scoped_lock lock(mutex_);
+    const T* known = current_.objects.find(id);
+    return known != nullptr ? known->meta.version : 0;
+  }
+
   // Takes the reply to our own write, so that the next decision does not wait for the watch.
   void note_write(const Field& stored) {
-    const std::scoped_lock lock(mutex_);
     const Meta meta = Meta::read(stored);
+    if (is_known(meta)) return;
+    T object = read(stored);
+    const size_t size = selection_.size_of(object, stored);
+    const std::scoped_lock lock(mutex_);
     if (meta.version <= watched_version_) return;
     written_since_list_.insert(meta.id);
-    put(meta, stored);
+    put(std::move(object), size);
   }
 
   // Likewise, so that nothing comes to rely on an object that we have just deleted.
@@ -99,7 +113,7 @@ class Cache final : Store {
 
   // What is listed twice counts twice, so a list without end is cut short.
   void add_listed(const Field& item) override {
-    T object = read(item, snapshot());
+    T object = read(item);
     const size_t size = selection_.size_of(object, item);
     listed_.sizes.erase(object.meta.id);
     selection_.check_size(listed_.bytes + size);
@@ -120,7 +134,7 @@ class Cache final : Store {
     listed_version_ = watched_version_ = version;
     has_relisted_ = std::exchange(synced_, true);
     trouble_.clear();
-    if (notifier_ != nullptr) notifier_->notify();
+    announce();
   }
 
   void mark_disconnected(const std::string& why) override {
@@ -128,48 +142,57 @@ class Cache final : Store {
     listed_ = {};
     if (!trouble_.empty()) return;
     trouble_ = why;
-    if (notifier_ != nullptr) notifier_->notify();
+    announce();
   }
 
-  void update(const Field& object, bool deleted) override {
-    const std::scoped_lock lock(mutex_);
-    const Meta meta = Meta::read(object);
-    watched_version_ = meta.version;
-    if (!deleted) {
-      const T* known = current_.objects.find(meta.id);
-      if (known == nullptr || known->meta.version != meta.version) put(meta, object);
-    } else if (!has_newer_than(meta)) {
-      current_.erase(meta.id);
-      written_since_list_.erase(meta.id);
+  // An object is read before the lock is taken, as a large one takes long.
+  void update(const Field& item, bool deleted) override {
+    const Meta meta = Meta::read(item);
+    std::optional<T> object;
+    if (!deleted && !is_known(meta)) object = read(item);
+    const size_t size = object ? selection_.size_of(*object, item) : 0;
+    {
+      const std::scoped_lock lock(mutex_);
+      watched_version_ = meta.version;
+      if (object) put(std::move(*object), size);
+      if (deleted && !has_newer_than(meta)) {
+        current_.erase(meta.id);
+        written_since_list_.erase(meta.id);
+      }
     }
-    if (notifier_ != nullptr) notifier_->notify();
+    announce();
   }
+
+  void announce() const {
+    if (on_change_) scheduler_.post(on_change_);
+  }
+
+  bool is_known(const Meta& meta) const { return meta.version != 0 && version_of(meta.id) == meta.version; }
 
   bool has_newer_than(const Meta& meta) const {
     const T* known = current_.objects.find(meta.id);
     return known != nullptr && known->meta.version > meta.version;
   }
 
-  T read(const Field& item, const Objects<T>& known) const {
+  T read(const Field& item) const {
     const Field meta = item["metadata"];
     const Name id{meta["namespace"].text_or_empty(), meta["name"].text()};
-    T object = read_or_salvage(item, known.find(id), selection_.is_trusted());
+    T object = read_or_salvage(item, snapshot().find(id), selection_.is_trusted());
     if (const auto& error = object.meta.read_error; error && selection_.is_trusted())
       log::warning("cannot read {} {}: {}", T::kind.name, id.text(), error->message);
     return object;
   }
 
-  void put(const Meta& meta, const Field& item) {
-    if (has_newer_than(meta)) return;
-    T object = read(item, current_.objects);
-    const size_t size = selection_.size_of(object, item);
+  void put(T object, size_t size) {
+    if (has_newer_than(object.meta)) return;
     selection_.check_size(current_.bytes + size);
     current_.put(std::move(object), size);
   }
 
-  const Notifier* notifier_;
+  Scheduler& scheduler_;
+  const std::function<void()> on_change_;
   const Selection selection_;
-  Contents listed_;  // Only the reflector's thread touches this.
+  Contents listed_;  // Only the reflector touches this.
   mutable std::mutex mutex_;
   Contents current_;
   std::set<Name> written_since_list_;
@@ -179,7 +202,7 @@ class Cache final : Store {
   bool has_relisted_ = false;
   bool has_seen_rollback_ = false;
   std::string trouble_;
-  std::jthread thread_;
+  Task task_;
 };
 
 }  // namespace nimbus::kube

@@ -10,6 +10,7 @@ namespace {
 constexpr Kind event_kind{"v1", "Event", "events"};
 constexpr Kind pod_kind{"v1", "Pod", "pods"};
 constexpr size_t usual_page_size = 500;
+constexpr size_t max_bytes_in_a_turn = 64 << 10;  // Which take about a millisecond to parse.
 constexpr size_t max_empty_pages = 1000;
 constexpr Duration longest_watch = 5min;  // Rights are checked only when a watch starts.
 
@@ -62,10 +63,18 @@ std::string explanation_in(const std::string& body) try {
 
 }  // namespace
 
+ErrorKind error_kind_of(long status) {
+  static const std::map<long, ErrorKind> kinds{
+      {403, ErrorKind::forbidden}, {404, ErrorKind::not_found}, {409, ErrorKind::conflict},
+      {410, ErrorKind::expired},   {422, ErrorKind::invalid},   {429, ErrorKind::throttled},
+      {500, ErrorKind::server_error}};
+  if (kinds.contains(status)) return kinds.at(status);
+  return status > 500 ? ErrorKind::unavailable : ErrorKind::refused;
+}
+
 void Selection::check_size(size_t bytes) const {
   if (bytes > max_bytes)
-    throw TooLarge(
-        fmt::format("its {} take more than the limit of {} MiB", kind.plural, max_bytes >> 20));
+    fail(ErrorKind::too_large, "its {} take more than the limit of {} MiB", kind.plural, max_bytes >> 20);
 }
 
 Response Client::send(Request request) const {
@@ -73,23 +82,30 @@ Response Client::send(Request request) const {
   Response response = transport_(request);
   if (response.succeeded()) return response;
   const std::string explanation = explanation_in(response.body);
-  throw ApiError(response.status,
-                 !explanation.empty()
-                     ? explanation
-                     : fmt::format("the API server answered {} to {} {}", response.status,
-                                   request.method, split(request.path, '?').front()));
+  const ErrorKind kind = error_kind_of(response.status);
+  if (!explanation.empty()) throw Failure(explanation, kind);
+  fail(kind, "the API server answered {} to {} {}", response.status, request.method,
+       split(request.path, '?').front());
 }
 
-// Whoever writes an object can nest its managedFields to any depth.
+void Client::parse(std::string_view text, const std::function<void(const Field&)>& read) const {
+  // Whoever writes an object can nest its managedFields to any depth.
+  const auto work = [&] { read(Field::parse_pruned_json(text)); };
+  if (text.size() <= max_bytes_in_a_turn) return work();
+  scheduler_->run_blocking(work);
+}
+
 Field Client::fetch(Request request) const {
-  return Field::parse_pruned_json(send(std::move(request)).body);
+  std::optional<Field> reply;
+  parse(send(std::move(request)).body, [&](const Field& parsed) { reply = parsed; });
+  return *reply;
 }
 
 std::optional<Field> Client::get(const Kind& kind, const Name& id) const {
   try {
     return fetch({.path = path_of(kind, id)});
-  } catch (const ApiError& problem) {
-    if (problem.status != ApiError::not_found) throw;
+  } catch (const Failure& problem) {
+    if (!problem.is(ErrorKind::not_found)) throw;
     return std::nullopt;
   }
 }
@@ -100,24 +116,29 @@ uint64_t Client::list(const Selection& selection, const OnItem& on_item,
   size_t empty_pages = 0;
   std::string next_page;
   while (true) {
-    std::optional<Field> page;
+    Response response;
     try {
-      page = fetch({.path = fmt::format("{}limit={}&continue={}", query_for(selection), page_size,
+      response = send({.path = fmt::format("{}limit={}&continue={}", query_for(selection), page_size,
                                         escaped(next_page)),
                     .timeout = 60s,
                     .stop = stop});
-    } catch (const TooLarge&) {
-      if (page_size == 1) throw;
+    } catch (const Failure& problem) {
+      if (!problem.is(ErrorKind::too_large) || page_size == 1) throw;
       page_size = std::max<size_t>(page_size / 16, 1);
       continue;
     }
-    const std::vector<Field> items = (*page)["items"].items();
-    std::ranges::for_each(items, on_item);
-    next_page = (*page)["metadata"]["continue"].text_or_empty();
-    if (next_page.empty()) return resource_version(*page);
-    if (items.empty() && ++empty_pages > max_empty_pages)
-      throw TooLarge(fmt::format("its list of {} has more than the limit of {} empty pages",
-                                 selection.kind.plural, max_empty_pages));
+    uint64_t version = 0;
+    parse(response.body, [&](const Field& page) {
+      const std::vector<Field> items = page["items"].items();
+      std::ranges::for_each(items, on_item);
+      if (items.empty()) ++empty_pages;
+      next_page = page["metadata"]["continue"].text_or_empty();
+      if (next_page.empty()) version = resource_version(page);
+    });
+    if (next_page.empty()) return version;
+    if (empty_pages > max_empty_pages)
+      fail(ErrorKind::too_large, "its list of {} has more than the limit of {} empty pages",
+                                 selection.kind.plural, max_empty_pages);
   }
 }
 
@@ -127,14 +148,21 @@ uint64_t Client::newest_version(const Selection& selection, const std::stop_toke
 
 void Client::watch(const Selection& selection, uint64_t after, const std::stop_token& stop,
                    const OnEvent& on_event) const {
-  const auto on_line = [&](std::string_view line) {
-    const Field event = Field::parse_pruned_json(line);
+  const auto read = [&](const Field& event) {
     const Field object = event["object"];
     // An error can come as an event, after the 200.
     if (event["type"].text() == "ERROR")
-      throw ApiError(object["code"].value_or<long>(500), object["message"].text_or_empty());
+      throw Failure(object["message"].text_or_empty(), error_kind_of(object["code"].value_or<long>(500)));
     on_event(event["type"].text(), object);
-    return true;
+  };
+  size_t bytes_in_turn = 0;
+  const auto on_line = [&](std::string_view line) {
+    parse(line, read);
+    // A server that never pauses must leave time for other tasks.
+    bytes_in_turn += line.size();
+    if (bytes_in_turn < max_bytes_in_a_turn) return true;
+    bytes_in_turn = 0;
+    return scheduler_->sleep(stop, {});
   };
   send({.path =
             fmt::format("{}watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
@@ -220,8 +248,8 @@ void Client::evict(const Name& pod) const {
     send({.method = "POST",
           .path = path_of(pod_kind, pod) + "/eviction",
           .body = named({"policy/v1", "Eviction"}, pod, Json::object())});
-  } catch (const ApiError& problem) {
-    if (problem.status != ApiError::not_found) throw;
+  } catch (const Failure& problem) {
+    if (!problem.is(ErrorKind::not_found)) throw;
   }
 }
 
@@ -238,13 +266,13 @@ void Client::force_out(const Meta& pod) const {
 void Client::remove(const Kind& kind, const Name& id, const Json& options) const {
   try {
     send({.method = "DELETE", .path = path_of(kind, id), .body = serialise(options)});
-  } catch (const ApiError& problem) {
-    if (problem.status != ApiError::not_found) throw;
+  } catch (const Failure& problem) {
+    if (!problem.is(ErrorKind::not_found)) throw;
   }
 }
 
 void Client::record_event(const Kind& kind, const Meta& subject, const Ready& ready) const {
-  const std::string now = timestamp(WallClock::now());
+  const std::string now = timestamp(scheduler_->wall_time());
   std::string stem = subject.id.name.substr(0, 50);
   stem.erase(stem.find_last_not_of('.') + 1);
   const Json event{{"metadata", {{"generateName", stem + "-"}}},

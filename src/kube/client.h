@@ -8,21 +8,13 @@
 
 namespace nimbus::kube {
 
-// The server answered with an error. Any other Failure leaves a write's fate unknown.
-struct ApiError : Failure {
-  static constexpr long forbidden = 403;
-  static constexpr long not_found = 404;
-  static constexpr long conflict = 409;
-  static constexpr long gone = 410;
-  static constexpr long invalid = 422;
+// For an HTTP status with which an API server has refused a request.
+ErrorKind error_kind_of(long status);
 
-  ApiError(long http_status, const std::string& message) : Failure(message), status(http_status) {}
-
-  // Someone else changed the object first, and that change is on its way to whoever watches.
-  bool is_a_lost_race() const { return status == conflict || status == not_found; }
-
-  long status;
-};
+// Someone else changed the object first, and that change is on its way to whoever watches.
+inline bool is_a_lost_race(const Failure& failure) {
+  return failure.is(ErrorKind::conflict, ErrorKind::not_found);
+}
 
 struct Selection {
   Kind kind;
@@ -44,20 +36,24 @@ struct Selection {
       return sizeof object + footprint(field);
   }
 
-  // Throws TooLarge.
+  // Fails with the kind `too_large`.
   void check_size(size_t bytes) const;
 };
 
 class Client {
  public:
   // `component` is the name under which it manages fields and records events.
-  Client(Transport transport, std::string component, size_t max_response = largest_document)
-      : transport_(honouring_retry_after(std::move(transport))),
+  Client(Transport transport, std::string component, Scheduler& scheduler = threads(), size_t max_response = largest_document)
+      : transport_(honouring_retry_after(std::move(transport), scheduler)),
+        scheduler_(&scheduler),
         component_(std::move(component)),
         max_response_(max_response) {}
 
+  Scheduler& scheduler() const { return *scheduler_; }
+
   std::optional<Field> get(const Kind& kind, const Name& id) const;
-  // Holds one page at a time. Returns the list's version.
+  // Holds one page at a time, and returns the list's version. Like a watch's `on_event`, `on_item` may
+  // be called on another thread, while the calling task waits.
   using OnItem = std::function<void(const Field& object)>;
   uint64_t list(const Selection& selection, const OnItem& on_item,
                 const std::stop_token& stop = {}) const;
@@ -119,10 +115,12 @@ class Client {
   void remove(const Kind& kind, const Name& id, const Json& options) const;
   Response send(Request request) const;
   Field fetch(Request request) const;
+  void parse(std::string_view text, const std::function<void(const Field&)>& read) const;
   // `members` maps JSON pointers to their new values.
   Field patch(const std::string& path, const Meta& seen, const Json& members) const;
 
   Transport transport_;
+  Scheduler* scheduler_;
   std::string component_;
   size_t max_response_;
 };

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "http/client.h"
 #include "http/lines.h"
 #include "kube/exec_plugin.h"
 
@@ -36,20 +35,21 @@ http::Request as_http(const Credentials& credentials, const Request& request) {
 
 }  // namespace
 
-Transport https_transport(Credentials credentials) {
+Transport https_transport(Credentials credentials, http::Transport send) {
   const auto plugin =
       credentials.plugin ? std::make_shared<PluginCredentials>(credentials) : nullptr;
   return [credentials = std::move(credentials), plugin,
-          client = http::Client()](const Request& request) {
+          send = std::move(send)](const Request& request) {
     http::Request out = plugin ? as_http(plugin->get(), request) : as_http(credentials, request);
     if (request.on_line) out.on_data = http::LineSplitter(request.on_line);
     try {
       constexpr long unauthorized = 401;
-      Response response = client.send(out);
+      Response response = send(out);
       if (plugin && response.status == unauthorized) plugin->forget();
       return response;
-    } catch (const http::Unanswered& problem) {
-      fail("cannot reach the API server at {}: {}", credentials.server, problem.what());
+    } catch (const Failure& problem) {
+      if (!problem.is(ErrorKind::unanswered)) throw;
+      fail(problem.kind, "cannot reach the API server at {}: {}", credentials.server, problem);
     }
   };
 }

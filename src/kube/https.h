@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/time.h"
-#include "http/message.h"
+#include "http/client.h"
 #include "kube/credentials.h"
 
 namespace nimbus::kube {
@@ -28,10 +28,10 @@ struct Request {
 
 using http::Response;
 
-// Safe to call from any thread. Fails if no response comes.
+// Fails with the kind `unanswered` if no response comes.
 using Transport = std::function<Response(const Request&)>;
 
-Transport https_transport(Credentials credentials);
+Transport https_transport(Credentials credentials, http::Transport send = http::Client());
 
 // Asks `may_write` just before each request that could change something, and fails it if not.
 Transport guarded(Transport transport, std::function<bool()> may_write);

@@ -6,7 +6,6 @@
 
 #include "base/json.h"
 #include "base/log.h"
-#include "kube/reflector.h"
 
 namespace nimbus::kube {
 namespace {
@@ -14,14 +13,14 @@ namespace {
 // A standby can be this late twice: in seeing the last renewal, and in seeing it run out.
 constexpr Duration standby_interval = 250ms;
 
-Json held_by(const std::string& holder, Duration duration) {
+Json held_by(const std::string& holder, Duration duration, const Client& client) {
   return {{"holderIdentity", holder},
           {"leaseDurationSeconds", duration / 1s},
-          {"renewTime", micro_timestamp(WallClock::now())}};
+          {"renewTime", micro_timestamp(client.scheduler().wall_time())}};
 }
 
-Json held_since(WallTime acquired, const std::string& holder, Duration duration) {
-  Json spec = held_by(holder, duration);
+Json held_since(WallTime acquired, const std::string& holder, Duration duration, const Client& client) {
+  Json spec = held_by(holder, duration, client);
   spec["acquireTime"] = micro_timestamp(acquired);
   return spec;
 }
@@ -46,17 +45,17 @@ Lease Lease::read(const Field& object) {
 
 Lease seize_lease(const Client& client, const Name& id, const std::string& holder,
                   Duration duration) {
-  return Lease::read(
-      client.apply(Lease::kind, id, {{"spec", held_since(WallClock::now(), holder, duration)}}));
+  const Json spec = held_since(client.scheduler().wall_time(), holder, duration, client);
+  return Lease::read(client.apply(Lease::kind, id, {{"spec", spec}}));
 }
 
 Heartbeat::Heartbeat(const Client& client, Name lease, Duration lifetime)
     : client_(client), id_(std::move(lease)), lifetime_(lifetime) {
   set_holder(id_.name);
-  thread_ = std::jthread([this](const std::stop_token& stop) {
+  task_ = client_.scheduler().start([this](const std::stop_token& stop) {
     const Duration interval = lifetime_ / beats_in_a_lifetime;
     Backoff backoff(200ms, interval);
-    for (Duration delay{}; pause(stop, delay);) {
+    for (Duration delay{}; client_.scheduler().sleep(stop, delay);) {
       const bool renewed = renew();
       if (renewed) backoff.reset();
       delay = renewed ? interval : backoff.next();
@@ -80,15 +79,15 @@ bool Heartbeat::renew() try {
 
 bool Heartbeat::continue_from(Lease last) {
   const auto write = [&] {
-    const Json spec = held_since(last.acquired, *holder_.load(), lifetime_);
+    const Json spec = held_since(last.acquired, *holder_.load(), lifetime_, client_);
     last_ = Lease::read(client_.set_spec(Lease::kind, last.meta, spec));
     return true;
   };
   try {
     return write();
-  } catch (const ApiError& refusal) {
-    if (refusal.status == ApiError::not_found) return false;
-    if (refusal.status != ApiError::conflict) throw;
+  } catch (const Failure& refusal) {
+    if (refusal.is(ErrorKind::not_found)) return false;
+    if (!refusal.is(ErrorKind::conflict)) throw;
   }
   // An empty patch reads it, with no further right. A newer one is ours, whose reply was lost.
   const Lease stored = Lease::read(client_.merge(Lease::kind, id_, Json::object()));
@@ -102,25 +101,25 @@ bool Heartbeat::continue_from(Lease last) {
 
 Election::Election(const Client& client, Name lease, Duration duration)
     : client_(client), id_(std::move(lease)), duration_(duration), identity_(unique_identity()) {
-  thread_ = std::jthread([this](const std::stop_token& stop) {
+  task_ = client_.scheduler().start([this](const std::stop_token& stop) {
     bool failing = false;
     do {
       try {
-        contend(Clock::now());
+        contend(client_.scheduler().now());
         failing = false;
       } catch (const Failure& problem) {
         if (!std::exchange(failing, true))
           log::warning("cannot hold the Lease {}: {}", id_.text(), problem.what());
       }
-    } while (pause(stop, leading(Clock::now()) ? duration_ / 5 : standby_interval));
+    } while (client_.scheduler().sleep(stop, leading(client_.scheduler().now()) ? duration_ / 5 : standby_interval));
   });
 }
 
 Election::~Election() {
-  thread_ = {};
-  if (!leading(Clock::now())) return;
+  task_ = {};
+  if (!leading(client_.scheduler().now())) return;
   try {
-    client_.set_spec(Lease::kind, last_seen_, held_by("", duration_));
+    client_.set_spec(Lease::kind, last_seen_, held_by("", duration_, client_));
   } catch (const std::exception& problem) {
     log::write(log::Level::warning, problem.what());
   }
@@ -131,20 +130,20 @@ void Election::contend(Instant now) {
   if (leading(now)) {
     try {
       last_seen_ =
-          Meta::read(client_.set_spec(Lease::kind, last_seen_, held_by(identity_, duration_)));
+          Meta::read(client_.set_spec(Lease::kind, last_seen_, held_by(identity_, duration_, client_)));
       leads_until_ = now + duration_ * 2 / 3;
       return;
-    } catch (const ApiError& refusal) {
-      if (!refusal.is_a_lost_race()) throw;
+    } catch (const Failure& refusal) {
+      if (!is_a_lost_race(refusal)) throw;
     }
   }
   const auto found = client_.get(Lease::kind, id_);
-  const Json claim = held_by(identity_, duration_);
+  const Json claim = held_by(identity_, duration_, client_);
   bool renewing = false;
   if (found) {
     const Lease lease = Lease::read(*found);
     if (lease.meta.version != std::exchange(last_seen_, lease.meta).version)
-      last_change_ = Clock::now();
+      last_change_ = client_.scheduler().now();
     renewing = lease.holder == identity_;
     if (!renewing && !lease.holder.empty() && now < last_change_ + lease.duration) {
       // A restored backup could name us as the holder again, while the rival still leads.

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <thread>
 
 #include "kube/client.h"
 
@@ -22,7 +21,7 @@ struct Lease {
   bool is_live(WallTime now) const { return now < renewed + duration; }
 };
 
-// Keeps a Lease, in a thread of its own. Each renewal is conditional on the one before, so the
+// Keeps a Lease, in a task of its own. Each renewal is conditional on the one before, so the
 // Lease says since when the server has lost none of them.
 class Heartbeat {
  public:
@@ -50,14 +49,14 @@ class Heartbeat {
   std::atomic<std::shared_ptr<const std::string>>
       holder_;  // A renewal may hold the mutex for long.
   std::atomic<bool> has_seen_rollback_;
-  std::jthread thread_;
+  Task task_;
 };
 
 // Makes it if need be, whoever held it.
 Lease seize_lease(const Client& client, const Name& id, const std::string& holder,
                   Duration duration);
 
-// Stands for leader in a thread of its own, and steps down when destroyed.
+// Stands for leader in a task of its own, and steps down when destroyed.
 class Election {
  public:
   Election(const Client& client, Name lease, Duration duration);
@@ -82,7 +81,7 @@ class Election {
   std::atomic<uint64_t> term_;
   Meta last_seen_;
   Instant last_change_;
-  std::jthread thread_;
+  Task task_;
 };
 
 }  // namespace nimbus::kube

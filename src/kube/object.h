@@ -88,13 +88,16 @@ class Objects {
   }
   const T* find(const std::string& name) const { return find(Name{.name = name}); }
 
-  void put(T object) {
-    const size_t at = place_of(object.meta.id);
-    const bool is_known = is_at(at, object.meta.id);
-    Sorted& sorted = own();
-    if (!is_known) sorted.emplace(sorted.begin() + std::ptrdiff_t(at));
-    sorted[at] = std::make_shared<T>(std::move(object));
+  // Appends those in a namespace to `found`.
+  void find_in(const std::string& namespace_name, std::vector<const T*>& found) const {
+    for (size_t at = place_of({namespace_name});
+         at < size() && all()[at]->meta.id.namespace_name == namespace_name; ++at)
+      found.push_back(all()[at].get());
   }
+
+  void put(T object) { put(std::make_shared<const T>(std::move(object))); }
+  // Shares an object that `other` has.
+  void put_from(const Objects& other, const Name& id) { put(other.all()[other.place_of(id)]); }
   void erase(const Name& id) {
     const size_t at = place_of(id);
     if (!is_at(at, id)) return;
@@ -102,6 +105,8 @@ class Objects {
     sorted.erase(sorted.begin() + std::ptrdiff_t(at));
   }
   size_t size() const { return all().size(); }
+  // Whether one is a copy of the other, and neither has changed since.
+  bool is_copy_of(const Objects& other) const { return sorted_ == other.sorted_; }
 
   // Adding or erasing an object invalidates it.
   struct Iterator {
@@ -115,6 +120,14 @@ class Objects {
   Iterator end() const { return {all().end()}; }
 
  private:
+  void put(std::shared_ptr<const T> object) {
+    const size_t at = place_of(object->meta.id);
+    const bool is_known = is_at(at, object->meta.id);
+    Sorted& sorted = own();
+    if (!is_known) sorted.emplace(sorted.begin() + std::ptrdiff_t(at));
+    sorted[at] = std::move(object);
+  }
+
   const Sorted& all() const {
     static const Sorted none;
     return sorted_ ? *sorted_ : none;

@@ -1,7 +1,5 @@
 #include "kube/reflector.h"
 
-#include <condition_variable>
-
 #include "base/log.h"
 
 namespace nimbus::kube {
@@ -13,27 +11,26 @@ class Reflector {
       : client_(client), selection_(std::move(selection)), store_(store) {}
 
   void operator()(const std::stop_token& stop) {
+    Scheduler& scheduler = client_.scheduler();
     do {
-      const Instant started = Clock::now();
+      const Instant started = scheduler.now();
       try {
         follow(stop);
-      } catch (const TooLarge& problem) {
-        note(problem);
-        pause(stop, rest_after_excess);
       } catch (const Failure& problem) {
         if (!stop.stop_requested()) note(problem);
+        if (problem.is(ErrorKind::too_large)) scheduler.sleep(stop, delay_after_excess);
       }
-      if (Clock::now() - started > healthy_watch) {
+      if (scheduler.now() - started > healthy_watch) {
         backoff_.reset();
         last_problem_.clear();
       }
-    } while (pause(stop, backoff_.next()));
+    } while (scheduler.sleep(stop, scheduler.next_delay(backoff_)));
   }
 
  private:
   static constexpr Duration healthy_watch = 5s;
   // Reading up to the limit again and again would take a core from everyone else.
-  static constexpr Duration rest_after_excess = 30s;
+  static constexpr Duration delay_after_excess = 30s;
 
   void follow(const std::stop_token& stop) {
     // After any failure the server may be another one. And one that has been restored from a backup
@@ -52,11 +49,10 @@ class Reflector {
   }
 
   void note(const Failure& problem) {
-    const auto* answer = dynamic_cast<const ApiError*>(&problem);
-    if (answer != nullptr && answer->status == ApiError::gone) return;
+    if (problem.is(ErrorKind::expired)) return;
     store_.mark_disconnected(problem.what());
     // Connection errors differ in their timings; one line for each outage is enough.
-    const std::string kind_of_problem = answer != nullptr ? problem.what() : "unreachable";
+    const std::string kind_of_problem = problem.is_an_answer() ? problem.what() : "unreachable";
     if (std::exchange(last_problem_, kind_of_problem) != kind_of_problem)
       log::warning("cannot watch {}, and will keep trying: {}", selection_.kind.plural,
                    problem.what());
@@ -73,15 +69,8 @@ class Reflector {
 
 }  // namespace
 
-bool pause(const std::stop_token& stop, Duration duration) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
-  return !stop.stop_requested();
-}
-
-std::jthread reflect(const Client& client, Selection selection, Store& store) {
-  return std::jthread(Reflector(client, std::move(selection), store));
+Task reflect(const Client& client, Selection selection, Store& store) {
+  return client.scheduler().start(Reflector(client, std::move(selection), store));
 }
 
 }  // namespace nimbus::kube

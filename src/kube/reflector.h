@@ -5,8 +5,6 @@
 // store whole, so an object that was deleted while no watch was open cannot linger.
 #pragma once
 
-#include <thread>
-
 #include "kube/client.h"
 
 namespace nimbus::kube {
@@ -26,10 +24,7 @@ class Store {
   virtual void update(const Field& object, bool deleted) = 0;
 };
 
-// The thread runs until it is destroyed, which must be before `store` is.
-std::jthread reflect(const Client& client, Selection selection, Store& store);
-
-// Returns early, with false, if asked to stop.
-bool pause(const std::stop_token& stop, Duration duration);
+// The task runs until it is destroyed, which must be before `store` is.
+Task reflect(const Client& client, Selection selection, Store& store);
 
 }  // namespace nimbus::kube

@@ -3,7 +3,6 @@
 #include <mutex>
 
 #include "base/text.h"
-#include "kube/reflector.h"
 
 namespace nimbus::kube {
 namespace {
@@ -18,9 +17,9 @@ struct Refusal {
 
 class Refusals {
  public:
-  std::optional<Refusal> find(const std::string& key) {
+  std::optional<Refusal> find(const std::string& key, Instant now) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(all_, [](const auto& one) { return one.second.until <= Clock::now(); });
+    std::erase_if(all_, [&](const auto& one) { return one.second.until <= now; });
     const auto found = all_.find(key);
     return found == all_.end() ? std::nullopt : std::optional(found->second);
   }
@@ -43,20 +42,20 @@ std::optional<Duration> delay_in(const Response& response) {
 
 }  // namespace
 
-Transport honouring_retry_after(Transport transport) {
-  return [send = std::move(transport),
+Transport honouring_retry_after(Transport transport, Scheduler& scheduler) {
+  return [send = std::move(transport), &scheduler,
           refusals = std::make_shared<Refusals>()](const Request& request) {
     const std::string key = request.method + " " + split(request.path, '?').front();
-    const Instant deadline = Clock::now() + request.timeout;
+    const Instant deadline = scheduler.now() + request.timeout;
     while (true) {
-      if (const auto refusal = refusals->find(key);
+      if (const auto refusal = refusals->find(key, scheduler.now());
           refusal &&
-          (refusal->until >= deadline || !pause(request.stop, refusal->until - Clock::now())))
+          (refusal->until >= deadline || !scheduler.sleep(request.stop, refusal->until - scheduler.now())))
         return refusal->response;
       Response response = send(request);
       const auto delay = delay_in(response);
       if (!delay) return response;
-      refusals->add(key, {Clock::now() + *delay, std::move(response)});
+      refusals->add(key, {scheduler.now() + *delay, std::move(response)});
     }
   };
 }

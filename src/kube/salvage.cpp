@@ -7,7 +7,7 @@ namespace {
 
 constexpr int max_bad_fields = 256;
 
-bool erase_value(Json& parent, const Json* value) {
+bool erase_value(Json& parent, const void* value) {
   if (!parent.is_structured()) return false;
   for (auto member = parent.begin(); member != parent.end(); ++member) {
     if (&*member == value) {
@@ -29,11 +29,10 @@ bool read_without_bad_fields(const Field& object, const std::function<void(const
     try {
       read(Field(rest));
       return true;
-    } catch (const BadField& problem) {
+    } catch (const Failure& problem) {
+      if (!problem.is(ErrorKind::bad_field)) break;
       if (error.is_only_in_status && !problem.path.starts_with("status")) error = {problem.what()};
       if (!erase_value(rest, problem.value)) break;
-    } catch (const Failure&) {
-      break;
     }
   }
   return false;

@@ -31,7 +31,7 @@ std::string BootstrapToken::issue(const Client& client) const {
                             {"stringData",
                              {{"token-id", id},
                               {"token-secret", random_word(16)},
-                              {"expiration", timestamp(WallClock::now() + lifetime)},
+                              {"expiration", timestamp(client.scheduler().wall_time() + lifetime)},
                               {"usage-bootstrap-authentication", "true"},
                               {"auth-extra-groups", group}}}});
   SecretData data = Secret::read(*secret).data;

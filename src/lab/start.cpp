@@ -18,11 +18,6 @@
 namespace nimbus::lab {
 namespace {
 
-// Waiting longer will not help.
-struct PermanentFailure : Failure {
-  using Failure::Failure;
-};
-
 // The schemas are left to the server, since fetching them is most of kubectl's work.
 void declare(const std::string& cluster, const std::string& path, std::string_view input = {}) {
   const TemporaryDirectory cache;
@@ -40,7 +35,7 @@ void fail_if_a_process_crashes() {
   }
 }
 
-// `attempt` fails until it is done.
+// `attempt` fails until it is done, or with the kind `invalid` if waiting will not help.
 void step(std::string_view what, const std::function<void()>& attempt, Duration timeout = 5min) {
   fmt::print("{:<46}", fmt::format("{} ...", what));
   std::fflush(stdout);
@@ -49,9 +44,8 @@ void step(std::string_view what, const std::function<void()>& attempt, Duration 
     try {
       attempt();
       done = true;
-    } catch (const PermanentFailure&) {
-      throw;
     } catch (const Failure& problem) {
+      if (problem.is(ErrorKind::invalid)) throw;
       if (signals::stop_requested()) fail("interrupted");
       fail_if_a_process_crashes();
       if (Clock::now() > start + timeout)
@@ -102,8 +96,7 @@ void require_machines(const kube::Client& client, int count,
   if (std::ssize(machines) != count) fail("there are not {} Machines", count);
   for (const api::Machine& machine : machines)
     if (api::is_parked(machine.status.state))
-      throw PermanentFailure(
-          fmt::format("{} has failed: {}", machine.meta.id.name, machine.status.cause));
+      fail(ErrorKind::invalid, "{} has failed: {}", machine.meta.id.name, machine.status.cause);
   for (const api::Machine& machine : machines)
     if (!is_far_enough(machine.status))
       fail("{}: {}", machine.meta.id.name, machine.status.ready.message);

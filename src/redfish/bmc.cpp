@@ -11,7 +11,7 @@ namespace {
 
 std::string target_of(const Field& resource, const std::string& action) {
   const Field target = resource["Actions"]["#" + action]["target"];
-  if (!target) throw Refused(fmt::format("the BMC offers no action {}", action));
+  if (!target) fail(ErrorKind::refused, "the BMC offers no action {}", action);
   return target.text();
 }
 
@@ -60,7 +60,7 @@ void Bmc::stage_attributes(const Field& system, const Facts& wanted) {
     attributes[name] = is_text ? Json(value.mapped()) : typed;
   }
   if (bios && !unknown.empty())
-    throw Refused(fmt::format("the BMC has no BIOS attribute {}", unknown.begin()->first));
+    fail(ErrorKind::refused, "the BMC has no BIOS attribute {}", unknown.begin()->first);
   if (!attributes.is_null()) session_.patch(settings_path(bios), {{"Attributes", attributes}});
 }
 
@@ -72,7 +72,7 @@ void Bmc::configure(const Facts& wanted) {
   for (const auto& [name, value] : wanted) {
     if (now.staged[name] == value) continue;
     if (name == setting::secure_boot) {
-      if (!found["SecureBoot"]) throw Refused("the BMC has no secure boot");
+      if (!found["SecureBoot"]) fail(ErrorKind::refused, "the BMC has no secure boot");
       session_.patch(path_of(found["SecureBoot"]), {{"SecureBootEnable", value == "Enabled"}});
     } else if (name == setting::mode || name == setting::host_rshim) {
       const Field nvidia = session_.follow(found["Oem"]["Nvidia"]);
@@ -90,7 +90,7 @@ void Bmc::stage_dpu_wipe() {
 
 std::string Bmc::push_firmware(const std::string& file) {
   const Field target = session_.follow(root()["UpdateService"])["MultipartHttpPushUri"];
-  if (!target) throw Refused("the BMC takes no multipart upload of firmware");
+  if (!target) fail(ErrorKind::refused, "the BMC takes no multipart upload of firmware");
   return session_.upload(target.text(), {{"UpdateParameters", "application/json", "{}"},
                                          {"UpdateFile", "application/octet-stream", "", file}});
 }
@@ -100,8 +100,7 @@ std::string Bmc::push_firmware(const std::string& file) {
 void Bmc::trust(const std::string& certificate) {
   const Field truststore = manager()["Oem"]["OpenBmc"]["Certificates"];
   if (path_of(truststore).empty())
-    throw Refused(
-        "the BMC has no truststore, so it cannot fetch a bundle by HTTPS; update its firmware");
+    fail(ErrorKind::refused, "the BMC has no truststore, so it cannot fetch a bundle by HTTPS; update its firmware");
   for (const Field& known : session_.members(truststore)) {
     if (trim(known["CertificateString"].text_or_empty()) == trim(certificate)) return;
     if (known["Subject"]["CommonName"].text_or_empty() == x509::common_name_of(certificate))
@@ -128,7 +127,7 @@ std::string Bmc::pull_bundle(const std::string& url, const std::string& server_c
 
 std::string Bmc::erase(const Drive& drive) {
   if (drive.erase_target.empty())
-    throw Refused(fmt::format("the BMC offers no way to erase {}", drive.path));
+    fail(ErrorKind::refused, "the BMC offers no way to erase {}", drive.path);
   return session_.post(drive.erase_target, Json::object());
 }
 

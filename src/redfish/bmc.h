@@ -22,7 +22,7 @@ struct Drive {
 
 class Bmc {
  public:
-  Bmc(Address address, Login login, Session::Transport transport = {})
+  Bmc(Address address, Login login, http::Transport transport)
       : session_(std::move(address), std::move(login), std::move(transport)) {}
 
   void set_stop_token(std::stop_token stop) { session_.set_stop_token(std::move(stop)); }

@@ -52,7 +52,7 @@ std::string cause_in(const std::string& body) try {
   const auto details = problem["@Message.ExtendedInfo"].items();
   const bool has_detail = !details.empty() && details.front()["Message"];
   return excerpt((has_detail ? details.front()["Message"] : problem["message"]).text(), 300);
-} catch (const BadField&) {
+} catch (const Failure&) {
   return excerpt(body, 100);
 }
 
@@ -73,11 +73,8 @@ Result<Address> Address::parse(std::string_view text) {
   return Address{fmt::format("https://{}", place)};
 }
 
-Session::Session(Address address, Login login, Transport transport)
-    : address_(std::move(address)), login_(std::move(login)), transport_(std::move(transport)) {
-  if (!transport_)
-    transport_ = [client = http::Client()](const http::Request& out) { return client.send(out); };
-}
+Session::Session(Address address, Login login, http::Transport transport)
+    : address_(std::move(address)), login_(std::move(login)), transport_(std::move(transport)) {}
 
 // A BMC has room for only a few sessions.
 Session::~Session() {
@@ -113,26 +110,24 @@ http::Response Session::exchange(http::Request request) {
     last_status_ = response.status;
     charge(response);
     return response;
-  } catch (const http::Unanswered& problem) {
-    throw http::Unanswered(
-        fmt::format("cannot reach the BMC at {}: {}", address_.url, problem.what()));
+  } catch (const Failure& problem) {
+    if (!problem.is(ErrorKind::unanswered)) throw;
+    fail(problem.kind, "cannot reach the BMC at {}: {}", address_.url, problem);
   }
 }
 
 http::Response Session::accepted(const http::Request& request, http::Response response) const {
   if (response.succeeded()) return response;
   if (response.body.find("PasswordChangeRequired") != std::string::npos)
-    throw Refused(
-        fmt::format("the BMC at {} has its factory password; set a new one, and put "
+    fail(ErrorKind::refused, "the BMC at {} has its factory password; set a new one, and put "
                     "that in its Secret",
-                    address_.url));
+                    address_.url);
   const std::string message =
       fmt::format("the BMC at {} answered {} to {} {}: {}", address_.url, response.status,
                   request.method, request.url, cause_in(response.body));
   constexpr std::array passing{404, 408, 409, 412, 429};  // A BMC that is starting has few paths.
-  if (response.status >= 500 || std::ranges::count(passing, response.status) > 0)
-    throw Failure(message);
-  throw Refused(message);
+  const bool may_pass = response.status >= 500 || std::ranges::count(passing, response.status) > 0;
+  throw Failure(message, may_pass ? ErrorKind::unavailable : ErrorKind::refused);
 }
 
 void Session::log_in() {
@@ -164,8 +159,8 @@ http::Response Session::authorised(http::Request request) {
   http::Response response;
   try {
     response = send();
-  } catch (const http::Unanswered&) {
-    if (request.method == "POST" || stop_.stop_requested()) throw;
+  } catch (const Failure& problem) {
+    if (!problem.is(ErrorKind::unanswered) || request.method == "POST" || stop_.stop_requested()) throw;
     response = send();  // On a new connection.
   }
   if (response.status != 401) return response;

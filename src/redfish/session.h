@@ -1,17 +1,14 @@
 // A login to one Redfish service (DSP0266), which hides the ways in which real ones are unsteady:
 // logins that lapse, connections that are reset, errors that are not JSON and PATCHes that need an
-// ETag. It is for one thread at a time.
+// ETag. It is for one task at a time.
+//
+// After a Failure of the kind `refused`, asking again will not help. After any other it may.
 #pragma once
 
 #include "base/field.h"
 #include "http/client.h"
 
 namespace nimbus::redfish {
-
-// Asking again will not help. After any other Failure it may.
-struct Refused : Failure {
-  using Failure::Failure;
-};
 
 struct Address {
   std::string url;
@@ -33,8 +30,6 @@ inline constexpr const char* root_path = "/redfish/v1";
 
 class Session {
  public:
-  using Transport = std::function<http::Response(const http::Request&)>;
-
   // While one lasts, the replies have a limit on their sum, as links could lead on without end.
   class Reading {
    public:
@@ -49,7 +44,7 @@ class Session {
     Session& session_;
   };
 
-  Session(Address address, Login login, Transport transport = {});
+  Session(Address address, Login login, http::Transport transport);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -86,7 +81,7 @@ class Session {
 
   Address address_;
   Login login_;
-  Transport transport_;
+  http::Transport transport_;
   std::stop_token stop_;
   http::Headers proof_;
   std::string session_path_;

@@ -19,7 +19,7 @@ void ask_everything(const std::function<http::Response(const std::string& path)>
     const std::string path = request.url.substr(bmc_url.size());
     require(request.url.starts_with(bmc_url) && path.starts_with('/') && path == one_line(path),
             "the password goes only to its own BMC");
-    if (++requests > max_requests) throw http::Unanswered("it has gone away");
+    if (++requests > max_requests) fail(ErrorKind::unanswered, "it has gone away");
     return reply_for(path);
   });
   namespace setting = redfish::setting;

@@ -23,16 +23,15 @@
 namespace nimbus::fuzz {
 namespace {
 
-// Only a BadField tells a cache which part of an object to do without.
+// Only the kind bad_field tells a cache which part of an object to do without.
 template <class T>
 void read_if_of_kind(const std::string& kind, const Field& object) try {
   if (kind != T::kind.name) return;
   kube::read_or_salvage<T>(object);
   T::read(object);
-} catch (const BadField&) {
-  return;
 } catch (const Failure& problem) {
-  require(false, fmt::format("a flaw spoils only its own object: {}", problem.what()));
+  require(problem.is(ErrorKind::bad_field),
+          fmt::format("an error spoils only its own object: {}", problem));
 }
 
 template <class... Kinds>

@@ -102,7 +102,7 @@ TEST_F(BmcJobs, S1ABmcThatHasNeverListedADriveHasErasedNothing) {
 
 TEST_F(BmcJobs, S8ABmcTrustsOnlyTheNewestOfOurCertificatesAndOneThatCanTrustNoneIsRefused) {
   const std::string ours = x509::self_signed(x509::new_key(), "ours", "192.0.2.1");
-  EXPECT_THROW(bmc.pull_bundle("https://192.0.2.1/a", ours), redfish::Refused);
+  EXPECT_THAT([&] { bmc.pull_bundle("https://192.0.2.1/a", ours); }, fails_as(ErrorKind::refused));
   resources["/nvidia"]["HostRshim"] = "Disabled";
   resources["/updates"]["Actions"]["#UpdateService.SimpleUpdate"]["target"] = "/pull";
   resources["/manager"]["Oem"]["OpenBmc"]["Certificates"]["@odata.id"] = "/trusted";

@@ -9,7 +9,7 @@
 #include "controller/networks/memberships.h"
 #include "controller/networks/public_ips.h"
 #include "controller/networks/status.h"
-#include "controller/runtime/enforcement.h"
+#include "controller/loops/enforcement.h"
 #include "literals.h"
 
 namespace nimbus::controller {
@@ -92,8 +92,7 @@ struct Cloud : testing::Test {
   }
 
   void store_dpus() {
-    for (const Objects<api::Dpu> before = world.dpus; const api::Dpu& dpu : before)
-      if (!plan.keeps(dpu.meta.id.name)) world.dpus.erase(dpu.meta.id);
+    for (const std::string& name : plan.removed) world.dpus.erase({.name = name});
     for (const auto& [name, spec] : plan.specs) {
       const api::Dpu* old = world.dpus.find(name);
       if (old != nullptr && old->spec == spec) continue;

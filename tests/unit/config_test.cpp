@@ -178,7 +178,8 @@ TEST(Fields, ARefusalNamesItsPlaceWhetherOrNotItIsThere) {
   const auto place = [](const Field& field) {
     try {
       field.as<bool>();
-    } catch (const BadField& problem) {
+    } catch (const Failure& problem) {
+      EXPECT_EQ(problem.kind, ErrorKind::bad_field);
       return problem.path;
     }
     return std::string("none");

@@ -213,7 +213,7 @@ TEST_F(Connected, APublicIpv6PrefixGoesToTheFirstVpcThatAsks) {
 TEST_F(Connected, S10ANamespaceDoesNotInheritTheForeignVtepsOfItsName) {
   const auto store_zone_status = [&] {
     api::Zone zone = *world.zones.find("z");
-    zone.status = zone_status(*world.zones.find("z"), {{true}}, plan, world);
+    zone.status = zone_status(*world.zones.find("z"), {{true}}, world);
     world.zones.put(zone);
     return zone.status.ready.reason;
   };
@@ -238,7 +238,7 @@ TEST_F(Connected, AnEdgeHasADpuObjectForAsLongAsItsZoneListsIt) {
        [](api::Zone::Spec& spec) { spec.internet->borders[0].name = "a"; });
   settle();
   EXPECT_EQ(world.dpus.find("edge"), nullptr);
-  EXPECT_EQ(zone_status(*world.zones.find("z"), {}, plan, world).ready.reason, "BorderInUse");
+  EXPECT_EQ(zone_status(*world.zones.find("z"), {}, world).ready.reason, "BorderInUse");
   edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) { spec.internet.reset(); });
   settle();
   EXPECT_FALSE(interface_of("a").nat || world.dpus.find("a")->spec.internet);

@@ -6,7 +6,7 @@
 #include "controller/addresses/host_addresses.h"
 #include "controller/addresses/overlap.h"
 #include "controller/machines/status.h"
-#include "controller/runtime/grant_pace.h"
+#include "controller/loops/grant_pace.h"
 
 namespace nimbus::controller {
 namespace {
@@ -207,7 +207,7 @@ TEST_F(Cloud, TwoMachinesCannotListOneDpu) {
   edit(world.machines, {.name = "b"}, [](auto& spec) { spec.dpus.push_back({"a"}); });
   settle();
   EXPECT_EQ(world.dpus.find("a")->spec.machine, "a");
-  EXPECT_THAT(plan.machine_problems.at("b").message,
+  EXPECT_THAT(find_dpu_conflict(*world.machines.find("b"), world).value().message,
               HasSubstr("spec.dpus: a belongs to Machine a"));
 }
 
@@ -215,8 +215,8 @@ TEST_F(Cloud, AMachineIsReadyWhileItsOperatorIsHeard) {
   const WallTime heard{};
   world.heartbeats.put({meta({api::heartbeat_namespace, "a"}), "a", heard, 40s});
   const api::Machine& machine = *world.machines.find("a");
-  EXPECT_TRUE(machine_status(machine, plan, world, {}, {}, heard + 39s).ready.ok);
-  EXPECT_EQ(machine_status(machine, plan, world, {}, {}, heard + 40s).ready.reason, "DpuSilent");
+  EXPECT_TRUE(machine_status(machine, world, {}, {}, heard + 39s).ready.ok);
+  EXPECT_EQ(machine_status(machine, world, {}, {}, heard + 40s).ready.reason, "DpuSilent");
 }
 
 TEST_F(Cloud, AForeignVtepIsAMemberAndKeepsItsPrefix) {
@@ -299,7 +299,7 @@ TEST(MemberLines, ARefusalNamesTheLine) {
   for (const auto& [line, cause] : causes) {
     const Json spec{{"members", "100.64.0.1\n" + line + "\n"}};
     EXPECT_THAT([&] { api::read_member_lines(Field(spec)["members"]); },
-                testing::ThrowsMessage<BadField>(HasSubstr("members: line 2: " + cause)));
+                fails_as(ErrorKind::bad_field, "members: line 2: " + cause));
   }
 }
 

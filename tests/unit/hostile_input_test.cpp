@@ -257,7 +257,7 @@ TEST(Limits, AnHttpResponseWithNoEndIsCutOff) {
                               .use_proxy = false,
                               .timeout = 90s,
                               .largest_response = 2 << 20};
-  EXPECT_THAT(failure_of([&] { http::Client().send(request); }), HasSubstr("limit of 2 MiB"));
+  EXPECT_THAT(failure_of([&] { http::Client()(request); }), HasSubstr("limit of 2 MiB"));
 }
 
 TEST(Limits, AnAnswerWithNoEndIsCutOff) {

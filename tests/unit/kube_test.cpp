@@ -4,6 +4,7 @@
 #include "api/vpc.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/notifier.h"
 #include "kube/cache.h"
 #include "kube/lease.h"
 #include "kube/retry_after.h"
@@ -72,7 +73,7 @@ struct Watching : testing::Test {
   ScriptedServer server;
   Client client{[this](const Request& request) { return server.serve(request); }, "test"};
   Notifier notifier;
-  Cache<api::Vpc> cache{client, &notifier};
+  Cache<api::Vpc> cache{client, notifier.as_callback()};
   const Json gone = event("ERROR", {{"code", 410}, {"message", "too old"}});
 
   std::optional<uint64_t> version_of(const std::string& name) const {
@@ -187,7 +188,7 @@ TEST(Listing, T8AListWithoutEndIsCutShortAtItsLimit) {
 TEST(Listing, T1ObjectsTooLargeForOnePageAreAskedForFewerAtATime) {
   const Client client(
       [](const Request& request) {
-        if (request.path.find("limit=500") != std::string::npos) throw TooLarge("too large");
+        if (request.path.find("limit=500") != std::string::npos) fail(ErrorKind::too_large, "too large");
         return Response{200, serialise(page(1, {vpc("a", 1)}))};
       },
       "test");

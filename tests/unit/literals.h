@@ -32,4 +32,10 @@ std::string failure_of(Action action) {
   return "";
 }
 
+// Matches a callable that throws a Failure of that kind, with `text` in its message.
+inline auto fails_as(ErrorKind kind, const std::string& text = "") {
+  return testing::AllOf(testing::Throws<Failure>(testing::Field(&Failure::kind, kind)),
+                        testing::ThrowsMessage<Failure>(testing::HasSubstr(text)));
+}
+
 }  // namespace nimbus

@@ -27,7 +27,7 @@ TEST(Addresses, RefuseWhatIsNotOne) {
 }
 
 TEST(Addresses, HostBitsAreRefusedWithTheRemedy) {
-  EXPECT_THAT(Prefix::parse("10.0.0.1/24").error(), HasSubstr("write 10.0.0.0/24"));
+  EXPECT_THAT(Prefix::parse("10.0.0.1/24").error().what(), HasSubstr("write 10.0.0.0/24"));
 }
 
 TEST(Addresses, FamiliesNeverOverlap) {

@@ -79,7 +79,7 @@ TEST_F(RecordedBmc, ReadsASupermicroAndWillNotPretendToEraseIt) {
   EXPECT_THAT(inventory.firmware, Contains(Pair("BMC", "11.01.01")));
   EXPECT_THAT(inventory.parts, Contains(Pair("drive Disk.Bay.0", HasSubstr("S6CKNN0W502286"))));
   ASSERT_EQ(bmc.drives().size(), 8);
-  EXPECT_THROW(bmc.erase(bmc.drives().front()), Refused);
+  EXPECT_THAT([&] { bmc.erase(bmc.drives().front()); }, fails_as(ErrorKind::refused));
   bmc.push_firmware("image");
   EXPECT_THAT(changes, ElementsAre("POST /redfish/v1/UpdateService/upload "));
 }
@@ -111,7 +111,7 @@ TEST_F(Quirks, NamesAFactoryPasswordAndDoesNotKeepTrying) {
                      {403, R"({"error":{"code":"PasswordChangeRequired"}})"});
   };
   EXPECT_THAT([&] { bmc.inventory(); },
-              testing::ThrowsMessage<Refused>(HasSubstr("factory password")));
+              fails_as(ErrorKind::refused, "factory password"));
 }
 
 TEST_F(Quirks, SendsAnEtagWhenAskedAndAStarWhenThatIsStale) {
@@ -130,7 +130,7 @@ TEST_F(Quirks, RepeatsAReadOnAResetConnectionButNeverAnAction) {
   bmc.ensure_power(true);
   int resets = 0;
   quirk = [&](const http::Request& request) -> std::optional<http::Response> {
-    if (request.method == "POST" || resets == 0) throw http::Unanswered(std::to_string(++resets));
+    if (request.method == "POST" || resets == 0) fail(ErrorKind::unanswered, "{}", ++resets);
     return std::nullopt;
   };
   EXPECT_THAT(failure_of([&] { bmc.ensure_power(false); }), HasSubstr("cannot reach the BMC"));
@@ -151,12 +151,12 @@ TEST_F(Quirks, AnErrorThatIsNotJsonPassesAndAnUnknownSettingDoesNot) {
       bmc.firmware();
       ADD_FAILURE();
     } catch (const Failure& problem) {
-      EXPECT_EQ(dynamic_cast<const Refused*>(&problem), nullptr);
+      EXPECT_EQ(problem.kind, ErrorKind::unavailable);
       EXPECT_THAT(problem.what(), AllOf(HasSubstr("503"), testing::Not(HasSubstr("\n"))));
     }
   }
   quirk = {};
-  EXPECT_THROW(bmc.configure({{"Turbo", "true"}}), Refused);
+  EXPECT_THAT([&] { bmc.configure({{"Turbo", "true"}}); }, fails_as(ErrorKind::refused));
 }
 
 TEST_F(Quirks, SetsAnOldBmcsAttributeByItsSpacedName) {

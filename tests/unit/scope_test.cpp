@@ -2,7 +2,8 @@
 #include <random>
 
 #include "connected.h"
-#include "controller/model/changes.h"
+#include "controller/model/tenant_index.h"
+#include "controller/networks/triggers.h"
 
 namespace nimbus::controller {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 struct Scoped : Connected {
   const std::vector<std::string> tenants{"acme", "globex", "initech"};
   World last_planned;
+  TenantIndex index;
+  World indexed;
 
   void SetUp() override {
     Connected::SetUp();
@@ -38,16 +41,34 @@ struct Scoped : Connected {
          [&](api::Machine::Spec& spec) { spec.tenant = tenant; });
   }
 
-  void scoped_pass() {
-    world.scope = scope_of_changes(last_planned, world);
-    last_planned = world;
-    pass();
+  Scope scope_of(const Tenants& some) {
+    index.update(indexed, world);
+    indexed = world;
+    return index.scope_of(some);
   }
 
-  std::vector<std::string> tenants_in_scope() const {
+  // Those that the loop would plan within a second.
+  Tenants tenants_due() {
+    Tenants due = tenants_concerned(last_planned, world);
+    for (World own = world; const std::string& tenant : tenants) {
+      own.scope = scope_of({tenant});
+      if (is_waiting(own)) due.insert(tenant);
+    }
+    return due;
+  }
+
+  void scoped_pass() {
+    const Tenants due = tenants_due();
+    world.scope = scope_of(due);
+    last_planned = world;
+    pass();
+    world.scope = scope_of(due);
+  }
+
+  std::vector<std::string> tenants_in_scope() {
     std::vector<std::string> found = tenants;
-    const Scope scope = scope_of_changes(last_planned, world);
-    std::erase_if(found, [&](const std::string& tenant) { return !scope.includes(tenant); });
+    const Tenants due = tenants_due();
+    std::erase_if(found, [&](const std::string& tenant) { return !due.contains(tenant); });
     return found;
   }
 
@@ -65,7 +86,7 @@ TEST_F(Scoped, AChangeConcernsOnlyItsOwnTenant) {
   add_vpc("red", {primary({"10.20.0.0/24"_net})}, "initech");
   EXPECT_THAT(tenants_in_scope(), testing::ElementsAre("initech"));
   scoped_pass();
-  EXPECT_EQ(plan.out_of_scope, (std::set<std::string>{"a", "b", "c", "d", "edge"}));
+  EXPECT_THAT(plan.specs, testing::ElementsAre(testing::Key("e"), testing::Key("f")));
   EXPECT_TRUE(world.vpcs.find(Name{"initech", "red"})->status.ready.ok);
 }
 
@@ -76,7 +97,7 @@ TEST_F(Scoped, AMachineThatChangesHandsConcernsBothTenants) {
 
 TEST_F(Scoped, AZoneConcernsEveryTenant) {
   edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) { spec.internet->quarantine = 1s; });
-  EXPECT_TRUE(scope_of_changes(last_planned, world).is_full());
+  EXPECT_THAT(tenants_due(), testing::ElementsAre(the_platform, "acme", "globex", "initech"));
 }
 
 TEST_F(Scoped, ConfirmingANewcomerOnANatAddressConcernsOnlyTheNewcomer) {
@@ -97,12 +118,22 @@ TEST_F(Scoped, ATenantWithAnUnhealthyNodeIsPlannedThoughNothingChanges) {
   EXPECT_THAT(tenants_in_scope(), testing::ElementsAre("acme"));
 }
 
-TEST_F(Scoped, ARuleSetThatIsDeletedConcernsEveryTenant) {
+TEST_F(Scoped, ARuleSetThatIsDeletedConcernsThoseThatUseIt) {
   apply_policy("web", "ingress: []");
   settle();
   last_planned = world;
   world.rule_sets.erase({.name = interface_of("a").policies.at(0)});
-  EXPECT_TRUE(scope_of_changes(last_planned, world).is_full());
+  EXPECT_THAT(tenants_in_scope(), testing::ElementsAre("acme"));
+}
+
+TEST_F(Scoped, ATenantThatWasRefusedAnAddressIsPlannedWithALaterOne) {
+  for (int n = 0; n < 4; ++n) add_public_ip(fmt::format("ip-{}", n), {});
+  settle();
+  ASSERT_EQ(ip_status({"acme", "ip-3"}).ready.reason, "PoolExhausted");
+  world.scope = scope_of({"globex"});
+  EXPECT_THAT(with_rivals(world), testing::ElementsAre("globex"));
+  world.public_ips.put({meta({"globex", "late"})});
+  EXPECT_THAT(with_rivals(world), testing::ElementsAre("acme", "globex"));
 }
 
 struct ScopedHistory : Scoped, testing::WithParamInterface<unsigned> {
@@ -169,7 +200,7 @@ struct ScopedHistory : Scoped, testing::WithParamInterface<unsigned> {
   void expect_memberships_as_in(const World& full) const {
     MembershipPlan expected = plan_memberships(full);
     std::erase_if(expected, [&](const auto& item) {
-      return !is_planned(api::Membership{.spec = item.second}, world);
+      return !is_of_a_zone(item.second) && !world.is_in_scope(item.second.vpc);
     });
     EXPECT_TRUE(plan_memberships(world) == expected);
   }
@@ -197,7 +228,7 @@ TEST_P(ScopedHistory, EveryPassStoresWhatAFullOneWould) {
     const Refusals full_refusals = refusals;
     scoped_pass();
 
-    dpus_left_out += plan.out_of_scope.size();
+    dpus_left_out += world.dpus.size() - plan.specs.size();
     expect_same(world.dpus, full.dpus, &api::Dpu::spec);
     expect_same(world.vpcs, full.vpcs, &api::Vpc::status);
     expect_same(world.public_ips, full.public_ips, &api::PublicIp::status);
@@ -205,7 +236,7 @@ TEST_P(ScopedHistory, EveryPassStoresWhatAFullOneWould) {
     expect_statuses_as_in(full, full_refusals);
     expect_memberships_as_in(full);
   }
-  EXPECT_GT(dpus_left_out, 400U);  // The edge alone would make 250.
+  EXPECT_GT(dpus_left_out, 400U);  // The edge alone would make up to 250.
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, ScopedHistory, testing::Range(1U, 7U));

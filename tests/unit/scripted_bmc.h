@@ -42,7 +42,7 @@ struct ScriptedBmc {
     return applies ? std::optional(response) : std::nullopt;
   }
 
-  Session::Transport transport() {
+  http::Transport transport() {
     return [this](const http::Request& request) { return answer(request); };
   }
 

@@ -207,7 +207,6 @@ TEST_F(Sharing, RequestsInOnePassGetWhatTheyWouldOneByOne) {
 TEST(EventBudget, ATenantsChurnIsBoundedAndLeavesOthersTheirEvents) {
   EventBudget budget;
   const auto written = [&](const std::string& namespace_name, Duration at) {
-    budget.forget_full(Instant() + at);
     int count = 0;
     for (int n = 0; n < 2 * EventBudget::burst; ++n)
       count += budget.take({namespace_name, std::to_string(n)}, Instant() + at) ? 1 : 0;

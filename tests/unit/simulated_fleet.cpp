@@ -104,7 +104,7 @@ void SimulatedFleet::store_plans() {
     const std::string& name = machine.meta.id.name;
     const auto offer =
         rollouts.offers.contains(name) ? std::optional(rollouts.offers.at(name)) : std::nullopt;
-    const api::MachineStatus status = machine_status(machine, plan, before, observed, {offer}, now);
+    const api::MachineStatus status = machine_status(machine, before, observed, {offer}, now);
     if (status == machine.status || machine.meta.read_error) continue;
     auto stored = api::MachineStatus::read(Field::parse_json(serialise(status.to_json())));
     stored.ready = status.ready;

@@ -1,6 +1,16 @@
 #include "controller/addresses/allocations.h"
 
 namespace nimbus::controller {
+namespace {
+
+std::map<std::string, Allocations> read_dpus(const World& world) {
+  std::map<std::string, Allocations> by_zone;
+  for (const api::Dpu* dpu : world.with_unconfirmed(world.dpus))
+    by_zone[dpu->spec.zone].add(dpu->spec);
+  return by_zone;
+}
+
+}  // namespace
 
 int64_t usable_addresses_in(const std::vector<Prefix>& pools) {
   int64_t count = 0;
@@ -23,6 +33,12 @@ std::vector<config::PortRange> nat_ranges(size_t ports_in_a_block) {
     ranges.push_back(
         {static_cast<uint16_t>(first), static_cast<uint16_t>(first + ports_in_a_block - 1)});
   return ranges;
+}
+
+// An unconfirmed object repeats most of what the stored one holds.
+void Allocations::add(const config::NatBlock& block) {
+  std::vector<config::PortRange>& held = blocks_[block.address];
+  if (std::ranges::find(held, block.ports) == held.end()) held.push_back(block.ports);
 }
 
 void Allocations::add(const api::Dpu::Spec& dpu) {
@@ -49,14 +65,18 @@ bool Allocations::is_free(const config::NatBlock& block) const {
          (held->second.size() < limits::max_nat_holders && !overlaps(block));
 }
 
+Allocations& AllocationsOnDpus::in(const std::string& zone) {
+  if (!by_zone_) by_zone_ = read_dpus(world_);
+  return (*by_zone_)[zone];
+}
+
 std::map<std::string, Allocations> read_allocations(const World& world) {
-  std::map<std::string, Allocations> by_zone;
-  for (const api::Dpu& dpu : world.dpus) by_zone[dpu.spec.zone].add(dpu.spec);
-  for (const api::PublicIp& ip : world.public_ips)
-    if (ip.status.address) by_zone[ip.status.zone].add(whole(*ip.status.address));
-  for (const api::Cluster& cluster : world.clusters)
-    if (const api::Zone* zone = world.zone_of(cluster))
-      for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
+  std::map<std::string, Allocations> by_zone = read_dpus(world);
+  for (const api::PublicIp* ip : world.with_unconfirmed(world.public_ips))
+    if (ip->status.address) by_zone[ip->status.zone].add(whole(*ip->status.address));
+  for (const api::Cluster* cluster : world.with_unconfirmed(world.clusters))
+    if (const api::Zone* zone = world.zone_of(*cluster))
+      for (const api::LoadBalancer& balancer : cluster->status.load_balancers)
         by_zone[zone->meta.id.name].add(balancer.shared);
   return by_zone;
 }

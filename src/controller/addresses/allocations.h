@@ -20,7 +20,7 @@ std::vector<config::PortRange> nat_ranges(size_t ports_in_a_block);
 class Allocations {
  public:
   void add(const api::Dpu::Spec& dpu);
-  void add(const config::NatBlock& block) { blocks_[block.address].push_back(block.ports); }
+  void add(const config::NatBlock& block);
   void add(const config::SharedAddress& shared) {
     if (shared.is_public) blocks_[shared.address.v4()] = {whole({}).ports};
   }
@@ -33,7 +33,19 @@ class Allocations {
   std::map<Ip4, std::vector<config::PortRange>> blocks_;
 };
 
-// By Zone, with what its stored DPUs hold and what its PublicIPs and Services have been given.
+// What a Zone's DPUs hold. Most passes never ask, so it is read on first use.
+class AllocationsOnDpus {
+ public:
+  explicit AllocationsOnDpus(const World& world) : world_(world) {}
+
+  Allocations& in(const std::string& zone);
+
+ private:
+  const World& world_;
+  std::optional<std::map<std::string, Allocations>> by_zone_;
+};
+
+// By Zone, with what its DPUs hold and what its PublicIPs and Services have been given.
 std::map<std::string, Allocations> read_allocations(const World& world);
 
 }  // namespace nimbus::controller

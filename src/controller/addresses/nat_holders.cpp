@@ -4,8 +4,9 @@
 
 namespace nimbus::controller {
 
-NatHolders::NatHolders(const World& world, WallTime now) : world_(world), now_(now) {
-  for (const api::Dpu& dpu : world.dpus) {
+void NatHolders::load() const {
+  is_loaded_ = true;
+  for (const api::Dpu& dpu : world_.dpus) {
     for (const api::Binding& binding : dpu.spec.bindings) {
       for (const config::NatBlock& block : binding.nat_blocks())
         groups_[{dpu.spec.zone, block.address}].listed.push_back({dpu.spec.vtep, block});
@@ -18,6 +19,7 @@ NatHolders::NatHolders(const World& world, WallTime now) : world_(world), now_(n
 
 const NatHolders::Group& NatHolders::group_of(const std::string& zone, Ip4 address) const {
   static const Group none;
+  if (!is_loaded_) load();
   const auto found = groups_.find({zone, address});
   return found == groups_.end() ? none : found->second;
 }

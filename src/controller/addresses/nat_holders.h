@@ -7,7 +7,7 @@ namespace nimbus::controller {
 
 class NatHolders {
  public:
-  NatHolders(const World& world, WallTime now);
+  NatHolders(const World& world, WallTime now) : world_(world), now_(now) {}
 
   // A DPU whose operator is down would learn of no newcomer, and would drop its packets.
   bool can_all_learn(const std::string& zone, Ip4 address) const;
@@ -22,11 +22,14 @@ class NatHolders {
     std::vector<LiveBinding> users;  // On DPUs that have run. The rest will find the whole list.
   };
 
+  void load() const;
   const Group& group_of(const std::string& zone, Ip4 address) const;
 
   const World& world_;
   WallTime now_;
-  std::map<std::pair<std::string, Ip4>, Group> groups_;
+  // Most passes have no newcomer, so these are read on first use.
+  mutable bool is_loaded_ = false;
+  mutable std::map<std::pair<std::string, Ip4>, Group> groups_;
 };
 
 }  // namespace nimbus::controller

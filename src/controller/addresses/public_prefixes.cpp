@@ -12,14 +12,14 @@ constexpr unsigned shortest = 48;  // So that no one VPC takes the pool.
 
 void PublicPrefixes::load() {
   quotas_.emplace(world_);
-  for (const api::Vpc& vpc : world_.vpcs) {
-    for (const Prefix& prefix : vpc.status.public_prefixes) {
-      held_[prefix].insert(vpc.meta.uid);
-      claim(prefix, world_.tenant(vpc.meta.id.namespace_name));
+  for (const api::Vpc* vpc : world_.with_unconfirmed(world_.vpcs)) {
+    for (const Prefix& prefix : vpc->status.public_prefixes) {
+      held_[prefix].insert(vpc->meta.uid);
+      claim(prefix, world_.tenant(vpc->meta.id.namespace_name));
     }
   }
-  for (const api::Dpu& dpu : world_.dpus)
-    for (const api::Binding& binding : dpu.spec.bindings)
+  for (const api::Dpu* dpu : world_.with_unconfirmed(world_.dpus))
+    for (const api::Binding& binding : dpu->spec.bindings)
       for (const Prefix& prefix : binding.interface().public_prefixes)
         held_[prefix].insert(binding.vpc_uid);
   for (const api::AddressRecord& record : world_.address_records)

@@ -62,15 +62,15 @@ bool is_set_by_an_admin(const kube::ResourceQuota& stored, const std::string& na
 int64_t weight_of(const Prefix& prefix) { return parts_in(prefix, 56); }
 
 Quotas::Quotas(const World& world) : world_(world), common_(common_defaults(world)) {
-  for (const api::Machine& machine : world.machines) {
+  for (const api::Machine& machine : world.machines_in_scope()) {
     Holdings& held = holdings_[machine.spec.tenant];
     ++held.machines;
     for (const api::MachineDpu& dpu : machine.spec.dpus)
       held.interfaces += std::ssize(dpu.interfaces);
   }
-  for (const api::Cluster& cluster : world.clusters)
-    for (const api::Allowance& allowance : cluster.spec.quota)
-      holdings_[cluster.meta.id.namespace_name].machine_quota += allowance.nodes;
+  for (const api::Cluster* cluster : world.in_scope(world.clusters))
+    for (const api::Allowance& allowance : cluster->spec.quota)
+      holdings_[cluster->meta.id.namespace_name].machine_quota += allowance.nodes;
 }
 
 kube::ResourceQuota Quotas::wanted_for(const std::string& tenant) const {

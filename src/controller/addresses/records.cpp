@@ -15,14 +15,14 @@ constexpr Duration max_rest_of_block = 5min;
 class Holdings {
  public:
   Holdings(const World& world, WallTime now) : world_(world), now_(now) {
-    for (const api::PublicIp& ip : world.public_ips)
-      if (ip.status.address)
-        add(ip.status.zone, ip.meta.id, "PublicIP", Prefix::host(*ip.status.address));
-    for (const api::Cluster& cluster : world.clusters) add(cluster);
-    for (const api::Vpc& vpc : world.vpcs)
-      for (const Prefix& prefix : vpc.status.public_prefixes)
-        add(api::zone_object_name(vpc.spec.zone), vpc.meta.id, "VPC", prefix);
-    for (const api::Dpu& dpu : world.dpus)
+    for (const api::PublicIp* ip : world.in_scope(world.public_ips))
+      if (ip->status.address)
+        add(ip->status.zone, ip->meta.id, "PublicIP", Prefix::host(*ip->status.address));
+    for (const api::Cluster* cluster : world.in_scope(world.clusters)) add(*cluster);
+    for (const api::Vpc* vpc : world.in_scope(world.vpcs))
+      for (const Prefix& prefix : vpc->status.public_prefixes)
+        add(api::zone_object_name(vpc->spec.zone), vpc->meta.id, "VPC", prefix);
+    for (const api::Dpu& dpu : world.dpus_in_scope())
       for (const api::Binding& binding : dpu.spec.bindings)
         for (const config::NatBlock& block : binding.nat_blocks())
           add(dpu.spec.zone, binding.attachment, "VPCAttachment", Prefix::host(block.address),
@@ -64,19 +64,19 @@ bool is_same_holding(const Grant& one, const Grant& other) {
 }
 
 // `on_dpus` has what a DPU has yet to confirm that it has given up.
-void update(std::vector<Grant>& grants, std::vector<Grant> held, const Allocations& on_dpus,
+void update(api::AddressRecord::Spec& record, std::vector<Grant> held, AllocationsOnDpus& on_dpus,
             const Scope& scope, WallTime now) {
-  for (Grant& grant : grants) {
+  for (Grant& grant : record.grants) {
     if (grant.until || !scope.includes(grant.tenant.name) ||
         std::erase_if(held, [&](const Grant& one) { return is_same_holding(one, grant); }) > 0)
       continue;
     const bool has_later_grant =
         std::ranges::any_of(held, [&](const Grant& one) { return one.overlaps(grant); });
     if (has_later_grant || !grant.prefix.is_v4() ||
-        !on_dpus.overlaps({grant.prefix.first().v4(), grant.ports.value_or(whole({}).ports)}))
+        !on_dpus.in(record.zone).overlaps({grant.prefix.first().v4(), grant.ports.value_or(whole({}).ports)}))
       grant.until = now;
   }
-  std::ranges::move(held, std::back_inserter(grants));
+  std::ranges::move(held, std::back_inserter(record.grants));
 }
 
 // At the cost of the tenant with the most, so that none can push out another's history.
@@ -97,8 +97,7 @@ void trim_grants(std::vector<Grant>& grants) {
 
 AddressRecords plan_address_records(const World& world, WallTime now) {
   now = std::chrono::floor<std::chrono::microseconds>(now);  // As it will be read back.
-  std::map<std::string, Allocations> on_dpus;
-  for (const api::Dpu& dpu : world.dpus) on_dpus[dpu.spec.zone].add(dpu.spec);
+  AllocationsOnDpus on_dpus(world);
   AddressRecords records = Holdings(world, now).take();
   const auto may_end = [&](const Grant& grant) {
     return !grant.until && world.scope.includes(grant.tenant.name);
@@ -108,7 +107,7 @@ AddressRecords plan_address_records(const World& world, WallTime now) {
       continue;
     api::AddressRecord::Spec& record = records[stored.meta.id.name];
     std::vector<Grant> held = std::exchange(record, stored.spec).grants;
-    update(record.grants, std::move(held), on_dpus[record.zone], world.scope, now);
+    update(record, std::move(held), on_dpus, world.scope, now);
     trim_grants(record.grants);
   }
   return records;

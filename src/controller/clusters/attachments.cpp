@@ -40,8 +40,9 @@ api::VpcAttachment with_pool_labels(api::VpcAttachment attachment, const kube::L
 class NodeAttachments {
  public:
   NodeAttachments(const World& world, const Observed& observed) : world_(world) {
-    for (const api::Machine& machine : world.machines) {
+    for (const api::Machine& machine : world.machines_in_scope()) {
       const api::Holder& holder = machine.status.holder;
+      if (!world.scope.includes(holder.tenant)) continue;
       const api::Cluster* cluster = world.clusters.find(holder.cluster_id());
       const bool is_a_node = cluster != nullptr && world.holds(holder.tenant, machine);
       const bool is_pooled = machine.spec.pool && machine.spec.pool->cluster == holder.cluster_id();
@@ -56,7 +57,8 @@ class NodeAttachments {
 
   AttachmentPlan plan() {
     AttachmentPlan plan;
-    for (const api::VpcAttachment& stored : world_.attachments) {
+    for (const api::VpcAttachment* attachment : world_.in_scope(world_.attachments)) {
+      const api::VpcAttachment& stored = *attachment;
       const auto wanted = wanted_.extract(stored.meta.id);
       if (stored.meta.deleting || is_unreadable(&stored) ||
           is_unreadable(world_.machines.find(stored.spec.machine)) ||

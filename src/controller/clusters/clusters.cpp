@@ -50,7 +50,7 @@ Ready cluster_readiness(const api::Cluster& cluster, const World& world, const O
 
 int machines_in(const api::Cluster& cluster, const World& world) {
   int count = 0;
-  for (const api::Machine& machine : world.machines)
+  for (const api::Machine& machine : world.machines_in_scope())
     if (machine.status.holder.cluster_id() == cluster.meta.id) ++count;
   return count;
 }

@@ -47,8 +47,8 @@ api::MachineSummary summary_for_tenant(const api::Machine& machine, const std::s
 std::map<std::string, api::HeldMachines> plan_held_machines(
     const World& world, const Objects<api::HeldMachines>& stored) {
   std::map<std::string, std::vector<api::MachineSummary>> by_tenant;
-  for (const api::HeldMachines& one : stored) by_tenant.try_emplace(one.meta.id.namespace_name);
-  for (const api::Machine& machine : world.machines) {
+  for (const api::HeldMachines* one : world.in_scope(stored)) by_tenant.try_emplace(one->meta.id.namespace_name);
+  for (const api::Machine& machine : world.machines_in_scope()) {
     const api::Holder& holder = machine.is_managed() ? machine.status.holder : machine.status.claim;
     if (holder.is_a_tenant() && world.is_current(holder) && world.holds(holder.tenant, machine))
       by_tenant[holder.tenant].push_back(summary_for_tenant(machine, holder.tenant));
@@ -56,7 +56,7 @@ std::map<std::string, api::HeldMachines> plan_held_machines(
   std::map<std::string, api::HeldMachines> changed;
   for (auto& [tenant, machines] : by_tenant) {
     const kube::Namespace* ns = world.namespaces.find(tenant);
-    if (ns == nullptr || ns->meta.deleting) continue;
+    if (ns == nullptr || ns->meta.deleting || !world.scope.includes(tenant)) continue;
     api::HeldMachines wanted = api::HeldMachines::of(std::move(machines));
     const api::HeldMachines* before = stored.find({tenant, api::HeldMachines::name});
     if (before == nullptr || before->text != wanted.text || before->omitted != wanted.omitted)

@@ -25,6 +25,10 @@ bool is_lost(State state) { return api::is_parked(state) || state == State::rebo
 // Whether it is a Node that is to be booted again, and then to be one still.
 bool is_away(State state) { return api::is_rebooting(state) || state == State::maintenance; }
 
+bool is_departing(const api::MachineStatus& status) {
+  return !status.steps.empty() && status.steps.back().action == Action::depart;
+}
+
 // Such as "rma was asked for by ann: fan 2 has stopped".
 std::string describe_request(const std::string& request) {
   const std::vector<std::string> words = split(request, ' ');
@@ -107,6 +111,7 @@ class StateMachine {
     track_return(state);
     if (std::exchange(status_.state, state) != state) {
       status_.since = context_.now;
+      status_.failed_step.reset();
       status_.cause = excerpt(cause, 1000);
       // A Node stays up until its DPU has all that it is to boot.
       if (is_away(state)) steps.insert(steps.begin(), {Action::fetch_image});
@@ -191,10 +196,6 @@ class StateMachine {
     }
   }
 
-  bool is_departing() const {
-    return !status_.steps.empty() && status_.steps.back().action == Action::depart;
-  }
-
   // It waits, cordoned, while its tenant has as many under test as it may.
   bool may_leave_for(State state) const {
     return state != State::unknown &&
@@ -209,14 +210,14 @@ class StateMachine {
         status_.disruption.removal != api::Disruption::Removal::none && orders_.disruption)
       return fire(Trigger::taken_back, "its pool no longer needs it");
     if (status_.state != State::production) return;
-    const bool is_free = status_.steps.empty() || is_departing();
+    const bool is_free = status_.steps.empty() || is_departing(status_);
     if (const State state = status_.disruption.at_once();
         orders_.disruption && may_leave_for(state) && (is_free || status_.is_at(Action::join)))
       return depart(state);
     if (!is_free) return;
     const bool is_due = orders_.disruption && may_leave_for(status_.disruption.once_idle()) &&
                         (context_.may_be_idle() || context_.node() == nullptr);
-    if (is_due != is_departing())
+    if (is_due != is_departing(status_))
       begin(State::production, is_due ? Steps{{Action::confirm_idle}, {Action::depart}} : Steps(),
             "");
   }
@@ -442,6 +443,7 @@ class StateMachine {
     if (is_in_doubt) status_.returning.suspicion = excerpt(cause, 400);
     const api::Loss earlier = status_.loss;
     fire(is_in_doubt ? Trigger::step_failed_in_doubt : Trigger::step_failed, cause);
+    if (status_.state == State::fail) status_.failed_step = step.action;
     // A cluster that cannot be seen says nothing of the image.
     if (!is_pooled || context_.view() == nullptr) return;
     const bool is_repeat = earlier.profile == profile && earlier.cluster == status_.loss.cluster;
@@ -473,6 +475,14 @@ void advance(MachineContext& context, const Orders& orders) {
   status.claim = claim_on(context.machine, context.world);
   StateMachine(context, orders).advance();
   if (status.holder == api::Holder()) status.boot = {};
+}
+
+bool awaits_orders(const api::Machine& machine) {
+  const api::MachineStatus& status = machine.status;
+  if (api::is_reconfiguring(status.state)) return status.is_at(Action::drain);
+  return (status.state == State::delivery || status.state == State::production) &&
+         (is_departing(status) || status.disruption.at_once() != State::unknown ||
+          status.disruption.once_idle() != State::unknown);
 }
 
 api::Holder claim_on(const api::Machine& machine, const World& world) {

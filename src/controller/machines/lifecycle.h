@@ -11,6 +11,9 @@ namespace nimbus::controller {
 // Moves the context's status on, by the checks that it has.
 void advance(MachineContext& context, const Orders& orders);
 
+// Whether its next move depends on its Orders, so that it must not be advanced without them.
+bool awaits_orders(const api::Machine& machine);
+
 // The Namespace that spec.tenant names, as it was first seen.
 api::Holder claim_on(const api::Machine& machine, const World& world);
 

@@ -14,7 +14,7 @@ std::string MachineContext::missing_inventory() const {
   for (const auto& [part, bmc] : machine.bmcs()) {
     if (reading == observed.readings.end() || !reading->second.contains(part))
       return "reading its BMCs";
-    if (const auto& found = reading->second.at(part); !found) return found.error();
+    if (const auto& found = reading->second.at(part); !found) return found.error().what();
   }
   return {};
 }

@@ -39,10 +39,15 @@ Outcome attach(MachineContext& context) {
 }
 
 Outcome detach(MachineContext& context) {
+  Objects<api::Dpu> own;
   for (const api::MachineDpu& listed : context.machine.spec.dpus)
-    if (const api::Dpu* dpu = context.world.dpus.find(listed.name);
-        dpu != nullptr && (!dpu->spec.bindings.empty() || !dpu->status.boot.id.empty()))
-      return step_pending("waiting for {} to confirm that it has left its VPCs", listed.name);
+    if (context.world.dpus.find(listed.name) != nullptr)
+      own.put_from(context.world.dpus, {.name = listed.name});
+  // A Binding that was planned for its last holder may still be on its way.
+  for (const api::Dpu* dpu : context.world.with_unconfirmed(own))
+    if (own.find(dpu->meta.id) != nullptr &&
+        (!dpu->spec.bindings.empty() || !dpu->status.boot.id.empty()))
+      return step_pending("waiting for {} to confirm that it has left its VPCs", dpu->meta.id.name);
   return step_done();
 }
 

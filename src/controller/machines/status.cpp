@@ -5,6 +5,7 @@
 #include "controller/machines/tracking.h"
 #include "controller/model/frozen.h"
 #include "controller/model/not_found.h"
+#include "controller/networks/dpus.h"
 
 namespace nimbus::controller {
 namespace {
@@ -60,9 +61,8 @@ api::Machine::Status status_without_bmc(const api::Machine& machine, const World
   return status;
 }
 
-std::optional<Ready> zone_problem(const api::Zone& zone, const DpuPlan& plan, const World& world) {
-  if (plan.zone_problems.contains(zone.meta.id.name))
-    return plan.zone_problems.at(zone.meta.id.name);
+std::optional<Ready> zone_problem(const api::Zone& zone, const World& world) {
+  if (auto conflict = find_border_conflict(zone, world)) return conflict;
   const auto& foreign = zone.spec.foreign_vteps;
   for (size_t i = 0; i < foreign.size(); ++i) {
     const api::Vpc* vpc = world.vpcs.find(foreign[i].vpc);
@@ -82,7 +82,7 @@ std::optional<Ready> zone_problem(const api::Zone& zone, const DpuPlan& plan, co
 
 }  // namespace
 
-api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& plan,
+api::Machine::Status machine_status(const api::Machine& machine,
                                     const World& world, const Observed& observed,
                                     const Orders& orders, WallTime now) {
   now = std::chrono::floor<std::chrono::microseconds>(now);  // As it will be read back.
@@ -90,8 +90,7 @@ api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& 
   std::optional<Ready> problem;
   if (const std::string error = bmc_address_error(machine); !error.empty())
     problem = not_ready("InvalidBmcAddress", "{}", error);
-  if (!problem && plan.machine_problems.contains(machine.meta.id.name))
-    problem = plan.machine_problems.at(machine.meta.id.name);
+  if (!problem) problem = find_dpu_conflict(machine, world);
   if (is_frozen(machine, world)) {
     api::Machine::Status kept = machine.status;
     kept.ready = not_ready(
@@ -100,6 +99,12 @@ api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& 
     return kept;
   }
   if (!problem && zone == nullptr) problem = zone_not_found(machine.spec.zone, world);
+
+  // Its life begins only once its DPUs are known to be its own.
+  const auto has_no_object = [&](const api::MachineDpu& dpu) { return !world.dpus.find(dpu.name); };
+  if (!problem && machine.status.state == State::unknown &&
+      std::ranges::any_of(machine.spec.dpus, has_no_object))
+    problem = readiness_of_dpus(machine, world, now);
 
   api::Machine::Status status = machine.status;
   if (!machine.is_managed()) {
@@ -118,10 +123,10 @@ api::Machine::Status machine_status(const api::Machine& machine, const DpuPlan& 
 }
 
 api::Zone::Status zone_status(const api::Zone& zone, api::RolloutStatus rollout,
-                              const DpuPlan& plan, const World& world) {
+                              const World& world) {
   if (rollout.ready.ok && rollout.ready.reason != api::rollout_reason::rolling)
     rollout.ready = is_ready("Accepted", "it can take Machines and VPCs");
-  rollout.ready = zone_problem(zone, plan, world).value_or(rollout.ready);
+  rollout.ready = zone_problem(zone, world).value_or(rollout.ready);
   api::Zone::Status status{std::move(rollout)};
   for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps) {
     std::string uid = value_in(zone.status.foreign_vtep_tenants, foreign.key());

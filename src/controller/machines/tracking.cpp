@@ -12,8 +12,7 @@ void track_drives(MachineContext& context) {
   const redfish::Inventory* inventory = context.inventory(api::the_host);
   if (inventory == nullptr) return;
   api::MachineStatus& status = context.status();
-  const bool has_failed_to_erase =
-      status.state == api::State::fail && status.cause.starts_with(name(api::Action::erase));
+  const bool has_failed_to_erase = status.failed_step == api::Action::erase;
   if (inventory->is_up && (status.is_at(api::Action::certify) || has_failed_to_erase))
     status.drives.clear();
   for (const auto& [path, identity] : inventory->drives) status.drives[path] = identity;

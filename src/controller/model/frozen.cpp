@@ -36,18 +36,19 @@ void keep_frozen_dpus(const World& world, DpuPlan& plan) {
            is_unreadable(world.machines.find(item.second.machine));
   });
   std::set<Name> with_unreadable_ip;
-  for (const api::PublicIp& ip : world.public_ips)
-    if (is_unreadable(&ip) && !ip.meta.deleting) with_unreadable_ip.insert(ip.attachment_id());
-  for (const api::Dpu& dpu : world.dpus) {
-    if (plan.out_of_scope.contains(dpu.meta.id.name)) continue;
+  for (const api::PublicIp* ip : world.in_scope(world.public_ips))
+    if (is_unreadable(ip) && !ip->meta.deleting) with_unreadable_ip.insert(ip->attachment_id());
+  for (const api::Dpu& dpu : world.dpus_in_scope()) {
     const api::Machine* machine = world.machines.find(dpu.spec.machine);
     const auto is_in_doubt = [&](const api::Binding& binding) {
       return rests_on_unreadable(binding, *machine, with_unreadable_ip, world);
     };
     if (has_unreadable_spec(&dpu) || is_unreadable(world.zone(dpu.spec.zone)) ||
         (machine != nullptr &&
-         (is_frozen(*machine, world) || std::ranges::any_of(dpu.spec.bindings, is_in_doubt))))
+         (is_frozen(*machine, world) || std::ranges::any_of(dpu.spec.bindings, is_in_doubt)))) {
       plan.specs[dpu.meta.id.name] = dpu.spec;
+      plan.removed.erase(dpu.meta.id.name);
+    }
   }
 }
 

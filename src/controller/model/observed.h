@@ -42,7 +42,7 @@ struct Attempt {
   }
 };
 
-// What the planners that look at many Machines have decided for one.
+// What the planners of pools and rollouts, which look at many Machines, have decided for one.
 struct Orders {
   std::optional<api::Update> update;          // One that its rollout has room for.
   std::optional<api::Disruption> disruption;  // Nothing unless its tenant's cluster can be seen.

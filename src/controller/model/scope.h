@@ -1,30 +1,29 @@
-// The tenants whose networks a pass plans. Planners still look up any object, and read the shared
-// pools whole, but they decide nothing for other tenants. So most passes cost little in a large
-// cloud, where few tenants change anything at one time.
+// The tenants that a pass plans. Planners still look up any object, and read the shared pools whole
+// when they allocate, but they decide nothing for other tenants. So a pass costs what its tenant
+// has, however large the cloud is.
 #pragma once
 
-#include <optional>
 #include <set>
-#include <string>
+
+#include "api/dpu.h"
+#include "api/machine.h"
 
 namespace nimbus::controller {
 
-class Scope {
- public:
-  Scope() = default;  // Every tenant.
-  explicit Scope(std::set<std::string> tenants) : tenants_(std::move(tenants)) {}
+using Tenants = std::set<std::string>;
 
-  void add(const std::string& tenant) {
-    if (tenants_) tenants_->insert(tenant);
-  }
+// Stands in for a tenant where there is none: for edges, for Machines that nobody holds, and for
+// giving new DPUs their identities.
+inline constexpr const char* the_platform = "";
 
-  bool is_full() const { return !tenants_; }
-  bool is_empty() const { return tenants_ && tenants_->empty(); }
-  // The empty name stands for edges, and for Machines that nobody holds.
-  bool includes(const std::string& tenant) const { return !tenants_ || tenants_->contains(tenant); }
+struct Scope {
+  std::optional<Tenants> tenants;  // Nothing: every tenant.
+  // The Machines that they hold or wait for, and the DPUs that serve them or still have a Binding
+  // of theirs. A TenantIndex fills these in.
+  api::Objects<api::Machine> machines;
+  api::Objects<api::Dpu> dpus;
 
- private:
-  std::optional<std::set<std::string>> tenants_;
+  bool includes(const std::string& tenant) const { return !tenants || tenants->contains(tenant); }
 };
 
 }  // namespace nimbus::controller

@@ -14,6 +14,7 @@
 #include "api/vpc.h"
 #include "api/zone.h"
 #include "controller/model/scope.h"
+#include "controller/model/unconfirmed.h"
 #include "kube/certificate_request.h"
 #include "kube/lease.h"
 #include "kube/resource_quota.h"
@@ -36,6 +37,14 @@ inline const std::string& tenant_of(const api::Machine& machine) {
   return machine.is_managed() ? machine.status.holder.tenant : machine.spec.tenant;
 }
 
+template <class T>
+std::vector<const T*> pointers_to(const Objects<T>& objects) {
+  std::vector<const T*> all;
+  all.reserve(objects.size());
+  for (const T& object : objects) all.push_back(&object);
+  return all;
+}
+
 // First come, first served, wherever objects compete.
 template <class T>
 std::vector<const T*> oldest_first(std::vector<const T*> objects) {
@@ -46,9 +55,7 @@ std::vector<const T*> oldest_first(std::vector<const T*> objects) {
 
 template <class T>
 std::vector<const T*> oldest_first(const Objects<T>& objects) {
-  std::vector<const T*> all;
-  for (const T& object : objects) all.push_back(&object);
-  return oldest_first(std::move(all));
+  return oldest_first(pointers_to(objects));
 }
 
 struct World {
@@ -70,6 +77,7 @@ struct World {
   Objects<api::AddressRecord> address_records;
   Objects<kube::CertificateRequest> certificate_requests;
   Scope scope;
+  const Unconfirmed* unconfirmed = nullptr;
 
   const api::Zone* zone(const std::string& name) const {
     return zones.find(api::zone_object_name(name));
@@ -140,43 +148,48 @@ struct World {
     return stored == nullptr ? 1 : stored->meta.generation + 1;
   }
 
-  std::vector<LiveBinding> live_bindings() const {
-    std::vector<LiveBinding> live;
-    for (const api::Dpu& dpu : dpus)
-      for (const api::Binding& binding : dpu.spec.bindings)
-        if (!binding.releasing) live.push_back({dpu, binding});
-    return live;
-  }
-
-  // The empty name for an edge.
   std::string tenant_served_by(const api::Dpu& dpu) const {
     const api::Machine* machine = machines.find(dpu.spec.machine);
-    return machine != nullptr ? tenant_of(*machine) : "";
+    return machine != nullptr ? tenant_of(*machine) : the_platform;
   }
 
   bool is_in_scope(const Name& id) const { return scope.includes(id.namespace_name); }
 
-  bool is_in_scope(const api::Dpu& dpu) const {
-    return scope.is_full() || scope.includes(tenant_served_by(dpu)) ||
-           std::ranges::any_of(dpu.spec.bindings, [&](const api::Binding& one) {
-             return is_in_scope(one.attachment);
-           });
+  const Objects<api::Machine>& machines_in_scope() const {
+    return scope.tenants ? scope.machines : machines;
   }
+  const Objects<api::Dpu>& dpus_in_scope() const { return scope.tenants ? scope.dpus : dpus; }
 
   // For a namespaced kind.
   template <class T>
   std::vector<const T*> in_scope(const Objects<T>& objects) const {
+    if (!scope.tenants) return pointers_to(objects);
     std::vector<const T*> found;
-    for (const T& object : objects)
-      if (is_in_scope(object.meta.id)) found.push_back(&object);
+    for (const std::string& tenant : *scope.tenants) objects.find_in(tenant, found);
     return found;
   }
 
+  std::vector<LiveBinding> live_bindings() const { return live_bindings_on(dpus, {}); }
   std::vector<LiveBinding> live_bindings_in_scope() const {
+    return live_bindings_on(dpus_in_scope(), scope);
+  }
+
+  // Everything that may hold part of a shared pool. Whatever allocates must go by this.
+  template <class T>
+  std::vector<const T*> with_unconfirmed(const Objects<T>& stored) const {
+    std::vector<const T*> all = pointers_to(stored);
+    if (unconfirmed != nullptr)
+      for (const T& object : unconfirmed->all<T>()) all.push_back(&object);
+    return all;
+  }
+
+ private:
+  static std::vector<LiveBinding> live_bindings_on(const Objects<api::Dpu>& some, const Scope& of) {
     std::vector<LiveBinding> live;
-    for (const api::Dpu& dpu : dpus)
+    for (const api::Dpu& dpu : some)
       for (const api::Binding& binding : dpu.spec.bindings)
-        if (!binding.releasing && is_in_scope(binding.attachment)) live.push_back({dpu, binding});
+        if (!binding.releasing && of.includes(binding.attachment.namespace_name))
+          live.push_back({dpu, binding});
     return live;
   }
 };

@@ -165,7 +165,7 @@ HolderChooser::HolderChooser(const api::Cluster& cluster, const ClusterView& vie
                              const World& world, size_t addresses, WallTime now)
     : share_(max_announcements / addresses), now_(now) {
   const std::set<std::string> without_proxy = nodes_awaiting_kube_proxy(view);
-  for (const api::Machine& machine : world.machines) {
+  for (const api::Machine& machine : world.machines_in_scope()) {
     if (machine.status.holder.cluster_id() != cluster.meta.id) continue;
     const std::string& name = machine.meta.id.name;
     NodeHealth health = node_health_of(machine.status, now);
@@ -267,7 +267,7 @@ std::map<std::string, NodeBalancers> plan_node_balancers(const World& world, Wal
   std::map<Name, Announcer> announcers;
   for (const api::Cluster* cluster : world.in_scope(world.clusters))
     if (!cluster->status.load_balancers.empty()) announcers[cluster->meta.id];
-  for (const api::Machine& machine : world.machines)
+  for (const api::Machine& machine : world.machines_in_scope())
     if (const auto found = announcers.find(machine.status.holder.cluster_id());
         found != announcers.end())
       found->second.add(machine, world, now);

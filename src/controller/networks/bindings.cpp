@@ -3,6 +3,7 @@
 #include "controller/addresses/host_addresses.h"
 #include "controller/model/frozen.h"
 #include "controller/networks/cluster_network.h"
+#include "controller/networks/dpus.h"
 #include "controller/networks/status.h"
 
 namespace nimbus::controller {
@@ -82,12 +83,15 @@ class Binder {
       dpus_of_[spec.machine].push_back(dpu);
       for (const Binding& binding : spec.bindings) hold(binding);
     }
+    for (const api::Dpu* dpu : world.with_unconfirmed(Objects<api::Dpu>()))
+      for (const Binding& binding : dpu->spec.bindings)
+        if (world.is_in_scope(binding.attachment)) hold(binding);
     for (const api::Zone& zone : world.zones)
       for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps) reserve(foreign, zone);
   }
 
   Refusals run() {
-    for (const api::Dpu& dpu : world_.dpus)
+    for (const api::Dpu& dpu : world_.dpus_in_scope())
       if (plan_.specs.contains(dpu.meta.id.name)) release_unwanted(dpu);
     Refusals refusals;
     for (const api::VpcAttachment* attachment : oldest_first(world_.in_scope(world_.attachments)))
@@ -170,6 +174,9 @@ class Binder {
     if (is_a_node(claim) && claim.cluster == nullptr && !has_primary(others))
       return refuse("MachineBusy", "waiting for {} to join the VPC of its cluster", machine);
     for (const api::MachineDpu& dpu : claim.machine.spec.dpus) {
+      if (world_.dpus.find(dpu.name) == nullptr && !plan_.specs.contains(dpu.name) &&
+          !find_dpu_conflict(claim.machine, world_))
+        return refuse("Applying", "waiting for the DPU of {}", machine);
       if (std::ranges::count(dpus_of_[machine], dpu.name) == 0 || plan_.specs.at(dpu.name).retired)
         return refuse("MachineNotReady", "spec.machine: {} is not set up; ask the platform team",
                       machine);

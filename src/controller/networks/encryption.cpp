@@ -11,7 +11,7 @@ config::Member member_of(const api::Dpu& dpu, const api::Binding& binding) {
 }
 
 Agreement::Agreement(const World& world) {
-  for (const LiveBinding& live : world.live_bindings())
+  for (const LiveBinding& live : world.live_bindings_in_scope())
     members_[live.binding.vpc_uid].push_back(live);
 }
 
@@ -44,11 +44,12 @@ Mode Agreement::next_mode(const api::Vpc& vpc) const {
 void plan_key_pairs(const World& world, DpuPlan& plan) {
   const Agreement agreement(world);
   std::map<std::pair<std::string, Mode>, bool> agreed;  // All of a VPC's members ask the same.
-  for (const api::Dpu& dpu : world.dpus) {
+  for (const api::Dpu& dpu : world.dpus_in_scope()) {
     if (dpu.status.public_keys.size() < 2 || !plan.specs.contains(dpu.meta.id.name)) continue;
     const auto is_known_in = [&](const api::Binding& binding) {
       const Mode mode = binding.vpc.encryption.mode;
       if (binding.releasing || mode == Mode::none) return true;
+      if (!world.is_in_scope(binding.attachment)) return false;
       const auto [answer, is_new] = agreed.try_emplace({binding.vpc_uid, mode});
       if (is_new) answer->second = !agreement.laggard(binding.vpc_uid, mode);
       return answer->second;

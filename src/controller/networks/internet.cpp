@@ -34,10 +34,9 @@ class Planner {
       : world_(world),
         plan_(plan),
         nat_blocks_(world, now),
+        on_dpus_(world),
         public_ips_(choose_public_ips(world)),
-        balancers_(plan_node_balancers(world, now)) {
-    for (const api::Dpu& dpu : world.dpus) on_dpus_[dpu.spec.zone].add(dpu.spec);
-  }
+        balancers_(plan_node_balancers(world, now)) {}
 
   void run() {
     for (auto& [name, spec] : plan_.specs) {
@@ -99,7 +98,7 @@ class Planner {
     if (interface.public_address == wanted) return;
     if (interface.public_address)
       dpu.withdrawals.push_back({whole(*std::exchange(interface.public_address, std::nullopt))});
-    Allocations& held = on_dpus_[dpu.zone];
+    Allocations& held = on_dpus_.in(dpu.zone);
     if (!wanted || !held.is_free(whole(*wanted))) return;
     interface.public_address = wanted;
     held.add(whole(*wanted));
@@ -108,7 +107,7 @@ class Planner {
   const World& world_;
   DpuPlan& plan_;
   NatBlocks nat_blocks_;
-  std::map<std::string, Allocations> on_dpus_;  // Without the PublicIPs that no DPU has.
+  AllocationsOnDpus on_dpus_;  // Without the PublicIPs that no DPU has.
   std::map<Name, const api::PublicIp*> public_ips_;
   std::map<std::string, NodeBalancers> balancers_;  // By Machine.
 };

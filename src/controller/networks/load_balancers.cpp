@@ -147,10 +147,11 @@ struct LoadBalancerPlanner::Request {
 
 LoadBalancerPlanner::LoadBalancerPlanner(const World& world, WallTime now)
     : world_(world), now_(now), public_(world, now) {
-  for (const api::Cluster& cluster : world.clusters)
-    for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
-      private_[cluster.vpc_id()].insert(Prefix::host(balancer.shared.address));
-  for (const auto& [dpu, binding] : world.live_bindings())
+  for (const api::Cluster* cluster : world.with_unconfirmed(world.clusters))
+    if (world.is_in_scope(cluster->meta.id))
+      for (const api::LoadBalancer& balancer : cluster->status.load_balancers)
+        private_[cluster->vpc_id()].insert(Prefix::host(balancer.shared.address));
+  for (const auto& [dpu, binding] : world.live_bindings_in_scope())
     if (const api::VpcAttachment* attachment = world.attachments.find(binding.attachment))
       for (const config::SharedAddress& shared : binding.interface().shared)
         private_[attachment->vpc_id()].insert(Prefix::host(shared.address));
@@ -208,7 +209,7 @@ void LoadBalancerPlanner::add_records(Balancing& plan, const kube::Service& serv
     if (address)
       plan.records.push_back({service.meta.id.text(), uid, {*address, request->is_public}});
     else if (refusal.empty())
-      refusal = address.error();
+      refusal = address.error().what();
   }
   if (!refusal.empty() && service.may_have_one_family && plan.records.size() > others)
     plan.problems[uid].push_back(not_ready("SingleStack", "it has one address: {}", refusal));

@@ -10,11 +10,12 @@ namespace nimbus::controller {
 namespace {
 
 using api::Membership;
+using Groups = std::map<std::string, Membership::Spec>;  // By name, before they are split into shards.
 
 constexpr size_t full_shard = 32 << 10;  // In bytes, which a change sends to every member.
 constexpr int fewest_members_to_pace = 64;
-constexpr Duration rest_for_each_member = 2ms;
-constexpr Duration longest_rest = 2s;
+constexpr Duration interval_for_each_member = 2ms;
+constexpr Duration max_interval = 2s;
 
 // Both list their members in the same order.
 bool only_adds_members(const Membership::Spec& before, const Membership::Spec& after) {
@@ -75,33 +76,56 @@ config::Member own_public_addresses(std::set<Prefix> own, const std::set<Prefix>
   return member;
 }
 
-bool is_planned(const api::Vpc& vpc, const World& world) {
-  return !vpc.meta.deleting && world.is_in_scope(vpc.meta.id);
-}
-
-void keep_in_encrypted_vpcs(const World& world, std::map<std::string, Membership::Spec>& groups) {
+void keep_in_encrypted_vpcs(const World& world, Groups& groups) {
   std::map<Name, std::set<Prefix>> by_vpc;
   std::map<std::string, std::set<Prefix>> unattached;  // By tenant.
-  for (const api::Cluster& cluster : world.clusters)
-    for (const api::LoadBalancer& balancer : cluster.status.load_balancers)
+  for (const api::Cluster* cluster : world.in_scope(world.clusters))
+    for (const api::LoadBalancer& balancer : cluster->status.load_balancers)
       if (balancer.shared.is_public)
-        by_vpc[cluster.vpc_id()].insert(Prefix::host(balancer.shared.address));
-  for (const api::PublicIp& ip : world.public_ips) {
-    if (!ip.status.address || !world.is_in_scope(ip.meta.id)) continue;
-    const api::VpcAttachment* attachment = world.attachments.find(ip.attachment_id());
-    (attachment != nullptr ? by_vpc[attachment->vpc_id()] : unattached[ip.meta.id.namespace_name])
-        .insert(Prefix::host(*ip.status.address));
+        by_vpc[cluster->vpc_id()].insert(Prefix::host(balancer.shared.address));
+  for (const api::PublicIp* ip : world.in_scope(world.public_ips)) {
+    if (!ip->status.address) continue;
+    const api::VpcAttachment* attachment = world.attachments.find(ip->attachment_id());
+    (attachment != nullptr ? by_vpc[attachment->vpc_id()] : unattached[ip->meta.id.namespace_name])
+        .insert(Prefix::host(*ip->status.address));
   }
-  for (const api::Vpc& vpc : world.vpcs)
-    if (is_planned(vpc, world) && vpc.status.encryption >= config::EncryptionMode::prefer)
+  for (const api::Vpc* vpc : world.in_scope(world.vpcs))
+    if (!vpc->meta.deleting && vpc->status.encryption >= config::EncryptionMode::prefer)
       if (auto member =
-              own_public_addresses(by_vpc[vpc.meta.id], unattached[vpc.meta.id.namespace_name]);
+              own_public_addresses(by_vpc[vpc->meta.id], unattached[vpc->meta.id.namespace_name]);
           !member.prefixes.empty())
-        groups[Membership::vpc_group(vpc.meta.uid)].members.push_back(std::move(member));
+        groups[Membership::vpc_group(vpc->meta.uid)].members.push_back(std::move(member));
+}
+
+// A releasing member is left out at once, which cuts it off even if its DPU does not listen.
+void add_vpc_groups(const World& world, Groups& groups) {
+  for (const api::Vpc* vpc : world.in_scope(world.vpcs))
+    if (!vpc->meta.deleting) groups[Membership::vpc_group(vpc->meta.uid)].vpc = vpc->meta.id;
+  const auto add = [&](const std::string& vpc_uid, config::Member member) {
+    if (const auto group = groups.find(Membership::vpc_group(vpc_uid)); group != groups.end())
+      group->second.members.push_back(std::move(member));
+  };
+  for (const auto& [dpu, binding] : world.live_bindings_in_scope())
+    add(binding.vpc_uid, member_of(dpu, binding));
+  for (const api::Zone& zone : world.zones)
+    for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps)
+      if (const api::Vpc* vpc = world.vpc_of(foreign, zone)) add(vpc->meta.uid, foreign.member);
+  keep_in_encrypted_vpcs(world, groups);
+}
+
+void add_internet_groups(const World& world, Groups& groups) {
+  std::unordered_set<std::string_view> live_vpcs;
+  for (const api::Vpc& vpc : world.vpcs)
+    if (!vpc.meta.deleting) live_vpcs.insert(vpc.meta.uid);
+  for (const auto& [dpu, binding] : world.live_bindings())
+    if (auto exposed = binding.vpc.exposed(binding.interface());
+        !exposed.empty() && live_vpcs.contains(binding.vpc_uid))
+      groups[Membership::internet_group(dpu.spec.zone)].members.push_back(
+          {dpu.spec.vtep, std::move(exposed)});
 }
 
 // A releasing member stays a holder until it has let go, as it may still be passing packets on.
-void add_nat_holders(const World& world, std::map<std::string, Membership::Spec>& groups) {
+void add_nat_holders(const World& world, Groups& groups) {
   std::map<std::pair<Ip4, std::string>, std::vector<config::NatHolder>> by_address;
   for (const api::Dpu& dpu : world.dpus)
     for (const api::Binding& binding : dpu.spec.bindings)
@@ -130,15 +154,15 @@ void add_shards(MembershipPlan& plan, const std::string& group, Membership::Spec
 }  // namespace
 
 void NewcomerPace::hold_back(MembershipPlan& plan, const Objects<Membership>& stored, Instant now) {
-  std::erase_if(resting_until_, [&](const auto& item) { return item.second <= now; });
+  std::erase_if(next_batch_, [&](const auto& item) { return item.second <= now; });
   std::map<Name, int64_t> sizes;
   std::set<Name> written;
   for (auto& [name, spec] : plan) {
-    if (spec.vpc.name.empty()) continue;
+    if (is_of_a_zone(spec)) continue;
     sizes[spec.vpc] += std::ssize(spec.members);
     const Membership* before = stored.find(name);
     if (before != nullptr && before->spec == spec) continue;
-    if (before != nullptr && resting_until_.contains(spec.vpc) &&
+    if (before != nullptr && next_batch_.contains(spec.vpc) &&
         only_adds_members(before->spec, spec))
       spec = before->spec;
     else
@@ -146,8 +170,14 @@ void NewcomerPace::hold_back(MembershipPlan& plan, const Objects<Membership>& st
   }
   for (const Name& vpc : written)
     if (sizes[vpc] >= fewest_members_to_pace)
-      resting_until_.try_emplace(vpc,
-                                 now + std::min(sizes[vpc] * rest_for_each_member, longest_rest));
+      next_batch_.try_emplace(vpc,
+                                 now + std::min(sizes[vpc] * interval_for_each_member, max_interval));
+}
+
+Instant NewcomerPace::next_batch() const {
+  Instant first = Instant::max();
+  for (const auto& [vpc, due] : next_batch_) first = std::min(first, due);
+  return first;
 }
 
 Refusals find_unpublished(const std::string& name, const Membership::Spec& wanted,
@@ -159,7 +189,7 @@ Refusals find_unpublished(const std::string& name, const Membership::Spec& wante
   for (const config::NatHolder& holder : wanted.nat_holders)
     if (std::ranges::count(known.nat_holders, holder) == 0) vteps.insert(holder.vtep);
   Refusals refusals;
-  for (const auto& [dpu, binding] : world.live_bindings())
+  for (const auto& [dpu, binding] : world.live_bindings_in_scope())
     if (vteps.contains(dpu.spec.vtep) &&
         (wanted.vpc == Name() || binding.vpc.name == wanted.vpc.text()))
       refusals[binding.attachment] = not_ready("NotPublished",
@@ -169,31 +199,14 @@ Refusals find_unpublished(const std::string& name, const Membership::Spec& wante
   return refusals;
 }
 
-MembershipPlan plan_memberships(const World& world, const Objects<Membership>& stored) {
-  std::map<std::string, Membership::Spec> groups;
-  std::unordered_set<std::string_view> live_vpcs;
-  for (const api::Vpc& vpc : world.vpcs) {
-    if (!vpc.meta.deleting) live_vpcs.insert(vpc.meta.uid);
-    if (is_planned(vpc, world)) groups[Membership::vpc_group(vpc.meta.uid)].vpc = vpc.meta.id;
+MembershipPlan plan_memberships(const World& world, const Objects<Membership>& stored,
+                                bool of_zones_too) {
+  Groups groups;
+  add_vpc_groups(world, groups);
+  if (of_zones_too) {
+    add_internet_groups(world, groups);
+    add_nat_holders(world, groups);
   }
-
-  // A releasing member is left out at once, which cuts it off even if its DPU does not listen.
-  for (const auto& [dpu, binding] : world.live_bindings()) {
-    if (!live_vpcs.contains(binding.vpc_uid)) continue;
-    if (world.is_in_scope(binding.attachment))
-      groups[Membership::vpc_group(binding.vpc_uid)].members.push_back(member_of(dpu, binding));
-    if (auto exposed = binding.vpc.exposed(binding.interface()); !exposed.empty())
-      groups[Membership::internet_group(dpu.spec.zone)].members.push_back(
-          {dpu.spec.vtep, std::move(exposed)});
-  }
-  add_nat_holders(world, groups);
-  for (const api::Zone& zone : world.zones)
-    for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps)
-      if (const api::Vpc* vpc = world.vpc_of(foreign, zone);
-          vpc != nullptr && is_planned(*vpc, world))
-        groups[Membership::vpc_group(vpc->meta.uid)].members.push_back(foreign.member);
-  keep_in_encrypted_vpcs(world, groups);
-
   MembershipPlan plan;
   for (auto& [group, whole] : groups) add_shards(plan, group, std::move(whole), stored);
   return plan;

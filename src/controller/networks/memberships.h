@@ -6,15 +6,13 @@
 
 namespace nimbus::controller {
 
-// Every Membership that should exist, by name, except those of VPCs that are out of scope. It
-// follows the Bindings that are stored.
+// The Memberships that should exist, by name, going by the Bindings that are stored. They are those
+// of the VPCs in scope and, if asked for, those of the Zones, which have members of every tenant.
 using MembershipPlan = std::map<std::string, api::Membership::Spec>;
-MembershipPlan plan_memberships(const World& world, const Objects<api::Membership>& stored = {});
+MembershipPlan plan_memberships(const World& world, const Objects<api::Membership>& stored = {},
+                                bool of_zones_too = true);
 
-// Whether plan_memberships() lists it if it is still wanted. Those of a Zone are always planned.
-inline bool is_planned(const api::Membership& membership, const World& world) {
-  return membership.spec.vpc == Name() || world.is_in_scope(membership.spec.vpc);
-}
+inline bool is_of_a_zone(const api::Membership::Spec& spec) { return spec.vpc.name.empty(); }
 
 // The attachments that others cannot learn of, as the Membership `name` cannot be written.
 Refusals find_unpublished(const std::string& name, const api::Membership::Spec& wanted,
@@ -26,12 +24,10 @@ class NewcomerPace {
  public:
   void hold_back(MembershipPlan& plan, const Objects<api::Membership>& stored, Instant now);
   // No change in the API will say when a VPC's newcomers are due.
-  void add_paced_tenants(Scope& scope) const {
-    for (const auto& [vpc, until] : resting_until_) scope.add(vpc.namespace_name);
-  }
+  Instant next_batch() const;
 
  private:
-  std::map<Name, Instant> resting_until_;  // By VPC.
+  std::map<Name, Instant> next_batch_;  // By VPC.
 };
 
 }  // namespace nimbus::controller

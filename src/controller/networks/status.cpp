@@ -21,10 +21,10 @@ struct Usage {
 class Vnis {
  public:
   explicit Vnis(const World& world) {
-    for (const api::Vpc& vpc : world.vpcs)
-      if (const auto vni = vpc.status.vni) taken_.insert(*vni);
-    for (const api::Dpu& dpu : world.dpus)
-      for (const api::Binding& binding : dpu.spec.bindings) taken_.insert(binding.vpc.vni);
+    for (const api::Vpc* vpc : world.with_unconfirmed(world.vpcs))
+      if (const auto vni = vpc->status.vni) taken_.insert(*vni);
+    for (const api::Dpu* dpu : world.with_unconfirmed(world.dpus))
+      for (const api::Binding& binding : dpu->spec.bindings) taken_.insert(binding.vpc.vni);
     for (const api::Zone& zone : world.zones)
       if (zone.spec.internet) taken_.insert(zone.spec.internet->vni);
   }
@@ -46,7 +46,7 @@ std::map<std::string, Usage> usage_by_uid(const World& world) {
   std::map<std::string, int64_t> generations;
   for (const api::Vpc* vpc : world.in_scope(world.vpcs))
     generations[vpc->meta.uid] = vpc->meta.generation;
-  for (const api::Dpu& dpu : world.dpus) {
+  for (const api::Dpu& dpu : world.dpus_in_scope()) {
     for (const api::Binding& binding : dpu.spec.bindings) {
       if (!world.is_in_scope(binding.attachment)) continue;
       Usage& of_vpc = usage[binding.vpc_uid];
@@ -57,12 +57,12 @@ std::map<std::string, Usage> usage_by_uid(const World& world) {
         of_vpc.lagging = binding.attachment;
     }
   }
-  for (const api::Cluster& cluster : world.clusters) {
-    const api::Vpc* vpc = world.vpcs.find(cluster.vpc_id());
+  for (const api::Cluster* cluster : world.in_scope(world.clusters)) {
+    const api::Vpc* vpc = world.vpcs.find(cluster->vpc_id());
     if (vpc == nullptr) continue;
     Usage& of_vpc = usage[vpc->meta.uid];
-    of_vpc.clusters.push_back(cluster.meta.id.name);
-    std::ranges::move(cluster.spec.prefix_names(), std::back_inserter(of_vpc.allocated_prefixes));
+    of_vpc.clusters.push_back(cluster->meta.id.name);
+    std::ranges::move(cluster->spec.prefix_names(), std::back_inserter(of_vpc.allocated_prefixes));
   }
   return usage;
 }
@@ -169,7 +169,7 @@ std::optional<Ready> find_overlap(const api::Vpc& vpc) {
 std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime now) {
   std::map<Name, api::Vpc::Status> statuses;
   auto usage = usage_by_uid(world);
-  Vnis vnis(world);
+  std::optional<Vnis> vnis;  // Read on first use.
   PublicPrefixes public_prefixes(world, now);
   const Agreement agreement(world);
   for (const api::Vpc* stored : oldest_first(world.in_scope(world.vpcs))) {
@@ -182,7 +182,8 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
       used.lagging = laggard;
     const api::Zone* zone = world.zone(vpc.spec.zone);
     if (zone != nullptr && !status.vni && !vpc.meta.deleting) {
-      status.vni = used.bound_vni ? used.bound_vni : vnis.next_in(zone->spec.vnis);
+      if (!vnis) vnis.emplace(world);
+      status.vni = used.bound_vni ? used.bound_vni : vnis->next_in(zone->spec.vnis);
       if (vpc.spec.host_prefixes.empty() && !vpc.spec.host_prefix)
         status.default_host_prefix = zone->spec.default_host_prefix;
     }

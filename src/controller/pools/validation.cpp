@@ -71,9 +71,9 @@ void check_spec(Pool& pool, size_t older_pools) {
                        {is_elsewhere ? "CWInstanceTypeNotInZone" : "CWInvalidInstanceType"});
   }
   if (const auto image = image_for(pool.spec().profile_selector, pool.site); !image)
-    return refuse_pool(pool, image.error(), {"CWNodePoolDisabled"});
+    return refuse_pool(pool, image.error().what(), {"CWNodePoolDisabled"});
   if (const auto checked = check_vpcs(pool); !checked)
-    return refuse_pool(pool, "spec.vpcs: " + checked.error(), {"CWNodePoolDisabled"});
+    return refuse_pool(pool, fmt::format("spec.vpcs: {}", checked.error()), {"CWNodePoolDisabled"});
   pool.report("Validated", is_ready("Valid", "its Zone has its instance type and image"));
 }
 

@@ -50,8 +50,8 @@ Json binding_to(const kube::Kind& bound, const std::string& name, const std::str
 Field store_new(const kube::Client& client, const kube::Kind& kind, const kube::Name& id,
                 const Json& body) try {
   return client.create(kind, id, body);
-} catch (const kube::ApiError& refusal) {
-  if (refusal.status != kube::ApiError::conflict) throw;
+} catch (const Failure& refusal) {
+  if (!refusal.is(ErrorKind::conflict)) throw;
   return client.apply(kind, id, body);
 }
 

@@ -21,6 +21,9 @@ struct OperatorRole {
   std::optional<std::vector<std::string>> groups;
 
   static OperatorRole read(const Field& object);
+  bool opens_groups_of(const api::Dpu::Spec& spec) const {
+    return groups == api::Membership::groups_of(spec, true);
+  }
 };
 
 // Returns the stored ClusterRole. It is written last and removed last, so it vouches for the rest.

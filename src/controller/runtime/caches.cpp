@@ -1,15 +1,20 @@
 #include "controller/runtime/caches.h"
 
+#include "controller/addresses/quotas.h"
+
 namespace nimbus::controller {
 namespace {
 
-template <class Self, class Visitor>
-auto visit_caches(Self& all, Visitor visit) {
-  return visit(all.zones, all.machines, all.dpus, all.vpcs, all.attachments, all.heartbeats,
-               all.policies, all.rule_sets, all.public_ips, all.traces, all.namespaces,
-               all.clusters, all.images, all.baselines, all.memberships, all.roles,
-               all.certificate_requests, all.secrets, all.recoveries, all.quotas,
-               all.address_records);
+// Of the kinds that are not listed here, it watches every object.
+kube::Selection selection_of(const kube::Kind& kind) {
+  const std::map<std::string_view, kube::Selection> selections{
+      {kube::Lease::kind.name, {.namespace_name = api::heartbeat_namespace}},
+      {kube::Secret::kind.name, {.namespace_name = api::system_namespace}},
+      {kube::ResourceQuota::kind.name, {.name = quota::object_name}},
+      {api::HeldMachines::kind.name, {.name = api::HeldMachines::name}},
+      {kube::CertificateRequest::kind.name, {.labels = api::dpu_label}},
+      {OperatorRole::kind.name, {.labels = api::dpu_label}}};
+  return selections.contains(kind.name) ? selections.at(kind.name) : kube::Selection();
 }
 
 template <class T>
@@ -23,34 +28,84 @@ void add_unreadable(const Objects<T>& objects, std::vector<api::Problem>& proble
 
 }  // namespace
 
-bool Caches::are_current() const {
-  return visit_caches(*this, [](const auto&... caches) {
-    return ((caches.synced() && caches.trouble().empty()) && ...);
+Caches::Caches(Fibers& fibers, const kube::Client& client, Listener listener)
+    : listener_(std::move(listener)), has_changed_(fibers) {
+  std::apply([&](auto&... caches) { (watch(caches, client), ...); }, caches_);
+  // The events that arrive together then make one Snapshot.
+  announcer_ = fibers.start([this](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); has_changed_.wait(stop)) snapshot();
   });
 }
 
-Caches::News Caches::take_news() {
-  News news;
-  const auto take = [&](auto& cache) {
-    news.has_relisted |= cache.take_relisting();
-    news.has_seen_rollback |= cache.take_rollback();
+template <class T>
+void Caches::watch(std::unique_ptr<kube::Cache<T>>& cache, const kube::Client& client) {
+  const auto on_change = [this] {
+    // A fleet's heartbeats are too many to act on singly, so they wait for the next reader.
+    if constexpr (std::same_as<T, kube::Lease>)
+      is_outdated_ = true;
+    else
+      note_change();
   };
-  visit_caches(*this, [&](auto&... caches) { (take(caches), ...); });
-  return news;
+  cache = std::make_unique<kube::Cache<T>>(client, on_change, selection_of(T::kind));
+}
+
+void Caches::note_change() {
+  is_outdated_ = true;
+  has_changed_.notify_all();
+}
+
+std::shared_ptr<const Snapshot> Caches::snapshot() {
+  if (!std::exchange(is_outdated_, false)) return latest_;
+  const auto fill = [&]<class... Kinds>(Objects<Kinds>&... objects) {
+    ((objects = of<Kinds>().snapshot()), ...);
+    ((news_.has_relisted |= of<Kinds>().take_relisting()), ...);
+    ((news_.has_seen_rollback |= of<Kinds>().take_rollback()), ...);
+  };
+  const auto next = std::make_shared<Snapshot>();
+  World& world = next->world;
+  fill(world.zones, world.machines, world.dpus, world.vpcs, world.attachments, world.heartbeats,
+       world.policies, world.rule_sets, world.public_ips, world.traces, world.namespaces,
+       world.clusters, world.images, world.baselines, world.quotas, world.address_records,
+       world.certificate_requests, next->memberships, next->roles, next->secrets, next->recoveries,
+       next->held_machines);
+  world.unconfirmed = &unconfirmed_;
+  const auto before = std::exchange(latest_, next);
+  index_.update(before->world, world);
+  listener_(*before, *next);
+  return latest_;
+}
+
+World Caches::world_of(Tenants tenants) {
+  World world = snapshot()->world;
+  world.scope = index_.scope_of(std::move(tenants));
+  return world;
+}
+
+bool Caches::are_all_current() const {
+  return std::apply([](const auto&... caches) { return (caches->is_current() && ...); }, caches_);
+}
+
+bool Caches::are_core_kinds_current() const {
+  return are_current<api::Zone, api::Machine, api::Dpu, api::Vpc, api::VpcAttachment, kube::Lease,
+                     api::PublicIp, kube::Namespace, api::Cluster, api::NodeImage,
+                     api::AddressRecord, api::Membership, api::Recovery>();
+}
+
+const Caches::News& Caches::news() {
+  snapshot();
+  return news_;
+}
+
+Caches::News Caches::take_news() {
+  snapshot();
+  return std::exchange(news_, {});
 }
 
 std::vector<api::Problem> Caches::unreadable() const {
   std::vector<api::Problem> problems;
-  visit_caches(*this,
-               [&](const auto&... caches) { (add_unreadable(caches.snapshot(), problems), ...); });
+  std::apply([&](const auto&... caches) { (add_unreadable(caches->snapshot(), problems), ...); },
+             caches_);
   return problems;
-}
-
-World Caches::world() const {
-  const auto of = [](const auto&... caches) { return World{caches.snapshot()...}; };
-  return of(zones, machines, dpus, vpcs, attachments, heartbeats, policies, rule_sets, public_ips,
-            traces, namespaces, clusters, images, baselines, quotas, address_records,
-            certificate_requests);
 }
 
 }  // namespace nimbus::controller

@@ -1,55 +1,99 @@
-// The controller's live copy of the management cluster.
+// The controller's live copy of the management cluster, which all of its loops read.
 #pragma once
 
-#include "api/operations.h"
-#include "controller/addresses/quotas.h"
+#include "api/machine_summary.h"
+#include "base/fibers.h"
+#include "controller/model/tenant_index.h"
 #include "controller/runtime/access.h"
 #include "kube/cache.h"
-#include "kube/certificate_request.h"
 #include "kube/secret.h"
 
 namespace nimbus::controller {
 
-struct Caches {
-  const kube::Client& client;
-  const Notifier* notifier;
+// All the caches at one moment.
+struct Snapshot {
+  World world;
+  Objects<api::Membership> memberships;
+  Objects<OperatorRole> roles;
+  Objects<kube::Secret> secrets;
+  Objects<api::Recovery> recoveries;
+  Objects<api::HeldMachines> held_machines;
+};
 
-  kube::Cache<api::Zone> zones{client, notifier};
-  kube::Cache<api::Machine> machines{client, notifier};
-  kube::Cache<api::Dpu> dpus{client, notifier};
-  kube::Cache<api::Vpc> vpcs{client, notifier};
-  kube::Cache<api::VpcAttachment> attachments{client, notifier};
-  // A fleet's heartbeats are too many to act on singly; the periodic pass judges them.
-  kube::Cache<kube::Lease> heartbeats{
-      client, nullptr, {.namespace_name = api::heartbeat_namespace}};
-  kube::Cache<api::FirewallPolicy> policies{client, notifier};
-  kube::Cache<api::RuleSet> rule_sets{client, notifier};
-  kube::Cache<api::PublicIp> public_ips{client, notifier};
-  kube::Cache<api::Trace> traces{client, notifier};
-  kube::Cache<kube::Namespace> namespaces{client, notifier};
-  kube::Cache<api::Cluster> clusters{client, notifier};
-  kube::Cache<api::NodeImage> images{client, notifier};
-  kube::Cache<api::FirmwareBaseline> baselines{client, notifier};
+template <class... Kinds>
+using CachesOf = std::tuple<std::unique_ptr<kube::Cache<Kinds>>...>;
 
-  kube::Cache<api::Membership> memberships{client, notifier};
-  kube::Cache<OperatorRole> roles{client, notifier, {.labels = api::dpu_label}};
-  kube::Cache<kube::CertificateRequest> certificate_requests{
-      client, notifier, {.labels = api::dpu_label}};
-  kube::Cache<kube::Secret> secrets{client, notifier, {.namespace_name = api::system_namespace}};
-  kube::Cache<api::Recovery> recoveries{client, notifier};
-  kube::Cache<kube::ResourceQuota> quotas{client, notifier, {.name = quota::object_name}};
-  kube::Cache<api::AddressRecord> address_records{client, nullptr};
+class Caches {
+ public:
+  // It is told of each new Snapshot before any loop reads that, and must not wait.
+  using Listener = std::function<void(const Snapshot& before, const Snapshot& after)>;
+
+  Caches(Fibers& fibers, const kube::Client& client, Listener listener);
+
+  std::shared_ptr<const Snapshot> snapshot();
+  // The latest, with those tenants in scope.
+  World world_of(Tenants tenants);
+  Unconfirmed& unconfirmed() { return unconfirmed_; }
+
+  // Takes the reply to our own write.
+  template <class T>
+  void note_write(const Field& stored) {
+    of<T>().note_write(stored);
+    note_change();
+  }
+  template <class T>
+  void note_removal(const api::Meta& removed) {
+    of<T>().note_removal(removed);
+    note_change();
+  }
+  // Zero if there is no such object.
+  template <class T>
+  uint64_t version_of(const Name& id) const {
+    return of<T>().version_of(id);
+  }
 
   // Whether each has been listed, and is still being watched.
-  bool are_current() const;
-  // What has happened to any of them since the last call.
+  template <class... Kinds>
+  bool are_current() const {
+    return (of<Kinds>().is_current() && ...);
+  }
+  bool are_all_current() const;
+  // Those from which a restore is noticed and repaired. Every loop needs them.
+  bool are_core_kinds_current() const;
+
+  // What has happened to any of them since take_news() was last called.
   struct News {
     bool has_relisted = false;
     bool has_seen_rollback = false;
   };
+  const News& news();
   News take_news();
-  World world() const;
+
   std::vector<api::Problem> unreadable() const;
+
+ private:
+  template <class T>
+  kube::Cache<T>& of() const {
+    return *std::get<std::unique_ptr<kube::Cache<T>>>(caches_);
+  }
+  template <class T>
+  void watch(std::unique_ptr<kube::Cache<T>>& cache, const kube::Client& client);
+  void note_change();
+
+  Listener listener_;
+  Unconfirmed unconfirmed_;
+  std::shared_ptr<const Snapshot> latest_ = std::make_shared<Snapshot>();
+  bool is_outdated_ = true;
+  TenantIndex index_;
+  News news_;
+  Condition has_changed_;
+  CachesOf<api::Zone, api::Machine, api::Dpu, api::Vpc, api::VpcAttachment, kube::Lease,
+           api::FirewallPolicy, api::RuleSet, api::PublicIp, api::Trace, kube::Namespace,
+           api::Cluster, api::NodeImage, api::FirmwareBaseline, kube::ResourceQuota,
+           api::AddressRecord, kube::CertificateRequest, api::Membership, OperatorRole,
+           kube::Secret, api::Recovery, api::HeldMachines>
+      caches_;
+  Task announcer_;
 };
 
 }  // namespace nimbus::controller

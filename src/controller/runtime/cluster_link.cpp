@@ -14,6 +14,14 @@ constexpr size_t max_other_bytes = 32 << 20;  // For each other kind.
 constexpr size_t max_response_bytes = 8 << 20;
 constexpr Duration probe_interval = 5s;
 
+// So that closing a link never waits for a server that hangs.
+kube::Transport ended_by(const std::stop_token& stop, const kube::Transport& send) {
+  return [stop, send](kube::Request request) {
+    if (!request.stop.stop_possible()) request.stop = stop;
+    return send(request);
+  };
+}
+
 Json patch_on(const api::Meta& seen) {
   return {{"metadata", {{"resourceVersion", std::to_string(seen.version)}}}};
 }
@@ -44,52 +52,49 @@ Json node_patch(const kube::Node& seen, const kube::Node& wanted) {
 
 }  // namespace
 
-ClusterLink::ClusterLink(const kube::Credentials& credentials, const Notifier& notifier,
-                         bool is_a_tenants, std::function<bool()> may_write)
-    : client_(std::make_shared<kube::Client>(
-          kube::guarded(kube::https_transport(credentials), std::move(may_write)),
-          "nimbus-controller", max_response_bytes)),
-      notifier_(notifier),
-      authority_pem_(credentials.authority_pem),
-      nodes_(*client_, &notifier, {.max_bytes = max_node_bytes}),
+ClusterLink::ClusterLink(const kube::Transport& transport, std::string authority_pem,
+                         bool is_a_tenants, Scheduler& scheduler, std::function<void()> on_change)
+    : scheduler_(scheduler),
+      client_(std::make_shared<kube::Client>(ended_by(closing_.get_token(), transport),
+                                             "nimbus-controller", scheduler, max_response_bytes)),
+      on_change_(std::move(on_change)),
+      authority_pem_(std::move(authority_pem)),
+      nodes_(*client_, on_change_, {.max_bytes = max_node_bytes}),
       pods_(*client_, nullptr, {.max_bytes = max_pod_bytes}),
       namespaces_(*client_, nullptr, {.max_bytes = max_other_bytes}),
       tenant_caches_(is_a_tenants
-                         ? new TenantCaches{{*client_, &notifier, {.max_bytes = max_other_bytes}},
-                                            {*client_, &notifier, {.max_bytes = max_other_bytes}},
+                         ? new TenantCaches{{*client_, on_change_, {.max_bytes = max_other_bytes}},
+                                            {*client_, on_change_, {.max_bytes = max_other_bytes}},
                                             {*client_,
-                                             &notifier,
+                                             on_change_,
                                              {.labels = kube::EndpointSlice::of_proxied_services,
                                               .max_bytes = max_slice_bytes}}}
                          : nullptr),
-      components_(*client_, notifier, is_a_tenants),
-      prober_([this](const std::stop_token& stop) { probe(stop); }) {}
+      components_(*client_, on_change_, is_a_tenants),
+      prober_(scheduler.start([this](const std::stop_token& stop) { probe(stop); })) {}
 
 // A server that has stalled leaves its watches open, and they then look like a cluster at rest.
 void ClusterLink::probe(const std::stop_token& stop) {
-  while (kube::pause(stop, probe_interval)) {
+  while (scheduler_.sleep(stop, probe_interval)) {
     std::string trouble;
     try {
       client_->newest_version({.kind = kube::Namespace::kind, .name = "default"}, stop);
     } catch (const Failure& problem) {
       trouble = problem.what();
     }
-    const std::scoped_lock lock(mutex_);
     if (stall_.empty() != trouble.empty()) stall_ = trouble;
   }
 }
 
 std::string ClusterLink::write_problem() const {
-  const std::scoped_lock lock(mutex_);
-  return failing_since_ && Clock::now() > *failing_since_ + 10s ? write_problem_ : "";
+  return failing_since_ && scheduler_.now() > *failing_since_ + 10s ? write_problem_ : "";
 }
 
 void ClusterLink::note_writes(const std::string& problem) {
-  const std::scoped_lock lock(mutex_);
   if (problem.empty()) return failing_since_.reset();
   write_problem_ = excerpt(problem, limits::max_problem_bytes);
   if (failing_since_) return;
-  failing_since_ = Clock::now();
+  failing_since_ = scheduler_.now();
   log::warning("cannot write to a cluster: {}", write_problem_);
 }
 
@@ -99,9 +104,9 @@ std::optional<ClusterView> ClusterLink::view(WallTime now) const {
     troubles.insert(troubles.end(), {tenant_caches_->services.trouble(),
                                      tenant_caches_->endpoint_slices.trouble()});
   // A new cluster has no NodePools to list until we have installed their definition.
-  if (tenant_caches_ && (tenant_caches_->pools.synced() || Clock::now() > connected_ + 30s))
+  if (tenant_caches_ && (tenant_caches_->pools.synced() || scheduler_.now() > connected_ + 30s))
     troubles.push_back(tenant_caches_->pools.trouble());
-  if (const std::scoped_lock lock(mutex_); !stall_.empty()) troubles.push_back(stall_);
+  if (!stall_.empty()) troubles.push_back(stall_);
   for (const std::string& trouble : troubles)
     if (!trouble.empty()) return ClusterView{excerpt(trouble, 500)};
   if (!nodes_.synced() || !pods_.synced() || !namespaces_.synced()) return std::nullopt;
@@ -140,9 +145,9 @@ void ClusterLink::apply(const NodeChange& change) {
       patch["status"]["conditions"].push_back(condition.to_json(type));
   try {
     if (patch.contains("status")) nodes_.note_write(client_->merge_status(kind, meta.id, patch));
-  } catch (const kube::ApiError& refusal) {
+  } catch (const Failure& refusal) {
     // Kubernetes itself answers a cordon with a taint at once. Its event must not be lost to that.
-    if (!refusal.is_a_lost_race() || meta.version == change.seen.meta.version) throw;
+    if (!kube::is_a_lost_race(refusal) || meta.version == change.seen.meta.version) throw;
   }
   for (const Ready& event : change.events) client_->record_event(kind, meta, event);
   if (!change.pool.uid.empty())
@@ -189,37 +194,37 @@ bool ClusterLink::apply_each(const std::vector<Change>& changes, const std::stop
       apply(change);
       has_written = true;
     } catch (const Failure& problem) {
-      const auto* refusal = dynamic_cast<const kube::ApiError*>(&problem);
-      if (refusal == nullptr || !refusal->is_a_lost_race()) failure = problem.what();
+      if (!kube::is_a_lost_race(problem)) failure = problem.what();
     }
   }
   return has_written;
 }
 
-void ClusterLink::apply(ClusterChanges changes) {
-  const auto repair = [this](const std::stop_token&) {
+void ClusterLink::repair_components() {
+  if (repair_task_.is_running() || !components_.need_repair()) return;
+  repair_task_ = scheduler_.start([this](const std::stop_token&) {
     try {
       components_.repair();
     } catch (const Failure& problem) {
-      log::warning("cannot install Nimbus's components in a cluster: {}", problem.what());
+      log::warning("cannot install Nimbus's components in a cluster: {}", problem);
     }
-  };
-  if (!repair_task_.is_running() && components_.need_repair()) repair_task_.start(repair, nullptr);
-  if (task_.is_running()) return;
+  });
+}
+
+void ClusterLink::apply(ClusterChanges changes) {
   if (changes.empty()) return note_writes("");
-  // Each pass that came meanwhile was passed over, so it asks for another. The pause keeps a
-  // cluster that takes our writes and undoes them from keeping the controller busy.
-  const auto work = [this, changes = std::move(changes)](const std::stop_token& stop) {
-    const Instant start = Clock::now();
+  task_ = scheduler_.start([this, changes = std::move(changes)](const std::stop_token& stop) {
+    const Instant start = scheduler_.now();
     std::string failure;
     const bool wrote_nodes = apply_each(changes.nodes, stop, failure);
     const bool wrote_pools = apply_each(changes.pools, stop, failure);
     const bool has_written =
         apply_each(changes.services, stop, failure) || wrote_nodes || wrote_pools;
     note_writes(failure);
-    kube::pause(stop, start + (has_written ? 50ms : 250ms) - Clock::now());
-  };
-  task_.start(work, &notifier_);
+    // Or a cluster that takes our writes and undoes them would keep the controller busy.
+    scheduler_.sleep(stop, start + (has_written ? 50ms : 250ms) - scheduler_.now());
+    on_change_();
+  });
 }
 
 }  // namespace nimbus::controller

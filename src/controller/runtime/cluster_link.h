@@ -4,20 +4,25 @@
 
 #include "controller/model/cluster_changes.h"
 #include "controller/runtime/components.h"
-#include "controller/runtime/jobs/background_task.h"
 
 namespace nimbus::controller {
 
 class ClusterLink {
  public:
-  ClusterLink(const kube::Credentials& credentials, const Notifier& notifier, bool is_a_tenants,
-              std::function<bool()> may_write);
+  // Calls `on_change` when its view has changed, or it is free to take more changes.
+  ClusterLink(const kube::Transport& transport, std::string authority_pem, bool is_a_tenants,
+              Scheduler& scheduler, std::function<void()> on_change);
+  ClusterLink(const ClusterLink&) = delete;
+  ClusterLink& operator=(const ClusterLink&) = delete;
+  ~ClusterLink() { closing_.request_stop(); }
 
   // Nothing until the first call to it has ended, one way or the other.
   std::optional<ClusterView> view(WallTime now) const;
 
-  // Passes over them if it is still at the last ones. Mends its components too.
+  // Writes them in the background. It must not be busy.
   void apply(ClusterChanges changes);
+  bool is_busy() const { return task_.is_running(); }
+  void repair_components();
   // Why writes to it keep failing; empty if they do not.
   std::string write_problem() const;
 
@@ -39,23 +44,24 @@ class ClusterLink {
   void note_writes(const std::string& problem);
   void probe(const std::stop_token& stop);
 
+  Scheduler& scheduler_;
+  std::stop_source closing_;
   std::shared_ptr<const kube::Client> client_;
-  const Notifier& notifier_;
+  std::function<void()> on_change_;
   std::string authority_pem_;
-  Instant connected_ = Clock::now();
+  Instant connected_ = scheduler_.now();
   kube::Cache<kube::Node> nodes_;
   // Pods come and go too often to act on singly; the periodic pass judges them.
   kube::Cache<kube::Pod> pods_;
   kube::Cache<kube::Namespace> namespaces_;
   std::unique_ptr<TenantCaches> tenant_caches_;
   Components components_;
-  mutable std::mutex mutex_;  // Guards the next three.
   std::string stall_;
   std::string write_problem_;
   std::optional<Instant> failing_since_;
-  std::jthread prober_;
-  BackgroundTask repair_task_;
-  BackgroundTask task_;
+  Task prober_;
+  Task repair_task_;
+  Task task_;
 };
 
 }  // namespace nimbus::controller

@@ -16,19 +16,13 @@ constexpr const char* node_pools_json =
 #include "schema/nodepools.json.inc"
     ;
 
-template <class T>
-uint64_t version_in(const kube::Cache<T>& cache, const kube::Name& id) {
-  const auto objects = cache.snapshot();
-  return objects.find(id) != nullptr ? objects.find(id)->meta.version : 0;
-}
-
 }  // namespace
 
-Components::Components(const kube::Client& client, const Notifier& notifier, bool has_pools)
+Components::Components(const kube::Client& client, const std::function<void()>& on_change, bool has_pools)
     : client_(client),
-      definitions_(client, &notifier, {.labels = managed_label, .max_bytes = max_installed_bytes}),
-      roles_(client, &notifier, {.labels = managed_label, .max_bytes = max_installed_bytes}),
-      bindings_(client, &notifier, {.labels = managed_label, .max_bytes = max_installed_bytes}) {
+      definitions_(client, on_change, {.labels = managed_label, .max_bytes = max_installed_bytes}),
+      roles_(client, on_change, {.labels = managed_label, .max_bytes = max_installed_bytes}),
+      bindings_(client, on_change, {.labels = managed_label, .max_bytes = max_installed_bytes}) {
   read_yaml("components.yaml", components_yaml, [&](const Field& all) {
     std::vector<Field> wanted = all["forNodes"].items();
     if (has_pools) {
@@ -43,14 +37,14 @@ Components::Components(const kube::Client& client, const Notifier& notifier, boo
 }
 
 bool Components::is_intact(const Component& component) const {
-  const uint64_t seen = component.kind == &definition ? version_in(definitions_, component.id)
-                        : component.kind == &role     ? version_in(roles_, component.id)
-                                                      : version_in(bindings_, component.id);
+  const uint64_t seen = component.kind == &definition ? definitions_.version_of(component.id)
+                        : component.kind == &role     ? roles_.version_of(component.id)
+                                                      : bindings_.version_of(component.id);
   return seen != 0 && seen == component.version;
 }
 
 bool Components::need_repair() const {
-  return Clock::now() >= not_before_ && definitions_.synced() && roles_.synced() &&
+  return client_.scheduler().now() >= not_before_ && definitions_.synced() && roles_.synced() &&
          bindings_.synced() &&
          !std::ranges::all_of(components_, [&](const Component& one) { return is_intact(one); });
 }
@@ -61,16 +55,16 @@ void Components::install(Component& component) {
   try {
     component.version =
         kube::resource_version(client_.apply(*component.kind, component.id, wanted));
-  } catch (const kube::ApiError& refusal) {
+  } catch (const Failure& refusal) {
     // A binding's role cannot be changed back, so one that has been made anew must be again.
-    if (refusal.status != kube::ApiError::invalid || component.kind != &binding) throw;
+    if (!refusal.is(ErrorKind::invalid) || component.kind != &binding) throw;
     client_.remove(binding, {.id = component.id});
   }
 }
 
 // At most once a second, so that a tenant who fights it costs little.
 void Components::repair() {
-  not_before_ = Clock::now() + 1s;
+  not_before_ = client_.scheduler().now() + 1s;
   for (Component& component : components_)
     if (!is_intact(component)) install(component);
 }

@@ -9,7 +9,7 @@ namespace nimbus::controller {
 class Components {
  public:
   // Only a tenant's cluster gets what pools need.
-  Components(const kube::Client& client, const Notifier& notifier, bool has_pools);
+  Components(const kube::Client& client, const std::function<void()>& on_change, bool has_pools);
 
   // These two must not be called at the same time.
   bool need_repair() const;

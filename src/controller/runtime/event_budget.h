@@ -2,7 +2,7 @@
 // Namespace has a token bucket, and so has each object that is in none.
 #pragma once
 
-#include "base/time.h"
+#include "controller/runtime/token_bucket.h"
 #include "kube/object.h"
 
 namespace nimbus::controller {
@@ -14,20 +14,17 @@ class EventBudget {
 
   // Whether an Event about `subject` may be written.
   bool take(const kube::Name& subject, Instant now) {
-    Instant& full_at =
-        full_at_[subject.namespace_name.empty() ? subject : kube::Name{subject.namespace_name}];
-    const Instant next = std::max(full_at, now) + interval;
-    if (next > now + burst * interval) return false;
-    full_at = next;
-    return true;
-  }
-
-  void forget_full(Instant now) {
-    std::erase_if(full_at_, [&](const auto& bucket) { return bucket.second <= now; });
+    if (now >= next_sweep_) {
+      next_sweep_ = now + 1min;
+      std::erase_if(buckets_, [&](const auto& item) { return item.second.is_full(now); });
+    }
+    return buckets_[subject.namespace_name.empty() ? subject : kube::Name{subject.namespace_name}]
+        .take(now, burst, interval);
   }
 
  private:
-  std::map<kube::Name, Instant> full_at_;
+  std::map<kube::Name, TokenBucket> buckets_;
+  Instant next_sweep_;
 };
 
 }  // namespace nimbus::controller

@@ -1,118 +1,129 @@
 #include "controller/runtime/writer.h"
 
-#include <future>
-
 namespace nimbus::controller {
 namespace {
 
-// Enough to hide the wait for etcd, and too few to crowd out the DPUs.
-constexpr size_t max_writes_at_once = 8;
-
 constexpr Duration max_retry_delay = 10s;
 constexpr Duration max_race = 30s;
+// Twice the API server's default --request-timeout.
+constexpr Duration max_time_in_doubt = 2min;
 
 }  // namespace
 
-bool Writer::Failed::is_lasting() const {
-  return is_a_race ? Clock::now() > since + max_race : count > 1;
-}
-
-bool Writer::is_due(const kube::Kind& kind, const Name& id, std::string_view part) {
+bool FailedWrites::is_due(const kube::Kind& kind, const Name& id, std::string_view part,
+                          Instant now) {
   const auto failed = failures_.find({kind.name, id, part});
   if (failed == failures_.end()) return true;
   failed->second.is_wanted = true;
-  return Clock::now() >= failed->second.retry_at;
+  return failed->second.is_a_race || now >= failed->second.retry_at;
 }
 
-void Writer::queue(Write write) {
-  if (is_due(write.kind, write.id, write.part)) queued_.push_back(std::move(write));
+bool FailedWrites::keeps_failing(const kube::Kind& kind, const Name& id,
+                                 std::string_view part) const {
+  const auto failed = failures_.find({kind.name, id, part});
+  return failed != failures_.end() && (!failed->second.is_a_race || failed->second.is_lasting);
 }
 
-void Writer::perform(const Write& write) {
-  try {
-    write.action();
-    const std::scoped_lock lock(mutex_);
-    failures_.erase({write.kind.name, write.id, write.part});
-  } catch (const kube::ApiError& refusal) {
-    if (refusal.status >= 500 && write.refresh) write.refresh();
-    note_failure(write, refusal.what(), refusal.is_a_lost_race());
-  } catch (const BadField& error) {
-    note_failure(write, fmt::format("it could not be read back: {}", error.what()), false);
+bool FailedWrites::has_any_of(const kube::Kind& kind) const {
+  return std::ranges::any_of(failures_, [&](const auto& item) {
+    return std::get<0>(item.first) == kind.name && item.second.is_wanted;
+  });
+}
+
+void FailedWrites::add_problems(std::vector<api::Problem>& problems) const {
+  for (const auto& [key, failed] : failures_)
+    if (const auto& [kind, id, part] = key; failed.is_lasting)
+      problems.push_back(
+          {std::string(kind), id.text(), api::Problem::write_failed, failed.message});
+}
+
+void FailedWrites::begin_pass() {
+  for (; !unread_.empty(); unread_.pop_back()) unread_.back()();
+}
+
+Instant FailedWrites::end_pass() {
+  std::erase_if(failures_, [](const auto& item) { return !item.second.is_wanted; });
+  Instant next = Instant::max();
+  for (auto& [key, failed] : failures_) {
+    failed.is_wanted = false;
+    next = std::min(next, failed.retry_at);
   }
+  return next;
 }
 
-void Writer::note_failure(const Write& write, const std::string& message, bool is_a_race) {
-  std::unique_lock lock(mutex_);
-  const Instant now = Clock::now();
-  Failed& failed =
-      failures_.try_emplace({write.kind.name, write.id, write.part}, Failed{.since = now})
+void Writer::await(const kube::Kind& kind, const Name& id) {
+  while (under_way_.contains({kind.name, id})) has_ended_.wait();
+}
+
+bool Writer::perform(const Write& write, FailedWrites& failures) {
+  await(write.kind, write.id);
+  if (write.is_outdated && write.is_outdated()) return false;
+  const auto entry = under_way_.emplace(write.kind.name, write.id).first;
+  const std::shared_ptr<void> on_exit(nullptr, [&](void*) {
+    under_way_.erase(entry);
+    has_ended_.notify_all();
+  });
+  send(write, failures);
+  return true;
+}
+
+void Writer::send(const Write& write, FailedWrites& failures) try {
+  write.send();
+  failures.failures_.erase({write.kind.name, write.id, write.part});
+} catch (const Failure& failure) {
+  if (failure.is(ErrorKind::other)) throw;
+  const bool may_yet_be_stored = failure.is(ErrorKind::unanswered, ErrorKind::unavailable);
+  if (may_yet_be_stored && write.reservation)
+    in_doubt_.emplace(fibers.now() + max_time_in_doubt, write);
+  if (write.refresh && (may_yet_be_stored || failure.is(ErrorKind::server_error))) {
+    try {
+      write.refresh();
+    } catch (const Failure&) {
+      failures.unread_.push_back(write.refresh);
+      throw;
+    }
+  }
+  note_failure(write, failure, failures);
+}
+
+void Writer::note_failure(const Write& write, const Failure& failure, FailedWrites& failures) {
+  const Instant now = fibers.now();
+  FailedWrites::Failed& failed =
+      failures.failures_
+          .try_emplace({write.kind.name, write.id, write.part}, FailedWrites::Failed{.since = now})
           .first->second;
-  failed.message = fmt::format("its {} cannot be written: {}", write.part,
-                               excerpt(message, limits::max_problem_bytes));
-  failed.is_a_race = is_a_race;
-  if (is_a_race) return;
-  failed.retry_at = now + std::min<Duration>(failed.count * 1s, max_retry_delay);
-  if (++failed.count != 2) return;
+  failed.message = fmt::format("its {} cannot be written: {}{}", write.part,
+                               failure.is(ErrorKind::bad_field) ? "it could not be read back: " : "",
+                               excerpt(failure.what(), limits::max_problem_bytes));
+  failed.is_a_race = kube::is_a_lost_race(failure);
+  if (failed.is_a_race) {
+    failed.retry_at = now + std::clamp<Duration>(now - failed.since, 20ms, 1s);
+    failed.is_lasting = now > failed.since + max_race;
+    return;
+  }
+  failed.retry_at = now + std::clamp<Duration>(failed.count * 1s, 200ms, max_retry_delay);
+  failed.is_lasting = ++failed.count > 1;
+  if (failed.count != 2) return;
   const Ready event{false, api::Problem::write_failed, failed.message};
-  lock.unlock();
   log::warning("{} {}: {}", write.kind.name, write.id.text(), event.message);
   if (!write.uid.empty()) record(write.kind, {write.id, write.uid}, event);
 }
 
-void Writer::end_pass() {
-  std::erase_if(failures_, [](const auto& item) { return !item.second.is_wanted; });
-  for (auto& [key, failed] : failures_) failed.is_wanted = false;
-  events_.forget_full(Clock::now());
-}
-
-bool Writer::keeps_failing(const kube::Kind& kind, const Name& id, std::string_view part) const {
-  const auto failed = failures_.find({kind.name, id, part});
-  return failed != failures_.end() && (!failed->second.is_a_race || failed->second.is_lasting());
-}
-
-std::vector<api::Problem> Writer::problems() const {
-  std::vector<api::Problem> problems;
-  for (const auto& [key, failed] : failures_)
-    if (const auto& [kind, id, part] = key; failed.is_lasting())
-      problems.push_back(
-          {std::string(kind), id.text(), api::Problem::write_failed, failed.message});
-  return problems;
-}
-
-size_t Writer::flush() {
-  const std::vector<Write> writes = std::exchange(queued_, {});
-  std::atomic<size_t> next;
-  const auto work = [&] {
-    try {
-      for (size_t at = next++; at < writes.size(); at = next++) perform(writes[at]);
-    } catch (...) {
-      next = writes.size();
-      throw;
-    }
-  };
-  std::vector<std::future<void>> helpers;
-  for (size_t n = 1; n < std::min(writes.size(), max_writes_at_once); ++n)
-    helpers.push_back(std::async(std::launch::async, work));
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
-  return writes.size();
-}
-
-void Writer::remove(const kube::Kind& kind, const api::Meta& seen) {
-  queue({kind, seen.id, "deletion", [this, kind, seen] { client_.remove(kind, seen); }});
+// The write was conditional, so it cannot be stored once the object has changed.
+void Writer::tidy() {
+  const Instant now = fibers.now();
+  std::erase_if(in_doubt_,
+                [&](const auto& item) { return item.first <= now || item.second.is_outdated(); });
 }
 
 void Writer::record(const kube::Kind& kind, const api::Meta& subject, const Ready& ready) {
-  std::unique_lock lock(mutex_);
-  counters_.add("nimbus_controller_transitions_total", "Changes of a Ready condition's reason.",
-                {{"kind", std::string(kind.name)}, {"reason", ready.reason}}, 1);
+  counters.add("nimbus_controller_transitions_total", "Changes of a Ready condition's reason.",
+               {{"kind", std::string(kind.name)}, {"reason", ready.reason}}, 1);
   if (kind.name == api::Trace::kind.name) return;
-  if (!events_.take(subject.id, Clock::now()))
-    return counters_.add("nimbus_controller_events_dropped_total",
-                         "Events that were not written, as there were too many.",
-                         {{"tenant", subject.id.namespace_name}}, 1);
-  lock.unlock();
-  client_.record_event(kind, subject, ready);
+  if (events_.take(subject.id, fibers.now())) return client.record_event(kind, subject, ready);
+  counters.add("nimbus_controller_events_dropped_total",
+               "Events that were not written, as there were too many.",
+               {{"tenant", subject.id.namespace_name}}, 1);
 }
 
 // Passing states would bury the events that matter.

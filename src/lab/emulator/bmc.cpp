@@ -51,7 +51,7 @@ std::string tag_of(const Json& resource) {
 std::string part_of(const Call& call, const std::string& name) {
   const std::string boundary = "\r\n" + call.body.substr(0, call.body.find("\r\n"));
   const size_t start = call.body.find("\r\n\r\n", call.body.find("name=\"" + name + "\""));
-  if (start == std::string::npos) throw BadField(name, "is required");
+  if (start == std::string::npos) throw bad_field(name, "is required");
   return call.body.substr(start + 4, call.body.find(boundary, start) - start - 4);
 }
 
@@ -69,7 +69,8 @@ class Service {
     if (call.path.ends_with('/')) call.path.pop_back();
     try {
       return route(call);
-    } catch (const BadField& problem) {
+    } catch (const Failure& problem) {
+      if (!problem.is(ErrorKind::bad_field)) throw;
       return refusal(400, "PropertyValueError", problem.what());
     }
   }
@@ -77,7 +78,7 @@ class Service {
  private:
   static Field body_of(const Call& call) {
     const Json body = Json::parse(call.body, nullptr, false);
-    if (!body.is_object()) throw BadField("", "the body is not a JSON object");
+    if (!body.is_object()) throw bad_field("", "the body is not a JSON object");
     return Field::owning(body);
   }
 
@@ -214,7 +215,7 @@ class Service {
     http::Tls tls;
     for (const auto& [path, pem] : trusted_) tls.authority_pem += pem;
     return begin_task([this, url, tls] {
-      const http::Response image = http::Client().send({.url = url, .tls = tls});
+      const http::Response image = http::Client()({.url = url, .tls = tls});
       if (image.status != 200) fail("The transfer failed with status {}.", image.status);
       locked([&] { hardware_.flash(image.body); });
     });

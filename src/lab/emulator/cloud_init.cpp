@@ -32,11 +32,12 @@ std::string seed_url() {
 std::string fetch_seed(const std::string& url) {
   for (int tries = 0; tries < 11;) {
     try {
-      http::Response response = http::Client().send({.url = url, .timeout = 10min});
+      http::Response response = http::Client()({.url = url, .timeout = 10min});
       if (response.status == 200) return std::move(response.body);
       ++tries;
       std::this_thread::sleep_for(1s);
-    } catch (const http::Unanswered&) {
+    } catch (const Failure& problem) {
+      if (!problem.is(ErrorKind::unanswered)) throw;
       std::this_thread::sleep_for(50ms);
     }
   }

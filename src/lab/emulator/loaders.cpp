@@ -29,7 +29,7 @@ class Chain {
 
  private:
   std::string fetch(const std::string& name) const {
-    http::Response response = http::Client().send({.url = base_ + name, .timeout = 60s});
+    http::Response response = http::Client()({.url = base_ + name, .timeout = 60s});
     if (response.status != 200) fail("{}{} answered {}", base_, name, response.status);
     log::info("{}{}: {} bytes", base_, name, response.body.size());
     return std::move(response.body);

@@ -8,7 +8,6 @@ namespace nimbus::controller {
 namespace {
 
 using api::Action;
-using redfish::Task;
 
 Outcome remember(const Json& memo, std::string message) {
   return {Outcome::Kind::pending, std::move(message), memo.is_null() ? "" : serialise(memo)};
@@ -46,10 +45,10 @@ class BmcJob final : public BmcActs {
     for (const redfish::Drive& drive : drives) {
       if (!memo_.contains(drive.path)) memo_[drive.path] = bmc_.erase(drive);
       if (memo_[drive.path] == "") continue;
-      const Task task = bmc_.task(memo_[drive.path].get<std::string>());
-      if (task.state == Task::State::failed) return step_failed("{}: {}", drive.path, task.message);
-      if (task.state == Task::State::unknown) memo_.erase(drive.path);
-      if (task.state == Task::State::completed)
+      const redfish::Task task = bmc_.task(memo_[drive.path].get<std::string>());
+      if (task.state == redfish::Task::State::failed) return step_failed("{}: {}", drive.path, task.message);
+      if (task.state == redfish::Task::State::unknown) memo_.erase(drive.path);
+      if (task.state == redfish::Task::State::completed)
         memo_[drive.path] = "";
       else
         ++left;
@@ -69,16 +68,16 @@ class BmcJob final : public BmcActs {
   }
 
   Outcome download() override {
-    http::download(component().image, dependencies_.cache_directory, stop_);
+    fetch_image();
     return step_done();
   }
 
   // A task that the BMC has forgotten is not begun again: the version will tell how it went.
   Outcome flash() override {
     if (!memo_.contains("task")) return begin_flash();
-    const Task task = bmc_.task(memo_["task"].get<std::string>());
-    if (task.state == Task::State::running) return step_pending("flashing");
-    if (task.state != Task::State::failed) return step_done();
+    const redfish::Task task = bmc_.task(memo_["task"].get<std::string>());
+    if (task.state == redfish::Task::State::running) return step_pending("flashing");
+    if (task.state != redfish::Task::State::failed) return step_done();
     if (memo_.value("servedBy", dependencies_.run) != dependencies_.run)
       return remember({}, "its image was cut short when the controller ended");
     return step_failed("{}", task.message);
@@ -102,8 +101,14 @@ class BmcJob final : public BmcActs {
   api::Component component() const {
     for (const api::Component& one : context_.components_of(step_.part))
       if (one.id == step_.component) return one;
-    throw redfish::Refused(fmt::format("its FirmwareBaseline has no component {} for {}; add one",
-                                       step_.component, describe_part(step_.part)));
+    fail(ErrorKind::refused, "its FirmwareBaseline has no component {} for {}; add one",
+                                       step_.component, describe_part(step_.part));
+  }
+
+  std::string fetch_image() const {
+    return http::download(
+        {.artifact = component().image, .directory = dependencies_.cache_directory, .stop = stop_},
+        dependencies_.http, dependencies_.scheduler());
   }
 
   std::string begin_install(const std::string& bundle) {
@@ -123,8 +128,7 @@ class BmcJob final : public BmcActs {
   // before we heard of it.
   Outcome begin_flash() {
     const bool installs = step_.action == Action::install;
-    const std::string file =
-        http::download(component().image, dependencies_.cache_directory, stop_);
+    const std::string file = fetch_image();
     if (!memo_.contains("earlierTasks")) {
       if (!installs && !bmc_.firmware().contains(step_.component))
         return step_failed("the BMC lists no component {}", step_.component);
@@ -158,7 +162,7 @@ class BmcJob final : public BmcActs {
 
 }  // namespace
 
-redfish::Session::Transport guarded(redfish::Session::Transport transport,
+http::Transport guarded(http::Transport transport,
                                     std::function<bool()> is_leader) {
   return [send = std::move(transport),
           is_leader = std::move(is_leader)](const http::Request& request) {

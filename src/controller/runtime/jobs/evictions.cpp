@@ -7,8 +7,6 @@ namespace {
 
 constexpr size_t max_pods_explained = 3;
 constexpr size_t max_budget_bytes = 4 << 20;
-constexpr long too_many_requests = 429;
-constexpr long internal_error = 500;
 
 struct DisruptionBudget {
   static constexpr kube::Kind kind{"policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"};
@@ -26,21 +24,21 @@ struct DisruptionBudget {
 
 // The API server answers 429 for a budget that is used up, and 500 for a Pod that is under several,
 // which it does not name.
-std::vector<std::string> budgets_behind(const kube::ApiError& refusal, const kube::Pod& pod,
+std::vector<std::string> budgets_behind(const Failure& refusal, const kube::Pod& pod,
                                         const kube::Client& cluster) try {
-  if (refusal.status != too_many_requests && refusal.status != internal_error) return {};
+  if (!refusal.is(ErrorKind::throttled, ErrorKind::server_error)) return {};
   std::vector<std::string> names;
   for (const DisruptionBudget& budget : cluster.list_all<DisruptionBudget>(
            {.namespace_name = pod.meta.id.namespace_name, .max_bytes = max_budget_bytes}))
     if (budget.selector && budget.selector->selects(pod.meta.labels))
       names.push_back(budget.meta.id.name);
-  if (refusal.status == internal_error && names.size() < 2) return {};
+  if (refusal.is(ErrorKind::server_error) && names.size() < 2) return {};
   return names;
 } catch (const Failure&) {
   return {};  // The refusal itself is still reported.
 }
 
-void explain(const kube::ApiError& refusal, const kube::Pod& pod, const kube::Client& cluster,
+void explain(const Failure& refusal, const kube::Pod& pod, const kube::Client& cluster,
              Outcome& outcome) {
   const std::vector<std::string> budgets = budgets_behind(refusal, pod, cluster);
   if (!budgets.empty())
@@ -64,8 +62,9 @@ Outcome evict_pods(const kube::Client& cluster, const Clearing& clearing,
   for (const Name& pod : clearing.evictions) {
     try {
       cluster.evict(pod);
-    } catch (const kube::ApiError& refusal) {
-      if (!refusal.is_a_lost_race() && ++refused <= max_pods_explained)
+    } catch (const Failure& refusal) {
+      if (!refusal.is_an_answer()) throw;
+      if (!kube::is_a_lost_race(refusal) && ++refused <= max_pods_explained)
         explain(refusal, *pods.find(pod), cluster, outcome);
     }
   }

@@ -8,7 +8,7 @@
 
 namespace nimbus::controller {
 
-// What jobs need from the process. It lives for as long as this controller leads.
+// What loops and jobs need from the process. It lives for as long as this controller leads.
 struct Dependencies {
   const kube::Client& management;
   kube::Credentials for_operators;  // The server and its authority, as DPUs are to know them.
@@ -16,14 +16,17 @@ struct Dependencies {
   std::string cache_directory;
   std::string run;  // Tells this process from the one before.
   std::function<bool()> is_leader;
+  http::Transport http;  // For BMCs and downloads.
+  std::function<kube::Transport(const kube::Credentials&)> connect;  // To a cluster.
+
+  Scheduler& scheduler() const { return management.scheduler(); }
 };
 
 // Blocks every request once we no longer lead, except our logout: a BMC has few sessions.
-redfish::Session::Transport guarded(redfish::Session::Transport transport,
+http::Transport guarded(http::Transport transport,
                                     std::function<bool()> is_leader);
 
-// A redfish::Refused or an http::WrongDigest fails the step. After any other Failure it is tried
-// again.
+// A Failure of the kind `refused` from a job on a BMC fails the step. After any other it is tried again.
 Outcome run_bmc_job(const MachineContext& context, redfish::Bmc& bmc,
                     const Dependencies& dependencies, const std::stop_token& stop);
 Outcome run_cluster_job(const MachineContext& context, const Dependencies& dependencies);

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "controller/machines/steps.h"
 #include "controller/model/frozen.h"
-#include "kube/reflector.h"
 
 namespace nimbus::controller {
 namespace {
@@ -36,16 +35,10 @@ Logins logins_of(const api::Machine& machine, const Objects<kube::Secret>& secre
 
 class WorkerPool::Worker {
  public:
-  Worker(const WorkerPool& pool, std::string uid) : pool_(pool), uid_(std::move(uid)) {}
+  Worker(const WorkerPool& pool, std::string uid)
+      : pool_(pool), scheduler_(pool.dependencies_.scheduler()), uid_(std::move(uid)) {}
 
   const std::string& uid() const { return uid_; }
-
-  // Returns whether both tasks have ended.
-  bool cancel() {
-    inventory_.cancel();
-    job_.cancel();
-    return !inventory_.is_running() && !job_.is_running();
-  }
 
   void collect(const std::string& machine, Observed& observed) {
     if (!inventory_.is_running()) {
@@ -59,7 +52,7 @@ class WorkerPool::Worker {
     }
   }
 
-  void dispatch(const api::Machine& machine, const std::shared_ptr<const World>& world,
+  void dispatch(const api::Machine& machine, const World& world,
                 const Objects<kube::Secret>& secrets, Observed& observed) {
     const api::MachineStatus& status = machine.status;
     const std::string& name = machine.meta.id.name;
@@ -71,10 +64,10 @@ class WorkerPool::Worker {
     if (job_.is_running() || attempt_ || has_unstored_outcome(name, status.progress, observed))
       return;
 
-    const api::Timers& timers = world->zone(machine.spec.zone)->spec.lifecycle.timers;
+    const api::Timers& timers = world.zone(machine.spec.zone)->spec.lifecycle.timers;
     const bool is_reading = inventory_.is_running() || reading_;
     const bool is_due =
-        !observed.readings.contains(name) || Clock::now() >= inventory_read_at_ + timers.check;
+        !observed.readings.contains(name) || scheduler_.now() >= inventory_read_at_ + timers.check;
     const bool is_urgent =
         executor == Executor::bmc || (executor == Executor::cluster && has_moved_on);
     // Nothing that is out of service is judged by its BMCs, and they may have been taken away.
@@ -83,7 +76,7 @@ class WorkerPool::Worker {
     if (executor == Executor::planner || (executor == Executor::bmc && is_reading)) return;
     // A cluster that has yet to answer a new controller must not be taken for one that is down.
     const Name cluster = status.holder.cluster_id();
-    if (executor == Executor::cluster && world->clusters.find(cluster) &&
+    if (executor == Executor::cluster && world.clusters.find(cluster) &&
         !observed.clusters.contains(cluster))
       return;
     if (executor == Executor::bmc || has_moved_on) observed.readings.erase(name);
@@ -92,13 +85,7 @@ class WorkerPool::Worker {
     serial_ = status.progress.serial;
     memo_ = status.progress.memo;
     start_job(machine, world, logins_of(machine, secrets), observed,
-              is_repeat ? backoff_.next() : Duration());
-  }
-
-  void log_out() {
-    inventory_.finish();
-    job_.finish();
-    connections_.clear();
+              is_repeat ? scheduler_.next_delay(backoff_) : Duration());
   }
 
  private:
@@ -124,20 +111,17 @@ class WorkerPool::Worker {
     const redfish::Login login = must(logins.at(part));
     Connection& connection = connections_[part];
     if (!connection.bmc || connection.address != address || connection.login != login) {
-      const auto send = [client = http::Client()](const http::Request& out) {
-        return client.send(out);
-      };
       connection = {address, login,
                     std::make_unique<redfish::Bmc>(must(redfish::Address::parse(address)), login,
-                                                   guarded(send, pool_.dependencies_.is_leader))};
+                                                   guarded(pool_.dependencies_.http, pool_.dependencies_.is_leader))};
     }
     connection.bmc->set_stop_token(stop);
     return *connection.bmc;
   }
 
   void start_inventory(const api::Machine& machine, const Logins& logins) {
-    inventory_read_at_ = Clock::now();
-    const auto read = [this, machine, logins](const std::stop_token& stop) {
+    inventory_read_at_ = scheduler_.now();
+    inventory_ = scheduler_.start([this, machine, logins](const std::stop_token& stop) {
       Reading reading;
       for (const auto& [part, login] : logins) {
         try {
@@ -147,44 +131,44 @@ class WorkerPool::Worker {
         }
       }
       reading_ = std::move(reading);
-    };
-    inventory_.start(read, machine.status.steps.empty() ? nullptr : &pool_.notifier_);
+      pool_.on_result_(machine.meta.id.name);
+    });
   }
 
   Outcome attempt(const MachineContext& context, const Logins& logins,
                   const std::stop_token& stop) {
     const api::Step& step = context.status().steps.front();
+    const bool is_on_a_bmc = executor_of(step.action) == Executor::bmc;
     try {
       if (stop.stop_requested() || !pool_.dependencies_.is_leader()) return step_pending("");
-      if (executor_of(step.action) == Executor::cluster)
-        return run_cluster_job(context, pool_.dependencies_);
+      if (!is_on_a_bmc) return run_cluster_job(context, pool_.dependencies_);
       return run_bmc_job(context, bmc_of(context.machine, step.part, logins, stop),
                          pool_.dependencies_, stop);
-    } catch (const redfish::Refused& refusal) {
-      return step_failed("{}", refusal.what());
-    } catch (const http::WrongDigest& refusal) {
-      return step_failed("{}", refusal.what());
+    } catch (const Failure& problem) {
+      if (is_on_a_bmc && problem.is(ErrorKind::refused)) return step_failed("{}", problem);
+      return step_pending("{}", one_line(problem.what()));
     } catch (const std::exception& problem) {
       return step_pending("{}", one_line(problem.what()));
     }
   }
 
-  void start_job(const api::Machine& machine, const std::shared_ptr<const World>& world,
+  void start_job(const api::Machine& machine, const World& world,
                  const Logins& logins, const Observed& observed, Duration delay) {
     Observed own;
     const Name cluster = machine.status.holder.cluster_id();
     if (const ClusterView* view = observed.cluster(cluster))
       own.clusters[cluster] = {.client = view->client, .authority_pem = view->authority_pem};
-    const auto job = [=, this](const std::stop_token& stop) {
-      kube::pause(stop, delay);
-      const MachineContext context{machine, *world->zone(machine.spec.zone), *world, own,
-                                   WallClock::now()};
+    job_ = scheduler_.start([=, this](const std::stop_token& stop) {
+      scheduler_.sleep(stop, delay);
+      const MachineContext context{machine, *world.zone(machine.spec.zone), world, own,
+                                   scheduler_.wall_time()};
       attempt_ = {machine.status.progress, attempt(context, logins, stop)};
-    };
-    job_.start(job, &pool_.notifier_);
+      pool_.on_result_(machine.meta.id.name);
+    });
   }
 
   const WorkerPool& pool_;
+  Scheduler& scheduler_;
   std::string uid_;
   Instant inventory_read_at_;
   int64_t serial_ = -1;  // With the memo, what the last job was for.
@@ -195,41 +179,40 @@ class WorkerPool::Worker {
   std::map<std::string, Connection> connections_;
   std::optional<Reading> reading_;
   std::optional<Attempt> attempt_;
-  BackgroundTask inventory_;
-  BackgroundTask job_;
+  Task inventory_;
+  Task job_;
 };
 
-WorkerPool::WorkerPool(const Dependencies& dependencies, const Notifier& notifier)
-    : dependencies_(dependencies), notifier_(notifier) {}
+WorkerPool::WorkerPool(const Dependencies& dependencies,
+                       std::function<void(const std::string&)> on_result)
+    : dependencies_(dependencies), on_result_(std::move(on_result)) {}
 
+// Each worker logs out of its BMCs as it ends, so they all end at once.
 WorkerPool::~WorkerPool() {
-  std::vector<std::jthread> leaving;
-  for (const auto& [machine, worker] : workers_)
-    leaving.emplace_back(&Worker::log_out, worker.get());
+  std::vector<Task> leaving;
+  for (auto& [machine, worker] : workers_)
+    leaving.push_back(dependencies_.scheduler().start([&own = worker](auto&) { own.reset(); }));
 }
 
-void WorkerPool::collect(Observed& observed) {
-  for (const auto& [machine, worker] : workers_) worker->collect(machine, observed);
+void WorkerPool::collect(const std::string& machine, const World& world, Observed& observed) {
+  const auto found = workers_.find(machine);
+  if (found == workers_.end()) return;
+  const api::Machine* stored = world.machines.find(machine);
+  if (stored != nullptr && stored->meta.uid == found->second->uid())
+    return found->second->collect(machine, observed);
+  observed.readings.erase(machine);
+  observed.attempts.erase(machine);
+  workers_.extract(found);  // Ending it takes time, in which others use the map.
 }
 
-void WorkerPool::dispatch(const std::shared_ptr<const World>& world,
+void WorkerPool::dispatch(const api::Machine& machine, const World& world,
                           const Objects<kube::Secret>& secrets, Observed& observed) {
-  std::erase_if(workers_, [&](const auto& item) {
-    const auto& [name, worker] = item;
-    const api::Machine* machine = world->machines.find(name);
-    if (machine != nullptr && machine->meta.uid == worker->uid()) return false;
-    observed.readings.erase(name);
-    observed.attempts.erase(name);
-    return worker->cancel();
-  });
-  for (const api::Machine& machine : world->machines) {
-    if (!machine.is_managed() || machine.status.state == api::State::unknown ||
-        world->zone(machine.spec.zone) == nullptr || is_frozen(machine, *world))
-      continue;
-    auto& worker = workers_[machine.meta.id.name];
-    if (!worker) worker = std::make_unique<Worker>(*this, machine.meta.uid);
-    if (worker->uid() == machine.meta.uid) worker->dispatch(machine, world, secrets, observed);
-  }
+  if (!machine.is_managed() || machine.status.state == api::State::unknown ||
+      world.zone(machine.spec.zone) == nullptr || is_frozen(machine, world))
+    return;
+  auto& worker = workers_[machine.meta.id.name];
+  if (!worker) worker = std::make_unique<Worker>(*this, machine.meta.uid);
+  if (worker->uid() == machine.meta.uid) worker->dispatch(machine, world, secrets, observed);
 }
 
 }  // namespace nimbus::controller

@@ -3,7 +3,6 @@
 // runs beside the reading, so that Pods are still evicted while a BMC hangs.
 #pragma once
 
-#include "controller/runtime/jobs/background_task.h"
 #include "controller/runtime/jobs/jobs.h"
 #include "kube/secret.h"
 
@@ -11,23 +10,24 @@ namespace nimbus::controller {
 
 class WorkerPool {
  public:
-  WorkerPool(const Dependencies& dependencies, const Notifier& notifier);
+  // `on_result` is given a Machine's name when there is something to collect for it.
+  WorkerPool(const Dependencies& dependencies, std::function<void(const std::string&)> on_result);
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
   ~WorkerPool();
 
-  // Takes in what the jobs that have ended found.
-  void collect(Observed& observed);
+  // Takes in what its jobs have found, or forgets all of it if the Machine has gone.
+  void collect(const std::string& machine, const World& world, Observed& observed);
 
-  // Starts what the stored statuses call for.
-  void dispatch(const std::shared_ptr<const World>& world, const Objects<kube::Secret>& secrets,
-                Observed& observed);
+  // Starts what its stored status calls for.
+  void dispatch(const api::Machine& machine, const World& world,
+                const Objects<kube::Secret>& secrets, Observed& observed);
 
  private:
   class Worker;
 
   const Dependencies& dependencies_;
-  const Notifier& notifier_;
+  std::function<void(const std::string&)> on_result_;
   std::map<std::string, std::unique_ptr<Worker>> workers_;  // By Machine.
 };
 

@@ -1,4 +1,4 @@
-#include "controller/runtime/observe.h"
+#include "controller/loops/observe.h"
 
 namespace nimbus::controller {
 namespace {

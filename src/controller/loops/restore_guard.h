@@ -3,8 +3,7 @@
 #pragma once
 
 #include "controller/machines/recovery.h"
-#include "controller/runtime/caches.h"
-#include "controller/runtime/writer.h"
+#include "controller/runtime/batch.h"
 
 namespace nimbus::controller {
 
@@ -15,26 +14,25 @@ class RestoreGuard {
   enum class Verdict : uint8_t { go_on, wait, hold, revert };
 
   // `leases` is of the system's namespace, and has been watched since this process started.
-  RestoreGuard(Caches& caches, const kube::Cache<kube::Lease>& leases, Writer& writer)
-      : caches_(caches), leases_(leases), writer_(writer) {}
+  RestoreGuard(const kube::Cache<kube::Lease>& leases, Writer& writer)
+      : leases_(leases), writer_(writer), doubting_since_(now()) {}
 
-  // The caches must be current.
-  Verdict judge(WallTime now);
-  bool has_doubts() const { return doubting_since_.has_value(); }
+  Verdict judge(Pass& pass);
+  // No other loop may run while it has.
+  bool has_doubts() const { return doubting_since_ || writer_.caches.news().has_relisted; }
 
  private:
+  Instant now() const { return writer_.fibers.now(); }
   bool has_waited() const;
   bool has_watched_all_along() const;
   bool is_vouched_for(const World& world) const;
-  Verdict await_confirmation(const World& world);
-  Verdict recover(const api::Recovery& recovery, const World& world, WallTime now);
-  void store(const RecoveryPlan& plan, const World& world);
-  void trust(const World& world);
+  Verdict await_confirmation(const World& world, Batch& batch);
+  Verdict recover(const api::Recovery& recovery, const World& world, Batch& batch);
+  void trust(const World& world, Batch& batch);
 
-  Caches& caches_;
   const kube::Cache<kube::Lease>& leases_;
   Writer& writer_;
-  std::optional<Instant> doubting_since_ = Clock::now();
+  std::optional<Instant> doubting_since_;
   std::optional<Objects<kube::Lease>> earlier_heartbeats_;  // As they were then.
   bool has_relisted_ = false;
   bool has_seen_rollback_ = false;

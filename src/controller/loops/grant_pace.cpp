@@ -1,4 +1,4 @@
-#include "controller/runtime/grant_pace.h"
+#include "controller/loops/grant_pace.h"
 
 namespace nimbus::controller {
 namespace {

@@ -1,0 +1,110 @@
+#include "controller/loops/pools.h"
+
+#include "controller/loops/machines.h"
+#include "controller/machines/boot_failures.h"
+#include "controller/machines/lifecycle.h"
+#include "controller/machines/rollouts.h"
+#include "controller/machines/status.h"
+#include "controller/model/changes.h"
+#include "controller/pools/pools.h"
+#include "controller/pools/usage.h"
+
+namespace nimbus::controller {
+namespace {
+
+template <class T>
+std::optional<T> entry_in(const std::map<std::string, T>& map, const std::string& key) {
+  return map.contains(key) ? std::optional(map.at(key)) : std::nullopt;
+}
+
+void store_rollouts(const RolloutPlan& plan, const World& world, Batch& batch) {
+  for (const api::FirmwareBaseline& baseline : world.baselines)
+    batch.store_status(baseline, plan.baselines.at(baseline.meta.id.name));
+  for (const api::Zone& zone : world.zones)
+    batch.store_status(zone, zone_status(zone, plan.zones.at(zone.meta.id.name), world));
+  for (const api::NodeImage& image : world.images)
+    batch.store_status(image, image_status(image, world));
+}
+
+// The rest of a Cluster's status is the clusters loop's, and must not be made to look current.
+void store_summaries(const PoolPlan& plan, const World& world, Batch& batch) {
+  for (const auto& [id, summaries] : plan.summaries) {
+    const api::Cluster& cluster = *world.clusters.find(id);
+    api::Cluster::Status status = cluster.status;
+    status.pools = summaries;
+    if (status.ready.observed_generation == cluster.meta.generation)
+      batch.store_status(cluster, status);
+  }
+}
+
+}  // namespace
+
+PoolsLoop::PoolsLoop(Writer& writer, const std::function<bool()>& is_trusted,
+                     const Observed& observed, ClustersLoop& clusters)
+    : loop(writer, {"pools", [this](Pass& pass) { reconcile(pass); },
+                    [&caches = writer.caches, is_trusted] {
+                      return is_trusted() &&
+                             caches.are_current<kube::ResourceQuota, api::FirmwareBaseline,
+                                                kube::CertificateRequest>();
+                    },
+                    [](auto&) { return 50ms; }}),
+      observed_(observed),
+      clusters_(clusters),
+      metered_(writer.fibers.wall_time()) {
+  wake();
+}
+
+void PoolsLoop::notice(const Snapshot& before, const Snapshot& after) {
+  const auto has_changed = [&](auto... kinds) {
+    return (!(after.world.*kinds).is_copy_of(before.world.*kinds) || ...);
+  };
+  const auto is_managed = [](const auto& change) { return change.latest().is_managed(); };
+  if (has_changed(&World::zones, &World::clusters, &World::images, &World::baselines) ||
+      std::ranges::any_of(changes_in(before.world.machines, after.world.machines), is_managed))
+    wake();
+}
+
+// Limits hold because each pass counts from stored Machines, and only after the last one's writes
+// have ended. So a decision is stored here, in one write with the state that follows from it.
+void PoolsLoop::reconcile(Pass& pass) {
+  const World world = pass.snapshot()->world;
+  const WallTime now = pass.now();
+  pass.repeat_every(1s);
+  meter_usage(world, pass);
+  PoolPlan pools = plan_pools(world, observed_, now);
+  const RolloutPlan rollouts = plan_rollouts(world, observed_, now);
+
+  Batch batch(pass);
+  store_summaries(pools, world, batch);
+  store_rollouts(rollouts, world, batch);
+  for (const api::Machine& machine : world.machines) {
+    const std::string& name = machine.meta.id.name;
+    const Orders orders{entry_in(rollouts.offers, name), entry_in(pools.disruptions, name),
+                        !pools.awaiting_tests.contains(name)};
+    const bool has_new_orders =
+        orders.update || (orders.disruption && *orders.disruption != machine.status.disruption);
+    if (const auto claim = entry_in(pools.claims, name))
+      batch.store_change(machine, api::Machine::assignment_patch(claim->cluster, claim));
+    else if (has_new_orders || awaits_orders(machine))
+      store_machine_status(batch, machine, world, observed_, orders, now);
+  }
+  batch.flush();
+  for (const api::Cluster& cluster : world.clusters)
+    clusters_.send(cluster.meta.id, std::move(pools.changes[cluster.meta.id]));
+}
+
+void PoolsLoop::meter_usage(const World& world, Pass& pass) {
+  const WallTime now = pass.now();
+  const double elapsed = std::max(seconds(now - std::exchange(metered_, now)), 0.0);
+  for (const auto& [kind, machines] : machines_in_use(world))
+    pass.writer.counters.add(
+        "nimbus_controller_machine_seconds_total",
+        "The time that Machines have served tenants, without the overlap of prefill.",
+        {{"tenant", kind.tenant},
+         {"zone", kind.zone},
+         {"instance_type", kind.instance_type},
+         {"class", kind.billing_class}},
+        machines * elapsed);
+}
+
+}  // namespace nimbus::controller

@@ -1,0 +1,157 @@
+#include "controller/networks/triggers.h"
+
+#include "controller/addresses/allocator.h"
+#include "controller/model/tenant_index.h"
+
+namespace nimbus::controller {
+namespace {
+
+template <class T>
+Tenants tenants_of(const T& object, const World& /*world*/) {
+  return {object.meta.id.namespace_name};
+}
+
+Tenants tenants_of(const kube::Namespace& ns, const World& /*world*/) { return {ns.meta.id.name}; }
+
+// A grant can outlast all of its tenant's objects, and must still be ended.
+Tenants tenants_of(const api::AddressRecord& record, const World& /*world*/) {
+  Tenants tenants;
+  for (const api::Grant& grant : record.spec.grants)
+    if (!grant.until) tenants.insert(grant.tenant.name);
+  return tenants;
+}
+
+using controller::tenants_of;
+
+// Whether the planners read what has changed.
+template <class T>
+bool matters(const Change<T>& /*change*/) {
+  return true;
+}
+
+bool matters(const Change<api::VpcAttachment>& change) { return !change.is_only_of_status(); }
+bool matters(const Change<api::FirewallPolicy>& change) { return !change.is_only_of_status(); }
+bool matters(const Change<api::AddressRecord>& change) { return !change.is_an_update(); }
+bool matters(const Change<api::Dpu>& change) { return !is_only_a_nat_confirmation(change); }
+
+bool matters(const Change<api::Machine>& change) {
+  if (!change.is_only_of_status()) return true;
+  api::Machine::Status status = change.after->status;
+  status.ready = change.before->status.ready;
+  return status != change.before->status;
+}
+
+bool matters(const Change<kube::ResourceQuota>& change) {
+  return !change.is_an_update() || change.before->hard != change.after->hard ||
+         change.before->defaults != change.after->defaults;
+}
+
+template <class T>
+void add_changed(Objects<T> World::* kind, const World& before, const World& after,
+                 Tenants& tenants) {
+  for (const Change<T>& change : changes_in(before.*kind, after.*kind)) {
+    if (!matters(change)) continue;
+    if (change.before != nullptr) tenants.merge(tenants_of(*change.before, before));
+    if (change.after != nullptr) tenants.merge(tenants_of(*change.after, after));
+  }
+}
+
+template <class T, class Predicate>
+bool any_change(Objects<T> World::* kind, const World& before, const World& after, Predicate holds) {
+  return std::ranges::any_of(changes_in(before.*kind, after.*kind), holds);
+}
+
+bool concerns_everyone(const World& before, const World& after) {
+  const auto always = [](const auto&) { return true; };
+  // The first quota shows when the others may be made.
+  const auto is_first_quota = [](const auto& change) {
+    return change.id().namespace_name == api::heartbeat_namespace;
+  };
+  return any_change(&World::zones, before, after, always) ||
+         any_change(&World::images, before, after, always) ||
+         any_change(&World::quotas, before, after, is_first_quota);
+}
+
+// A RuleSet does not say whose policy needs it.
+void add_users_of_lost_rule_sets(const World& before, const World& after, Tenants& tenants) {
+  for (const Change<api::RuleSet>& change : changes_in(before.rule_sets, after.rule_sets)) {
+    if (change.after != nullptr) continue;
+    const std::string& lost = change.id().name;
+    for (const api::FirewallPolicy& policy : after.policies)
+      if (policy.spec.rules.id == lost || lost == api::RuleSet::deny_all().id)
+        tenants.insert(policy.meta.id.namespace_name);
+    for (const auto& [dpu, binding] : after.live_bindings())
+      if (std::ranges::count(binding.interface().policies, lost) > 0)
+        tenants.insert(binding.attachment.namespace_name);
+  }
+}
+
+}  // namespace
+
+bool is_only_a_nat_confirmation(const Change<api::Dpu>& change) {
+  if (!change.is_only_of_status()) return false;
+  api::Dpu::Status status = change.after->status;
+  status.nat_holders = change.before->status.nat_holders;
+  return status == change.before->status;
+}
+
+Tenants tenants_concerned(const World& before, const World& after) {
+  Tenants tenants;
+  const auto add_changes = [&](const World& from, auto... kinds) {
+    (add_changed(kinds, from, after, tenants), ...);
+  };
+  add_changes(before, &World::namespaces, &World::quotas, &World::machines, &World::dpus,
+              &World::vpcs, &World::attachments, &World::policies, &World::public_ips,
+              &World::clusters, &World::address_records);
+  add_users_of_lost_rule_sets(before, after, tenants);
+  if (concerns_everyone(before, after)) {
+    add_changes({}, &World::namespaces, &World::machines, &World::dpus, &World::vpcs,
+                &World::policies);
+    tenants.insert(the_platform);
+  }
+  // A DPU may need an identity, or have given one up.
+  if (any_change(&World::machines, before, after, std::mem_fn(&Change<api::Machine>::is_of_spec)) ||
+      any_change(&World::dpus, before, after, [](const auto& one) { return !one.after; }))
+    tenants.insert(the_platform);
+  return tenants;
+}
+
+std::set<std::string> awaited_nat_addresses(const World& world) {
+  std::set<std::string> addresses;
+  for (const auto& [dpu, binding] : world.live_bindings_in_scope())
+    if (binding.pending_nat) addresses.insert(binding.pending_nat->block.address.text());
+  return addresses;
+}
+
+bool is_waiting(const World& world) {
+  // A Node that stays unhealthy is taken off its load balancers after a time.
+  for (const api::Machine& machine : world.machines_in_scope())
+    if (!machine.status.holder.cluster.empty() &&
+        std::ranges::any_of(machine.status.checks, &api::Check::fails))
+      return true;
+  for (const api::Vpc* vpc : world.in_scope(world.vpcs))
+    if (!vpc->status.ready.ok) return true;
+  for (const api::PublicIp* ip : world.in_scope(world.public_ips))
+    if (!ip->status.address || ip->meta.deleting) return true;
+  return std::ranges::any_of(world.live_bindings_in_scope(), [](const LiveBinding& live) {
+    const config::Interface& interface = live.binding.interface();
+    const bool lacks_nat = live.dpu.spec.internet && !interface.nat && interface.has_ipv4();
+    return lacks_nat || live.binding.pending_nat ||
+           value_in(live.dpu.status.nat_demand, interface.port) == api::nat_demand::more;
+  });
+}
+
+Tenants with_rivals(const World& world) {
+  Tenants tenants = world.scope.tenants.value();
+  const auto add_refused = [&](const auto& objects, const char* reason, auto asks) {
+    if (std::ranges::none_of(world.in_scope(objects), asks)) return;
+    for (const auto& object : objects)
+      if (object.status.ready.reason == reason) tenants.insert(object.meta.id.namespace_name);
+  };
+  add_refused(world.vpcs, "ZoneFull", [](const api::Vpc* vpc) { return !vpc->status.vni; });
+  add_refused(world.public_ips, Allocator::exhausted,
+              [](const api::PublicIp* ip) { return !ip->status.address; });
+  return tenants;
+}
+
+}  // namespace nimbus::controller
