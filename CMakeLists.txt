@@ -28,6 +28,7 @@ add_subdirectory(src/lab)
 add_subdirectory(src/doctor)
 add_subdirectory(src/cli)
 add_subdirectory(bench)
+add_subdirectory(tests/simulation)
 add_subdirectory(tests/unit)
 add_subdirectory(tests/fuzz)
 

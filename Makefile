@@ -30,7 +30,7 @@ lab: programs
 test: programs setup-test
 	@# The system tests mostly wait, which leaves a core for the rest.
 	nice -n 19 sh -ec 'cmake --build --preset unit; build/bin/unit-tests --gtest_brief=1; \
-	  build/bin/pool-histories' >build/unit-tests.log 2>&1 & \
+	  build/bin/pool-histories; build/bin/controller-histories' >build/unit-tests.log 2>&1 & \
 	  $(PYTEST) -m 'not slow and not full'; system=$$?; \
 	  wait $$!; unit=$$?; cat build/unit-tests.log; [ $$system$$unit = 00 ]
 
@@ -66,6 +66,7 @@ sanitize: setup-sanitize build/sanitize/build.ninja
 	@cmake --build --preset sanitize
 	build/sanitize/bin/unit-tests --gtest_brief=1
 	build/sanitize/bin/pool-histories 20 1
+	build/sanitize/bin/controller-histories 2 1
 
 SEED ?= $(shell date +%s)
 STEPS ?= 600
@@ -82,8 +83,9 @@ lint: setup-lint
 format: setup-lint
 	@scripts/lint --format
 
-bench: all setup-bench
-	build/bin/nimbus-bench --plot build/performance.svg
+bench: all setup-bench build/releases/d1cc057
+	build/bin/nimbus-bench --plot build/performance.svg \
+	  --release build/releases/d1cc057/nimbus-controller
 
 packages: all setup-packages build/arm64/build.ninja
 	@cmake --build --preset arm64

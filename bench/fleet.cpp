@@ -1,12 +1,15 @@
 // `fleet`: what the control plane costs with many DPUs, and with a tenth as many. docs/scale.md
 // gives the method.
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 #include "api/dpu.h"
 #include "api/machine.h"
 #include "api/vpc.h"
+#include "bad_neighbours.h"
 #include "kube/lease.h"
+#include "kube/resource_quota.h"
 #include "lab_support.h"
 #include "site.h"
 #include "usage.h"
@@ -16,12 +19,16 @@ namespace {
 
 constexpr const char* fleet_tenant = "acme";
 constexpr const char* large_vpc = "large";
+constexpr const char* third_tenant = "globex";
+constexpr int attachments_of_third_tenant = 21;
 
 // Half of the Machines are in one large VPC. The rest are in small ones, five to each.
 class FleetTrial {
  public:
-  FleetTrial(int dpus, const Settings& settings)
-      : dpus_(dpus), small_vpcs_(std::max(dpus / 10, 1)), settings_(settings), cluster_(dpus) {
+  FleetTrial(int dpus, const Settings& settings, const std::string& other_controller = "")
+      : dpus_(dpus), small_vpcs_(std::max(dpus / 10, 1)), settings_(settings),
+        cluster_(dpus + 1 + BadNeighbours::machines_of_busy_tenant) {
+    if (!other_controller.empty()) cluster_.controller_program = other_controller;
     create_tenant(client_, fleet_tenant);
     leader_ = start_zone(cluster_);
     standby_ = cluster_.start_controller();
@@ -43,7 +50,55 @@ class FleetTrial {
     return figures_;
   }
 
+  // After run(). It adds a round to `all` for each of the contenders `nimbus` and `quiet`.
+  void run_beside_bad_neighbours(std::vector<Measurement>& all) const {
+    const auto report = [&](const Figure& figure, const char* contender) {
+      fmt::print(stderr, "  {}: {} {:.3f} {}\n", contender, figure.name, figure.value, figure.unit);
+      add_round(all, figure, contender);
+    };
+    const auto measure = [&](const char* contender) {
+      report({"third-tenant-attachment", "s", time_third_tenant()}, contender);
+      report({"controller-threads", "threads", count_threads(standby_->id())}, contender);
+    };
+    add_third_tenant();
+    measure("quiet");
+    const BadNeighbours neighbours(client_, dpus_ + 2, dpus_ / 10);
+    measure("nimbus");
+    report({"busy-tenant-edits", "a second", neighbours.edit_rate()}, "nimbus");
+  }
+
  private:
+  // With a quota of one NAT block it gets the same one each time, so the same DPUs must confirm it.
+  void add_third_tenant() const {
+    create_tenant(client_, third_tenant);
+    client_.create(kube::ResourceQuota::kind, {third_tenant, "nimbus"},
+                   {{"spec", {{"hard", {{"nimbus.dev/nat-blocks", "1"}}}}}});
+    create_counted(client_, api::Vpc::kind, {third_tenant, "third"}, vpc_spec({"10.3.0.0/24"}));
+    create_machine(client_, dpus_ + 1, third_tenant);
+    await_ready(client_, api::Dpu::kind, {.name = dpu_name(dpus_ + 1)});
+  }
+
+  // The median.
+  double time_third_tenant() const {
+    std::array<double, attachments_of_third_tenant> times{};
+    for (double& time : times) {
+      std::this_thread::sleep_for(settings_.sample / 3);  // So that each starts from rest.
+      kube::Name id;
+      time = seconds_for([&] {
+        id = bench::attach(client_, dpus_ + 1, {third_tenant, "third"});
+        attachments_.await_ready(id);
+      });
+      detach(id);
+    }
+    std::ranges::sort(times);
+    return times[times.size() / 2];
+  }
+
+  static double count_threads(pid_t process) {
+    const std::filesystem::directory_iterator tasks(fmt::format("/proc/{}/task", process));
+    return static_cast<double>(std::distance(begin(tasks), end(tasks)));
+  }
+
   void add(const char* name, const char* unit, double value) {
     fmt::print(stderr, "  {} DPUs: {} {:.3f} {}\n", dpus_, name, value, unit);
     figures_.push_back({name, unit, value});
@@ -156,7 +211,15 @@ std::vector<Measurement> fleet(const Settings& settings) {
   std::vector<Measurement> all;
   for (int round = 0; round < settings.rounds; ++round) {
     const auto tenth = FleetTrial(settings.max_dpus / 10, settings).run();
-    add_rounds(all, FleetTrial(settings.max_dpus, settings).run(), tenth);
+    {
+      FleetTrial whole(settings.max_dpus, settings);
+      add_rounds(all, whole.run(), tenth);
+      whole.run_beside_bad_neighbours(all);
+    }
+    if (settings.release_controller.empty()) continue;
+    fmt::print(stderr, "  The release:\n");
+    for (const Figure& figure : FleetTrial(settings.max_dpus, settings, settings.release_controller).run())
+      add_round(all, figure, "release");
   }
   return all;
 }

@@ -98,6 +98,8 @@ int main(int argc, char** argv) {
   command.number("--flows", max_flows, 1000, max_flows, "The most flows in any case");
   command.number("--dpus", settings.max_dpus, 20, 5000, "The larger of the two fleets");
   command.number("--tenants", settings.max_tenants, 10, 200, "The larger number of tenants");
+  command.option("--release", settings.release_controller,
+                 "An earlier release's nimbus-controller, for `fleet` to measure too");
   command.action([&] {
     settings.sample = std::chrono::milliseconds(sample_ms);
     settings.max_flows = static_cast<size_t>(max_flows);

@@ -36,6 +36,7 @@ class ManagementCluster {
   void apply(std::string_view yaml) const;
   // With its default settings.
   std::unique_ptr<Child> start_controller() const;
+  std::string controller_program;
   // Kubernetes' own, without which no quota is enforced.
   std::unique_ptr<Child> start_controller_manager() const;
   // All that it has tokens for.

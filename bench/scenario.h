@@ -15,6 +15,7 @@ struct Settings {
   size_t max_flows = 1'000'000;
   int max_dpus = 1000;
   int max_tenants = 100;
+  std::string release_controller;  // The program that `fleet` measures beside ours, if any.
 
   size_t flows(size_t wanted) const { return std::min(wanted, max_flows); }
 };

@@ -1,5 +1,7 @@
 #include "targets.h"
 
+#include <optional>
+
 namespace nimbus::bench {
 namespace {
 
@@ -19,6 +21,9 @@ constexpr std::array all_targets{
     Target{"fleet", "converge", "tenth", 12, at_most},
     Target{"fleet", "controller-memory", "tenth", 12, at_most},
     Target{"fleet", "controller-memory", "", 300, at_most},
+    Target{"fleet", "converge", "release", 1, at_most},
+    Target{"fleet", "controller-memory", "release", 1, at_most},
+    Target{"fleet", "third-tenant-attachment", "quiet", 2, at_most},
     Target{"fleet", "attachment-99th", "", 1, at_most},
     Target{"fleet", "writes-at-rest", "", 0, at_most},
     Target{"fleet", "takeover", "", 15, at_most},
@@ -53,14 +58,16 @@ constexpr std::array all_targets{
     Target{"recovery", "crash-1000000-flows", "", 2000, at_most},
 };
 
-double median_of_rival(const Target& target, const Measurement& own,
+// Nothing if that rival was not measured.
+std::optional<double> median_of_rival(const Target& target, const Measurement& own,
                        const std::vector<Measurement>& all) {
+  if (target.rival.empty()) return 1;
   const auto is_rival = [&](const Measurement& other) {
     return other.name == own.name ? other.contender == target.rival
                                   : other.name == target.rival && other.contender == own.contender;
   };
   const auto rival = std::ranges::find_if(all, is_rival);
-  return rival != all.end() ? rival->median() : 1;
+  return rival != all.end() ? std::optional(rival->median()) : std::nullopt;
 }
 
 }  // namespace
@@ -72,8 +79,10 @@ std::vector<Standing> Outcome::standings() const {
       if (target.scenario != scenario || own.contender != "nimbus" ||
           (!target.only_case.empty() && target.only_case != own.name))
         continue;
+      const auto rival = median_of_rival(target, own, measurements);
+      if (!rival) continue;
       all.push_back({own.name, target.rival.empty() ? own.unit : "× " + std::string(target.rival),
-                     own.median() / median_of_rival(target, own, measurements), target.bound,
+                     own.median() / *rival, target.bound,
                      target.is_ceiling});
     }
   }

@@ -11,6 +11,8 @@ namespace nimbus::log {
 enum class Level { info, warning };
 
 void write(Level level, std::string_view line);
+// Nothing more is written.
+void mute();
 
 template <class... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {

@@ -17,7 +17,12 @@ def test_a_fleet_converges_and_then_writes_nothing_but_leases():
     results = json.loads(run(BIN / "nimbus-bench", "fleet", "--dpus", "20", "--rounds", "1",
                              "--milliseconds", "400", "-o", "json").stdout)
     figures = {(item["case"], item["contender"]): item["median"] for item in results}
-    assert list(figures) == [(case, size) for case in CASES for size in ["nimbus", "tenth"]]
+    assert list(figures) == [
+        *((case, size) for case in CASES for size in ["nimbus", "tenth"]),
+        *((case, contender) for contender in ["quiet", "nimbus"]
+          for case in ["third-tenant-attachment", "controller-threads"]),
+        ("busy-tenant-edits", "nimbus")]
+    assert figures["controller-threads", "nimbus"] == figures["controller-threads", "quiet"]
     for (case, _), figure in figures.items():
         assert figure > 0 or case.endswith("at-rest"), case
     assert figures["writes-at-rest", "nimbus"] == figures["writes-at-rest", "tenth"] == 0

@@ -22,8 +22,9 @@ add_tests(controller_tests
   controller_internet_test.cpp controller_test.cpp bmc_jobs_test.cpp nat_blocks_test.cpp
   lifecycle_test.cpp pool_test.cpp recovery_test.cpp redfish_test.cpp limits_test.cpp
   retest_test.cpp sharing_test.cpp simulated_fleet.cpp unreadable_test.cpp workload_test.cpp
-  load_balancer_test.cpp status_test.cpp machine_states_test.cpp scope_test.cpp)
-target_link_libraries(controller_tests PUBLIC nimbus_controller nimbus_operator_plans simulated_pools)
+  load_balancer_test.cpp status_test.cpp machine_states_test.cpp scope_test.cpp
+  event_loop_test.cpp loops_test.cpp)
+target_link_libraries(controller_tests PUBLIC simulated_pools simulation)
 
 add_executable(unit-tests EXCLUDE_FROM_ALL)
 target_link_libraries(unit-tests PRIVATE controller_tests dpu_tests)
@@ -38,4 +39,4 @@ add_library(simulated_pools EXCLUDE_FROM_ALL
 target_link_libraries(simulated_pools PUBLIC nimbus_planners)
 add_executable(pool-histories EXCLUDE_FROM_ALL pool_histories.cpp)
 target_link_libraries(pool-histories PRIVATE simulated_pools)
-add_dependencies(unit-tests pool-histories)
+add_dependencies(unit-tests controller-histories pool-histories)

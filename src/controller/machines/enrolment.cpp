@@ -52,8 +52,12 @@ std::optional<std::string> user_of(const std::string& dpu, const api::Dpu::Spec&
                                    const World& world) {
   if (spec.retired) return std::nullopt;
   const api::Machine* machine = world.machines.find(spec.machine);
-  if (is_unreadable(machine)) return std::nullopt;
-  if (machine == nullptr || !machine->is_managed()) return api::operator_user(dpu);
+  if (spec.is_edge()) return api::operator_user(dpu);
+  // One that is about to be retired keeps its user, who has yet to confirm that.
+  if (machine == nullptr || is_unreadable(machine) ||
+      std::ranges::count(machine->spec.dpus, dpu, &api::MachineDpu::name) == 0)
+    return std::nullopt;
+  if (!machine->is_managed()) return api::operator_user(dpu);
   const api::DpuRecord* record = world.record_of(dpu, spec.machine);
   // No certificate has this name, so none from before the Machine was registered will do.
   if (record == nullptr || record->enrolment.empty()) return api::enrolled_user(dpu, "");

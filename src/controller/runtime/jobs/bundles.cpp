@@ -18,7 +18,7 @@ Bundles::Bundles(const std::string& address) {
 
 std::string Bundles::offer(const std::string& dpu, const std::string& file,
                            const std::string& config) {
-  if (!server_) fail("the controller has no --bundle-address for BMCs to fetch bundles from");
+  if (url_.empty()) fail("the controller has no --bundle-address for BMCs to fetch bundles from");
   const std::scoped_lock lock(mutex_);
   offers_[dpu] = {fmt::format("/{}/{}.bfb", dpu, random_word(32)), file, config};
   return url_ + offers_[dpu].path;

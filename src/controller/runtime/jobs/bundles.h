@@ -13,11 +13,15 @@ class Bundles {
  public:
   // With no address it serves nothing.
   explicit Bundles(const std::string& address);
+  // For a caller that serves answer() at that URL itself.
+  Bundles(std::string url, std::string certificate)
+      : url_(std::move(url)), certificate_(std::move(certificate)) {}
 
   // Returns a URL that cannot be guessed. It replaces that DPU's last one.
   std::string offer(const std::string& dpu, const std::string& file, const std::string& config);
   void withdraw(const std::string& dpu);
   const std::string& certificate() const { return certificate_; }
+  http::Reply answer(const http::Call& call) const;
 
  private:
   struct Offer {
@@ -25,8 +29,6 @@ class Bundles {
     std::string file;
     std::string config;
   };
-
-  http::Reply answer(const http::Call& call) const;
 
   std::string url_;
   std::string certificate_;

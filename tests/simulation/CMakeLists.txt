@@ -1,0 +1,10 @@
+add_library(simulation EXCLUDE_FROM_ALL
+  api_server.cpp bmc.cpp cloud.cpp link.cpp rules.cpp server.cpp)
+target_link_libraries(simulation PUBLIC nimbus_controller nimbus_operator_plans)
+target_include_directories(simulation INTERFACE ${PROJECT_SOURCE_DIR}/tests)
+
+add_executable(controller-histories EXCLUDE_FROM_ALL histories.cpp)
+target_link_libraries(controller-histories PRIVATE simulation)
+if(NOT NIMBUS_SANITIZE)
+  target_link_libraries(controller-histories PRIVATE ${MIMALLOC})
+endif()
