@@ -66,7 +66,8 @@ void BadNeighbours::add_hung_bmcs(int count) const {
   const Json bmc{{"address", hung_address.text()}, {"secret", "hung-bmcs"}};
   for (int number = 0; number < count; ++number) {
     const std::string name = fmt::format("hung-{}", number);
-    const Json interface{{"name", "eth0"}, {"mac", fmt::format("02:00:01:00:00:{:02x}", number % 256)}};
+    const Json interface{{"name", "eth0"},
+                         {"mac", fmt::format("02:00:01:00:00:{:02x}", number % 256)}};
     const Json dpu{{"name", name + "-dpu"}, {"bmc", bmc}, {"interfaces", Json::array({interface})}};
     client_.create(api::Machine::kind, {.name = name},
                    {{"spec", {{"zone", "bench"}, {"bmc", bmc}, {"dpus", Json::array({dpu})}}}});

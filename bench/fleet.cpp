@@ -26,7 +26,9 @@ constexpr int attachments_of_third_tenant = 21;
 class FleetTrial {
  public:
   FleetTrial(int dpus, const Settings& settings, const std::string& other_controller = "")
-      : dpus_(dpus), small_vpcs_(std::max(dpus / 10, 1)), settings_(settings),
+      : dpus_(dpus),
+        small_vpcs_(std::max(dpus / 10, 1)),
+        settings_(settings),
         cluster_(dpus + 1 + BadNeighbours::machines_of_busy_tenant) {
     if (!other_controller.empty()) cluster_.controller_program = other_controller;
     create_tenant(client_, fleet_tenant);
@@ -218,7 +220,8 @@ std::vector<Measurement> fleet(const Settings& settings) {
     }
     if (settings.release_controller.empty()) continue;
     fmt::print(stderr, "  The release:\n");
-    for (const Figure& figure : FleetTrial(settings.max_dpus, settings, settings.release_controller).run())
+    for (const Figure& figure :
+         FleetTrial(settings.max_dpus, settings, settings.release_controller).run())
       add_round(all, figure, "release");
   }
   return all;

@@ -44,7 +44,8 @@ void retry(const std::function<void()>& attempt) {
 
 }  // namespace
 
-ManagementCluster::ManagementCluster(int dpus) : controller_program(lab::program("nimbus-controller")), dpus_(dpus), secret_(random_word(20)) {
+ManagementCluster::ManagementCluster(int dpus)
+    : controller_program(lab::program("nimbus-controller")), dpus_(dpus), secret_(random_word(20)) {
   lab::ControlPlane plane = lab::ControlPlane::make(0);
   static std::once_flag once;
   std::call_once(once, become_a_box, plane.oob_address());
@@ -117,9 +118,9 @@ double ManagementCluster::writes_once_settled(Duration quiet) const {
 }
 
 std::unique_ptr<Child> ManagementCluster::start_controller() const {
-  return std::make_unique<Child>(Command{controller_program, "--metrics=off",
-                                         "--kubeconfig", work_ / "controller"},
-                                 work_ / "controller.log");
+  return std::make_unique<Child>(
+      Command{controller_program, "--metrics=off", "--kubeconfig", work_ / "controller"},
+      work_ / "controller.log");
 }
 
 std::unique_ptr<Child> ManagementCluster::start_controller_manager() const {

@@ -60,7 +60,7 @@ constexpr std::array all_targets{
 
 // Nothing if that rival was not measured.
 std::optional<double> median_of_rival(const Target& target, const Measurement& own,
-                       const std::vector<Measurement>& all) {
+                                      const std::vector<Measurement>& all) {
   if (target.rival.empty()) return 1;
   const auto is_rival = [&](const Measurement& other) {
     return other.name == own.name ? other.contender == target.rival
@@ -82,8 +82,7 @@ std::vector<Standing> Outcome::standings() const {
       const auto rival = median_of_rival(target, own, measurements);
       if (!rival) continue;
       all.push_back({own.name, target.rival.empty() ? own.unit : "× " + std::string(target.rival),
-                     own.median() / *rival, target.bound,
-                     target.is_ceiling});
+                     own.median() / *rival, target.bound, target.is_ceiling});
     }
   }
   return all;

@@ -1,6 +1,6 @@
-// The one error type. It is thrown where it ends the whole operation, and returned in a Result where
-// the caller is expected to handle it, as for text that is not an address. Its text is for people;
-// code goes by its kind.
+// The one error type. It is thrown where it ends the whole operation, and returned in a Result
+// where the caller is expected to handle it, as for text that is not an address. Its text is for
+// people; code goes by its kind.
 #pragma once
 
 #include <fmt/core.h>

@@ -66,6 +66,7 @@ struct Fibers::Fiber final : Task::State {
   Context context;
   Condition ended{fibers};
   bool is_waiting = true;
+  Duration time_used{};  // Until it last waited.
 };
 
 Task Fibers::start(Work work) {
@@ -112,9 +113,13 @@ bool Fibers::sleep(const std::stop_token& stop, Duration duration) {
   return !stop.stop_requested();
 }
 
+Duration Fibers::time_used() const { return running_->time_used + (now() - running_since_); }
+
 void Fibers::resume(Fiber& fiber) {
   running_ = &fiber;
+  running_since_ = now();
   loop_->switch_to(fiber.context);
+  fiber.time_used = time_used();
   running_ = nullptr;
   if (!fiber.has_ended) return;
   Mapping stack = std::move(fiber.stack);

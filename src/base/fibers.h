@@ -15,8 +15,10 @@ class Fibers : public Scheduler {
  public:
   Task start(Work work) override;
   bool sleep(const std::stop_token& stop, Duration duration) override;
+  Duration time_used() const override;
 
-  // Runs `main` as a task, with all that it starts, until it returns or throws. Only tasks may wait.
+  // Runs `main` as a task, with all that it starts, until it returns or throws. Only tasks may
+  // wait.
   void run(const std::function<void()>& main);
 
  protected:
@@ -36,6 +38,7 @@ class Fibers : public Scheduler {
 
   Context* loop_ = nullptr;  // That of run().
   Fiber* running_ = nullptr;
+  Instant running_since_;
   std::deque<Fiber*> ready_;
   std::multimap<Instant, Fiber*> timers_;
   std::vector<Mapping> spare_stacks_;

@@ -1,5 +1,5 @@
-// The clock, and the way to run work in the background. Code that is given a Scheduler runs alike on
-// threads, on the fibers of an event loop, and on a test's simulated time.
+// The clock, and the way to run work in the background. Code that is given a Scheduler runs alike
+// on threads, on the fibers of an event loop, and on a test's simulated time.
 #pragma once
 
 #include <atomic>
@@ -65,6 +65,8 @@ class Scheduler {
   // Returns early, with false, if asked to stop.
   virtual bool sleep(const std::stop_token& stop, Duration duration) = 0;
 
+  // For how long the calling task has kept others from running, since it began.
+  virtual Duration time_used() const { return {}; }
   // Runs what would hold up other tasks, such as parsing megabytes, and returns when that has.
   // Meanwhile it may be on another thread, from which it can use only post().
   virtual void run_blocking(const std::function<void()>& work) { work(); }

@@ -42,7 +42,8 @@ int run(const Arguments& given) {
   http::EventLoop loop;
   const Environment environment{
       .fibers = loop,
-      .connect = [&](const kube::Credentials& to) { return kube::https_transport(to, loop.transport()); },
+      .connect =
+          [&](const kube::Credentials& to) { return kube::https_transport(to, loop.transport()); },
       .http = loop.transport(),
       .management = own,
       .for_operators = for_operators,

@@ -48,7 +48,8 @@ std::map<std::string, std::string> try_kernel() {
     if (!program) continue;  // Which is a finding of its own.
     Command apart{"unshare", "--net", "--mount", "--uts", "--ipc", "--pid", "--fork", *program};
     apart.insert(apart.end(), trial.begin() + 1, trial.end());
-    if (const auto outcome = ask(apart); !outcome) refused[feature] = excerpt(outcome.error().what(), 100);
+    if (const auto outcome = ask(apart); !outcome)
+      refused[feature] = excerpt(outcome.error().what(), 100);
   }
   return refused;
 }

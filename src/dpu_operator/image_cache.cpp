@@ -43,13 +43,13 @@ bool evict_others(const std::vector<ImageFile>& kept, const std::string& cache, 
 
 std::string fetch(const ImageFile& file, const std::vector<ImageFile>& all,
                   const std::string& cache, const std::stop_token& stop) {
-  return std::filesystem::absolute(http::download(
-      {.artifact = file.artifact,
-       .directory = cache,
-       .name = fmt::format("spec.{}", file.field),
-       .place = "the DPU",
-       .make_room = [&](uint64_t bytes) { return evict_others(all, cache, bytes); },
-       .stop = stop}));
+  return std::filesystem::absolute(
+      http::download({.artifact = file.artifact,
+                      .directory = cache,
+                      .name = fmt::format("spec.{}", file.field),
+                      .place = "the DPU",
+                      .make_room = [&](uint64_t bytes) { return evict_others(all, cache, bytes); },
+                      .stop = stop}));
 }
 
 }  // namespace

@@ -45,7 +45,8 @@ std::optional<Groups> ManagementLink::watch_groups(const api::Dpu& dpu, std::str
       const std::string name = api::Membership::name_of(group, shards[i]);
       needed.insert(name);
       const auto& cache =
-          memberships_.try_emplace(name, client_, notifier_.as_callback(), kube::Selection{.name = name})
+          memberships_
+              .try_emplace(name, client_, notifier_.as_callback(), kube::Selection{.name = name})
               .first->second;
       complete &= cache.synced() && cache.trouble().empty();
       for (const api::Membership& shard : cache.snapshot()) {

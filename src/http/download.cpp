@@ -38,8 +38,9 @@ std::string download(const Download& wanted, const Transport& send, Scheduler& s
     if (size > room && wanted.make_room && wanted.make_room(size - room))
       room = received + room_in(directory);
     if (size > room)
-      fail(ErrorKind::too_large, "{} is too large for {}: it takes {} MiB, and there is room for {}",
-           wanted.name, wanted.place, size >> 20, room >> 20);
+      fail(ErrorKind::too_large,
+           "{} is too large for {}: it takes {} MiB, and there is room for {}", wanted.name,
+           wanted.place, size >> 20, room >> 20);
   };
   const auto keep = [&](std::string_view more) {
     require_room(received + more.size());
@@ -52,18 +53,19 @@ std::string download(const Download& wanted, const Transport& send, Scheduler& s
   };
   try {
     const Response response = send({.url = artifact.url,
-                                             .follow_redirects = true,
-                                             .timeout = 1h,
-                                             .stop = wanted.stop,
-                                             .on_data = keep,
-                                             .on_length = require_room});
+                                    .follow_redirects = true,
+                                    .timeout = 1h,
+                                    .stop = wanted.stop,
+                                    .on_data = keep,
+                                    .on_length = require_room});
     if (response.status != 200) fail("the server answered {}", response.status);
   } catch (const Failure& problem) {
     if (problem.is(ErrorKind::too_large)) throw;
     fail("cannot download {}: {}", artifact.url, problem.what());
   }
   if (const std::string found = digest.hex(); found != artifact.sha256)
-    fail(ErrorKind::refused, "{} has the digest {}, and not {}", wanted.name, found, artifact.sha256);
+    fail(ErrorKind::refused, "{} has the digest {}, and not {}", wanted.name, found,
+         artifact.sha256);
   scheduler.run_blocking([&] { checked(fsync(file.get()), "sync {}", path); });
   const int linked = linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.get()).c_str(), AT_FDCWD,
                             path.c_str(), AT_SYMLINK_FOLLOW);

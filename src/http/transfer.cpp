@@ -92,8 +92,7 @@ void Transfer::set_server_name() {
     return std::string(Owned<char, curl_free>(text).get());
   };
   curl_url_set(url.get(), CURLUPART_URL, request_.url.c_str(), 0);
-  route_.reset(
-      curl_slist_append(nullptr, fmt::format("::{}:", part(CURLUPART_HOST)).c_str()));
+  route_.reset(curl_slist_append(nullptr, fmt::format("::{}:", part(CURLUPART_HOST)).c_str()));
   if (curl_url_set(url.get(), CURLUPART_HOST, request_.tls.server_name.c_str(), 0) != CURLUE_OK)
     fail("'{}' is not a server's name", one_line(request_.tls.server_name));
   set(CURLOPT_URL, part(CURLUPART_URL).c_str());
@@ -122,13 +121,15 @@ void Transfer::set_request() {
   set(CURLOPT_ERRORBUFFER, problem_.data());
   for (const CURLoption option : {CURLOPT_PRIVATE, CURLOPT_WRITEDATA, CURLOPT_HEADERDATA})
     set(option, this);
-  set(CURLOPT_WRITEFUNCTION, +[](char* data, size_t, size_t size, void* self) {
-    return static_cast<Transfer*>(self)->receive({data, size});
-  });
-  set(CURLOPT_HEADERFUNCTION, +[](char* data, size_t, size_t size, void* self) {
-    static_cast<Transfer*>(self)->receive_header({data, size});
-    return size;
-  });
+  set(
+      CURLOPT_WRITEFUNCTION, +[](char* data, size_t, size_t size, void* self) {
+        return static_cast<Transfer*>(self)->receive({data, size});
+      });
+  set(
+      CURLOPT_HEADERFUNCTION, +[](char* data, size_t, size_t size, void* self) {
+        static_cast<Transfer*>(self)->receive_header({data, size});
+        return size;
+      });
 }
 
 void Transfer::join(CURLM* multi) {

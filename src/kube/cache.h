@@ -167,7 +167,9 @@ class Cache final : Store {
     if (on_change_) scheduler_.post(on_change_);
   }
 
-  bool is_known(const Meta& meta) const { return meta.version != 0 && version_of(meta.id) == meta.version; }
+  bool is_known(const Meta& meta) const {
+    return meta.version != 0 && version_of(meta.id) == meta.version;
+  }
 
   bool has_newer_than(const Meta& meta) const {
     const T* known = current_.objects.find(meta.id);

@@ -10,7 +10,8 @@ namespace {
 constexpr Kind event_kind{"v1", "Event", "events"};
 constexpr Kind pod_kind{"v1", "Pod", "pods"};
 constexpr size_t usual_page_size = 500;
-constexpr size_t max_bytes_in_a_turn = 64 << 10;  // Which take about a millisecond to parse.
+constexpr Duration max_turn = 1ms;
+constexpr size_t max_bytes_in_a_turn = 64 << 10;  // Which take about that long to parse.
 constexpr size_t max_empty_pages = 1000;
 constexpr Duration longest_watch = 5min;  // Rights are checked only when a watch starts.
 
@@ -65,8 +66,8 @@ std::string explanation_in(const std::string& body) try {
 
 ErrorKind error_kind_of(long status) {
   static const std::map<long, ErrorKind> kinds{
-      {403, ErrorKind::forbidden}, {404, ErrorKind::not_found}, {409, ErrorKind::conflict},
-      {410, ErrorKind::expired},   {422, ErrorKind::invalid},   {429, ErrorKind::throttled},
+      {403, ErrorKind::forbidden},   {404, ErrorKind::not_found}, {409, ErrorKind::conflict},
+      {410, ErrorKind::expired},     {422, ErrorKind::invalid},   {429, ErrorKind::throttled},
       {500, ErrorKind::server_error}};
   if (kinds.contains(status)) return kinds.at(status);
   return status > 500 ? ErrorKind::unavailable : ErrorKind::refused;
@@ -74,7 +75,8 @@ ErrorKind error_kind_of(long status) {
 
 void Selection::check_size(size_t bytes) const {
   if (bytes > max_bytes)
-    fail(ErrorKind::too_large, "its {} take more than the limit of {} MiB", kind.plural, max_bytes >> 20);
+    fail(ErrorKind::too_large, "its {} take more than the limit of {} MiB", kind.plural,
+         max_bytes >> 20);
 }
 
 Response Client::send(Request request) const {
@@ -118,10 +120,10 @@ uint64_t Client::list(const Selection& selection, const OnItem& on_item,
   while (true) {
     Response response;
     try {
-      response = send({.path = fmt::format("{}limit={}&continue={}", query_for(selection), page_size,
-                                        escaped(next_page)),
-                    .timeout = 60s,
-                    .stop = stop});
+      response = send({.path = fmt::format("{}limit={}&continue={}", query_for(selection),
+                                           page_size, escaped(next_page)),
+                       .timeout = 60s,
+                       .stop = stop});
     } catch (const Failure& problem) {
       if (!problem.is(ErrorKind::too_large) || page_size == 1) throw;
       page_size = std::max<size_t>(page_size / 16, 1);
@@ -138,7 +140,7 @@ uint64_t Client::list(const Selection& selection, const OnItem& on_item,
     if (next_page.empty()) return version;
     if (empty_pages > max_empty_pages)
       fail(ErrorKind::too_large, "its list of {} has more than the limit of {} empty pages",
-                                 selection.kind.plural, max_empty_pages);
+           selection.kind.plural, max_empty_pages);
   }
 }
 
@@ -152,17 +154,18 @@ void Client::watch(const Selection& selection, uint64_t after, const std::stop_t
     const Field object = event["object"];
     // An error can come as an event, after the 200.
     if (event["type"].text() == "ERROR")
-      throw Failure(object["message"].text_or_empty(), error_kind_of(object["code"].value_or<long>(500)));
+      throw Failure(object["message"].text_or_empty(),
+                    error_kind_of(object["code"].value_or<long>(500)));
     on_event(event["type"].text(), object);
   };
-  size_t bytes_in_turn = 0;
+  Duration turn_began = scheduler_->time_used();
   const auto on_line = [&](std::string_view line) {
     parse(line, read);
-    // A server that never pauses must leave time for other tasks.
-    bytes_in_turn += line.size();
-    if (bytes_in_turn < max_bytes_in_a_turn) return true;
-    bytes_in_turn = 0;
-    return scheduler_->sleep(stop, {});
+    // A server that never pauses must leave time for other tasks, and a tenant's most of it.
+    const Duration turn = scheduler_->time_used() - turn_began;
+    if (turn < max_turn) return true;
+    turn_began += turn;
+    return scheduler_->sleep(stop, selection.is_trusted() ? Duration() : 3 * turn);
   };
   send({.path =
             fmt::format("{}watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",

@@ -43,7 +43,8 @@ struct Selection {
 class Client {
  public:
   // `component` is the name under which it manages fields and records events.
-  Client(Transport transport, std::string component, Scheduler& scheduler = threads(), size_t max_response = largest_document)
+  Client(Transport transport, std::string component, Scheduler& scheduler = threads(),
+         size_t max_response = largest_document)
       : transport_(honouring_retry_after(std::move(transport), scheduler)),
         scheduler_(&scheduler),
         component_(std::move(component)),
@@ -52,8 +53,8 @@ class Client {
   Scheduler& scheduler() const { return *scheduler_; }
 
   std::optional<Field> get(const Kind& kind, const Name& id) const;
-  // Holds one page at a time, and returns the list's version. Like a watch's `on_event`, `on_item` may
-  // be called on another thread, while the calling task waits.
+  // Holds one page at a time, and returns the list's version. Like a watch's `on_event`, `on_item`
+  // may be called on another thread, while the calling task waits.
   using OnItem = std::function<void(const Field& object)>;
   uint64_t list(const Selection& selection, const OnItem& on_item,
                 const std::stop_token& stop = {}) const;

@@ -19,7 +19,8 @@ Json held_by(const std::string& holder, Duration duration, const Client& client)
           {"renewTime", micro_timestamp(client.scheduler().wall_time())}};
 }
 
-Json held_since(WallTime acquired, const std::string& holder, Duration duration, const Client& client) {
+Json held_since(WallTime acquired, const std::string& holder, Duration duration,
+                const Client& client) {
   Json spec = held_by(holder, duration, client);
   spec["acquireTime"] = micro_timestamp(acquired);
   return spec;
@@ -111,7 +112,8 @@ Election::Election(const Client& client, Name lease, Duration duration)
         if (!std::exchange(failing, true))
           log::warning("cannot hold the Lease {}: {}", id_.text(), problem.what());
       }
-    } while (client_.scheduler().sleep(stop, leading(client_.scheduler().now()) ? duration_ / 5 : standby_interval));
+    } while (client_.scheduler().sleep(
+        stop, leading(client_.scheduler().now()) ? duration_ / 5 : standby_interval));
   });
 }
 
@@ -129,8 +131,8 @@ void Election::contend(Instant now) {
   // One request in place of two, for when the server is slow.
   if (leading(now)) {
     try {
-      last_seen_ =
-          Meta::read(client_.set_spec(Lease::kind, last_seen_, held_by(identity_, duration_, client_)));
+      last_seen_ = Meta::read(
+          client_.set_spec(Lease::kind, last_seen_, held_by(identity_, duration_, client_)));
       leads_until_ = now + duration_ * 2 / 3;
       return;
     } catch (const Failure& refusal) {

@@ -49,8 +49,8 @@ Transport honouring_retry_after(Transport transport, Scheduler& scheduler) {
     const Instant deadline = scheduler.now() + request.timeout;
     while (true) {
       if (const auto refusal = refusals->find(key, scheduler.now());
-          refusal &&
-          (refusal->until >= deadline || !scheduler.sleep(request.stop, refusal->until - scheduler.now())))
+          refusal && (refusal->until >= deadline ||
+                      !scheduler.sleep(request.stop, refusal->until - scheduler.now())))
         return refusal->response;
       Response response = send(request);
       const auto delay = delay_in(response);

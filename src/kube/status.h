@@ -20,7 +20,8 @@ bool complete_status(const T& object, typename T::Status& wanted, WallTime now) 
 template <class T>
 std::optional<Field> update_status(const Client& client, const T& object,
                                    typename T::Status wanted) {
-  if (!complete_status(object, wanted, client.scheduler().wall_time()) && !object.meta.read_error) return std::nullopt;
+  if (!complete_status(object, wanted, client.scheduler().wall_time()) && !object.meta.read_error)
+    return std::nullopt;
   return client.set_status(T::kind, object.meta, wanted.to_json());
 }
 

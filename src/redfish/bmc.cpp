@@ -100,7 +100,8 @@ std::string Bmc::push_firmware(const std::string& file) {
 void Bmc::trust(const std::string& certificate) {
   const Field truststore = manager()["Oem"]["OpenBmc"]["Certificates"];
   if (path_of(truststore).empty())
-    fail(ErrorKind::refused, "the BMC has no truststore, so it cannot fetch a bundle by HTTPS; update its firmware");
+    fail(ErrorKind::refused,
+         "the BMC has no truststore, so it cannot fetch a bundle by HTTPS; update its firmware");
   for (const Field& known : session_.members(truststore)) {
     if (trim(known["CertificateString"].text_or_empty()) == trim(certificate)) return;
     if (known["Subject"]["CommonName"].text_or_empty() == x509::common_name_of(certificate))

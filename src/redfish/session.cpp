@@ -119,9 +119,10 @@ http::Response Session::exchange(http::Request request) {
 http::Response Session::accepted(const http::Request& request, http::Response response) const {
   if (response.succeeded()) return response;
   if (response.body.find("PasswordChangeRequired") != std::string::npos)
-    fail(ErrorKind::refused, "the BMC at {} has its factory password; set a new one, and put "
-                    "that in its Secret",
-                    address_.url);
+    fail(ErrorKind::refused,
+         "the BMC at {} has its factory password; set a new one, and put "
+         "that in its Secret",
+         address_.url);
   const std::string message =
       fmt::format("the BMC at {} answered {} to {} {}: {}", address_.url, response.status,
                   request.method, request.url, cause_in(response.body));
@@ -160,7 +161,8 @@ http::Response Session::authorised(http::Request request) {
   try {
     response = send();
   } catch (const Failure& problem) {
-    if (!problem.is(ErrorKind::unanswered) || request.method == "POST" || stop_.stop_requested()) throw;
+    if (!problem.is(ErrorKind::unanswered) || request.method == "POST" || stop_.stop_requested())
+      throw;
     response = send();  // On a new connection.
   }
   if (response.status != 401) return response;

@@ -28,7 +28,8 @@ void merge_conditions(const Json& old, Json& change) {
   if (!change.contains(path)) return;
   Json merged = old.value(path, Json::array());
   for (const Json& condition : change[path]) {
-    const auto same = std::ranges::find(merged, condition["type"], [](Json& one) { return one["type"]; });
+    const auto same =
+        std::ranges::find(merged, condition["type"], [](Json& one) { return one["type"]; });
     if (condition.contains("$patch") && same != merged.end())
       merged.erase(same);
     else if (same != merged.end())
@@ -109,7 +110,8 @@ kube::Response ApiServer::serve(const kube::Request& request) {
 }
 
 kube::Response ApiServer::list(const Target& target) {
-  Json page{{"metadata", {{"resourceVersion", std::to_string(version_)}}}, {"items", Json::array()}};
+  Json page{{"metadata", {{"resourceVersion", std::to_string(version_)}}},
+            {"items", Json::array()}};
   // A list of one is only ever asked for its version.
   if (target.query.at("limit") == "1") return {200, serialise(page)};
   for (const auto& [id, object] : collection(target.plural).objects)
@@ -157,7 +159,8 @@ kube::Response ApiServer::create(const Target& target, Json object) {
 kube::Response ApiServer::patch(const Target& target, const Json& old,
                                 const kube::Request& request) {
   Json change = Json::parse(request.body);
-  if (request.content_type == "application/strategic-merge-patch+json") merge_conditions(old, change);
+  if (request.content_type == "application/strategic-merge-patch+json")
+    merge_conditions(old, change);
   Json object = change.is_array() ? old.patch(change) : old;
   if (!change.is_array()) object.merge_patch(change);
   Json& meta = object["metadata"];
@@ -200,9 +203,11 @@ kube::Response ApiServer::commit(const Target& target, Json object, const char* 
   Collection& written = collection(target.plural);
   written.objects[target.id] = kept;
   if (is_deleted) written.objects.erase(target.id);
-  written.events.push_back({version_, kept, fmt::format(R"({{"type":"{}","object":{}}})", type, text)});
+  written.events.push_back(
+      {version_, kept, fmt::format(R"({{"type":"{}","object":{}}})", type, text)});
   written.has_events.notify_all();
-  if (target.plural == kube::Lease::kind.plural && target.id.namespace_name == api::system_namespace)
+  if (target.plural == kube::Lease::kind.plural &&
+      target.id.namespace_name == api::system_namespace)
     return {200, std::move(text)};
 
   const Stored before = stored_;

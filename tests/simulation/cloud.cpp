@@ -71,7 +71,8 @@ Cloud::Cloud(SimulatedTime& time)
   for (const char* name : tenants)
     management.admin.create(kube::Namespace::kind, {.name = name}, Json::object());
   create(api::Zone::kind, {.name = "z"}, zone_spec);
-  create(api::NodeImage::kind, {.name = "debian"}, fmt::format("{{kernel: {0}, image: {0}}}", file));
+  create(api::NodeImage::kind, {.name = "debian"},
+         fmt::format("{{kernel: {0}, image: {0}}}", file));
   create(api::FirmwareBaseline::kind, {.name = "baseline"},
          fmt::format("components: [{{target: DPU, id: DPU_OS, version: '1', image: {}}}]", file));
   kube::write_secret(management.admin, {api::system_namespace, "bmcs"},
@@ -112,7 +113,8 @@ void Cloud::add_cluster(const std::string& tenant) {
 }
 
 void Cloud::add_machine(const std::string& name, const std::string& tenant) {
-  const Server& server = servers.try_emplace(name, surroundings_, name, tenant.empty()).first->second;
+  const Server& server =
+      servers.try_emplace(name, surroundings_, name, tenant.empty()).first->second;
   const auto bmc = [&](const std::string& address) {
     return tenant.empty() ? fmt::format("bmc: {{address: {}, secret: bmcs}},", address) : "";
   };
@@ -131,7 +133,9 @@ void Cloud::start_controller() {
 }
 
 void Cloud::kill_controller() {
-  std::ranges::find_if(processes_, [](const Process& one) { return !one.link.is_cut(); })->link.cut();
+  std::ranges::find_if(processes_, [](const Process& one) {
+    return !one.link.is_cut();
+  })->link.cut();
 }
 
 void Cloud::run_process(Link& link) {

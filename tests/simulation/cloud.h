@@ -27,7 +27,8 @@ class Cloud {
   Cloud& operator=(const Cloud&) = delete;
   ~Cloud();
 
-  // With no tenant it has BMCs, and goes through Day 1. A name that is used again is the same server.
+  // With no tenant it has BMCs, and goes through Day 1. A name that is used again is the same
+  // server.
   void add_machine(const std::string& name, const std::string& tenant = "");
   // `spec` is YAML.
   void create(const kube::Kind& kind, const Name& id, const std::string& spec);

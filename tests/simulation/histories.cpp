@@ -1,8 +1,9 @@
 // Runs the controller through random histories: controller-histories [COUNT [FIRST_SEED]].
 //
-// Tenants edit their networks and pools, several in the same instant, while requests fail, watches lag
-// and break, BMCs and clusters hang, and controllers are killed. The Rules are checked at each write.
-// Then the mishaps stop, and everything must converge. A single history prints its logs and writes.
+// Tenants edit their networks and pools, several in the same instant, while requests fail, watches
+// lag and break, BMCs and clusters hang, and controllers are killed. The Rules are checked at each
+// write. Then the mishaps stop, and everything must converge. A single history prints its logs and
+// writes.
 #include "base/log.h"
 #include "cloud.h"
 
@@ -13,14 +14,15 @@ constexpr Duration time_of_mishaps = 4min;
 constexpr Duration time_to_converge = 20min;
 constexpr Duration time_at_rest = 15s;
 
-constexpr std::array conditions{"NeedsTriage", "GPUFallenOffBus", "GPUFault", "AdminSafeReboot",
-                                "AdminImmediateReboot", "AdminMaintenanceMode"};
+constexpr std::array conditions{"NeedsTriage",     "GPUFallenOffBus",      "GPUFault",
+                                "AdminSafeReboot", "AdminImmediateReboot", "AdminMaintenanceMode"};
 
 class History {
  public:
   explicit History(SimulatedTime& time) : time_(time), cloud_(time) {
     for (int n = 0; n < 3 + time.below(2); ++n) cloud_.add_machine(fmt::format("m{}", n));
-    for (const char* tenant : Cloud::tenants) cloud_.add_machine(fmt::format("bare-{}", tenant), tenant);
+    for (const char* tenant : Cloud::tenants)
+      cloud_.add_machine(fmt::format("bare-{}", tenant), tenant);
     cloud_.trouble.stalls = [this](const ApiServer& server, auto&) { return &server == stalled_; };
     cloud_.start_controller();
     cloud_.start_controller();
@@ -78,11 +80,13 @@ class History {
     const World& world = cloud_.world();
     const bool is_blue = time_.one_in(2);
     const Name vpc{tenant, is_blue ? "blue" : "red"};
-    const std::string machine = "bare-" + std::string(time_.one_in(4) ? any_of(Cloud::tenants) : tenant);
+    const std::string machine =
+        "bare-" + std::string(time_.one_in(4) ? any_of(Cloud::tenants) : tenant);
     const Name attachment{tenant, machine + "-" + vpc.name};
     const int choice = time_.below(20);
     if (choice < 6) {
-      toggle(world.attachments, attachment, fmt::format("{{vpc: {}, machine: {}}}", vpc.name, machine));
+      toggle(world.attachments, attachment,
+             fmt::format("{{vpc: {}, machine: {}}}", vpc.name, machine));
     } else if (choice < 11 && (world.vpcs.find(vpc) == nullptr || time_.one_in(3))) {
       toggle(world.vpcs, vpc,
              fmt::format("{{zone: z, hostPrefixes: [{{name: hosts, type: PRIMARY, prefixes: "
@@ -95,7 +99,8 @@ class History {
              fmt::format("{{vpc: {}, ingress: [{{action: Allow, protocol: TCP, ports: [{}]}}]}}",
                          vpc.name, 1 + time_.below(3)));
     } else {
-      cloud_.management.admin.merge(api::Machine::kind, {.name = machine}, {{"spec", {{"tenant", tenant}}}});
+      cloud_.management.admin.merge(api::Machine::kind, {.name = machine},
+                                    {{"spec", {{"tenant", tenant}}}});
     }
   }
 
@@ -103,11 +108,12 @@ class History {
     ApiServer& cluster = cloud_.clusters.at(tenant);
     const Name id{.name = time_.one_in(4) ? "second" : "first"};
     if (cluster.stored().pools.find(id) == nullptr)
-      cloud_.create_in(tenant, api::NodePool::kind, id,
-                       fmt::format("spec: {{instanceType: {}, targetNodes: {}, lifecycle: "
-                                   "{{scaleDownStrategy: {}}}, prefill: {{enabled: {}, timeout: 40s}}}}",
-                                   Cloud::instance_type, 1 + time_.below(3),
-                                   time_.one_in(3) ? "PreferIdle" : "IdleOnly", time_.one_in(2)));
+      cloud_.create_in(
+          tenant, api::NodePool::kind, id,
+          fmt::format("spec: {{instanceType: {}, targetNodes: {}, lifecycle: "
+                      "{{scaleDownStrategy: {}}}, prefill: {{enabled: {}, timeout: 40s}}}}",
+                      Cloud::instance_type, 1 + time_.below(3),
+                      time_.one_in(3) ? "PreferIdle" : "IdleOnly", time_.one_in(2)));
     else if (time_.one_in(8))
       cluster.admin.remove(api::NodePool::kind, {.id = id});
     else
@@ -139,9 +145,10 @@ class History {
                        fmt::format("{{metadata: {{labels: {{{}: x}}}}, spec: {{nodeName: {}}}}}",
                                    time_.one_in(4) ? "budget" : "app", node->meta.id.name));
     if (time_.one_in(10))
-      cluster.admin.set_condition(
-          kube::Node::kind, node->meta.id,
-          {{"type", any_of(conditions)}, {"status", time_.one_in(4) ? "False" : "True"}, {"reason", "ByHand"}});
+      cluster.admin.set_condition(kube::Node::kind, node->meta.id,
+                                  {{"type", any_of(conditions)},
+                                   {"status", time_.one_in(4) ? "False" : "True"},
+                                   {"reason", "ByHand"}});
     else if (time_.one_in(80))
       cluster.admin.remove(kube::Node::kind, node->meta);
   }
@@ -160,7 +167,11 @@ class History {
     if (time_.one_in(100)) cloud_.management.break_watches();
     if (time_.one_in(50)) cloud_.clusters.at("globex").break_watches();
     if (time_.one_in(30)) repair_machines();
-    if (time_.one_in(60)) cloud_.management.admin.remove(api::Machine::kind, {.id = {.name = "m0"}});
+    if (time_.one_in(80))  // It has to be rolled out.
+      cloud_.management.admin.merge(api::Zone::kind, {.name = "z"},
+                                    {{"spec", {{"mtu", 1500 + time_.below(100)}}}});
+    if (time_.one_in(60))
+      cloud_.management.admin.remove(api::Machine::kind, {.id = {.name = "m0"}});
     if (!time_.one_in(60)) return;
     ++kills_;
     cloud_.kill_controller();
@@ -169,7 +180,8 @@ class History {
 
   // As their technician would.
   void repair_machines() {
-    if (cloud_.world().machines.find("m0") == nullptr && cloud_.world().dpus.find("m0-dpu") == nullptr)
+    if (cloud_.world().machines.find("m0") == nullptr &&
+        cloud_.world().dpus.find("m0-dpu") == nullptr)
       cloud_.add_machine("m0");
     for (const auto machines = cloud_.world().machines; const api::Machine& machine : machines)
       if (api::is_parked(machine.status.state) && machine.status.steps.empty() &&
@@ -181,13 +193,15 @@ class History {
 
   void end_mishaps() {
     cloud_.trouble = {};
-    for (auto& [name, server] : cloud_.servers) server.are_bmcs_hung = server.is_operator_down = false;
+    for (auto& [name, server] : cloud_.servers)
+      server.are_bmcs_hung = server.is_operator_down = false;
     for (auto& [tenant, cluster] : cloud_.clusters) {
       const Stored stored = cluster.stored();
       for (const kube::Pod& pod : stored.pods) cluster.admin.remove(kube::Pod::kind, pod.meta);
       for (const kube::Node& node : stored.nodes)
         for (const char* type : conditions)
-          cluster.admin.set_condition(kube::Node::kind, node.meta.id, {{"type", type}, {"$patch", "delete"}});
+          cluster.admin.set_condition(kube::Node::kind, node.meta.id,
+                                      {{"type", type}, {"$patch", "delete"}});
     }
   }
 

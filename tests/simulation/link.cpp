@@ -3,12 +3,13 @@
 namespace nimbus::simulation {
 namespace {
 
-// Only writes that allocate are stored after their timeout. A late claim on a Machine can put a pool
-// over its target until its next pass, as docs/architecture.md says.
+// Only writes that allocate are stored after their timeout. A late claim on a Machine can put a
+// pool over its target until its next pass, as docs/architecture.md says.
 bool may_be_stored_late(const kube::Request& request) {
   return request.method != "GET" &&
-         std::ranges::any_of(std::array{"/dpus", "/vpcs", "/publicips", "/clusters"},
-                             [&](const char* kind) { return request.path.find(kind) != std::string::npos; });
+         std::ranges::any_of(
+             std::array{"/dpus", "/vpcs", "/publicips", "/clusters"},
+             [&](const char* kind) { return request.path.find(kind) != std::string::npos; });
 }
 
 }  // namespace

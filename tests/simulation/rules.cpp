@@ -85,7 +85,8 @@ void Rules::check_claim(const api::Machine& before, const api::Machine& after, c
   const api::PoolClaim* claim = after.pool_claim();
   if (claim == nullptr || before.spec.pool == after.spec.pool) return;
   const std::string& name = after.meta.id.name;
-  require(before.spec.tenant.empty() && !before.status.holder.is_a_tenant(), "{} has two owners", name);
+  require(before.spec.tenant.empty() && !before.status.holder.is_a_tenant(), "{} has two owners",
+          name);
   const int held = count_claims(world, [&](auto& one) { return one.cluster == claim->cluster; });
   require(held <= world.clusters.find(claim->cluster)->spec.quota.at(0).nodes,
           "{} takes {} over its quota", name, after.spec.tenant);
@@ -105,15 +106,36 @@ void Rules::check_departure(const api::Machine& before, const api::Machine& afte
     require(pod.node != name || pod.grace_ends, "{} is busy, and goes under IdleOnly", name);
 }
 
+// The pools here are too small for their limit to allow a second cordon.
+void Rules::check_budgets(const api::Machine& before, const api::Machine& after,
+                          const World& world) {
+  const api::PoolClaim* claim = after.pool_claim();
+  const bool is_cordoned = claim != nullptr && before.status.disruption.faults.empty() &&
+                           !after.status.disruption.faults.empty();
+  const bool begins_update = !before.status.update && after.status.update;
+  for (const api::Machine& other : world.machines) {
+    if (&other == &after) continue;
+    require(!is_cordoned || other.pool_claim() == nullptr ||
+                other.status.disruption.faults.empty() ||
+                other.pool_claim()->pool_path() != claim->pool_path() ||
+                other.pool_claim()->pool_uid != claim->pool_uid,
+            "{} and {} are both cordoned", after.meta.id.name, other.meta.id.name);
+    require(!begins_update || !other.status.update, "{} and {} both take an update",
+            after.meta.id.name, other.meta.id.name);
+  }
+}
+
 void Rules::check_management(const Stored& before, const Stored& after) {
   const World& world = after.world;
-  if (!world.dpus.is_copy_of(before.world.dpus)) check_owners(pointers_to(world.dpus), "in DPU objects");
+  if (!world.dpus.is_copy_of(before.world.dpus))
+    check_owners(pointers_to(world.dpus), "in DPU objects");
   for (const auto& change : changes_in(before.world.rule_sets, world.rule_sets))
     for (const auto& [dpu, binding] : world.live_bindings())
       require(change.after != nullptr ||
                   std::ranges::count(binding.interface().policies, change.id().name) == 0,
               "a RuleSet that {} needs is deleted", dpu.meta.id.name);
-  if (!world.vpcs.is_copy_of(before.world.vpcs) || !world.clusters.is_copy_of(before.world.clusters) ||
+  if (!world.vpcs.is_copy_of(before.world.vpcs) ||
+      !world.clusters.is_copy_of(before.world.clusters) ||
       !world.public_ips.is_copy_of(before.world.public_ips))
     check_allocations(world);
   for (const auto& change : changes_in(before.world.attachments, world.attachments))
@@ -123,13 +145,15 @@ void Rules::check_management(const Stored& before, const Stored& after) {
     if (!change.is_an_update()) continue;
     check_claim(*change.before, *change.after, world);
     check_departure(*change.before, *change.after);
+    check_budgets(*change.before, *change.after, world);
   }
 }
 
 void Rules::check_servers() {
   std::vector<const api::Dpu*> dpus;
   for (const auto& [name, server] : servers_) {
-    require(server.data_of.size() <= 1 && (server.booted_for != api::system_namespace || server.data_of.empty()),
+    require(server.data_of.size() <= 1 &&
+                (server.booted_for != api::system_namespace || server.data_of.empty()),
             "{} boots for {} with the data of {}", name, server.booted_for, join(server.data_of));
     if (!server.in_force) continue;
     dpus.push_back(&*server.in_force);
@@ -207,15 +231,15 @@ std::string Rules::unconverged_pools() const {
     const Name id{tenant, "kubernetes"};
     int wanted = 0;
     for (const api::NodePool& pool : cluster.stored().pools) {
-      const int held = count_claims(world, [&](auto& one) {
-        return one.cluster == id && one.pool_uid == pool.meta.uid;
-      });
+      const int held = count_claims(
+          world, [&](auto& one) { return one.cluster == id && one.pool_uid == pool.meta.uid; });
       if (pool.meta.deleting || pool.status.current != held || held > pool.spec.target)
         return fmt::format("{}'s pool {} holds {}", tenant, pool.meta.id.name, held);
       wanted += pool.spec.target;
     }
     const int held = count_claims(world, [&](auto& one) { return one.cluster == id; });
-    if (held > wanted || (spares > 0 && held < std::min(wanted, world.clusters.find(id)->spec.quota.at(0).nodes)))
+    if (held > wanted ||
+        (spares > 0 && held < std::min(wanted, world.clusters.find(id)->spec.quota.at(0).nodes)))
       return fmt::format("{} holds {} Machines, and wants {}", tenant, held, wanted);
     if (std::ssize(cluster.stored().nodes) != (tenant == api::system_namespace ? spares : held))
       return tenant + " has a stray Node";

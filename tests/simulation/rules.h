@@ -8,7 +8,8 @@ namespace nimbus::simulation {
 class Rules {
  public:
   Rules(SimulatedTime& time, const ApiServer& management,
-        const std::map<std::string, ApiServer>& clusters, const std::map<std::string, Server>& servers)
+        const std::map<std::string, ApiServer>& clusters,
+        const std::map<std::string, Server>& servers)
       : time_(time), management_(management), clusters_(clusters), servers_(servers) {}
 
   void check_management(const Stored& before, const Stored& after);
@@ -31,6 +32,7 @@ class Rules {
   void check_allocations(const World& world);
   void check_claim(const api::Machine& before, const api::Machine& after, const World& world);
   void check_departure(const api::Machine& before, const api::Machine& after);
+  void check_budgets(const api::Machine& before, const api::Machine& after, const World& world);
   std::string unconverged_networks() const;
   std::string unconverged_pools() const;
 
@@ -38,7 +40,7 @@ class Rules {
   const ApiServer& management_;
   const std::map<std::string, ApiServer>& clusters_;
   const std::map<std::string, Server>& servers_;
-  std::set<std::string> ever_in_force_;  // Attachments, by UID.
+  std::set<std::string> ever_in_force_;                       // Attachments, by UID.
   std::map<Ip, std::pair<std::string, Instant>> last_users_;  // Of public addresses.
   std::string broken_;
 };

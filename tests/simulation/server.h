@@ -1,5 +1,5 @@
-// One server: its two BMCs, its DPU's operator, and its host's kubelet. The operator decides with the
-// real one's functions. The BMCs have as much of Redfish as a healthy server needs;
+// One server: its two BMCs, its DPU's operator, and its host's kubelet. The operator decides with
+// the real one's functions. The BMCs have as much of Redfish as a healthy server needs;
 // src/lab/emulator has their quirks.
 #pragma once
 
@@ -34,7 +34,7 @@ class Server {
 
   std::optional<api::Dpu> in_force;
   bool is_host_on = false;
-  std::string booted_for;          // A tenant, while the host runs its image.
+  std::string booted_for;         // A tenant, while the host runs its image.
   std::set<std::string> data_of;  // The tenants that have used its drive since it was erased.
 
  private:

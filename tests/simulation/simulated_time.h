@@ -1,5 +1,5 @@
-// A clock that jumps to the next timer whenever every task waits, and the one source of chance. So a
-// seed decides all that happens.
+// A clock that jumps to the next timer whenever every task waits, and the one source of chance. So
+// a seed decides all that happens.
 #pragma once
 
 #include <random>

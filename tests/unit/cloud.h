@@ -5,11 +5,11 @@
 #include "base/json.h"
 #include "controller/addresses/quotas.h"
 #include "controller/addresses/records.h"
+#include "controller/loops/enforcement.h"
 #include "controller/networks/dpus.h"
 #include "controller/networks/memberships.h"
 #include "controller/networks/public_ips.h"
 #include "controller/networks/status.h"
-#include "controller/loops/enforcement.h"
 #include "literals.h"
 
 namespace nimbus::controller {

@@ -5,8 +5,8 @@
 #include "cloud.h"
 #include "controller/addresses/host_addresses.h"
 #include "controller/addresses/overlap.h"
-#include "controller/machines/status.h"
 #include "controller/loops/grant_pace.h"
+#include "controller/machines/status.h"
 
 namespace nimbus::controller {
 namespace {

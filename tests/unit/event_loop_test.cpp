@@ -5,7 +5,9 @@
 #include <thread>
 
 #include "http/server.h"
+#include "kube/client.h"
 #include "literals.h"
+#include "net/tcp.h"
 #include "simulation/simulated_time.h"
 
 namespace nimbus {
@@ -91,7 +93,8 @@ TEST_F(Requests, AHundredThatHangTakeNoThreadAndHoldUpNoOther) {
 TEST_F(Requests, OneWithNoAnswerTimesOut) {
   http::Request request = unanswered_request();
   request.timeout = 50ms;
-  loop.run([&] { EXPECT_THAT([&] { send(request); }, fails_as(ErrorKind::unanswered, "timed out")); });
+  loop.run(
+      [&] { EXPECT_THAT([&] { send(request); }, fails_as(ErrorKind::unanswered, "timed out")); });
 }
 
 TEST_F(Requests, AReaderThatWaitsGetsAllOfTheBodyAndLittleAtATime) {
@@ -108,11 +111,33 @@ TEST_F(Requests, AReaderThatWaitsGetsAllOfTheBodyAndLittleAtATime) {
   EXPECT_LT(largest_piece, 512U << 10);
 }
 
+TEST(Watches, OneOfATenantsThatNeverPausesLeavesMostOfTheThreadToOthers) {
+  // A clock on which each look takes 0.1 ms, and that notes how long the tasks have slept.
+  struct SlowClock final : Fibers {
+    mutable Instant time;
+    Duration idle{};
+
+    Instant now() const override { return time += 100us; }
+    void poll(Instant until) override {
+      if (until > time) idle += until - std::exchange(time, until);
+    }
+  } clock;
+  const auto stream = [](const kube::Request& request) {
+    for (int n = 0; n < 1000; ++n) request.on_line(R"({"type": "BOOKMARK"})");
+    return kube::Response{200};
+  };
+  clock.run([&] {
+    kube::Client(stream, "test", clock).watch({.max_bytes = 1}, 1, {}, [](auto&, auto&) {});
+  });
+  EXPECT_GT(clock.idle, clock.time.time_since_epoch() / 2);
+}
+
 TEST_F(Requests, BlockingWorkLeavesTheLoopFreeAndItsFailureComesBack) {
   std::atomic<bool> has_been_answered;
   std::thread::id poster;
   loop.run([&] {
-    const Task other = loop.start([&](auto&) { has_been_answered = send(request_for("/")).succeeded(); });
+    const Task other =
+        loop.start([&](auto&) { has_been_answered = send(request_for("/")).succeeded(); });
     const auto work = [&] {
       loop.post([&] { poster = std::this_thread::get_id(); });
       if (eventually([&] { return has_been_answered.load(); }, 60s, 1ms)) fail("it has ended");

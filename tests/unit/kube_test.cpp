@@ -188,7 +188,8 @@ TEST(Listing, T8AListWithoutEndIsCutShortAtItsLimit) {
 TEST(Listing, T1ObjectsTooLargeForOnePageAreAskedForFewerAtATime) {
   const Client client(
       [](const Request& request) {
-        if (request.path.find("limit=500") != std::string::npos) fail(ErrorKind::too_large, "too large");
+        if (request.path.find("limit=500") != std::string::npos)
+          fail(ErrorKind::too_large, "too large");
         return Response{200, serialise(page(1, {vpc("a", 1)}))};
       },
       "test");

@@ -1,5 +1,5 @@
-// The controller's loops in a simulated cloud, with one thing wrong at a time. Durations here are of
-// simulated time, and so are the same on any machine.
+// The controller's loops in a simulated cloud, with one thing wrong at a time. Durations here are
+// of simulated time, and so are the same on any machine.
 #include "literals.h"
 #include "simulation/cloud.h"
 
@@ -44,7 +44,9 @@ struct Loops : testing::Test {
     return time.await([&] { return cloud->rules.unconverged().empty(); }, 5min, 1s);
   }
   double metric(const std::string& name, const char* loop) const {
-    return cloud->leaders_metrics().metrics.at("nimbus_controller_loop_" + name).values.at({{"loop", loop}});
+    return cloud->leaders_metrics()
+        .metrics.at("nimbus_controller_loop_" + name)
+        .values.at({{"loop", loop}});
   }
   auto writes_to(const char* plural) const {
     return std::ranges::count_if(cloud->management.journal, [&](const std::string& line) {
@@ -55,7 +57,9 @@ struct Loops : testing::Test {
 
 TEST_F(Loops, ATenantWhoseWritesHangDelaysNoOther) {
   in_a_cloud([&] {
-    cloud->trouble.stalls = [](auto&, auto& request) { return mentions(request, "/namespaces/acme/"); };
+    cloud->trouble.stalls = [](auto&, auto& request) {
+      return mentions(request, "/namespaces/acme/");
+    };
     attach("acme");
     time.sleep({}, 100ms);
     attach("globex");
@@ -100,7 +104,9 @@ TEST_F(Loops, AKindThatCannotBeListedPausesOnlyTheLoopsThatReadIt) {
 
 TEST_F(Loops, HungBmcsAndAHungClusterDelayNoOtherMachine) {
   in_a_cloud([&] {
-    cloud->trouble.stalls = [&](auto& server, auto&) { return &server == &cloud->clusters.at("acme"); };
+    cloud->trouble.stalls = [&](auto& server, auto&) {
+      return &server == &cloud->clusters.at("acme");
+    };
     for (int n = 0; n < 20; ++n) {
       cloud->add_machine(fmt::format("hung-{}", n));
       cloud->servers.at(fmt::format("hung-{}", n)).are_bmcs_hung = true;
@@ -116,11 +122,13 @@ TEST_F(Loops, HungBmcsAndAHungClusterDelayNoOtherMachine) {
 
 TEST_F(Loops, AnAddressIsNotGivenAgainWhileItsWriteIsUnderWay) {
   in_a_cloud([&] {
-    for (const char* tenant : Cloud::tenants) cloud->create(api::PublicIp::kind, {tenant, "ip"}, "{}");
+    for (const char* tenant : Cloud::tenants)
+      cloud->create(api::PublicIp::kind, {tenant, "ip"}, "{}");
     for (const char* tenant : {"initech", "umbrella"}) add_vpc(tenant);
     ASSERT_TRUE(converges());
     std::set<Ip4> addresses;
-    for (const api::PublicIp& ip : cloud->world().public_ips) addresses.insert(ip.status.address.value());
+    for (const api::PublicIp& ip : cloud->world().public_ips)
+      addresses.insert(ip.status.address.value());
     EXPECT_EQ(addresses.size(), Cloud::tenants.size());
   });
 }

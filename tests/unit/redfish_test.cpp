@@ -110,8 +110,7 @@ TEST_F(Quirks, NamesAFactoryPasswordAndDoesNotKeepTrying) {
     return answer_if(request.method == "POST",
                      {403, R"({"error":{"code":"PasswordChangeRequired"}})"});
   };
-  EXPECT_THAT([&] { bmc.inventory(); },
-              fails_as(ErrorKind::refused, "factory password"));
+  EXPECT_THAT([&] { bmc.inventory(); }, fails_as(ErrorKind::refused, "factory password"));
 }
 
 TEST_F(Quirks, SendsAnEtagWhenAskedAndAStarWhenThatIsStale) {

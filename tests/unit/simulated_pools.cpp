@@ -175,7 +175,6 @@ void SimulatedPools::observe() {
   }
 }
 
-// In the order of Fleet::reconcile.
 void SimulatedPools::reconcile() {
   World seen = world;
   seen.machines = machines_seen;

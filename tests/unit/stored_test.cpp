@@ -103,7 +103,7 @@ TEST_P(Stored, AMachineWithFormerNamesIsWrittenAnewOnce) {
     const api::Machine machine = api::Machine::read(Field(object));
     api::MachineStatus wanted = machine.status;
     EXPECT_TRUE(wanted.disruption.only_cordons);
-    EXPECT_EQ(kube::complete_status(machine, wanted), is_due, WallClock::now());
+    EXPECT_EQ(kube::complete_status(machine, wanted, WallClock::now()), is_due);
     object["status"] = wanted.to_json();
   }
 }

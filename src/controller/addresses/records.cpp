@@ -73,7 +73,8 @@ void update(api::AddressRecord::Spec& record, std::vector<Grant> held, Allocatio
     const bool has_later_grant =
         std::ranges::any_of(held, [&](const Grant& one) { return one.overlaps(grant); });
     if (has_later_grant || !grant.prefix.is_v4() ||
-        !on_dpus.in(record.zone).overlaps({grant.prefix.first().v4(), grant.ports.value_or(whole({}).ports)}))
+        !on_dpus.in(record.zone)
+             .overlaps({grant.prefix.first().v4(), grant.ports.value_or(whole({}).ports)}))
       grant.until = now;
   }
   std::ranges::move(held, std::back_inserter(record.grants));

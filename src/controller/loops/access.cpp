@@ -15,8 +15,8 @@ void grant(Batch& batch, const kube::Client& client, const OperatorRole* stored,
            const std::string& dpu, const std::string& user, const api::Dpu::Spec& spec) {
   const bool only_rules = stored != nullptr && stored->user == user;
   batch.write<OperatorRole>(
-      stored != nullptr ? stored->meta : api::Meta{.id = {.name = api::operator_user(dpu)}}, "rules",
-      [&client, dpu, user, only_rules, groups = api::Membership::groups_of(spec, true)] {
+      stored != nullptr ? stored->meta : api::Meta{.id = {.name = api::operator_user(dpu)}},
+      "rules", [&client, dpu, user, only_rules, groups = api::Membership::groups_of(spec, true)] {
         return grant_access(client, dpu, user, groups, only_rules);
       });
 }
@@ -39,7 +39,8 @@ void store_approvals(Pass& pass) {
                        {"message", refusal}};
     const api::Meta& meta = world.certificate_requests.find(id)->meta;
     batch.write<CertificateRequest>(meta, "approval", [&pass, &meta, verdict] {
-      return pass.writer.client.set_condition(CertificateRequest::kind, meta.id, verdict, "approval");
+      return pass.writer.client.set_condition(CertificateRequest::kind, meta.id, verdict,
+                                              "approval");
     });
   }
   batch.flush();
@@ -61,11 +62,13 @@ void store_operator_rules(Pass& pass, const DpuPlan& plan) {
 }
 
 AccessLoop::AccessLoop(Writer& writer, const std::function<bool()>& is_trusted)
-    : loop(writer, {"access", [this](Pass& pass) { reconcile(pass); },
-                    [&caches = writer.caches, is_trusted] {
-                      return is_trusted() &&
-                             caches.are_current<OperatorRole, kube::CertificateRequest>();
-                    }}),
+    : loop(writer, {.name = "access",
+                    .reconcile = [this](Pass& pass) { reconcile(pass); },
+                    .has_inputs =
+                        [&caches = writer.caches, is_trusted] {
+                          return is_trusted() &&
+                                 caches.are_current<OperatorRole, kube::CertificateRequest>();
+                        }}),
       scheduler_(writer.fibers) {}
 
 void AccessLoop::notice(const Snapshot& before, const Snapshot& after) {
@@ -122,7 +125,9 @@ void AccessLoop::admit_new_dpus(Pass& pass) {
     if (user && snapshot->roles.find(api::operator_user(name)) == nullptr)
       grant(batch, pass.writer.client, nullptr, name, *user, dpu->spec);
   }
-  if (!new_dpus_.empty()) pass.repeat_at(pace_.awaits_quiet_period() || batch.empty() ? now + GrantPace::quiet_period : now);
+  if (!new_dpus_.empty())
+    pass.repeat_at(pace_.awaits_quiet_period() || batch.empty() ? now + GrantPace::quiet_period
+                                                                : now);
   batch.flush();
 }
 

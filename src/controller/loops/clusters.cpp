@@ -32,7 +32,8 @@ Json labels_patch(const api::VpcAttachment& wanted, const kube::Labels& before) 
 
 void store_node_attachments(const World& world, const Observed& observed, Batch& batch) {
   const AttachmentPlan plan = plan_node_attachments(world, observed);
-  for (const api::Meta& unwanted : plan.unwanted) batch.remove(*world.attachments.find(unwanted.id));
+  for (const api::Meta& unwanted : plan.unwanted)
+    batch.remove(*world.attachments.find(unwanted.id));
   for (const api::VpcAttachment& one : plan.relabelled)
     batch.store_change(
         one, {{"metadata", labels_patch(one, world.attachments.find(one.meta.id)->meta.labels)}});
@@ -47,12 +48,16 @@ void store_node_attachments(const World& world, const Observed& observed, Batch&
 ClustersLoop::ClustersLoop(Writer& writer, const std::function<bool()>& is_trusted,
                            const Dependencies& dependencies, Observed& observed, OnView on_view)
     : loop(writer,
-           {"clusters", [this](Pass& pass) { reconcile(pass); },
-            [&caches = writer.caches, is_trusted] {
-              return is_trusted() &&
-                     caches.are_current<kube::Secret, kube::ResourceQuota, api::FirmwareBaseline>();
-            },
-            [](auto&) { return 25ms; }}),
+           {.name = "clusters",
+            .reconcile = [this](Pass& pass) { reconcile(pass); },
+            .has_inputs =
+                [&caches = writer.caches, is_trusted] {
+                  return is_trusted() && caches.are_current<kube::Secret, kube::ResourceQuota,
+                                                            api::FirmwareBaseline>();
+                },
+            .min_interval = [](auto&) { return 25ms; },
+            // However large and restless a cluster is, it takes a tenth of the thread at most.
+            .idle_factor = 9}),
       dependencies_(dependencies),
       observed_(observed),
       on_view_(std::move(on_view)) {}
@@ -128,7 +133,8 @@ void ClustersLoop::observe(const api::Cluster& cluster, const Objects<kube::Secr
                            WallTime now) {
   const Name& id = cluster.meta.id;
   const Name secret{api::system_namespace, cluster.spec.kubeconfig_secret};
-  const std::string kubeconfig = secrets.find(secret) ? secrets.find(secret)->value("kubeconfig") : "";
+  const std::string kubeconfig =
+      secrets.find(secret) ? secrets.find(secret)->value("kubeconfig") : "";
   Link& link = links_[id];
   std::optional<ClusterView> view;
   try {
@@ -136,7 +142,10 @@ void ClustersLoop::observe(const api::Cluster& cluster, const Objects<kube::Secr
     if (std::exchange(link.kubeconfig, kubeconfig) != kubeconfig || !link.live) {
       observed_.clusters.erase(id);
       link.live.reset();
-      const kube::Credentials credentials = credentials_in(secret, kubeconfig);
+      kube::Credentials credentials;
+      // YAML can be nested deeper than a fiber has stack for.
+      dependencies_.scheduler().run_blocking(
+          [&] { credentials = credentials_in(secret, kubeconfig); });
       link.live = std::make_unique<ClusterLink>(
           kube::guarded(dependencies_.connect(credentials), dependencies_.is_leader),
           credentials.authority_pem, id.namespace_name != api::system_namespace,

@@ -11,8 +11,8 @@ namespace nimbus::controller {
 
 class ClustersLoop {
  public:
-  using OnView = std::function<void(const Name& cluster, const ClusterView& before,
-                                    const ClusterView& after)>;
+  using OnView =
+      std::function<void(const Name& cluster, const ClusterView& before, const ClusterView& after)>;
 
   // It keeps the views in `observed`, and calls `on_view` whenever it has renewed one.
   ClustersLoop(Writer& writer, const std::function<bool()>& is_trusted,

@@ -41,10 +41,14 @@ void run_controller(const Environment& environment, const std::function<bool()>&
 
     // Each term starts from fresh lists.
     const kube::Client management(kube::guarded(transport, is_leader), component, fibers);
-    const Dependencies dependencies{management,         environment.for_operators,
-                                    environment.bundles, environment.cache_directory,
-                                    this_run,           is_leader,
-                                    environment.http,   environment.connect};
+    const Dependencies dependencies{management,
+                                    environment.for_operators,
+                                    environment.bundles,
+                                    environment.cache_directory,
+                                    this_run,
+                                    is_leader,
+                                    environment.http,
+                                    environment.connect};
     Leader leader(fibers, dependencies, leases);
     for (Instant next_report; is_leader() && !should_stop(); fibers.sleep({}, poll_interval)) {
       if (fibers.now() < next_report) continue;

@@ -18,11 +18,13 @@ struct Leader::Loops {
         networks(leader.writer_, is_trusted, rule_sets),
         access(leader.writer_, is_trusted),
         traces(leader.writer_, is_trusted),
-        machines(leader.writer_, is_trusted, leader.dependencies_, observed, [this] { pools.wake(); }),
-        clusters(leader.writer_, is_trusted, leader.dependencies_, observed,
-                 [this, &leader](const Name& id, const ClusterView& before, const ClusterView& after) {
-                   notice_view(id, before, after, leader.caches_.snapshot()->world);
-                 }),
+        machines(leader.writer_, is_trusted, leader.dependencies_, observed,
+                 [this] { pools.wake(); }),
+        clusters(
+            leader.writer_, is_trusted, leader.dependencies_, observed,
+            [this, &leader](const Name& id, const ClusterView& before, const ClusterView& after) {
+              notice_view(id, before, after, leader.caches_.snapshot()->world);
+            }),
         pools(leader.writer_, is_trusted, observed, clusters),
         reports(leader.writer_, is_trusted, [&leader] { return leader.problems(); }) {}
   Loops(const Loops&) = delete;
@@ -73,9 +75,10 @@ Leader::Leader(Fibers& fibers, const Dependencies& dependencies,
               [this](const Snapshot& before, const Snapshot& after) { notice(before, after); }),
       writer_(fibers, dependencies.management, caches_),
       guard_(leases, writer_),
-      guard_loop_(writer_, {"restore-guard", [this](Pass& pass) { guard(pass); },
-                            [this] { return caches_.are_core_kinds_current(); },
-                            [](auto&) { return 20ms; }}) {
+      guard_loop_(writer_, {.name = "restore-guard",
+                            .reconcile = [this](Pass& pass) { guard(pass); },
+                            .has_inputs = [this] { return caches_.are_core_kinds_current(); },
+                            .min_interval = [](auto&) { return 20ms; }}) {
   guard_loop_.add("");
 }
 

@@ -1,5 +1,5 @@
-// All that a controller does while it leads: its caches, the guard against a restored backup, and the
-// loops, which run only while that guard has no doubts.
+// All that a controller does while it leads: its caches, the guard against a restored backup, and
+// the loops, which run only while that guard has no doubts.
 #pragma once
 
 #include "controller/loops/restore_guard.h"

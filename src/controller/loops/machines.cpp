@@ -53,11 +53,14 @@ void store_machine_status(Batch& batch, const api::Machine& machine, const World
 MachinesLoop::MachinesLoop(Writer& writer, const std::function<bool()>& is_trusted,
                            const Dependencies& dependencies, Observed& observed,
                            std::function<void()> ask_for_orders)
-    : loop(writer, {"machines", [this](Pass& pass) { reconcile(pass); },
-                    [&caches = writer.caches, is_trusted] {
-                      return is_trusted() && caches.are_current<kube::Secret, api::FirmwareBaseline,
-                                                                kube::CertificateRequest>();
-                    }}),
+    : loop(writer, {.name = "machines",
+                    .reconcile = [this](Pass& pass) { reconcile(pass); },
+                    .has_inputs =
+                        [&caches = writer.caches, is_trusted] {
+                          return is_trusted() &&
+                                 caches.are_current<kube::Secret, api::FirmwareBaseline,
+                                                    kube::CertificateRequest>();
+                        }}),
       observed_(observed),
       ask_for_orders_(std::move(ask_for_orders)),
       workers_(dependencies, [this](const std::string& machine) { loop.add(machine); }) {}
@@ -67,7 +70,8 @@ void MachinesLoop::notice(const Snapshot& before, const Snapshot& after) {
   for (const auto& change : changes_in(before.world.machines, after.world.machines))
     loop.add(change.id().name);
   for (const auto& change : changes_in(before.world.dpus, after.world.dpus))
-    if (const api::Dpu& dpu = change.latest(); !dpu.spec.is_edge() && !is_only_a_nat_confirmation(change))
+    if (const api::Dpu& dpu = change.latest();
+        !dpu.spec.is_edge() && !is_only_a_nat_confirmation(change))
       loop.add(dpu.spec.machine);
 }
 

@@ -101,12 +101,14 @@ void store_statuses(Pass& pass, const Refusals& refusals,
 NetworksLoop::NetworksLoop(Writer& writer, const std::function<bool()>& is_trusted,
                            RuleSetsLoop& rule_sets)
     : loop(writer,
-           {"networks", [this](Pass& pass) { reconcile(pass); },
-            [&caches = writer.caches, is_trusted] {
-              return is_trusted() && caches.are_current<api::FirewallPolicy, api::RuleSet,
-                                                        kube::ResourceQuota, OperatorRole>();
-            },
-            [this](const std::string& tenant) { return min_interval(tenant); }}),
+           {.name = "networks",
+            .reconcile = [this](Pass& pass) { reconcile(pass); },
+            .has_inputs =
+                [&caches = writer.caches, is_trusted] {
+                  return is_trusted() && caches.are_current<api::FirewallPolicy, api::RuleSet,
+                                                            kube::ResourceQuota, OperatorRole>();
+                },
+            .min_interval = [this](const std::string& tenant) { return min_interval(tenant); }}),
       scheduler_(writer.fibers),
       rule_sets_(rule_sets) {}
 
@@ -124,7 +126,8 @@ void NetworksLoop::reconcile(Pass& pass) {
   Memory& memory = tenants_[pass.key];
   refusals.merge(store_memberships(
       pass, [&] { return pass.world(); }, memory.newcomers, !memory.has_published));
-  memory.has_published = pass.key != the_platform && !pass.failures.has_any_of(api::Membership::kind);
+  memory.has_published =
+      pass.key != the_platform && !pass.failures.has_any_of(api::Membership::kind);
 
   store_statuses(pass, refusals, world.policies);
   record_dpu_events(pass);
@@ -160,7 +163,9 @@ void NetworksLoop::record_dpu_events(Pass& pass) {
     Ready& recorded = dpu_readiness_.try_emplace(dpu.meta.uid, ready).first->second;
     if (!Writer::deserves_event(recorded, ready)) continue;
     recorded = ready;
-    batch.add({api::Dpu::kind, {.name = dpu.meta.uid}, "event",
+    batch.add({api::Dpu::kind,
+               {.name = dpu.meta.uid},
+               "event",
                [&writer = pass.writer, meta = dpu.meta, ready] {
                  writer.record(api::Dpu::kind, meta, ready);
                }});

@@ -41,13 +41,16 @@ void store_summaries(const PoolPlan& plan, const World& world, Batch& batch) {
 
 PoolsLoop::PoolsLoop(Writer& writer, const std::function<bool()>& is_trusted,
                      const Observed& observed, ClustersLoop& clusters)
-    : loop(writer, {"pools", [this](Pass& pass) { reconcile(pass); },
-                    [&caches = writer.caches, is_trusted] {
-                      return is_trusted() &&
-                             caches.are_current<kube::ResourceQuota, api::FirmwareBaseline,
-                                                kube::CertificateRequest>();
-                    },
-                    [](auto&) { return 50ms; }}),
+    : loop(writer, {.name = "pools",
+                    .reconcile = [this](Pass& pass) { reconcile(pass); },
+                    .has_inputs =
+                        [&caches = writer.caches, is_trusted] {
+                          return is_trusted() &&
+                                 caches.are_current<kube::ResourceQuota, api::FirmwareBaseline,
+                                                    kube::CertificateRequest>();
+                        },
+                    .min_interval = [](auto&) { return 50ms; },
+                    .idle_factor = 4}),
       observed_(observed),
       clusters_(clusters),
       metered_(writer.fibers.wall_time()) {

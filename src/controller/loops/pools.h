@@ -1,6 +1,6 @@
 // The loop that runs Node Pools and rollouts. Pools queue for the same spares, and a rollout has a
-// budget across tenants, so each pass plans them all and the loop has one key. It waits only for the
-// management cluster: the clusters loop sends what it has for a tenant's.
+// budget across tenants, so each pass plans them all and the loop has one key. It waits only for
+// the management cluster: the clusters loop sends what it has for a tenant's.
 #pragma once
 
 #include "controller/loops/clusters.h"

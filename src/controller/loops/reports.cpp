@@ -28,15 +28,17 @@ void store_held_machines(Pass& pass) {
 
 ReportsLoop::ReportsLoop(Writer& writer, const std::function<bool()>& is_trusted,
                          std::function<Problems()> find_problems)
-    : loop(writer,
-           {"reports",
-            [this](Pass& pass) {
-              pass.key == the_platform ? store_problems(pass) : store_held_machines(pass);
-            },
-            [&caches = writer.caches, is_trusted] {
-              return is_trusted() && caches.are_current<api::HeldMachines>();
-            },
-            [](auto&) { return report_interval; }}),
+    : loop(writer, {.name = "reports",
+                    .reconcile =
+                        [this](Pass& pass) {
+                          pass.key == the_platform ? store_problems(pass)
+                                                   : store_held_machines(pass);
+                        },
+                    .has_inputs =
+                        [&caches = writer.caches, is_trusted] {
+                          return is_trusted() && caches.are_current<api::HeldMachines>();
+                        },
+                    .min_interval = [](auto&) { return report_interval; }}),
       find_problems_(std::move(find_problems)) {
   loop.add(the_platform);
 }

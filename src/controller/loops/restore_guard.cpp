@@ -52,7 +52,8 @@ RestoreGuard::Verdict RestoreGuard::judge(Pass& pass) {
   Batch batch(pass);
   Verdict verdict = Verdict::go_on;
   if (doubting_since_)
-    verdict = recovery != nullptr ? recover(*recovery, world, batch) : await_confirmation(world, batch);
+    verdict =
+        recovery != nullptr ? recover(*recovery, world, batch) : await_confirmation(world, batch);
   if (verdict == Verdict::go_on) trust(world, batch);
   batch.flush();
   return verdict;
@@ -89,8 +90,7 @@ RestoreGuard::Verdict RestoreGuard::await_confirmation(const World& world, Batch
   if (has_watched_all_along() || is_vouched_for(world)) return Verdict::go_on;
   if (!is_hopeless) return Verdict::wait;
   log::warning("holding all changes, as the management cluster may have been restored");
-  batch.create<api::Recovery>({.name = api::Recovery::only_name},
-                 {{"spec", Json::object()}});
+  batch.create<api::Recovery>({.name = api::Recovery::only_name}, {{"spec", Json::object()}});
   return Verdict::hold;
 }
 
@@ -119,8 +119,7 @@ void RestoreGuard::trust(const World& world, Batch& batch) {
         {kube::Lease::kind, checkpoint, "spec", [this] { write_checkpoint(writer_.client); }});
   }
   for (const api::Dpu& dpu : world.dpus)
-    if (!dpu.recovery.empty())
-      batch.annotate(dpu, api::Dpu::recovery_annotation, "");
+    if (!dpu.recovery.empty()) batch.annotate(dpu, api::Dpu::recovery_annotation, "");
 }
 
 }  // namespace nimbus::controller

@@ -6,10 +6,13 @@
 namespace nimbus::controller {
 
 RuleSetsLoop::RuleSetsLoop(Writer& writer, const std::function<bool()>& is_trusted)
-    : loop(writer, {"rule-sets", [this](Pass& pass) { reconcile(pass); },
-                    [&caches = writer.caches, is_trusted] {
-                      return is_trusted() && caches.are_current<api::FirewallPolicy, api::RuleSet>();
-                    }}) {}
+    : loop(writer, {.name = "rule-sets",
+                    .reconcile = [this](Pass& pass) { reconcile(pass); },
+                    .has_inputs =
+                        [&caches = writer.caches, is_trusted] {
+                          return is_trusted() &&
+                                 caches.are_current<api::FirewallPolicy, api::RuleSet>();
+                        }}) {}
 
 void RuleSetsLoop::notice(const Snapshot& before, const Snapshot& after) {
   if (!after.world.rule_sets.is_copy_of(before.world.rule_sets) ||

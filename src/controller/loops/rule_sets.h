@@ -1,5 +1,5 @@
-// Stores the RuleSets that policies need, and deletes those that nothing needs any more. Tenants with
-// the same rules share one, so the loop that deletes them has one key.
+// Stores the RuleSets that policies need, and deletes those that nothing needs any more. Tenants
+// with the same rules share one, so the loop that deletes them has one key.
 #pragma once
 
 #include <list>

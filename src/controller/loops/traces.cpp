@@ -23,11 +23,12 @@ void reconcile_traces(Pass& pass) {
 }  // namespace
 
 TracesLoop::TracesLoop(Writer& writer, const std::function<bool()>& is_trusted)
-    : loop(writer, {"traces", reconcile_traces,
-                    [&caches = writer.caches, is_trusted] {
-                      return is_trusted() && caches.are_current<api::Trace>();
-                    },
-                    [](auto&) { return 20ms; }}) {}
+    : loop(writer,
+           {.name = "traces",
+            .reconcile = reconcile_traces,
+            .has_inputs = [&caches = writer.caches,
+                           is_trusted] { return is_trusted() && caches.are_current<api::Trace>(); },
+            .min_interval = [](auto&) { return 20ms; }}) {}
 
 void TracesLoop::notice(const Snapshot& before, const Snapshot& after) {
   const auto is_asked = [](const Change<api::Dpu>& one) { return !one.latest().probes.empty(); };

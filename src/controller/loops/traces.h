@@ -1,4 +1,5 @@
-// The loop that follows Traces from DPU to DPU. All tenants share an edge's probes, so it has one key.
+// The loop that follows Traces from DPU to DPU. All tenants share an edge's probes, so it has one
+// key.
 #pragma once
 
 #include "controller/runtime/loop.h"

@@ -47,7 +47,8 @@ api::MachineSummary summary_for_tenant(const api::Machine& machine, const std::s
 std::map<std::string, api::HeldMachines> plan_held_machines(
     const World& world, const Objects<api::HeldMachines>& stored) {
   std::map<std::string, std::vector<api::MachineSummary>> by_tenant;
-  for (const api::HeldMachines* one : world.in_scope(stored)) by_tenant.try_emplace(one->meta.id.namespace_name);
+  for (const api::HeldMachines* one : world.in_scope(stored))
+    by_tenant.try_emplace(one->meta.id.namespace_name);
   for (const api::Machine& machine : world.machines_in_scope()) {
     const api::Holder& holder = machine.is_managed() ? machine.status.holder : machine.status.claim;
     if (holder.is_a_tenant() && world.is_current(holder) && world.holds(holder.tenant, machine))

@@ -82,9 +82,8 @@ std::optional<Ready> zone_problem(const api::Zone& zone, const World& world) {
 
 }  // namespace
 
-api::Machine::Status machine_status(const api::Machine& machine,
-                                    const World& world, const Observed& observed,
-                                    const Orders& orders, WallTime now) {
+api::Machine::Status machine_status(const api::Machine& machine, const World& world,
+                                    const Observed& observed, const Orders& orders, WallTime now) {
   now = std::chrono::floor<std::chrono::microseconds>(now);  // As it will be read back.
   const api::Zone* zone = world.zone(machine.spec.zone);
   std::optional<Ready> problem;

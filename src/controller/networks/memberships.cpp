@@ -10,7 +10,8 @@ namespace nimbus::controller {
 namespace {
 
 using api::Membership;
-using Groups = std::map<std::string, Membership::Spec>;  // By name, before they are split into shards.
+using Groups =
+    std::map<std::string, Membership::Spec>;  // By name, before they are split into shards.
 
 constexpr size_t full_shard = 32 << 10;  // In bytes, which a change sends to every member.
 constexpr int fewest_members_to_pace = 64;
@@ -171,7 +172,7 @@ void NewcomerPace::hold_back(MembershipPlan& plan, const Objects<Membership>& st
   for (const Name& vpc : written)
     if (sizes[vpc] >= fewest_members_to_pace)
       next_batch_.try_emplace(vpc,
-                                 now + std::min(sizes[vpc] * interval_for_each_member, max_interval));
+                              now + std::min(sizes[vpc] * interval_for_each_member, max_interval));
 }
 
 Instant NewcomerPace::next_batch() const {

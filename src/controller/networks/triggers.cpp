@@ -57,7 +57,8 @@ void add_changed(Objects<T> World::* kind, const World& before, const World& aft
 }
 
 template <class T, class Predicate>
-bool any_change(Objects<T> World::* kind, const World& before, const World& after, Predicate holds) {
+bool any_change(Objects<T> World::* kind, const World& before, const World& after,
+                Predicate holds) {
   return std::ranges::any_of(changes_in(before.*kind, after.*kind), holds);
 }
 

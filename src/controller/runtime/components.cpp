@@ -18,7 +18,8 @@ constexpr const char* node_pools_json =
 
 }  // namespace
 
-Components::Components(const kube::Client& client, const std::function<void()>& on_change, bool has_pools)
+Components::Components(const kube::Client& client, const std::function<void()>& on_change,
+                       bool has_pools)
     : client_(client),
       definitions_(client, on_change, {.labels = managed_label, .max_bytes = max_installed_bytes}),
       roles_(client, on_change, {.labels = managed_label, .max_bytes = max_installed_bytes}),

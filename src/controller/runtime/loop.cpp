@@ -86,7 +86,8 @@ void Loop::run_pass(const std::string& key, const std::stop_token& stop) {
     pass.repeat_at(state.failures.end_pass());
     state.has_failed = false;
     state.backoff.reset();
-    state.not_before = fibers_.now() + definition_.min_interval(key);
+    state.not_before = fibers_.now() + std::max(definition_.min_interval(key),
+                                                definition_.idle_factor * fibers_.time_used());
   } catch (const Failure& failure) {
     if (may_run() && !std::exchange(state.has_failed, true))
       log::warning("the {} loop will try '{}' again: {}", definition_.name, key, failure);
@@ -120,8 +121,9 @@ void Loop::observe(metrics::Observation& seen) const {
   seen.add("nimbus_controller_loop_pass_seconds_total",
            "The time that passes have taken, with their writes.", own, seconds(time_in_passes_));
   const Instant now = fibers_.now();
-  seen.add("nimbus_controller_loop_lag_seconds", "How long the first key in the queue has been due.",
-           own, queue_.empty() ? 0 : seconds(now - std::min(queue_.begin()->first, now)));
+  seen.add("nimbus_controller_loop_lag_seconds",
+           "How long the first key in the queue has been due.", own,
+           queue_.empty() ? 0 : seconds(now - std::min(queue_.begin()->first, now)));
   seen.add("nimbus_controller_loop_failing_keys", "Keys whose last pass or some write has failed.",
            own, std::ranges::count_if(keys_, [](const auto& item) {
              return item.second.has_failed || !item.second.failures.empty();

@@ -31,7 +31,8 @@ class Pass {
  private:
   friend class Loop;
 
-  Pass(const std::string& of_key, Writer& with, FailedWrites& earlier, std::function<bool()> may_run)
+  Pass(const std::string& of_key, Writer& with, FailedWrites& earlier,
+       std::function<bool()> may_run)
       : key(of_key), writer(with), failures(earlier), may_run_(std::move(may_run)) {}
 
   std::function<bool()> may_run_;
@@ -47,6 +48,8 @@ class Loop {
     std::function<bool()> has_inputs;
     // From the end of a key's pass to the start of its next. What changes meanwhile is batched.
     std::function<Duration(const std::string& key)> min_interval = [](auto&) { return Duration(); };
+    // The interval is also at least this many times as long as the pass has computed for.
+    int idle_factor = 0;
   };
 
   Loop(Writer& writer, Definition definition);

@@ -92,9 +92,10 @@ void Writer::note_failure(const Write& write, const Failure& failure, FailedWrit
       failures.failures_
           .try_emplace({write.kind.name, write.id, write.part}, FailedWrites::Failed{.since = now})
           .first->second;
-  failed.message = fmt::format("its {} cannot be written: {}{}", write.part,
-                               failure.is(ErrorKind::bad_field) ? "it could not be read back: " : "",
-                               excerpt(failure.what(), limits::max_problem_bytes));
+  failed.message =
+      fmt::format("its {} cannot be written: {}{}", write.part,
+                  failure.is(ErrorKind::bad_field) ? "it could not be read back: " : "",
+                  excerpt(failure.what(), limits::max_problem_bytes));
   failed.is_a_race = kube::is_a_lost_race(failure);
   if (failed.is_a_race) {
     failed.retry_at = now + std::clamp<Duration>(now - failed.since, 20ms, 1s);

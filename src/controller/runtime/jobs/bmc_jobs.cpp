@@ -46,7 +46,8 @@ class BmcJob final : public BmcActs {
       if (!memo_.contains(drive.path)) memo_[drive.path] = bmc_.erase(drive);
       if (memo_[drive.path] == "") continue;
       const redfish::Task task = bmc_.task(memo_[drive.path].get<std::string>());
-      if (task.state == redfish::Task::State::failed) return step_failed("{}: {}", drive.path, task.message);
+      if (task.state == redfish::Task::State::failed)
+        return step_failed("{}: {}", drive.path, task.message);
       if (task.state == redfish::Task::State::unknown) memo_.erase(drive.path);
       if (task.state == redfish::Task::State::completed)
         memo_[drive.path] = "";
@@ -102,7 +103,7 @@ class BmcJob final : public BmcActs {
     for (const api::Component& one : context_.components_of(step_.part))
       if (one.id == step_.component) return one;
     fail(ErrorKind::refused, "its FirmwareBaseline has no component {} for {}; add one",
-                                       step_.component, describe_part(step_.part));
+         step_.component, describe_part(step_.part));
   }
 
   std::string fetch_image() const {
@@ -162,8 +163,7 @@ class BmcJob final : public BmcActs {
 
 }  // namespace
 
-http::Transport guarded(http::Transport transport,
-                                    std::function<bool()> is_leader) {
+http::Transport guarded(http::Transport transport, std::function<bool()> is_leader) {
   return [send = std::move(transport),
           is_leader = std::move(is_leader)](const http::Request& request) {
     if (request.method != "DELETE" && !is_leader()) fail("this controller no longer leads");

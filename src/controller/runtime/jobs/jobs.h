@@ -16,17 +16,17 @@ struct Dependencies {
   std::string cache_directory;
   std::string run;  // Tells this process from the one before.
   std::function<bool()> is_leader;
-  http::Transport http;  // For BMCs and downloads.
+  http::Transport http;                                              // For BMCs and downloads.
   std::function<kube::Transport(const kube::Credentials&)> connect;  // To a cluster.
 
   Scheduler& scheduler() const { return management.scheduler(); }
 };
 
 // Blocks every request once we no longer lead, except our logout: a BMC has few sessions.
-http::Transport guarded(http::Transport transport,
-                                    std::function<bool()> is_leader);
+http::Transport guarded(http::Transport transport, std::function<bool()> is_leader);
 
-// A Failure of the kind `refused` from a job on a BMC fails the step. After any other it is tried again.
+// A Failure of the kind `refused` from a job on a BMC fails the step. After any other it is tried
+// again.
 Outcome run_bmc_job(const MachineContext& context, redfish::Bmc& bmc,
                     const Dependencies& dependencies, const std::stop_token& stop);
 Outcome run_cluster_job(const MachineContext& context, const Dependencies& dependencies);

@@ -112,8 +112,9 @@ class WorkerPool::Worker {
     Connection& connection = connections_[part];
     if (!connection.bmc || connection.address != address || connection.login != login) {
       connection = {address, login,
-                    std::make_unique<redfish::Bmc>(must(redfish::Address::parse(address)), login,
-                                                   guarded(pool_.dependencies_.http, pool_.dependencies_.is_leader))};
+                    std::make_unique<redfish::Bmc>(
+                        must(redfish::Address::parse(address)), login,
+                        guarded(pool_.dependencies_.http, pool_.dependencies_.is_leader))};
     }
     connection.bmc->set_stop_token(stop);
     return *connection.bmc;
@@ -152,8 +153,8 @@ class WorkerPool::Worker {
     }
   }
 
-  void start_job(const api::Machine& machine, const World& world,
-                 const Logins& logins, const Observed& observed, Duration delay) {
+  void start_job(const api::Machine& machine, const World& world, const Logins& logins,
+                 const Observed& observed, Duration delay) {
     Observed own;
     const Name cluster = machine.status.holder.cluster_id();
     if (const ClusterView* view = observed.cluster(cluster))
