@@ -28,6 +28,12 @@ void revoke(Batch& batch, Writer& writer, const OperatorRole& role, const std::s
              }});
 }
 
+bool is_config_on_its_way(const World& world) {
+  for (const api::VpcAttachment& attachment : world.attachments)
+    if (attachment.status.ready.reason.empty() && !is_unreadable(&attachment)) return true;
+  return !world.unconfirmed->all<api::Dpu>().empty();
+}
+
 void store_approvals(Pass& pass) {
   using kube::CertificateRequest;
   const World world = pass.snapshot()->world;
@@ -117,7 +123,7 @@ void AccessLoop::admit_new_dpus(Pass& pass) {
   const auto snapshot = pass.snapshot();
   const World& world = snapshot->world;
   const Instant now = scheduler_.now();
-  if (!world.unconfirmed->all<api::Dpu>().empty()) pace_.note_change_of_config(now);
+  if (is_config_on_its_way(world)) pace_.note_change_of_config(now);
   Batch batch(pass);
   for (const std::string& name : pace_.admit(new_dpus_, now)) {
     const api::Dpu* dpu = world.dpus.find(name);

@@ -55,7 +55,7 @@ ClustersLoop::ClustersLoop(Writer& writer, const std::function<bool()>& is_trust
                   return is_trusted() && caches.are_current<kube::Secret, kube::ResourceQuota,
                                                             api::FirmwareBaseline>();
                 },
-            .min_interval = [](auto&) { return 25ms; },
+            .min_interval = 25ms,
             // However large and restless a cluster is, it takes a tenth of the thread at most.
             .idle_factor = 9}),
       dependencies_(dependencies),

@@ -78,7 +78,7 @@ Leader::Leader(Fibers& fibers, const Dependencies& dependencies,
       guard_loop_(writer_, {.name = "restore-guard",
                             .reconcile = [this](Pass& pass) { guard(pass); },
                             .has_inputs = [this] { return caches_.are_core_kinds_current(); },
-                            .min_interval = [](auto&) { return 20ms; }}) {
+                            .min_interval = 20ms}) {
   guard_loop_.add("");
 }
 

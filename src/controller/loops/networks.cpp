@@ -20,7 +20,7 @@ constexpr Duration resync_period = 10s;
 // it causes, which share the API server with everyone else's.
 constexpr int burst_of_edits = 50;
 constexpr Duration time_for_each_edit = 40ms;
-constexpr Duration batch_interval = 1s;
+constexpr Duration pause_that_ends_a_batch = 250ms;
 
 void store_quotas(Pass& pass) {
   const World world = pass.world();
@@ -100,15 +100,15 @@ void store_statuses(Pass& pass, const Refusals& refusals,
 
 NetworksLoop::NetworksLoop(Writer& writer, const std::function<bool()>& is_trusted,
                            RuleSetsLoop& rule_sets)
-    : loop(writer,
-           {.name = "networks",
-            .reconcile = [this](Pass& pass) { reconcile(pass); },
-            .has_inputs =
-                [&caches = writer.caches, is_trusted] {
-                  return is_trusted() && caches.are_current<api::FirewallPolicy, api::RuleSet,
-                                                            kube::ResourceQuota, OperatorRole>();
-                },
-            .min_interval = [this](const std::string& tenant) { return min_interval(tenant); }}),
+    : loop(writer, {.name = "networks",
+                    .reconcile = [this](Pass& pass) { reconcile(pass); },
+                    .has_inputs =
+                        [&caches = writer.caches, is_trusted] {
+                          return is_trusted() &&
+                                 caches.are_current<api::FirewallPolicy, api::RuleSet,
+                                                    kube::ResourceQuota, OperatorRole>();
+                        },
+                    .is_held = [this](const std::string& tenant) { return is_busy(tenant); }}),
       scheduler_(writer.fibers),
       rule_sets_(rule_sets) {}
 
@@ -183,10 +183,9 @@ void NetworksLoop::plan_next_pass(Pass& pass) {
     tenants_.erase(pass.key);
 }
 
-Duration NetworksLoop::min_interval(const std::string& tenant) {
+bool NetworksLoop::is_busy(const std::string& tenant) const {
   const auto found = tenants_.find(tenant);
-  const bool is_busy = found != tenants_.end() && scheduler_.now() < found->second.busy_until;
-  return is_busy ? batch_interval : Duration();
+  return found != tenants_.end() && scheduler_.now() < found->second.busy_until;
 }
 
 void NetworksLoop::count_edits(const World& before, const World& after) {
@@ -196,7 +195,7 @@ void NetworksLoop::count_edits(const World& before, const World& after) {
       if (!change.is_of_spec() && change.before->meta.labels == change.after->meta.labels) continue;
       Memory& memory = tenants_[change.id().namespace_name];
       if (!memory.edits.take(now, burst_of_edits, time_for_each_edit))
-        memory.busy_until = now + batch_interval;
+        memory.busy_until = now + pause_that_ends_a_batch;
     }
   };
   count(&World::vpcs);

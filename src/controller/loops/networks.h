@@ -28,7 +28,7 @@ class NetworksLoop {
 
   void count_edits(const World& before, const World& after);
   void wake_newcomers(const Change<api::Dpu>& change);
-  Duration min_interval(const std::string& tenant);
+  bool is_busy(const std::string& tenant) const;
 
   void reconcile(Pass& pass);
   Refusals store_dpus(Pass& pass, const Objects<api::FirewallPolicy>& policies);

@@ -49,7 +49,7 @@ PoolsLoop::PoolsLoop(Writer& writer, const std::function<bool()>& is_trusted,
                                  caches.are_current<kube::ResourceQuota, api::FirmwareBaseline,
                                                     kube::CertificateRequest>();
                         },
-                    .min_interval = [](auto&) { return 50ms; },
+                    .min_interval = 50ms,
                     .idle_factor = 4}),
       observed_(observed),
       clusters_(clusters),

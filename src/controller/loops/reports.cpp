@@ -38,7 +38,7 @@ ReportsLoop::ReportsLoop(Writer& writer, const std::function<bool()>& is_trusted
                         [&caches = writer.caches, is_trusted] {
                           return is_trusted() && caches.are_current<api::HeldMachines>();
                         },
-                    .min_interval = [](auto&) { return report_interval; }}),
+                    .min_interval = report_interval}),
       find_problems_(std::move(find_problems)) {
   loop.add(the_platform);
 }

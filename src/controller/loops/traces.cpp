@@ -28,7 +28,7 @@ TracesLoop::TracesLoop(Writer& writer, const std::function<bool()>& is_trusted)
             .reconcile = reconcile_traces,
             .has_inputs = [&caches = writer.caches,
                            is_trusted] { return is_trusted() && caches.are_current<api::Trace>(); },
-            .min_interval = [](auto&) { return 20ms; }}) {}
+            .min_interval = 20ms}) {}
 
 void TracesLoop::notice(const Snapshot& before, const Snapshot& after) {
   const auto is_asked = [](const Change<api::Dpu>& one) { return !one.latest().probes.empty(); };

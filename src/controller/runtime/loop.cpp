@@ -6,7 +6,7 @@ namespace nimbus::controller {
 namespace {
 
 constexpr size_t max_passes_at_once = 16;
-constexpr Duration check_of_inputs = 100ms;  // While it is paused.
+constexpr Duration recheck_interval = 100ms;  // Of a loop that is paused, or a key that is held.
 
 }  // namespace
 
@@ -51,6 +51,10 @@ void Loop::schedule(const std::string& key, KeyState& state, Instant time) {
   if (*state.place == queue_.begin()) has_work_.notify_all();
 }
 
+bool Loop::is_held(const std::string& key) const {
+  return fibers_.now() < keys_.at(key).last_pass_ended + max_hold && definition_.is_held(key);
+}
+
 void Loop::dispatch(const std::stop_token& stop) {
   std::list<Task> passes;
   while (!stop.stop_requested()) {
@@ -62,7 +66,11 @@ void Loop::dispatch(const std::stop_token& stop) {
     } else if (!keys_.at(queue_.begin()->second).due) {
       keys_.erase(queue_.extract(queue_.begin()).mapped());
     } else if (!definition_.has_inputs()) {
-      fibers_.sleep(stop, check_of_inputs);
+      fibers_.sleep(stop, recheck_interval);
+    } else if (const std::string first = queue_.begin()->second; is_held(first)) {
+      KeyState& state = keys_.at(first);
+      state.not_before = fibers_.now() + recheck_interval;
+      schedule(first, state, state.not_before);
     } else {
       const std::string key = std::move(queue_.extract(queue_.begin()).mapped());
       KeyState& state = keys_.at(key);
@@ -86,7 +94,7 @@ void Loop::run_pass(const std::string& key, const std::stop_token& stop) {
     pass.repeat_at(state.failures.end_pass());
     state.has_failed = false;
     state.backoff.reset();
-    state.not_before = fibers_.now() + std::max(definition_.min_interval(key),
+    state.not_before = fibers_.now() + std::max(definition_.min_interval,
                                                 definition_.idle_factor * fibers_.time_used());
   } catch (const Failure& failure) {
     if (may_run() && !std::exchange(state.has_failed, true))
@@ -97,6 +105,7 @@ void Loop::run_pass(const std::string& key, const std::stop_token& stop) {
   ++passes_.at(state.has_failed ? 1 : 0);
   time_in_passes_ += fibers_.now() - start;
   state.is_running = false;
+  state.last_pass_ended = fibers_.now();
   if (state.due || pass.next_ != Instant::max())
     schedule(key, state, pass.next_);
   else

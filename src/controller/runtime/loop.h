@@ -41,15 +41,19 @@ class Pass {
 
 class Loop {
  public:
+  static constexpr Duration max_hold = 5s;
+
   struct Definition {
     const char* name;
     std::function<void(Pass&)> reconcile;
     // The loop is paused unless the caches that it reads can be trusted.
     std::function<bool()> has_inputs;
     // From the end of a key's pass to the start of its next. What changes meanwhile is batched.
-    std::function<Duration(const std::string& key)> min_interval = [](auto&) { return Duration(); };
+    Duration min_interval{};
     // The interval is also at least this many times as long as the pass has computed for.
     int idle_factor = 0;
+    // While this holds for a key, its passes are `max_hold` apart.
+    std::function<bool(const std::string& key)> is_held = [](auto&) { return false; };
   };
 
   Loop(Writer& writer, Definition definition);
@@ -68,6 +72,7 @@ class Loop {
     std::optional<Instant> due;
     std::optional<Queue::iterator> place;  // Nothing while its pass runs.
     Instant not_before;
+    Instant last_pass_ended;
     bool is_running = false;
     bool has_failed = false;
     Backoff backoff{200ms, 10s};
@@ -75,6 +80,7 @@ class Loop {
   };
 
   void schedule(const std::string& key, KeyState& state, Instant time);
+  bool is_held(const std::string& key) const;
   void dispatch(const std::stop_token& stop);
   void run_pass(const std::string& key, const std::stop_token& stop);
 

@@ -131,6 +131,8 @@ void Writer::record(const kube::Kind& kind, const api::Meta& subject, const Read
 bool Writer::deserves_event(const Ready& before, const Ready& after) {
   constexpr std::array<std::string_view, 7> passing{
       "", "Applying", "Published", "Updating", "Deleting", "Detaching", "InProgress"};
+  // A new Machine's DPUs have had no time to report.
+  if (before.reason.empty() && after.reason == "DpuSilent") return false;
   return after.reason != before.reason && std::ranges::count(passing, after.reason) == 0;
 }
 
