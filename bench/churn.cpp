@@ -130,7 +130,7 @@ std::vector<Measurement> churn(const Settings& settings) {
   const Script replies = turn.establish(job, requests);
   const auto applying = [&](size_t changes) {
     return serialise(
-        {{"call", "apply"}, {"network", config::to_json(learning_network(job, changes))}});
+        {{"call", "apply"}, {"network", config::write_network(learning_network(job, changes))}});
   };
   const std::array applications{applying(0), applying(1)};
 

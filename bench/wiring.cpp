@@ -65,7 +65,7 @@ config::Network Server::network() const {
 
 Command Server::dataplane(const Json& platform, const config::Network& network) const {
   write_file(path("json"),
-             serialise({{"platform", platform}, {"network", config::to_json(network)}}));
+             serialise({{"platform", platform}, {"network", config::write_network(network)}}));
   return inside(dpu(), {lab::program("nimbus-dataplane"), "--config", path("json")});
 }
 

@@ -1,5 +1,5 @@
-# How the planners' network model (src/config) is stored. The data plane's config file has its own
-# reader and writer, so either format can change without the other.
+# How the planners' network model (src/config) is stored. dataplane.yaml builds the data plane's own
+# format on these, so a field that is added here reaches the data plane too.
 #
 # A DPU refuses a key that it does not know, since it could be one that forbids something. So a new
 # field is left out while it has its default value, and raises config::level.

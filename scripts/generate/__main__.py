@@ -27,8 +27,10 @@ def main(build: Path) -> None:
     schema = Schema()
     generated = build / "generated" / "schema"
     for file in schema.files:
-        write(generated / f"{file.name}.h", header_of(file, schema))
-    write(generated / "codecs.cpp", codecs_source(schema))
+        if file.library == "api":
+            write(generated / f"{file.name}.h", header_of(file, schema))
+    for library in ("api", "config"):
+        write(generated / f"{library}.cpp", codecs_source(schema, library))
 
     definitions = [definition_of(kind, schema) for kind in schema.kinds()]
     for definition in definitions:

@@ -1,4 +1,5 @@
-"""Makes the C++ source that reads every type from JSON, and writes it. It calls api/codecs.h."""
+"""Makes the C++ source that reads every type from JSON, and writes it. Each library's calls its
+codecs.h."""
 
 import json
 import re
@@ -60,6 +61,8 @@ class Source:
             yield f"{target} = {field}.in_range<{cpp}>({limits[0]}, {limits[1]});"
         else:
             yield f"{target} = {field}.as<{cpp}>();"
+        if "afterRead" in node and "fields" not in node:  # A struct's reader calls its own.
+            yield f"{node['afterRead']}({field}, {target});"
 
     def read_items(self, node: Node, field: str, target: str, depth: int) -> Iterator[str]:
         item = f"item{depth}"
@@ -72,8 +75,6 @@ class Source:
             loop = f"for (const auto& [key, {item}] : members_of({field}, {limits}))"
             place = f"{target}[key]"
         yield block(loop, self.read_value(self.schema.items(node), item, place, depth + 1))
-        if "afterRead" in node:
-            yield f"{node['afterRead']}({field}, {target});"
 
     def read_field(self, key: str, node: Node, parent: str, target: str) -> str:
         source = f'{parent}["{key}"]'
@@ -179,14 +180,22 @@ class Source:
         if self.schema.is_writable(node):
             yield f"Json {cpp}::to_json() const {{ return {self.writer(node)}(*this); }}"
 
+    def exported_functions(self, node: Node) -> Iterator[str]:
+        cpp, name = node["cpp"], node["exported"]
+        yield block(f"{cpp} read_{name}(const Field& field)",
+                    [f"{cpp} value;", f"{self.reader(node)}(field, value);", "return value;"])
+        yield f"Json write_{name}(const {cpp}& value) {{ return {self.writer(node)}(value); }}"
 
-def codecs_source(schema: Schema) -> str:
+
+def codecs_source(schema: Schema, library: str) -> str:
     source = Source(schema)
-    public = [text for node in schema.declared() for text in source.public_functions(node)]
-    for node in (schema.named(name) for file in schema.files for name in file.exported):
-        public.append(f"Json write_{node['exported']}(const {node['cpp']}& value) "
-                      f"{{ return {source.writer(node)}(value); }}")
+    public: list[str] = []
+    for file in (file for file in schema.files if file.library == library):
+        for name in file.declared:
+            public += source.public_functions(schema.named(name))
+        for name in file.exported:
+            public += source.exported_functions(schema.named(name))
     private = [text.replace("@", name, 1) for text, name in source.definitions.items()]
-    return "\n\n".join(['// Generated from schema/.\n#include "api/codecs.h"',
-                        "namespace nimbus::api {\nnamespace {", *private, "}  // namespace",
-                        *public, "}  // namespace nimbus::api\n"])
+    return "\n\n".join([f'// Generated from schema/.\n#include "{library}/codecs.h"',
+                        f"namespace nimbus::{library} {{\nnamespace {{", *private,
+                        "}  // namespace", *public, f"}}  // namespace nimbus::{library}\n"])

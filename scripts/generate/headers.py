@@ -95,5 +95,6 @@ def header_of(file: File, schema: Schema) -> str:
         if "values" in node:
             lines.append(f"std::string_view name({node['cpp']} value);")
     for node in map(schema.named, file.exported):
+        lines.append(f"{node['cpp']} read_{node['exported']}(const Field& field);")
         lines.append(f"Json write_{node['exported']}(const {node['cpp']}& value);")
     return "\n".join([*lines, "", "}  // namespace nimbus::api", ""])

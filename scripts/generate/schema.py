@@ -1,5 +1,6 @@
 """Reads schema/, whose format docs/schema.md describes."""
 
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ KNOWN_KEYS = {*OPENAPI_KEYS, "type", "items", "fields", "values", "unset", "base
               "optional", "initial", "embed", "stored", "computed", "always", "dense", "closed",
               "ordered", "declarations", "exported", "codec", "parentCodec", "readOnly",
               "afterRead", "onError"}
+OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 class SchemaError(Exception):
@@ -33,10 +35,11 @@ class SchemaError(Exception):
 @dataclass
 class File:
     name: str
+    library: str  # The folder of src/ whose namespace its C++ is in.
     includes: list[str]
     uses: list[str]
     declared: list[str]  # The types that are generated, as against those that C++ has already.
-    exported: list[str]  # Those of the rest whose writers are public.
+    exported: list[str]  # Those of the rest whose readers and writers are public.
 
 
 def merged(base: Node, changes: Node) -> Node:
@@ -58,12 +61,17 @@ def load(path: Path) -> Any:
     header = (ROOT / "src/config/limits.h").read_text(encoding="utf-8")
     limits: dict[str, str] = dict(re.findall(r"(\w+) = (\d+);", header))
 
-    def limit(placeholder: re.Match[str]) -> str:
-        if placeholder[1] not in limits:
-            raise SchemaError(f"{path.name}: limits.h has no {placeholder[1]} on one line")
-        return limits[placeholder[1]]
+    def value(word: str) -> int:
+        if word not in limits and not word.isdigit():
+            raise SchemaError(f"{path.name}: limits.h has no {word} on one line")
+        return int(limits.get(word, word))
 
-    return yaml.safe_load(re.sub(r"@(\w+)@", limit, path.read_text(encoding="utf-8")))
+    def limit(placeholder: re.Match[str]) -> str:
+        first, sign, second = placeholder.groups()
+        return str(OPERATORS[sign](value(first), value(second)) if sign else value(first))
+
+    text = path.read_text(encoding="utf-8")
+    return yaml.safe_load(re.sub(r"@(\w+)(?: ([-+*]) (\w+))?@", limit, text))
 
 
 class Schema:
@@ -73,7 +81,8 @@ class Schema:
         self._types: dict[str, Node] = {}
         for path in sorted((ROOT / "schema").glob("*.yaml")):
             document = load(path)
-            file = File(path.stem, document.get("includes", []), document.get("uses", []), [], [])
+            file = File(path.stem, document.get("library", "api"), document.get("includes", []),
+                        document.get("uses", []), [], [])
             self.files.append(file)
             self.columns.update(document.get("columns", {}))
             for name, node in document["types"].items():

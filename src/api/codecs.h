@@ -10,35 +10,12 @@
 #include "api/public_ip.h"
 #include "api/vpc.h"
 #include "api/zone.h"
-#include "base/json.h"
+#include "config/codecs.h"
 
 namespace nimbus::api {
 
-inline constexpr size_t no_limit = std::numeric_limits<size_t>::max();
-
-std::vector<Field> items_of(const Field& list, size_t min, size_t max);
-std::map<std::string, Field> members_of(const Field& map, size_t max);
-
-// Leaves out what is null.
-void put(Json& object, const char* key, Json value);
-
-template <class Map, class Writer>
-Json json_map(const Map& members, Writer write) {
-  Json map = Json::object();
-  for (const auto& [key, member] : members) map[key] = write(member);
-  return map;
-}
-
-template <class T, size_t Count>
-struct EnumNames {
-  std::array<std::string_view, Count> names;
-  std::array<T, Count> values;
-
-  T read(const Field& field) const { return values[field.one_of<size_t>(names)]; }
-  std::string_view name_of(const T& value) const {
-    return names.at(size_t(std::ranges::find(values, value) - values.begin()));
-  }
-};
+using config::read_vni;
+using config::write_vni;
 
 // Values whose C++ type is not their JSON type.
 void read_time(const Field& field, WallTime& time);
@@ -46,10 +23,6 @@ Json write_time(WallTime time);
 void read_seconds(const Field& field, Duration& duration);
 Json write_seconds(Duration duration);
 void read_go_duration(const Field& field, std::optional<Duration>& duration);
-void read_vni(const Field& field, Vni& vni);
-Json write_vni(Vni vni);
-void read_port_range(const Field& field, config::PortRange& range);
-Json write_port_range(config::PortRange range);
 void read_state(const Field& field, State& state);
 Json write_state(State state);
 void read_action(const Field& field, Action& action);
@@ -87,11 +60,6 @@ Json write_check_summaries(const Checks& checks);
 
 // Checks across fields, and members that are worked out from them.
 void check_digest(const Field& field, const http::Artifact& artifact);
-void check_ports(const Field& field, const config::Rule& rule);
-void check_cpus(const Field& field, const config::Tuning& tuning);
-void sort_ports(const Field& field, std::vector<config::ServicePort>& ports);
-void trim_domains(const Field& field, config::Dns& dns);
-void make_stateless(const Field& field, config::Interface& link);
 void name_rules(const Field& object, FirewallPolicy& policy);
 void name_rules(const Field& object, RuleSet& set);
 void add_resolvers(const Field& field, Zone::Spec& spec);

@@ -15,4 +15,20 @@ Json without_nulls(Json value) {
   return value;
 }
 
+std::vector<Field> items_of(const Field& list, size_t min, size_t max) {
+  std::vector<Field> items = list.items(max);
+  if (items.size() < min) list.refuse("has {} items, and needs at least {}", items.size(), min);
+  return items;
+}
+
+std::map<std::string, Field> members_of(const Field& map, size_t max) {
+  std::map<std::string, Field> members = map.members();
+  if (members.size() > max) map.refuse("the limit is {} entries", max);
+  return members;
+}
+
+void put(Json& object, const char* key, Json value) {
+  if (!value.is_null()) object[key] = std::move(value);
+}
+
 }  // namespace nimbus

@@ -1,4 +1,6 @@
 add_library(nimbus_config
-  check.cpp control.cpp encryption.cpp file.cpp load_balancer.cpp network.cpp platform.cpp policy.cpp
-  read_network.cpp upgrade.cpp write_network.cpp)
+  check.cpp codecs.cpp control.cpp file.cpp network.cpp platform.cpp policy.cpp
+  ${NIMBUS_GENERATED}/schema/config.cpp)
+set_source_files_properties(${NIMBUS_GENERATED}/schema/config.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(nimbus_config PUBLIC nimbus_net)

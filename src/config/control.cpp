@@ -6,7 +6,7 @@
 namespace nimbus::config {
 
 void DataplaneClient::apply(const Network& network) const {
-  call({{"call", "apply"}, {"network", to_json(network)}});
+  call({{"call", "apply"}, {"network", write_network(network)}});
 }
 
 Field DataplaneClient::status() const { return call({{"call", "status"}}); }

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "base/field.h"
 #include "net/address.h"
+#include "net/hex.h"
 
 namespace nimbus::config {
 
@@ -13,8 +13,10 @@ namespace nimbus::config {
 struct PublicKey {
   std::array<uint8_t, 32> bytes{};
 
-  static Result<PublicKey> parse(std::string_view text);
-  std::string text() const;
+  static Result<PublicKey> parse(std::string_view text) {
+    return hex_array<sizeof bytes>(text).map([](const auto& read) { return PublicKey{read}; });
+  }
+  std::string text() const { return Hex::of(bytes).text(); }
   auto operator<=>(const PublicKey&) const = default;
 };
 
@@ -72,10 +74,5 @@ struct KeyOrders {
 
 // The most that ESP in UDP adds to VXLAN: headers, IV, padding, trailer and ICV.
 inline constexpr unsigned esp_overhead = 45;
-
-Encryption read_encryption(const Field& field);
-KeyOrders read_key_orders(const Field& field);
-Json to_json(const Encryption& encryption);
-Json to_json(const KeyOrders& orders);
 
 }  // namespace nimbus::config

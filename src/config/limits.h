@@ -48,6 +48,8 @@ inline constexpr size_t max_shared_addresses = 512;
 inline constexpr size_t max_balancer_ports = 4096;    // Of all those addresses together.
 inline constexpr size_t max_balancer_sources = 4096;  // Likewise.
 inline constexpr size_t max_nat_blocks = 16;
+inline constexpr size_t max_rule_items =
+    256;  // In a config: peers or ports of a rule, or services.
 inline constexpr size_t max_policies = 10000;
 inline constexpr size_t max_rules = 10000;
 inline constexpr size_t max_rule_pairs = 1000000;  // Of a prefix and a port range.
@@ -71,6 +73,8 @@ inline constexpr size_t max_vpc_kib = 64;
 inline constexpr size_t max_attachment_kib = 256;
 inline constexpr size_t max_policy_kib = 1024;
 
+// A DNS endpoint has a twin for the other protocol, and a Node has its API server too.
+static_assert(2 * max_service_endpoints + 1 <= max_rule_items);
 static_assert(max_nat_addresses == max_host_ports * max_nat_blocks);
 static_assert(max_public_prefixes == max_host_prefixes * max_prefixes_of_host_prefix);
 // A Node has a block of each host prefix, and a Pod block of each family.

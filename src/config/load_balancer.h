@@ -5,17 +5,6 @@
 
 namespace nimbus::config {
 
-struct ServicePort {
-  Protocol protocol{};
-  uint16_t port = 0;
-
-  // "TCP/443", or the same for UDP or SCTP.
-  static Result<ServicePort> parse(std::string_view text);
-  std::string text() const;
-
-  auto operator<=>(const ServicePort&) const = default;
-};
-
 // An address that several hosts may have at once, as a load balancer's is. It is not translated.
 struct SharedAddress {
   Ip address;
@@ -42,14 +31,5 @@ struct Backends {
 
   bool operator==(const Backends&) const = default;
 };
-
-// It sorts them.
-std::vector<ServicePort> read_service_ports(const Field& field);
-SharedAddress read_shared_address(const Field& field);
-Backends read_backends(const Field& field);
-
-// It leaves out what is at its default, so that release d1cc057 can read a plain address.
-Json to_json(const SharedAddress& shared);
-Json to_json(const Backends& backends);
 
 }  // namespace nimbus::config

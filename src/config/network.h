@@ -195,8 +195,11 @@ inline const std::array default_routes{Prefix(Ip4(), 0), Prefix(Ip6(), 0)};
 
 Mac default_router_mac(Ip4 vtep);
 
-// It checks each field alone; check.h checks how they fit together.
+// Generated from schema/dataplane.yaml. A reader checks each field alone; check.h checks how they
+// fit together.
 Network read_network(const Field& field);
-Json to_json(const Network& network);
+Json write_network(const Network& network);
+NatBlock read_nat_block(const Field& field);
+Json write_nat_block(const NatBlock& block);
 
 }  // namespace nimbus::config

@@ -1,6 +1,5 @@
 #include "config/platform.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "config/boot.h"
 #include "config/device.h"
@@ -81,26 +80,6 @@ Result<std::string> interface_name(std::string_view text) {
   return std::string(text);
 }
 
-Tuning Tuning::read(const Field& field) {
-  Tuning tuning;
-  if (field["workers"]) tuning.workers = field["workers"].in_range(1U, limits::max_workers);
-  tuning.cpus =
-      field["cpus"].each([](const Field& cpu) { return cpu.in_range(0U, limits::max_cpu); });
-  if (!tuning.cpus.empty() && tuning.cpus.size() != tuning.workers.value_or(1))
-    field["cpus"].refuse("list one CPU for each of the {} workers", tuning.workers.value_or(1));
-  if (field["flows"]) tuning.flows = field["flows"].in_range(limits::min_flows, limits::max_flows);
-  if (field["repliesPerSecond"])
-    tuning.replies_per_second = field["repliesPerSecond"].in_range(limits::min_replies_per_second,
-                                                                   limits::max_replies_per_second);
-  return tuning;
-}
-
-Json Tuning::to_json() const {
-  Json json{{"workers", workers}, {"flows", flows}, {"repliesPerSecond", replies_per_second}};
-  if (!cpus.empty()) json["cpus"] = cpus;
-  return without_nulls(std::move(json));
-}
-
 void Platform::tune(const Tuning& given) {
   if (given.workers || !given.cpus.empty()) {
     workers = given.workers.value_or(1);
@@ -135,7 +114,7 @@ Platform read_platform(const Field& field) {
   add_ports(platform, field["uplinks"], Port::Role::uplink, limits::max_uplinks);
   add_ports(platform, field["hostPorts"], Port::Role::host, limits::max_host_ports);
   if (field["hostPorts"].items().empty()) field["hostPorts"].refuse("list at least one port");
-  platform.tune(Tuning::read(field));
+  platform.tune(read_tuning(field));
   platform.tuning_file = field["tuningFile"].text_or_empty();
   platform.boot_socket = field["bootSocket"].value_or<std::string>(boot::default_socket);
   platform.eal_arguments = field["ealArguments"].list<std::string>(256);

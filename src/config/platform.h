@@ -42,9 +42,6 @@ struct Tuning {
   std::optional<uint32_t> flows;
   std::optional<unsigned> replies_per_second;
 
-  // Leaves the field's other keys to the caller.
-  static Tuning read(const Field& field);
-  Json to_json() const;
   bool operator==(const Tuning&) const = default;
 };
 
@@ -78,5 +75,9 @@ Platform read_platform(const Field& field);
 
 // Refuses a name that the kernel would, or that could be read as syntax where it is passed on.
 Result<std::string> interface_name(std::string_view text);
+
+// Generated from schema/dataplane.yaml. The reader leaves the field's other keys to its caller.
+Tuning read_tuning(const Field& field);
+Json write_tuning(const Tuning& tuning);
 
 }  // namespace nimbus::config

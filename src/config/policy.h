@@ -36,6 +36,17 @@ struct PortRange {
   auto operator<=>(const PortRange&) const = default;
 };
 
+struct ServicePort {
+  Protocol protocol{};
+  uint16_t port = 0;
+
+  // "TCP/443", or the same for UDP or SCTP.
+  static Result<ServicePort> parse(std::string_view text);
+  std::string text() const;
+
+  auto operator<=>(const ServicePort&) const = default;
+};
+
 // A part that is left out matches anything.
 struct Rule {
   bool allows = true;
@@ -79,12 +90,8 @@ struct Service {
 std::string protocol_name(Protocol protocol);
 std::optional<Protocol> read_protocol(const Field& field);
 
-// Reads `ingress` and `egress`, and leaves the field's other keys to the caller.
-Policy read_rules(const Field& field, std::string name);
+// Generated from schema/dataplane.yaml.
 Policy read_policy(const Field& field);
-std::vector<Service> read_services(const Field& field);
-
-Json to_json(const Policy& policy);
-Json to_json(const Service& service);
+Json write_policy(const Policy& policy);
 
 }  // namespace nimbus::config

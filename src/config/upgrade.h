@@ -15,8 +15,15 @@ struct Upgrade {
   uint32_t pause_microseconds = 0;  // From the old workers' last round to the new ones' first.
 
   static std::optional<Upgrade> read(const Field& field);
-  Json to_json() const;
   bool operator==(const Upgrade&) const = default;
 };
+
+// Generated from schema/dataplane.yaml.
+Upgrade read_upgrade(const Field& field);
+Json write_upgrade(const Upgrade& upgrade);
+
+inline std::optional<Upgrade> Upgrade::read(const Field& field) {
+  return field ? std::optional(read_upgrade(field)) : std::nullopt;
+}
 
 }  // namespace nimbus::config

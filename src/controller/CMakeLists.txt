@@ -30,7 +30,7 @@ add_library(nimbus_controller
   runtime/components.cpp runtime/loop.cpp runtime/writer.cpp
   runtime/jobs/bmc_jobs.cpp runtime/jobs/bundles.cpp runtime/jobs/cluster_jobs.cpp
   runtime/jobs/evictions.cpp runtime/jobs/worker_pool.cpp
-  loops/access.cpp loops/clusters.cpp loops/controller.cpp loops/grant_pace.cpp loops/leader.cpp
+  loops/access.cpp loops/clusters.cpp loops/controller.cpp loops/grant_pace.cpp loops/loops.cpp
   loops/machines.cpp loops/memberships.cpp loops/networks.cpp loops/observe.cpp loops/pools.cpp
   loops/reports.cpp loops/restore_guard.cpp loops/rule_sets.cpp loops/traces.cpp)
 embed(nimbus_controller clusters/components.yaml)  # What it installs in clusters.

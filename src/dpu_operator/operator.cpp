@@ -146,7 +146,7 @@ DataplaneState Operator::observe_dataplane() try {
   state.version = status["version"].text();
   state.evpn_established = status["evpn"]["established"].value_or(false);
   state.run = status["run"].text();
-  state.tuning = config::Tuning::read(status["tuning"]);
+  state.tuning = config::read_tuning(status["tuning"]);
   state.upgrade = config::Upgrade::read(status["upgrade"]);
   state.config_level = status["configLevel"].value_or(1);
   state.lost_state =

@@ -135,8 +135,9 @@ config::Network network_for(const api::Dpu& dpu, const Groups& groups,
       std::ranges::copy(group.nat_holders, std::back_inserter(network.internet->nat_holders));
   }
   // Members change without a new generation, so the content is part of the version too.
-  network.version = fmt::format("{}/{}/{:016x}", dpu.meta.uid, dpu.meta.generation,
-                                std::hash<std::string>()(serialise(config::to_json(network))));
+  network.version =
+      fmt::format("{}/{}/{:016x}", dpu.meta.uid, dpu.meta.generation,
+                  std::hash<std::string>()(serialise(config::write_network(network))));
   network.policies = std::move(policies);  // Their ids, which the version covers, are digests.
   return network;
 }

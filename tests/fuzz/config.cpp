@@ -21,7 +21,7 @@ config::File read_config(const Field& root) {
 
 // What has passed the checks must not be refused, or misread, later on.
 void put_in_force(const config::File& file) {
-  const Field written = Field::owning(config::to_json(*file.network));
+  const Field written = Field::owning(config::write_network(*file.network));
   require(config::read_checked_network(written, file.platform) == file.network,
           "a network reads back as it was written");
   Router router(file.platform);

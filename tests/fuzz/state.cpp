@@ -35,7 +35,7 @@ void run_network(ByteView input) {
 
 std::vector<Bytes> network_seeds() {
   SavedState(saving_platform())
-      .save_network(serialise({{"network", config::to_json(*fuzzed_config().network)}}));
+      .save_network(serialise({{"network", config::write_network(*fuzzed_config().network)}}));
   return {saved_bytes("network.json")};
 }
 

@@ -24,21 +24,22 @@ void Link::time_out(const std::stop_token& stop, Duration timeout) {
   fail(ErrorKind::unanswered, "it timed out");
 }
 
-kube::Response Link::call(ApiServer& server, kube::Request request) {
-  const auto is_stalled = [&] { return trouble_.stalls && trouble_.stalls(server, request); };
+kube::Response Link::watch(ApiServer& server, kube::Request request) {
+  request.on_line = [&, deliver = request.on_line](std::string_view line) {
+    if (fails()) time_.sleep(request.stop, time_.up_to(time_.one_in(20) ? 5s : 200ms));
+    while (trouble_.stalls(server, request) && time_.sleep(request.stop, 1s)) {
+    }
+    if (is_cut_) fail(ErrorKind::unanswered, "the connection was closed");
+    return deliver(line);
+  };
+  return server.serve(request);
+}
+
+kube::Response Link::call(ApiServer& server, const kube::Request& request) {
   travel(request.stop);
-  if (request.on_line) {
-    request.on_line = [&, deliver = request.on_line](std::string_view line) {
-      if (fails()) time_.sleep(request.stop, time_.up_to(time_.one_in(20) ? 5s : 200ms));
-      while (is_stalled() && time_.sleep(request.stop, 1s)) {
-      }
-      if (is_cut_) fail(ErrorKind::unanswered, "the connection was closed");
-      return deliver(line);
-    };
-    return server.serve(request);
-  }
-  if (is_stalled()) time_out(request.stop, request.timeout);
-  if (trouble_.is_refused && trouble_.is_refused(request)) return {500};
+  if (request.on_line) return watch(server, request);
+  if (trouble_.stalls(server, request)) time_out(request.stop, request.timeout);
+  if (trouble_.is_refused(request)) return {500};
 
   // Lists fail less, or no controller would ever have all of them.
   const bool is_a_list = request.path.find("limit=") != std::string::npos;

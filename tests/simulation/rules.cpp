@@ -212,21 +212,26 @@ std::string Rules::unconverged_networks() const {
   return wrong;
 }
 
-std::string Rules::unconverged_pools() const {
+std::string Rules::unconverged_machines() const {
   const World& world = management_.stored().world;
-  int spares = 0;
   for (const api::Machine& machine : world.machines) {
     const std::string& tenant = machine.spec.tenant;
     if (machine.status.state != (tenant.empty() ? api::State::ready : api::State::production) ||
         !machine.status.ready.ok || !machine.status.steps.empty())
       return fmt::format("{} is in {}: {}", machine.meta.id.name, name(machine.status.state),
                          machine.status.ready.message);
-    if (tenant.empty()) ++spares;
     if (machine.pool_claim() == nullptr) continue;
     const kube::Node* node = clusters_.at(tenant).stored().nodes.find(machine.meta.id.name);
     if (node == nullptr || node->unschedulable || !node->taints.empty())
       return machine.meta.id.name + " takes no Pods";
   }
+  return {};
+}
+
+std::string Rules::unconverged_pools() const {
+  const World& world = management_.stored().world;
+  const auto spares = std::ranges::count_if(pointers_to(world.machines),
+                                            [](auto* one) { return one->spec.tenant.empty(); });
   for (const auto& [tenant, cluster] : clusters_) {
     const Name id{tenant, "kubernetes"};
     int wanted = 0;
@@ -248,8 +253,9 @@ std::string Rules::unconverged_pools() const {
 }
 
 std::string Rules::unconverged() const {
-  const std::string of_pools = unconverged_pools();
-  return of_pools.empty() ? unconverged_networks() : of_pools;
+  std::string left = unconverged_machines();
+  if (left.empty()) left = unconverged_pools();
+  return left.empty() ? unconverged_networks() : left;
 }
 
 }  // namespace nimbus::simulation

@@ -34,6 +34,7 @@ class Rules {
   void check_departure(const api::Machine& before, const api::Machine& after);
   void check_budgets(const api::Machine& before, const api::Machine& after, const World& world);
   std::string unconverged_networks() const;
+  std::string unconverged_machines() const;
   std::string unconverged_pools() const;
 
   SimulatedTime& time_;

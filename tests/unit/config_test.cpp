@@ -113,7 +113,9 @@ TEST(ConfigFile, APortTakesTenThousandRulesAndNoMore) {
   Network network = file.network.value();
   network.vpcs[0].interfaces[0].policies = {"a", "b"};
   network.policies = {{"a", "a", {std::vector<Rule>(9999)}}, {"b", "b", {std::vector<Rule>(1)}}};
-  const auto read = [&] { read_checked_network(Field::owning(to_json(network)), file.platform); };
+  const auto read = [&] {
+    read_checked_network(Field::owning(write_network(network)), file.platform);
+  };
   EXPECT_EQ(failure_of(read), "");
   network.policies[1].rules[1].emplace(1);
   EXPECT_THAT(failure_of(read), HasSubstr("10001 rules, and the limit is 10000"));
@@ -125,7 +127,7 @@ TEST(ConfigFile, ReadsTheSameHoweverItWasSaved) {
   for (const char c : valid) utf16 += {c, '\0'};
   const Json platform{{"uplinks", Json::array({{{"name", "p0"}}})},
                       {"hostPorts", Json::array({{{"name", "eth0"}}, {{"name", "eth1"}}})}};
-  const Json json{{"platform", platform}, {"network", to_json(*clean.network)}};
+  const Json json{{"platform", platform}, {"network", write_network(*clean.network)}};
   for (const std::string& saved :
        {"\xef\xbb\xbf" + valid, replaced(valid, "\n", "\r\n"), replaced(valid, "\n", "\r"),
         replaced(valid, "vni: 100", "vni: '100'"), replaced(valid, "\n", "  \n"),
@@ -149,7 +151,7 @@ struct Checks : testing::Test {
 
   std::string refusal() const {
     return failure_of(
-        [&] { read_checked_network(Field::owning(to_json(network)), file.platform); });
+        [&] { read_checked_network(Field::owning(write_network(network)), file.platform); });
   }
 };
 
@@ -214,7 +216,7 @@ struct State : testing::Test {
 };
 
 TEST_F(State, ComesBackWhole) {
-  open().save_network(serialise({{"network", to_json(dpu.router.network())}}));
+  open().save_network(serialise({{"network", write_network(dpu.router.network())}}));
   open().save(dpu.router.learnt_routes(dataplane::blue));
   EXPECT_EQ(open().network(), dpu.router.network());
   EXPECT_EQ(open().routes(), dpu.router.learnt_routes(dataplane::blue));

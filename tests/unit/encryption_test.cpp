@@ -396,7 +396,7 @@ TEST_F(Encrypted, ATraceShowsItAndUsesNoNonce) {
 TEST_F(Encrypted, ABadStaticKeyIsRefusedWithoutBeingQuoted) {
   const Router& router = zone[Box::a].router;
   const auto refusal = [&](const std::string& send, const std::string& receive) {
-    Json network = config::to_json(router.network());
+    Json network = config::write_network(router.network());
     network["vpcs"][0]["encryption"]["staticPeers"] =
         Json::array({{{"vtep", "192.0.2.9"},
                       {"send", {{"spi", 256}, {"key", send}}},

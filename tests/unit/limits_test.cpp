@@ -144,7 +144,7 @@ TEST_P(Limits, R1WhatATenantMayWriteCanBeStoredReadBackAndPutInForce) {
   read_yaml("platform", fmt::format("{{uplinks: [{{name: p0}}], hostPorts: [{}]}}", join(ports)),
             [&](const Field& platform) {
               EXPECT_EQ(config::read_checked_network(
-                            Field::parse_json(serialise(config::to_json(network))),
+                            Field::parse_json(serialise(config::write_network(network))),
                             config::read_platform(platform)),
                         network);
             });

@@ -106,7 +106,7 @@ void add_members(config::Network& own, const SimulatedDpu& peer) {
 void reconfigure(SimulatedDpu& dpu, const std::function<void(config::Network&)>& edit) {
   dpu.configure([&](config::Network& network) {
     edit(network);
-    network = config::read_checked_network(Field::owning(config::to_json(network)),
+    network = config::read_checked_network(Field::owning(config::write_network(network)),
                                            dpu.router.platform());
   });
 }
@@ -196,8 +196,11 @@ void SimulatedZone::set_policies_to(Host host, std::vector<config::Policy> polic
 void SimulatedZone::set_policies(Host host, const std::vector<std::string>& policies) {
   std::vector<config::Policy> parsed;
   for (const std::string& yaml : policies)
-    read_yaml("policy", yaml,
-              [&](const Field& field) { parsed.push_back(config::read_rules(field, "")); });
+    read_yaml("policy", yaml, [&](const Field& field) {
+      Json named = field ? field.json() : Json::object();
+      named["name"] = "";
+      parsed.push_back(config::read_policy(Field(named)));
+    });
   set_policies_to(host, parsed);
 }
 

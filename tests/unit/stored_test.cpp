@@ -130,7 +130,7 @@ TEST_P(Stored, DigestsAreTheSameToday) {
 TEST_P(Stored, TheNetworkAndRoutesAreReadAndWrittenBackWhole) {
   dataplane::SavedState saved(platform);
   expect_kept(json_in(release + "/state/network.json")["network"],
-              config::to_json(saved.network().value()));
+              config::write_network(saved.network().value()));
   saved.save(saved.routes());
   expect_kept(json_in(release + "/state/routes.json"), json_in(state / "routes.json"));
 }

@@ -1,5 +1,7 @@
-#include "controller/loops/access.h"
-
+// The loop that decides who may act as each DPU's operator: it binds roles, takes them away, and
+// approves certificates. Its key is a DPU.
+#include "controller/loops/grant_pace.h"
+#include "controller/loops/loops.h"
 #include "controller/machines/enrolment.h"
 #include "controller/model/changes.h"
 #include "controller/networks/dpus.h"
@@ -52,8 +54,84 @@ void store_approvals(Pass& pass) {
   batch.flush();
 }
 
+class AccessLoop final : public Loop {
+ public:
+  explicit AccessLoop(Loops& loops) : Loop(loops.writer, "access") {}
+
+  void notice(const Snapshot& before, const Snapshot& after) override {
+    bool has_config_changed = false;
+    for (const auto& change : changes_in(before.world.dpus, after.world.dpus)) {
+      if (!change.is_of_spec()) continue;
+      has_config_changed = true;
+      add(change.id().name);
+    }
+    if (has_config_changed) pace_.note_change_of_config(fibers_.now());
+    for (const auto& change : changes_in(before.world.machines, after.world.machines))
+      for (const api::MachineDpu& dpu : change.latest().spec.dpus) add(dpu.name);
+    for (const auto& change : changes_in(before.roles, after.roles)) add(change.latest().dpu);
+    if (!after.world.certificate_requests.is_copy_of(before.world.certificate_requests))
+      add(certificates_key);
+  }
+
+ private:
+  bool has_inputs() const override {
+    return writer_.caches.are_trusted<OperatorRole, kube::CertificateRequest>();
+  }
+
+  void reconcile(Pass& pass) override {
+    if (pass.key == new_dpus_key) return admit_new_dpus(pass);
+    if (pass.key == certificates_key) return store_approvals(pass);
+    reconcile_dpu(pass);
+  }
+
+  void reconcile_dpu(Pass& pass) {
+    const auto snapshot = pass.snapshot();
+    const World& world = snapshot->world;
+    const api::Dpu* dpu = world.dpus.find(pass.key);
+    const OperatorRole* role = snapshot->roles.find(api::operator_user(pass.key));
+    const auto user = dpu != nullptr ? user_of(pass.key, dpu->spec, world) : std::nullopt;
+    new_dpus_.erase(pass.key);
+    Batch batch(pass);
+    if (user && role == nullptr) {
+      new_dpus_.insert(pass.key);
+      add(new_dpus_key, GrantPace::quiet_period);
+    } else if (user && role->user != *user) {
+      grant(batch, pass.writer.client, role, pass.key, *user, dpu->spec);
+    } else if (dpu == nullptr && role != nullptr) {
+      // One whose object has only been deleted by hand is about to get it back.
+      if (!is_dpu_wanted(pass.key, world)) revoke(batch, pass.writer, *role, pass.key);
+      pass.repeat_every(1s);
+    }
+    batch.flush();
+  }
+
+  void admit_new_dpus(Pass& pass) {
+    const auto snapshot = pass.snapshot();
+    const World& world = snapshot->world;
+    const Instant now = fibers_.now();
+    if (is_config_on_its_way(world)) pace_.note_change_of_config(now);
+    Batch batch(pass);
+    for (const std::string& name : pace_.admit(new_dpus_, now)) {
+      const api::Dpu* dpu = world.dpus.find(name);
+      const auto user = dpu != nullptr ? user_of(name, dpu->spec, world) : std::nullopt;
+      if (user && snapshot->roles.find(api::operator_user(name)) == nullptr)
+        grant(batch, pass.writer.client, nullptr, name, *user, dpu->spec);
+    }
+    if (!new_dpus_.empty())
+      pass.repeat_at(pace_.awaits_quiet_period() || batch.empty() ? now + GrantPace::quiet_period
+                                                                  : now);
+    batch.flush();
+  }
+
+  GrantPace pace_;
+  std::set<std::string> new_dpus_;  // Those that have no role yet.
+};
+
 }  // namespace
 
+std::unique_ptr<Loop> make_access_loop(Loops& loops) { return std::make_unique<AccessLoop>(loops); }
+
+// What a role opens must change just before its DPU does, so this is a step of the networks loop.
 void store_operator_rules(Pass& pass, const DpuPlan& plan) {
   store_shared(pass, [&](Batch& batch) {
     const Objects<OperatorRole> roles = pass.snapshot()->roles;
@@ -65,76 +143,6 @@ void store_operator_rules(Pass& pass, const DpuPlan& plan) {
       if (const OperatorRole* role = roles.find(api::operator_user(dpu)))
         revoke(batch, pass.writer, *role, dpu);
   });
-}
-
-AccessLoop::AccessLoop(Writer& writer, const std::function<bool()>& is_trusted)
-    : loop(writer, {.name = "access",
-                    .reconcile = [this](Pass& pass) { reconcile(pass); },
-                    .has_inputs =
-                        [&caches = writer.caches, is_trusted] {
-                          return is_trusted() &&
-                                 caches.are_current<OperatorRole, kube::CertificateRequest>();
-                        }}),
-      scheduler_(writer.fibers) {}
-
-void AccessLoop::notice(const Snapshot& before, const Snapshot& after) {
-  bool has_config_changed = false;
-  for (const auto& change : changes_in(before.world.dpus, after.world.dpus)) {
-    if (!change.is_of_spec()) continue;
-    has_config_changed = true;
-    loop.add(change.id().name);
-  }
-  if (has_config_changed) pace_.note_change_of_config(scheduler_.now());
-  for (const auto& change : changes_in(before.world.machines, after.world.machines))
-    for (const api::MachineDpu& dpu : change.latest().spec.dpus) loop.add(dpu.name);
-  for (const auto& change : changes_in(before.roles, after.roles)) loop.add(change.latest().dpu);
-  if (!after.world.certificate_requests.is_copy_of(before.world.certificate_requests))
-    loop.add(certificates_key);
-}
-
-void AccessLoop::reconcile(Pass& pass) {
-  if (pass.key == new_dpus_key) return admit_new_dpus(pass);
-  if (pass.key == certificates_key) return store_approvals(pass);
-  reconcile_dpu(pass);
-}
-
-void AccessLoop::reconcile_dpu(Pass& pass) {
-  const auto snapshot = pass.snapshot();
-  const World& world = snapshot->world;
-  const api::Dpu* dpu = world.dpus.find(pass.key);
-  const OperatorRole* role = snapshot->roles.find(api::operator_user(pass.key));
-  const auto user = dpu != nullptr ? user_of(pass.key, dpu->spec, world) : std::nullopt;
-  new_dpus_.erase(pass.key);
-  Batch batch(pass);
-  if (user && role == nullptr) {
-    new_dpus_.insert(pass.key);
-    loop.add(new_dpus_key, GrantPace::quiet_period);
-  } else if (user && role->user != *user) {
-    grant(batch, pass.writer.client, role, pass.key, *user, dpu->spec);
-  } else if (dpu == nullptr && role != nullptr) {
-    // One whose object has only been deleted by hand is about to get it back.
-    if (!is_dpu_wanted(pass.key, world)) revoke(batch, pass.writer, *role, pass.key);
-    pass.repeat_every(1s);
-  }
-  batch.flush();
-}
-
-void AccessLoop::admit_new_dpus(Pass& pass) {
-  const auto snapshot = pass.snapshot();
-  const World& world = snapshot->world;
-  const Instant now = scheduler_.now();
-  if (is_config_on_its_way(world)) pace_.note_change_of_config(now);
-  Batch batch(pass);
-  for (const std::string& name : pace_.admit(new_dpus_, now)) {
-    const api::Dpu* dpu = world.dpus.find(name);
-    const auto user = dpu != nullptr ? user_of(name, dpu->spec, world) : std::nullopt;
-    if (user && snapshot->roles.find(api::operator_user(name)) == nullptr)
-      grant(batch, pass.writer.client, nullptr, name, *user, dpu->spec);
-  }
-  if (!new_dpus_.empty())
-    pass.repeat_at(pace_.awaits_quiet_period() || batch.empty() ? now + GrantPace::quiet_period
-                                                                : now);
-  batch.flush();
 }
 
 }  // namespace nimbus::controller

@@ -1,10 +1,13 @@
-#include "controller/loops/clusters.h"
-
-#include "controller/clusters/attachments.h"
+// The loop that watches each Cluster's API server, and keeps its Nodes, Services and attachments in
+// line with its Machines. Its key is a tenant. It never waits for that tenant's API server.
 #include "controller/clusters/clusters.h"
+#include "controller/clusters/attachments.h"
+#include "controller/loops/loops.h"
 #include "controller/machines/nodes.h"
+#include "controller/networks/load_balancers.h"
 #include "controller/networks/service_status.h"
 #include "controller/networks/triggers.h"
+#include "controller/runtime/cluster_link.h"
 
 namespace nimbus::controller {
 namespace {
@@ -43,177 +46,192 @@ void store_node_attachments(const World& world, const Observed& observed, Batch&
                       {"spec", {{"vpc", one.spec.vpc}, {"machine", one.spec.machine}}}});
 }
 
-}  // namespace
+class ClustersLoop final : public Loop {
+ public:
+  // However large and restless a cluster is, it takes a tenth of the thread at most.
+  explicit ClustersLoop(Loops& loops) : Loop(loops.writer, "clusters", {25ms, 9}), loops_(loops) {}
 
-ClustersLoop::ClustersLoop(Writer& writer, const std::function<bool()>& is_trusted,
-                           const Dependencies& dependencies, Observed& observed, OnView on_view)
-    : loop(writer,
-           {.name = "clusters",
-            .reconcile = [this](Pass& pass) { reconcile(pass); },
-            .has_inputs =
-                [&caches = writer.caches, is_trusted] {
-                  return is_trusted() && caches.are_current<kube::Secret, kube::ResourceQuota,
-                                                            api::FirmwareBaseline>();
-                },
-            .min_interval = 25ms,
-            // However large and restless a cluster is, it takes a tenth of the thread at most.
-            .idle_factor = 9}),
-      dependencies_(dependencies),
-      observed_(observed),
-      on_view_(std::move(on_view)) {}
+  void notice(const Snapshot& before, const Snapshot& after) override {
+    const World& world = after.world;
+    const auto wake = [&](const Tenants& tenants) {
+      std::vector<const api::Cluster*> clusters;
+      for (const std::string& tenant : tenants) world.clusters.find_in(tenant, clusters);
+      for (const api::Cluster* cluster : clusters) add(cluster->meta.id.namespace_name);
+    };
+    for (const auto& change : changes_in(before.world.clusters, world.clusters))
+      add(change.id().namespace_name);
+    for (const auto& change : changes_in(before.world.attachments, world.attachments))
+      if (change.latest().meta.labels.contains(api::Cluster::machine_label))
+        add(change.id().namespace_name);
+    if (world.clusters.size() == 0) return;
+    for (const auto& change : changes_in(before.world.machines, world.machines))
+      for (const api::Machine* machine : {change.before, change.after})
+        if (machine != nullptr) wake(tenants_of(*machine, world));
+    for (const auto& change : changes_in(before.world.dpus, world.dpus))
+      if (!is_only_a_nat_confirmation(change)) wake(tenants_of(change.latest(), world));
+    for (const auto& change : changes_in(before.world.vpcs, world.vpcs))
+      wake({change.id().namespace_name});
+  }
 
-void ClustersLoop::notice(const Snapshot& before, const Snapshot& after) {
-  const World& world = after.world;
-  const auto wake = [&](const Tenants& tenants) {
-    std::vector<const api::Cluster*> clusters;
-    for (const std::string& tenant : tenants) world.clusters.find_in(tenant, clusters);
-    for (const api::Cluster* cluster : clusters) loop.add(cluster->meta.id.namespace_name);
+  void add_problems(std::vector<api::Problem>& problems) const override {
+    Loop::add_problems(problems);
+    for (const auto& [id, link] : links_)
+      if (const std::string problem = link.live ? link.live->write_problem() : ""; !problem.empty())
+        problems.push_back({std::string(api::Cluster::kind.name), id.text(),
+                            api::Problem::write_failed,
+                            "its API server refuses a write: " + problem});
+  }
+
+ private:
+  struct Link {
+    std::string kubeconfig;
+    std::unique_ptr<ClusterLink> live;
+    std::optional<Instant> deleting_since;
   };
-  for (const auto& change : changes_in(before.world.clusters, world.clusters))
-    loop.add(change.id().namespace_name);
-  for (const auto& change : changes_in(before.world.attachments, world.attachments))
-    if (change.latest().meta.labels.contains(api::Cluster::machine_label))
-      loop.add(change.id().namespace_name);
-  if (world.clusters.size() == 0) return;
-  for (const auto& change : changes_in(before.world.machines, world.machines))
-    for (const api::Machine* machine : {change.before, change.after})
-      if (machine != nullptr) wake(tenants_of(*machine, world));
-  for (const auto& change : changes_in(before.world.dpus, world.dpus))
-    if (!is_only_a_nat_confirmation(change)) wake(tenants_of(change.latest(), world));
-  for (const auto& change : changes_in(before.world.vpcs, world.vpcs))
-    wake({change.id().namespace_name});
-}
 
-void ClustersLoop::send(const Name& cluster, std::vector<PoolChange> changes) {
-  const auto link = links_.find(cluster);
-  if (link == links_.end()) return;
-  if (!changes.empty()) loop.add(cluster.namespace_name);
-  link->second.pool_changes = std::move(changes);
-}
-
-void ClustersLoop::reconcile(Pass& pass) {
-  const World before = pass.world();
-  close_unwanted_links(before, pass.key);
-  for (const api::Cluster* cluster : before.in_scope(before.clusters)) {
-    observe(*cluster, pass.snapshot()->secrets, pass.now());
-    pass.repeat_every(1s);
+  bool has_inputs() const override {
+    return writer_.caches.are_trusted<kube::Secret, kube::ResourceQuota, api::FirmwareBaseline>();
   }
-  std::map<Name, Balancing> balancings = store_statuses(pass);
-  store_holdings(pass);
 
-  // Only what has been stored is acted on.
-  const World world = pass.world();
-  for (const api::Cluster* cluster : world.in_scope(world.clusters)) {
-    const Name& id = cluster->meta.id;
+  void reconcile(Pass& pass) override {
+    const World before = pass.world();
+    close_unwanted_links(before, pass.key);
+    for (const api::Cluster* cluster : before.in_scope(before.clusters)) {
+      renew_view(*cluster, pass.snapshot()->secrets, pass.now());
+      pass.repeat_every(1s);
+    }
+    std::map<Name, Balancing> balancings = store_statuses(pass);
+    store_holdings(pass);
+
+    // Only what has been stored is acted on.
+    const World world = pass.world();
+    for (const api::Cluster* cluster : world.in_scope(world.clusters)) {
+      const Name& id = cluster->meta.id;
+      Link& link = links_[id];
+      if (link.live) link.live->repair_components();
+      if (!link.live || link.live->is_busy()) continue;
+      std::vector<PoolChange> of_pools = std::exchange(loops_.pool_changes[id], {});
+      ClusterChanges changes;
+      if (const ClusterView* view = observed_.cluster(id);
+          view != nullptr && balancings.contains(id))
+        changes = {plan_nodes(*cluster, *view, world, pass.now()), std::move(of_pools),
+                   plan_services(*cluster, *view, balancings.at(id), pass.now())};
+      link.live->apply(std::move(changes));
+    }
+  }
+
+  void close_unwanted_links(const World& world, const std::string& tenant) {
+    // Closing one takes time, in which others use the map. So they are closed on return.
+    std::vector<decltype(links_)::node_type> unwanted;
+    for (auto link = links_.lower_bound({tenant});
+         link != links_.end() && link->first.namespace_name == tenant;) {
+      if (const Name& id = (link++)->first; world.clusters.find(id) == nullptr) {
+        observed_.clusters.erase(id);
+        loops_.pool_changes.erase(id);
+        unwanted.push_back(links_.extract(id));
+      }
+    }
+  }
+
+  void renew_view(const api::Cluster& cluster, const Objects<kube::Secret>& secrets, WallTime now) {
+    const Name& id = cluster.meta.id;
+    const Name secret{api::system_namespace, cluster.spec.kubeconfig_secret};
+    const std::string kubeconfig =
+        secrets.find(secret) ? secrets.find(secret)->value("kubeconfig") : "";
     Link& link = links_[id];
-    if (link.live) link.live->repair_components();
-    if (!link.live || link.live->is_busy()) continue;
-    ClusterChanges changes;
-    if (const ClusterView* view = observed_.cluster(id); view != nullptr && balancings.contains(id))
-      changes = {plan_nodes(*cluster, *view, world, pass.now()), std::move(link.pool_changes),
-                 plan_services(*cluster, *view, balancings.at(id), pass.now())};
-    link.pool_changes.clear();
-    link.live->apply(std::move(changes));
-  }
-}
-
-void ClustersLoop::close_unwanted_links(const World& world, const std::string& tenant) {
-  // Closing one takes time, in which others use the map. So they are closed on return.
-  std::vector<decltype(links_)::node_type> unwanted;
-  for (auto link = links_.lower_bound({tenant});
-       link != links_.end() && link->first.namespace_name == tenant;) {
-    if (const Name& id = (link++)->first; world.clusters.find(id) == nullptr) {
-      observed_.clusters.erase(id);
-      unwanted.push_back(links_.extract(id));
+    std::optional<ClusterView> view;
+    try {
+      if (is_unreadable(&cluster)) fail("its Cluster object cannot be read");
+      if (std::exchange(link.kubeconfig, kubeconfig) != kubeconfig || !link.live) {
+        observed_.clusters.erase(id);
+        link.live.reset();
+        kube::Credentials credentials;
+        // YAML can be nested deeper than a fiber has stack for.
+        fibers_.run_blocking([&] { credentials = credentials_in(secret, kubeconfig); });
+        link.live = std::make_unique<ClusterLink>(
+            kube::guarded(dependencies_.connect(credentials), dependencies_.is_leader),
+            credentials.authority_pem, id.namespace_name != api::system_namespace, fibers_,
+            [this, tenant = id.namespace_name] { add(tenant); });
+      }
+      view = link.live->view(now);
+    } catch (const Failure& problem) {
+      view = ClusterView{problem.what()};
     }
+    const auto before = observed_.clusters.extract(id);
+    if (view)
+      wake_others(id, before ? before.mapped() : ClusterView{"it had not been seen"},
+                  observed_.clusters[id] = std::move(*view));
   }
-}
 
-void ClustersLoop::observe(const api::Cluster& cluster, const Objects<kube::Secret>& secrets,
-                           WallTime now) {
-  const Name& id = cluster.meta.id;
-  const Name secret{api::system_namespace, cluster.spec.kubeconfig_secret};
-  const std::string kubeconfig =
-      secrets.find(secret) ? secrets.find(secret)->value("kubeconfig") : "";
-  Link& link = links_[id];
-  std::optional<ClusterView> view;
-  try {
-    if (is_unreadable(&cluster)) fail("its Cluster object cannot be read");
-    if (std::exchange(link.kubeconfig, kubeconfig) != kubeconfig || !link.live) {
-      observed_.clusters.erase(id);
-      link.live.reset();
-      kube::Credentials credentials;
-      // YAML can be nested deeper than a fiber has stack for.
-      dependencies_.scheduler().run_blocking(
-          [&] { credentials = credentials_in(secret, kubeconfig); });
-      link.live = std::make_unique<ClusterLink>(
-          kube::guarded(dependencies_.connect(credentials), dependencies_.is_leader),
-          credentials.authority_pem, id.namespace_name != api::system_namespace,
-          dependencies_.scheduler(), [this, tenant = id.namespace_name] { loop.add(tenant); });
+  void wake_others(const Name& cluster, const ClusterView& before, const ClusterView& after) {
+    // A tenant names its own Nodes, so it wakes only the Machines that it holds.
+    const auto snapshot = writer_.caches.snapshot();
+    for (const Change<kube::Node>& change : changes_in(before.nodes, after.nodes))
+      if (const api::Machine* machine = snapshot->world.machines.find(change.id());
+          machine != nullptr && machine->status.holder.cluster_id() == cluster)
+        loops_.machines->add(change.id().name);
+    if (before.problem != after.problem || !after.nodes.is_copy_of(before.nodes) ||
+        !after.pools.is_copy_of(before.pools) || !after.pods.is_copy_of(before.pods))
+      loops_.pools->add("");
+  }
+
+  std::map<Name, Balancing> store_statuses(Pass& pass) {
+    const World world = pass.world();
+    LoadBalancerPlanner balancers(world, pass.now());
+    std::map<Name, Balancing> balancings;
+    Batch batch(pass);
+    for (const api::Cluster* cluster : oldest_first(world.in_scope(world.clusters))) {
+      api::Cluster::Status status = cluster_status(*cluster, world, observed_);
+      if (const ClusterView* view = observed_.cluster(cluster->meta.id)) {
+        const Balancing& balancing = balancings[cluster->meta.id] = balancers.plan(*cluster, *view);
+        status.load_balancers = balancing.records;
+        status.backend_ports = balancing.backend_ports;
+      }
+      batch.store_status(*cluster, status);
     }
-    view = link.live->view(now);
-  } catch (const Failure& problem) {
-    view = ClusterView{problem.what()};
+    batch.flush();
+    return balancings;
   }
-  const auto before = observed_.clusters.extract(id);
-  if (view)
-    on_view_(id, before ? before.mapped() : ClusterView{"it had not been seen"},
-             observed_.clusters[id] = std::move(*view));
-}
 
-std::map<Name, Balancing> ClustersLoop::store_statuses(Pass& pass) {
-  const World world = pass.world();
-  LoadBalancerPlanner balancers(world, pass.now());
-  std::map<Name, Balancing> balancings;
-  Batch batch(pass);
-  for (const api::Cluster* cluster : oldest_first(world.in_scope(world.clusters))) {
-    api::Cluster::Status status = cluster_status(*cluster, world, observed_);
-    if (const ClusterView* view = observed_.cluster(cluster->meta.id)) {
-      const Balancing& balancing = balancings[cluster->meta.id] = balancers.plan(*cluster, *view);
-      status.load_balancers = balancing.records;
-      status.backend_ports = balancing.backend_ports;
+  void store_holdings(Pass& pass) {
+    const World world = pass.world();
+    Batch batch(pass);
+    for (const api::Cluster* cluster : world.in_scope(world.clusters))
+      batch.store_finalizer(*cluster, release_finalizer,
+                            has_pools_to_tell(*cluster) || machines_in(*cluster, world) > 0);
+    store_node_attachments(world, observed_, batch);
+    batch.flush();
+  }
+
+  // Once a Cluster has gone, nothing writes its pools' status, so they are first told that it is
+  // going.
+  bool has_pools_to_tell(const api::Cluster& cluster) {
+    std::optional<Instant>& since = links_[cluster.meta.id].deleting_since;
+    if (!cluster.meta.deleting) {
+      since.reset();
+      return false;
     }
-    batch.store_status(*cluster, status);
-  }
-  batch.flush();
-  return balancings;
-}
-
-void ClustersLoop::store_holdings(Pass& pass) {
-  const World world = pass.world();
-  Batch batch(pass);
-  for (const api::Cluster* cluster : world.in_scope(world.clusters))
-    batch.store_finalizer(*cluster, release_finalizer,
-                          has_pools_to_tell(*cluster) || machines_in(*cluster, world) > 0);
-  store_node_attachments(world, observed_, batch);
-  batch.flush();
-}
-
-// Once a Cluster has gone, nothing writes its pools' status, so they are first told that it is
-// going.
-bool ClustersLoop::has_pools_to_tell(const api::Cluster& cluster) {
-  std::optional<Instant>& since = links_[cluster.meta.id].deleting_since;
-  if (!cluster.meta.deleting) {
-    since.reset();
+    const Instant now = fibers_.now();
+    if (!since) since = now;
+    const ClusterView* view = observed_.cluster(cluster.meta.id);
+    if (view == nullptr || now > *since + max_wait_for_pools) return false;
+    for (const api::NodePool& pool : view->pools)
+      if (const auto found = pool.status.conditions.find("Capacity");
+          found == pool.status.conditions.end() || found->second.holds)
+        return true;
     return false;
   }
-  const Instant now = dependencies_.scheduler().now();
-  if (!since) since = now;
-  const ClusterView* view = observed_.cluster(cluster.meta.id);
-  if (view == nullptr || now > *since + max_wait_for_pools) return false;
-  for (const api::NodePool& pool : view->pools)
-    if (const auto found = pool.status.conditions.find("Capacity");
-        found == pool.status.conditions.end() || found->second.holds)
-      return true;
-  return false;
-}
 
-void ClustersLoop::add_problems(std::vector<api::Problem>& problems) const {
-  for (const auto& [id, link] : links_)
-    if (const std::string problem = link.live ? link.live->write_problem() : ""; !problem.empty())
-      problems.push_back({std::string(api::Cluster::kind.name), id.text(),
-                          api::Problem::write_failed,
-                          "its API server refuses a write: " + problem});
+  Loops& loops_;
+  const Dependencies& dependencies_ = loops_.dependencies;
+  Observed& observed_ = loops_.observed;
+  std::map<Name, Link> links_;
+};
+
+}  // namespace
+
+std::unique_ptr<Loop> make_clusters_loop(Loops& loops) {
+  return std::make_unique<ClustersLoop>(loops);
 }
 
 }  // namespace nimbus::controller

@@ -1,10 +1,11 @@
-#include "controller/loops/machines.h"
-
-#include "controller/loops/clusters.h"
+// The loop that takes each Machine through its life, and starts the jobs that its steps need. Its
+// key is a Machine. It never waits for a BMC.
+#include "controller/loops/loops.h"
 #include "controller/machines/lifecycle.h"
 #include "controller/machines/status.h"
 #include "controller/model/frozen.h"
 #include "controller/networks/triggers.h"
+#include "controller/runtime/jobs/worker_pool.h"
 
 namespace nimbus::controller {
 namespace {
@@ -42,62 +43,68 @@ void store_holding(Batch& batch, const api::Machine& machine, const World& world
     batch.store_finalizer(machine, release_finalizer, needs_release(machine));
 }
 
+class MachinesLoop final : public Loop {
+ public:
+  explicit MachinesLoop(Loops& loops)
+      : Loop(loops.writer, "machines"),
+        loops_(loops),
+        workers_(loops.dependencies, [this](const std::string& machine) { add(machine); }) {}
+
+  // Whatever else a Machine rests on is read again within a second.
+  void notice(const Snapshot& before, const Snapshot& after) override {
+    for (const auto& change : changes_in(before.world.machines, after.world.machines))
+      add(change.id().name);
+    for (const auto& change : changes_in(before.world.dpus, after.world.dpus))
+      if (const api::Dpu& dpu = change.latest();
+          !dpu.spec.is_edge() && !is_only_a_nat_confirmation(change))
+        add(dpu.spec.machine);
+  }
+
+ private:
+  bool has_inputs() const override {
+    return writer_.caches
+        .are_trusted<kube::Secret, api::FirmwareBaseline, kube::CertificateRequest>();
+  }
+
+  // Each step reads what the one before has stored, so only a stored status is acted on.
+  void reconcile(Pass& pass) override {
+    const auto step = [&](const auto& act) {
+      const auto snapshot = pass.snapshot();
+      Batch batch(pass);
+      if (const api::Machine* machine = snapshot->world.machines.find(pass.key))
+        act(*machine, *snapshot, batch);
+      batch.flush();
+    };
+    workers_.collect(pass.key, pass.snapshot()->world, loops_.observed);
+    step([&](const api::Machine& machine, const Snapshot& seen, Batch& batch) {
+      pass.repeat_every(1s);  // For its timers, and its DPUs' heartbeats.
+      if (awaits_orders(machine))
+        loops_.pools->add("");  // That loop stores its status.
+      else
+        store_machine_status(batch, machine, seen.world, loops_.observed, {}, pass.now());
+    });
+    step([](const api::Machine& machine, const Snapshot& seen, Batch& batch) {
+      store_holding(batch, machine, seen.world);
+    });
+    step([&](const api::Machine& machine, const Snapshot& seen, Batch&) {
+      workers_.dispatch(machine, seen.world, seen.secrets, loops_.observed);
+    });
+  }
+
+  Loops& loops_;
+  WorkerPool workers_;
+};
+
 }  // namespace
+
+std::unique_ptr<Loop> make_machines_loop(Loops& loops) {
+  return std::make_unique<MachinesLoop>(loops);
+}
 
 void store_machine_status(Batch& batch, const api::Machine& machine, const World& world,
                           const Observed& observed, const Orders& orders, WallTime now) {
   batch.store_status(machine, machine_status(machine, world, observed, orders, now),
                      record_transitions);
-}
-
-MachinesLoop::MachinesLoop(Writer& writer, const std::function<bool()>& is_trusted,
-                           const Dependencies& dependencies, Observed& observed,
-                           std::function<void()> ask_for_orders)
-    : loop(writer, {.name = "machines",
-                    .reconcile = [this](Pass& pass) { reconcile(pass); },
-                    .has_inputs =
-                        [&caches = writer.caches, is_trusted] {
-                          return is_trusted() &&
-                                 caches.are_current<kube::Secret, api::FirmwareBaseline,
-                                                    kube::CertificateRequest>();
-                        }}),
-      observed_(observed),
-      ask_for_orders_(std::move(ask_for_orders)),
-      workers_(dependencies, [this](const std::string& machine) { loop.add(machine); }) {}
-
-// Whatever else a Machine rests on is read again within a second.
-void MachinesLoop::notice(const Snapshot& before, const Snapshot& after) {
-  for (const auto& change : changes_in(before.world.machines, after.world.machines))
-    loop.add(change.id().name);
-  for (const auto& change : changes_in(before.world.dpus, after.world.dpus))
-    if (const api::Dpu& dpu = change.latest();
-        !dpu.spec.is_edge() && !is_only_a_nat_confirmation(change))
-      loop.add(dpu.spec.machine);
-}
-
-// Each step reads what the one before has stored, so only a stored status is acted on.
-void MachinesLoop::reconcile(Pass& pass) {
-  const auto step = [&](const auto& act) {
-    const auto snapshot = pass.snapshot();
-    Batch batch(pass);
-    if (const api::Machine* machine = snapshot->world.machines.find(pass.key))
-      act(*machine, *snapshot, batch);
-    batch.flush();
-  };
-  workers_.collect(pass.key, pass.snapshot()->world, observed_);
-  step([&](const api::Machine& machine, const Snapshot& seen, Batch& batch) {
-    pass.repeat_every(1s);  // For its timers, and its DPUs' heartbeats.
-    if (awaits_orders(machine))
-      ask_for_orders_();
-    else
-      store_machine_status(batch, machine, seen.world, observed_, {}, pass.now());
-  });
-  step([](const api::Machine& machine, const Snapshot& seen, Batch& batch) {
-    store_holding(batch, machine, seen.world);
-  });
-  step([&](const api::Machine& machine, const Snapshot& seen, Batch&) {
-    workers_.dispatch(machine, seen.world, seen.secrets, observed_);
-  });
 }
 
 }  // namespace nimbus::controller

@@ -1,4 +1,5 @@
-#include "controller/loops/memberships.h"
+// The step that stores Memberships, which a recovery needs as well as the networks loop.
+#include "controller/loops/loops.h"
 
 namespace nimbus::controller {
 

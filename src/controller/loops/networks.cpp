@@ -1,10 +1,10 @@
-#include "controller/loops/networks.h"
-
+// The loop that turns VPCs, attachments, policies and PublicIPs into DPU objects and Memberships.
+// Its key is a tenant.
 #include "controller/addresses/allocations.h"
 #include "controller/addresses/quotas.h"
 #include "controller/addresses/records.h"
-#include "controller/loops/access.h"
 #include "controller/loops/enforcement.h"
+#include "controller/loops/loops.h"
 #include "controller/networks/dpus.h"
 #include "controller/networks/public_ips.h"
 #include "controller/networks/status.h"
@@ -96,141 +96,157 @@ void store_statuses(Pass& pass, const Refusals& refusals,
   batch.flush();
 }
 
+class NetworksLoop final : public Loop {
+ public:
+  explicit NetworksLoop(Loops& loops) : Loop(loops.writer, "networks"), loops_(loops) {}
+
+  void notice(const Snapshot& before, const Snapshot& after) override {
+    if (std::exchange(has_begun_, true)) count_edits(before.world, after.world);
+    for (const std::string& tenant : tenants_concerned(before.world, after.world)) add(tenant);
+    for (const Change<api::Dpu>& change : changes_in(before.world.dpus, after.world.dpus)) {
+      if (change.is_an_update()) wake_newcomers(change);
+      if (!change.is_an_update() && change.before != nullptr)
+        dpu_readiness_.erase(change.before->meta.uid);
+      // A tenant's pass stores the Zone's Memberships, unless it was not that which wrote the DPU.
+      if (change.is_of_spec()) add(the_platform, 1s);
+    }
+    // What someone else edits or deletes is put back.
+    for (const auto& change : changes_in(before.memberships, after.memberships)) {
+      const api::Membership::Spec& spec = change.latest().spec;
+      add(spec.vpc.namespace_name, is_of_a_zone(spec) && change.after != nullptr ? 1s : 0s);
+    }
+    for (const auto& change : changes_in(before.roles, after.roles))
+      if (const api::Dpu* dpu = after.world.dpus.find(change.latest().dpu);
+          dpu != nullptr && change.after != nullptr && !change.after->opens_groups_of(dpu->spec))
+        add(after.world.tenant_served_by(*dpu));
+  }
+
+ private:
+  // What is remembered of a tenant from one pass to the next.
+  struct Memory {
+    NewcomerPace newcomers;
+    bool has_published = false;  // Whether the Zones' Memberships have its stored Bindings.
+    std::set<std::string> awaited_nat_addresses;
+    TokenBucket edits;
+    Instant busy_until;
+  };
+
+  bool has_inputs() const override {
+    return writer_.caches
+        .are_trusted<api::FirewallPolicy, api::RuleSet, kube::ResourceQuota, OperatorRole>();
+  }
+
+  // Each step reads what the one before has stored, never what it only meant to.
+  void reconcile(Pass& pass) override {
+    store_quotas(pass);
+    store_finalizers(pass, store_address_records(pass));
+    store_allocations(pass);
+
+    // A policy that is edited from here on has had no chance to get its RuleSet.
+    const World world = pass.world();
+    const auto rule_sets_in_use = store_rule_sets(loops_, pass, world);
+    Refusals refusals = store_dpus(pass, world.policies);
+
+    Memory& memory = tenants_[pass.key];
+    refusals.merge(store_memberships(
+        pass, [&] { return pass.world(); }, memory.newcomers, !memory.has_published));
+    memory.has_published =
+        pass.key != the_platform && !pass.failures.has_any_of(api::Membership::kind);
+
+    store_statuses(pass, refusals, world.policies);
+    record_dpu_events(pass);
+    plan_next_pass(pass);
+  }
+
+  Refusals store_dpus(Pass& pass, const Objects<api::FirewallPolicy>& policies) {
+    World world = pass.world();
+    world.policies = policies;
+    DpuPlan plan = plan_dpus(world);
+    Refusals refusals = plan_enforcement(world, plan, pass.now());
+
+    Batch dpus(pass);
+    for (const auto& [name, spec] : plan.specs) dpus.store_dpu(name, world.dpus.find(name), spec);
+    for (const std::string& name : plan.removed) dpus.remove(*world.dpus.find(name));
+    Memory& memory = tenants_[pass.key];
+    memory.has_published &= dpus.empty();
+    memory.awaited_nat_addresses = awaited_nat_addresses(world);
+    // An operator needs the right to read a Membership before it is told of that.
+    store_operator_rules(pass, plan);
+    dpus.flush();
+    return refusals;
+  }
+
+  // Operators may not write events, so we do it for them.
+  void record_dpu_events(Pass& pass) {
+    const World world = pass.world();
+    Batch batch(pass);
+    for (const api::Dpu& dpu : world.dpus_in_scope()) {
+      const Ready ready = dpu.status.ready.ok && !dpu.status.lost_state.empty()
+                              ? not_ready("StateLost", "{}", dpu.status.lost_state)
+                              : dpu.status.ready;
+      Ready& recorded = dpu_readiness_.try_emplace(dpu.meta.uid, ready).first->second;
+      if (!Writer::deserves_event(recorded, ready)) continue;
+      recorded = ready;
+      batch.add({api::Dpu::kind,
+                 {.name = dpu.meta.uid},
+                 "event",
+                 [&writer = pass.writer, meta = dpu.meta, ready] {
+                   writer.record(api::Dpu::kind, meta, ready);
+                 }});
+    }
+    batch.flush();
+  }
+
+  void plan_next_pass(Pass& pass) {
+    const World world = pass.world();
+    pass.repeat_at(tenants_[pass.key].newcomers.next_batch());
+    if (is_waiting(world)) pass.repeat_every(1s);
+    if (pass.key == the_platform || world.namespaces.find(pass.key) != nullptr)
+      pass.repeat_at(fibers_.now() + resync_period);
+    else if (pass.failures.empty())
+      tenants_.erase(pass.key);
+  }
+
+  bool is_held(const std::string& tenant) const override {
+    const auto found = tenants_.find(tenant);
+    return found != tenants_.end() && fibers_.now() < found->second.busy_until;
+  }
+
+  void count_edits(const World& before, const World& after) {
+    const Instant now = fibers_.now();
+    const auto count = [&](auto kind) {
+      for (const auto& change : changes_in(before.*kind, after.*kind)) {
+        if (!change.is_of_spec() && change.before->meta.labels == change.after->meta.labels)
+          continue;
+        Memory& memory = tenants_[change.id().namespace_name];
+        if (!memory.edits.take(now, burst_of_edits, time_for_each_edit))
+          memory.busy_until = now + pause_that_ends_a_batch;
+      }
+    };
+    count(&World::vpcs);
+    count(&World::attachments);
+    count(&World::policies);
+    count(&World::public_ips);
+  }
+
+  void wake_newcomers(const Change<api::Dpu>& change) {
+    for (const auto& [address, digest] : change.after->status.nat_holders) {
+      if (value_in(change.before->status.nat_holders, address) == digest) continue;
+      for (const auto& [tenant, memory] : tenants_)
+        if (memory.awaited_nat_addresses.contains(address)) add(tenant);
+    }
+  }
+
+  Loops& loops_;
+  bool has_begun_ = false;
+  std::map<std::string, Memory> tenants_;
+  std::map<std::string, Ready> dpu_readiness_;  // By UID.
+};
+
 }  // namespace
 
-NetworksLoop::NetworksLoop(Writer& writer, const std::function<bool()>& is_trusted,
-                           RuleSetsLoop& rule_sets)
-    : loop(writer, {.name = "networks",
-                    .reconcile = [this](Pass& pass) { reconcile(pass); },
-                    .has_inputs =
-                        [&caches = writer.caches, is_trusted] {
-                          return is_trusted() &&
-                                 caches.are_current<api::FirewallPolicy, api::RuleSet,
-                                                    kube::ResourceQuota, OperatorRole>();
-                        },
-                    .is_held = [this](const std::string& tenant) { return is_busy(tenant); }}),
-      scheduler_(writer.fibers),
-      rule_sets_(rule_sets) {}
-
-// Each step reads what the one before has stored, never what it only meant to.
-void NetworksLoop::reconcile(Pass& pass) {
-  store_quotas(pass);
-  store_finalizers(pass, store_address_records(pass));
-  store_allocations(pass);
-
-  // A policy that is edited from here on has had no chance to get its RuleSet.
-  const World world = pass.world();
-  const auto rule_sets_in_use = rule_sets_.store(pass, world);
-  Refusals refusals = store_dpus(pass, world.policies);
-
-  Memory& memory = tenants_[pass.key];
-  refusals.merge(store_memberships(
-      pass, [&] { return pass.world(); }, memory.newcomers, !memory.has_published));
-  memory.has_published =
-      pass.key != the_platform && !pass.failures.has_any_of(api::Membership::kind);
-
-  store_statuses(pass, refusals, world.policies);
-  record_dpu_events(pass);
-  plan_next_pass(pass);
-}
-
-Refusals NetworksLoop::store_dpus(Pass& pass, const Objects<api::FirewallPolicy>& policies) {
-  World world = pass.world();
-  world.policies = policies;
-  DpuPlan plan = plan_dpus(world);
-  Refusals refusals = plan_enforcement(world, plan, pass.now());
-
-  Batch dpus(pass);
-  for (const auto& [name, spec] : plan.specs) dpus.store_dpu(name, world.dpus.find(name), spec);
-  for (const std::string& name : plan.removed) dpus.remove(*world.dpus.find(name));
-  Memory& memory = tenants_[pass.key];
-  memory.has_published &= dpus.empty();
-  memory.awaited_nat_addresses = awaited_nat_addresses(world);
-  // An operator needs the right to read a Membership before it is told of that.
-  store_operator_rules(pass, plan);
-  dpus.flush();
-  return refusals;
-}
-
-// Operators may not write events, so we do it for them.
-void NetworksLoop::record_dpu_events(Pass& pass) {
-  const World world = pass.world();
-  Batch batch(pass);
-  for (const api::Dpu& dpu : world.dpus_in_scope()) {
-    const Ready ready = dpu.status.ready.ok && !dpu.status.lost_state.empty()
-                            ? not_ready("StateLost", "{}", dpu.status.lost_state)
-                            : dpu.status.ready;
-    Ready& recorded = dpu_readiness_.try_emplace(dpu.meta.uid, ready).first->second;
-    if (!Writer::deserves_event(recorded, ready)) continue;
-    recorded = ready;
-    batch.add({api::Dpu::kind,
-               {.name = dpu.meta.uid},
-               "event",
-               [&writer = pass.writer, meta = dpu.meta, ready] {
-                 writer.record(api::Dpu::kind, meta, ready);
-               }});
-  }
-  batch.flush();
-}
-
-void NetworksLoop::plan_next_pass(Pass& pass) {
-  const World world = pass.world();
-  pass.repeat_at(tenants_[pass.key].newcomers.next_batch());
-  if (is_waiting(world)) pass.repeat_every(1s);
-  if (pass.key == the_platform || world.namespaces.find(pass.key) != nullptr)
-    pass.repeat_at(scheduler_.now() + resync_period);
-  else if (pass.failures.empty())
-    tenants_.erase(pass.key);
-}
-
-bool NetworksLoop::is_busy(const std::string& tenant) const {
-  const auto found = tenants_.find(tenant);
-  return found != tenants_.end() && scheduler_.now() < found->second.busy_until;
-}
-
-void NetworksLoop::count_edits(const World& before, const World& after) {
-  const Instant now = scheduler_.now();
-  const auto count = [&](auto kind) {
-    for (const auto& change : changes_in(before.*kind, after.*kind)) {
-      if (!change.is_of_spec() && change.before->meta.labels == change.after->meta.labels) continue;
-      Memory& memory = tenants_[change.id().namespace_name];
-      if (!memory.edits.take(now, burst_of_edits, time_for_each_edit))
-        memory.busy_until = now + pause_that_ends_a_batch;
-    }
-  };
-  count(&World::vpcs);
-  count(&World::attachments);
-  count(&World::policies);
-  count(&World::public_ips);
-}
-
-void NetworksLoop::wake_newcomers(const Change<api::Dpu>& change) {
-  for (const auto& [address, digest] : change.after->status.nat_holders) {
-    if (value_in(change.before->status.nat_holders, address) == digest) continue;
-    for (const auto& [tenant, memory] : tenants_)
-      if (memory.awaited_nat_addresses.contains(address)) loop.add(tenant);
-  }
-}
-
-void NetworksLoop::notice(const Snapshot& before, const Snapshot& after) {
-  if (std::exchange(has_begun_, true)) count_edits(before.world, after.world);
-  for (const std::string& tenant : tenants_concerned(before.world, after.world)) loop.add(tenant);
-  for (const Change<api::Dpu>& change : changes_in(before.world.dpus, after.world.dpus)) {
-    if (change.is_an_update()) wake_newcomers(change);
-    if (!change.is_an_update() && change.before != nullptr)
-      dpu_readiness_.erase(change.before->meta.uid);
-    // A tenant's pass stores the Zone's Memberships, unless it was not that which wrote the DPU.
-    if (change.is_of_spec()) loop.add(the_platform, 1s);
-  }
-  // What someone else edits or deletes is put back.
-  for (const auto& change : changes_in(before.memberships, after.memberships)) {
-    const api::Membership::Spec& spec = change.latest().spec;
-    loop.add(spec.vpc.namespace_name, is_of_a_zone(spec) && change.after != nullptr ? 1s : 0s);
-  }
-  for (const auto& change : changes_in(before.roles, after.roles))
-    if (const api::Dpu* dpu = after.world.dpus.find(change.latest().dpu);
-        dpu != nullptr && change.after != nullptr && !change.after->opens_groups_of(dpu->spec))
-      loop.add(after.world.tenant_served_by(*dpu));
+std::unique_ptr<Loop> make_networks_loop(Loops& loops) {
+  return std::make_unique<NetworksLoop>(loops);
 }
 
 }  // namespace nimbus::controller

@@ -15,7 +15,11 @@ void count(const Objects<T>& objects, metrics::Observation& seen) {
 
 }  // namespace
 
-void observe(const World& world, metrics::Observation& seen) {
+void count_objects(const World& world, const std::vector<api::Problem>& problems,
+                   metrics::Observation& seen) {
+  for (const api::Problem& problem : problems)
+    seen.add("nimbus_controller_problem_objects", "Objects that it cannot read or write.",
+             {{"kind", problem.kind}, {"name", problem.name}, {"reason", problem.reason}}, 1);
   count(world.zones, seen);
   count(world.machines, seen);
   count(world.dpus, seen);

@@ -6,6 +6,7 @@
 
 namespace nimbus::controller {
 
-void observe(const World& world, metrics::Observation& seen);
+void count_objects(const World& world, const std::vector<api::Problem>& problems,
+                   metrics::Observation& seen);
 
 }  // namespace nimbus::controller

@@ -1,12 +1,13 @@
-#include "controller/loops/pools.h"
-
-#include "controller/loops/machines.h"
+// The loop that runs Node Pools and rollouts. Pools queue for the same spares, and a rollout has a
+// budget across tenants, so each pass plans them all and the loop has one key. It waits only for
+// the management cluster: the clusters loop sends what it has for a tenant's.
+#include "controller/pools/pools.h"
+#include "controller/loops/loops.h"
 #include "controller/machines/boot_failures.h"
 #include "controller/machines/lifecycle.h"
 #include "controller/machines/rollouts.h"
 #include "controller/machines/status.h"
 #include "controller/model/changes.h"
-#include "controller/pools/pools.h"
 #include "controller/pools/usage.h"
 
 namespace nimbus::controller {
@@ -32,82 +33,83 @@ void store_summaries(const PoolPlan& plan, const World& world, Batch& batch) {
     const api::Cluster& cluster = *world.clusters.find(id);
     api::Cluster::Status status = cluster.status;
     status.pools = summaries;
-    if (status.ready.observed_generation == cluster.meta.generation)
+    if (status.ready.loops_.observedgeneration == cluster.meta.generation)
       batch.store_status(cluster, status);
   }
 }
 
+class PoolsLoop final : public Loop {
+ public:
+  explicit PoolsLoop(Loops& loops) : Loop(loops.writer, "pools", {50ms, 4}), loops_(loops) {
+    add("");
+  }
+
+  void notice(const Snapshot& before, const Snapshot& after) override {
+    const auto has_changed = [&](auto... kinds) {
+      return (!(after.world.*kinds).is_copy_of(before.world.*kinds) || ...);
+    };
+    const auto is_managed = [](const auto& change) { return change.latest().is_managed(); };
+    if (has_changed(&World::zones, &World::clusters, &World::images, &World::baselines) ||
+        std::ranges::any_of(changes_in(before.world.machines, after.world.machines), is_managed))
+      add("");
+  }
+
+ private:
+  bool has_inputs() const override {
+    return writer_.caches
+        .are_trusted<kube::ResourceQuota, api::FirmwareBaseline, kube::CertificateRequest>();
+  }
+
+  // Limits hold because each pass counts from stored Machines, and only after the last one's writes
+  // have ended. So a decision is stored here, in one write with the state that follows from it.
+  void reconcile(Pass& pass) override {
+    const World world = pass.snapshot()->world;
+    const WallTime now = pass.now();
+    pass.repeat_every(1s);
+    meter_usage(world, pass);
+    PoolPlan pools = plan_pools(world, loops_.observed, now);
+    const RolloutPlan rollouts = plan_rollouts(world, loops_.observed, now);
+
+    Batch batch(pass);
+    store_summaries(pools, world, batch);
+    store_rollouts(rollouts, world, batch);
+    for (const api::Machine& machine : world.machines) {
+      const std::string& name = machine.meta.id.name;
+      const Orders orders{entry_in(rollouts.offers, name), entry_in(pools.disruptions, name),
+                          !pools.awaiting_tests.contains(name)};
+      const bool has_new_orders =
+          orders.update || (orders.disruption && *orders.disruption != machine.status.disruption);
+      if (const auto claim = entry_in(pools.claims, name))
+        batch.store_change(machine, api::Machine::assignment_patch(claim->cluster, claim));
+      else if (has_new_orders || awaits_orders(machine))
+        store_machine_status(batch, machine, world, loops_.observed, orders, now);
+    }
+    batch.flush();
+    loops_.pool_changes = std::move(pools.changes);
+    for (const auto& [cluster, changes] : loops_.pool_changes)
+      loops_.clusters->add(cluster.namespace_name);
+  }
+
+  void meter_usage(const World& world, Pass& pass) {
+    const WallTime now = pass.now();
+    const double elapsed = std::max(seconds(now - std::exchange(metered_, now)), 0.0);
+    for (const auto& [kind, machines] : machines_in_use(world))
+      pass.writer.counters.add(
+          "nimbus_controller_machine_seconds_total",
+          "The time that Machines have served tenants, without the overlap of prefill.",
+          {{"tenant", kind.tenant},
+           {"zone", kind.zone},
+           {"instance_type", kind.instance_type},
+           {"class", kind.billing_class}},
+          machines * elapsed);
+  }
+
+  Loops& loops_;
+  WallTime metered_ = fibers_.wall_time();
+};
+
 }  // namespace
 
-PoolsLoop::PoolsLoop(Writer& writer, const std::function<bool()>& is_trusted,
-                     const Observed& observed, ClustersLoop& clusters)
-    : loop(writer, {.name = "pools",
-                    .reconcile = [this](Pass& pass) { reconcile(pass); },
-                    .has_inputs =
-                        [&caches = writer.caches, is_trusted] {
-                          return is_trusted() &&
-                                 caches.are_current<kube::ResourceQuota, api::FirmwareBaseline,
-                                                    kube::CertificateRequest>();
-                        },
-                    .min_interval = 50ms,
-                    .idle_factor = 4}),
-      observed_(observed),
-      clusters_(clusters),
-      metered_(writer.fibers.wall_time()) {
-  wake();
-}
-
-void PoolsLoop::notice(const Snapshot& before, const Snapshot& after) {
-  const auto has_changed = [&](auto... kinds) {
-    return (!(after.world.*kinds).is_copy_of(before.world.*kinds) || ...);
-  };
-  const auto is_managed = [](const auto& change) { return change.latest().is_managed(); };
-  if (has_changed(&World::zones, &World::clusters, &World::images, &World::baselines) ||
-      std::ranges::any_of(changes_in(before.world.machines, after.world.machines), is_managed))
-    wake();
-}
-
-// Limits hold because each pass counts from stored Machines, and only after the last one's writes
-// have ended. So a decision is stored here, in one write with the state that follows from it.
-void PoolsLoop::reconcile(Pass& pass) {
-  const World world = pass.snapshot()->world;
-  const WallTime now = pass.now();
-  pass.repeat_every(1s);
-  meter_usage(world, pass);
-  PoolPlan pools = plan_pools(world, observed_, now);
-  const RolloutPlan rollouts = plan_rollouts(world, observed_, now);
-
-  Batch batch(pass);
-  store_summaries(pools, world, batch);
-  store_rollouts(rollouts, world, batch);
-  for (const api::Machine& machine : world.machines) {
-    const std::string& name = machine.meta.id.name;
-    const Orders orders{entry_in(rollouts.offers, name), entry_in(pools.disruptions, name),
-                        !pools.awaiting_tests.contains(name)};
-    const bool has_new_orders =
-        orders.update || (orders.disruption && *orders.disruption != machine.status.disruption);
-    if (const auto claim = entry_in(pools.claims, name))
-      batch.store_change(machine, api::Machine::assignment_patch(claim->cluster, claim));
-    else if (has_new_orders || awaits_orders(machine))
-      store_machine_status(batch, machine, world, observed_, orders, now);
-  }
-  batch.flush();
-  for (const api::Cluster& cluster : world.clusters)
-    clusters_.send(cluster.meta.id, std::move(pools.changes[cluster.meta.id]));
-}
-
-void PoolsLoop::meter_usage(const World& world, Pass& pass) {
-  const WallTime now = pass.now();
-  const double elapsed = std::max(seconds(now - std::exchange(metered_, now)), 0.0);
-  for (const auto& [kind, machines] : machines_in_use(world))
-    pass.writer.counters.add(
-        "nimbus_controller_machine_seconds_total",
-        "The time that Machines have served tenants, without the overlap of prefill.",
-        {{"tenant", kind.tenant},
-         {"zone", kind.zone},
-         {"instance_type", kind.instance_type},
-         {"class", kind.billing_class}},
-        machines * elapsed);
-}
+std::unique_ptr<Loop> make_pools_loop(Loops& loops) { return std::make_unique<PoolsLoop>(loops); }
 
 }  // namespace nimbus::controller

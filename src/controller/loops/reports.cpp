@@ -1,8 +1,8 @@
-#include "controller/loops/reports.h"
-
+// The loop that writes the ConfigMaps from which `nimbus status` reads what no object's own status
+// can say: each tenant's Machines, under that tenant's key, and the controller's problems.
+#include "controller/loops/loops.h"
 #include "controller/machines/held_machines.h"
 #include "controller/model/changes.h"
-#include "controller/runtime/batch.h"
 
 namespace nimbus::controller {
 namespace {
@@ -24,47 +24,52 @@ void store_held_machines(Pass& pass) {
   batch.flush();
 }
 
+class ReportsLoop final : public Loop {
+ public:
+  explicit ReportsLoop(Loops& loops)
+      : Loop(loops.writer, "reports", {report_interval}), loops_(loops) {
+    add(the_platform);
+  }
+
+  void notice(const Snapshot& before, const Snapshot& after) override {
+    for (const auto& change : changes_in(before.world.machines, after.world.machines))
+      for (const api::Machine* machine : {change.before, change.after})
+        if (machine != nullptr) add(tenant_of(*machine), report_interval / 2);
+    for (const auto& change : changes_in(before.world.namespaces, after.world.namespaces))
+      add(change.id().name);
+    for (const auto& change : changes_in(before.held_machines, after.held_machines))
+      add(change.id().namespace_name);
+  }
+
+ private:
+  bool has_inputs() const override { return writer_.caches.are_trusted<api::HeldMachines>(); }
+
+  void reconcile(Pass& pass) override {
+    pass.key == the_platform ? store_problems(pass) : store_held_machines(pass);
+  }
+
+  void store_problems(Pass& pass) {
+    using api::ProblemList;
+    pass.repeat_every(report_interval);
+    const std::vector<api::Problem> problems = loops_.problems();
+    if (problems == stored_problems_) return;
+    Batch batch(pass);
+    batch.add({ProblemList::kind, ProblemList::id(), "data", [&] {
+                 pass.writer.client.apply(ProblemList::kind, ProblemList::id(),
+                                          ProblemList{problems}.to_json());
+                 stored_problems_ = problems;
+               }});
+    batch.flush();
+  }
+
+  const Loops& loops_;
+  std::optional<std::vector<api::Problem>> stored_problems_;
+};
+
 }  // namespace
 
-ReportsLoop::ReportsLoop(Writer& writer, const std::function<bool()>& is_trusted,
-                         std::function<Problems()> find_problems)
-    : loop(writer, {.name = "reports",
-                    .reconcile =
-                        [this](Pass& pass) {
-                          pass.key == the_platform ? store_problems(pass)
-                                                   : store_held_machines(pass);
-                        },
-                    .has_inputs =
-                        [&caches = writer.caches, is_trusted] {
-                          return is_trusted() && caches.are_current<api::HeldMachines>();
-                        },
-                    .min_interval = report_interval}),
-      find_problems_(std::move(find_problems)) {
-  loop.add(the_platform);
-}
-
-void ReportsLoop::notice(const Snapshot& before, const Snapshot& after) {
-  for (const auto& change : changes_in(before.world.machines, after.world.machines))
-    for (const api::Machine* machine : {change.before, change.after})
-      if (machine != nullptr) loop.add(tenant_of(*machine), report_interval / 2);
-  for (const auto& change : changes_in(before.world.namespaces, after.world.namespaces))
-    loop.add(change.id().name);
-  for (const auto& change : changes_in(before.held_machines, after.held_machines))
-    loop.add(change.id().namespace_name);
-}
-
-void ReportsLoop::store_problems(Pass& pass) {
-  using api::ProblemList;
-  pass.repeat_every(report_interval);
-  const Problems problems = find_problems_();
-  if (problems == stored_problems_) return;
-  Batch batch(pass);
-  batch.add({ProblemList::kind, ProblemList::id(), "data", [&] {
-               pass.writer.client.apply(ProblemList::kind, ProblemList::id(),
-                                        ProblemList{problems}.to_json());
-               stored_problems_ = problems;
-             }});
-  batch.flush();
+std::unique_ptr<Loop> make_reports_loop(Loops& loops) {
+  return std::make_unique<ReportsLoop>(loops);
 }
 
 }  // namespace nimbus::controller

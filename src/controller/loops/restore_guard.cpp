@@ -40,6 +40,7 @@ RestoreGuard::Verdict RestoreGuard::judge(Pass& pass) {
   const auto [has_relisted, has_seen_rollback] = writer_.caches.take_news();
   if (has_relisted) ended_uid_.clear();
   if (has_relisted || (recovery != nullptr && !doubting_since_)) doubting_since_ = now();
+  if (doubting_since_) writer_.caches.is_vouched_for = false;
   has_relisted_ |= has_relisted;
   has_seen_rollback_ |= has_seen_rollback;
   // What was looked at above may be from before that list.
@@ -110,6 +111,7 @@ RestoreGuard::Verdict RestoreGuard::recover(const api::Recovery& recovery, const
 }
 
 void RestoreGuard::trust(const World& world, Batch& batch) {
+  writer_.caches.is_vouched_for = true;
   doubting_since_.reset();
   earlier_heartbeats_.reset();
   has_relisted_ = has_seen_rollback_ = false;

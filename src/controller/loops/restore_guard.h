@@ -18,8 +18,6 @@ class RestoreGuard {
       : leases_(leases), writer_(writer), doubting_since_(now()) {}
 
   Verdict judge(Pass& pass);
-  // No other loop may run while it has.
-  bool has_doubts() const { return doubting_since_ || writer_.caches.news().has_relisted; }
 
  private:
   Instant now() const { return writer_.fibers.now(); }

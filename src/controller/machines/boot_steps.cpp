@@ -1,14 +1,13 @@
-#include "controller/machines/boot_steps.h"
-
+// The steps that fetch and serve an image, and wait for the host to boot it and join its cluster.
 #include "base/text.h"
 #include "controller/clusters/signals.h"
 #include "controller/machines/boot.h"
 #include "controller/machines/boot_failures.h"
 #include "controller/machines/enrolment.h"
+#include "controller/machines/step_definition.h"
 #include "controller/model/health.h"
 
 namespace nimbus::controller {
-
 namespace {
 
 using api::Timers;

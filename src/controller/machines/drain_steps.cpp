@@ -1,9 +1,8 @@
-#include "controller/machines/drain_steps.h"
-
+// The steps that empty a Node of Pods and take it out of its cluster.
 #include "controller/clusters/pods.h"
+#include "controller/machines/step_definition.h"
 
 namespace nimbus::controller {
-
 namespace {
 
 using api::Timers;

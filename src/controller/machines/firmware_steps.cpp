@@ -1,10 +1,9 @@
-#include "controller/machines/firmware_steps.h"
-
+// The steps that install firmware, and a DPU's bundle.
 #include "controller/machines/enrolment.h"
+#include "controller/machines/step_definition.h"
 #include "controller/machines/tracking.h"
 
 namespace nimbus::controller {
-
 namespace {
 
 using api::Timers;

@@ -1,10 +1,9 @@
-#include "controller/machines/hardware_steps.h"
-
+// The steps that switch, configure, erase and identify the hardware.
 #include "controller/machines/checks.h"
+#include "controller/machines/step_definition.h"
 #include "controller/machines/tracking.h"
 
 namespace nimbus::controller {
-
 namespace {
 
 using api::Check;

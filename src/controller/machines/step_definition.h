@@ -97,6 +97,11 @@ struct StepDefinition {
   bool checks_hardware = false;
 };
 
+// Each Action has a definition that is named after it, or the controller does not build.
+#define NIMBUS_DECLARATION(name, text) extern const StepDefinition name##_step;
+NIMBUS_ACTIONS(NIMBUS_DECLARATION)
+#undef NIMBUS_DECLARATION
+
 // What the step's job last reported. For most steps with a job, this is the whole test.
 Outcome job_outcome(MachineContext& context);
 

@@ -1,15 +1,7 @@
 #include "controller/machines/steps.h"
 
-#include "controller/machines/boot_steps.h"
-#include "controller/machines/drain_steps.h"
-#include "controller/machines/firmware_steps.h"
-#include "controller/machines/hardware_steps.h"
-#include "controller/machines/network_steps.h"
-#include "controller/machines/test_steps.h"
-
 namespace nimbus::controller {
 
-// Each Action has a definition that is named after it, or this does not compile.
 const StepDefinition& definition_of(api::Action action) {
 #define NIMBUS_DEFINITION(name, text) &name##_step,
   static constexpr std::array definitions{NIMBUS_ACTIONS(NIMBUS_DEFINITION)};

@@ -1,11 +1,10 @@
-#include "controller/machines/test_steps.h"
-
+// The steps that watch and test a running Machine before it is trusted.
 #include "base/text.h"
 #include "controller/clusters/signals.h"
+#include "controller/machines/step_definition.h"
 #include "controller/machines/tracking.h"
 
 namespace nimbus::controller {
-
 namespace {
 
 using api::Check;

@@ -20,7 +20,19 @@ struct Usage {
 
 class Vnis {
  public:
-  explicit Vnis(const World& world) {
+  explicit Vnis(const World& world) : world_(world) {}
+
+  std::optional<Vni> next_in(const api::Range& range) {
+    if (next_.empty()) load(world_);
+    for (uint32_t& vni = next_.try_emplace(range.first, range.first).first->second;
+         vni <= range.last; ++vni)
+      if (taken_.insert(Vni{vni}).second) return Vni{vni};
+    return std::nullopt;
+  }
+
+ private:
+  // Most passes give out none, so this waits for the first.
+  void load(const World& world) {
     for (const api::Vpc* vpc : world.with_unconfirmed(world.vpcs))
       if (const auto vni = vpc->status.vni) taken_.insert(*vni);
     for (const api::Dpu* dpu : world.with_unconfirmed(world.dpus))
@@ -29,14 +41,7 @@ class Vnis {
       if (zone.spec.internet) taken_.insert(zone.spec.internet->vni);
   }
 
-  std::optional<Vni> next_in(const api::Range& range) {
-    for (uint32_t& vni = next_.try_emplace(range.first, range.first).first->second;
-         vni <= range.last; ++vni)
-      if (taken_.insert(Vni{vni}).second) return Vni{vni};
-    return std::nullopt;
-  }
-
- private:
+  const World& world_;
   std::set<Vni> taken_;
   std::map<uint32_t, uint32_t> next_;  // By the start of a range. All between are taken.
 };
@@ -169,7 +174,7 @@ std::optional<Ready> find_overlap(const api::Vpc& vpc) {
 std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime now) {
   std::map<Name, api::Vpc::Status> statuses;
   auto usage = usage_by_uid(world);
-  std::optional<Vnis> vnis;  // Read on first use.
+  Vnis vnis(world);
   PublicPrefixes public_prefixes(world, now);
   const Agreement agreement(world);
   for (const api::Vpc* stored : oldest_first(world.in_scope(world.vpcs))) {
@@ -182,8 +187,7 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
       used.lagging = laggard;
     const api::Zone* zone = world.zone(vpc.spec.zone);
     if (zone != nullptr && !status.vni && !vpc.meta.deleting) {
-      if (!vnis) vnis.emplace(world);
-      status.vni = used.bound_vni ? used.bound_vni : vnis->next_in(zone->spec.vnis);
+      status.vni = used.bound_vni ? used.bound_vni : vnis.next_in(zone->spec.vnis);
       if (vpc.spec.host_prefixes.empty() && !vpc.spec.host_prefix)
         status.default_host_prefix = zone->spec.default_host_prefix;
     }

@@ -23,7 +23,7 @@ class Batch {
 
   // For a cached kind. `send` returns the stored object; `seen` has no version if there was none.
   template <class T>
-  void write(const api::Meta& seen, std::string_view part, std::function<Field()> send) {
+  void write(const api::Meta& seen, std::string_view part, const std::function<Field()>& send) {
     add<T>(seen, part, [&caches = writer_.caches, send] { caches.note_write<T>(send()); });
   }
 

@@ -28,8 +28,7 @@ void add_unreadable(const Objects<T>& objects, std::vector<api::Problem>& proble
 
 }  // namespace
 
-Caches::Caches(Fibers& fibers, const kube::Client& client, Listener listener)
-    : listener_(std::move(listener)), has_changed_(fibers) {
+Caches::Caches(Fibers& fibers, const kube::Client& client) : has_changed_(fibers) {
   std::apply([&](auto&... caches) { (watch(caches, client), ...); }, caches_);
   // The events that arrive together then make one Snapshot.
   announcer_ = fibers.start([this](const std::stop_token& stop) {
@@ -71,7 +70,7 @@ std::shared_ptr<const Snapshot> Caches::snapshot() {
   world.unconfirmed = &unconfirmed_;
   const auto before = std::exchange(latest_, next);
   index_.update(before->world, world);
-  listener_(*before, *next);
+  if (listener) listener(*before, *next);
   return latest_;
 }
 
@@ -89,11 +88,6 @@ bool Caches::are_core_kinds_current() const {
   return are_current<api::Zone, api::Machine, api::Dpu, api::Vpc, api::VpcAttachment, kube::Lease,
                      api::PublicIp, kube::Namespace, api::Cluster, api::NodeImage,
                      api::AddressRecord, api::Membership, api::Recovery>();
-}
-
-const Caches::News& Caches::news() {
-  snapshot();
-  return news_;
 }
 
 Caches::News Caches::take_news() {

@@ -25,10 +25,12 @@ using CachesOf = std::tuple<std::unique_ptr<kube::Cache<Kinds>>...>;
 
 class Caches {
  public:
-  // It is told of each new Snapshot before any loop reads that, and must not wait.
-  using Listener = std::function<void(const Snapshot& before, const Snapshot& after)>;
+  Caches(Fibers& fibers, const kube::Client& client);
 
-  Caches(Fibers& fibers, const kube::Client& client, Listener listener);
+  // It is told of each new Snapshot before any loop reads that, and must not wait.
+  std::function<void(const Snapshot& before, const Snapshot& after)> listener;
+  // Whether what was last listed is known not to be from a backup. The RestoreGuard sets it.
+  bool is_vouched_for = false;
 
   std::shared_ptr<const Snapshot> snapshot();
   // The latest, with those tenants in scope.
@@ -52,10 +54,12 @@ class Caches {
     return of<T>().version_of(id);
   }
 
-  // Whether each has been listed, and is still being watched.
+  // Whether these and the core kinds are being watched, and may be planned from.
   template <class... Kinds>
-  bool are_current() const {
-    return (of<Kinds>().is_current() && ...);
+  bool are_trusted() {
+    snapshot();
+    return is_vouched_for && !news_.has_relisted && are_core_kinds_current() &&
+           are_current<Kinds...>();
   }
   bool are_all_current() const;
   // Those from which a restore is noticed and repaired. Every loop needs them.
@@ -66,7 +70,6 @@ class Caches {
     bool has_relisted = false;
     bool has_seen_rollback = false;
   };
-  const News& news();
   News take_news();
 
   std::vector<api::Problem> unreadable() const;
@@ -76,11 +79,14 @@ class Caches {
   kube::Cache<T>& of() const {
     return *std::get<std::unique_ptr<kube::Cache<T>>>(caches_);
   }
+  template <class... Kinds>
+  bool are_current() const {
+    return (of<Kinds>().is_current() && ...);
+  }
   template <class T>
   void watch(std::unique_ptr<kube::Cache<T>>& cache, const kube::Client& client);
   void note_change();
 
-  Listener listener_;
   Unconfirmed unconfirmed_;
   std::shared_ptr<const Snapshot> latest_ = std::make_shared<Snapshot>();
   bool is_outdated_ = true;

@@ -6,6 +6,7 @@ namespace nimbus::controller {
 namespace {
 
 constexpr size_t max_passes_at_once = 16;
+constexpr Duration max_hold = 5s;
 constexpr Duration recheck_interval = 100ms;  // Of a loop that is paused, or a key that is held.
 
 }  // namespace
@@ -30,10 +31,11 @@ void Pass::repeat_every(Duration period) {
   repeat_at(now - now.time_since_epoch() % period + period);
 }
 
-Loop::Loop(Writer& writer, Definition definition)
+Loop::Loop(Writer& writer, const char* name, Pacing pacing)
     : writer_(writer),
       fibers_(writer.fibers),
-      definition_(std::move(definition)),
+      name_(name),
+      pacing_(pacing),
       has_work_(fibers_),
       dispatcher_(fibers_.start([this](const std::stop_token& stop) { dispatch(stop); })) {}
 
@@ -51,10 +53,6 @@ void Loop::schedule(const std::string& key, KeyState& state, Instant time) {
   if (*state.place == queue_.begin()) has_work_.notify_all();
 }
 
-bool Loop::is_held(const std::string& key) const {
-  return fibers_.now() < keys_.at(key).last_pass_ended + max_hold && definition_.is_held(key);
-}
-
 void Loop::dispatch(const std::stop_token& stop) {
   std::list<Task> passes;
   while (!stop.stop_requested()) {
@@ -65,9 +63,10 @@ void Loop::dispatch(const std::stop_token& stop) {
       has_work_.wait(stop, queue_.begin()->first);
     } else if (!keys_.at(queue_.begin()->second).due) {
       keys_.erase(queue_.extract(queue_.begin()).mapped());
-    } else if (!definition_.has_inputs()) {
+    } else if (!has_inputs()) {
       fibers_.sleep(stop, recheck_interval);
-    } else if (const std::string first = queue_.begin()->second; is_held(first)) {
+    } else if (const std::string first = queue_.begin()->second;
+               is_held(first) && fibers_.now() < keys_.at(first).last_pass_ended + max_hold) {
       KeyState& state = keys_.at(first);
       state.not_before = fibers_.now() + recheck_interval;
       schedule(first, state, state.not_before);
@@ -84,21 +83,21 @@ void Loop::dispatch(const std::stop_token& stop) {
 void Loop::run_pass(const std::string& key, const std::stop_token& stop) {
   KeyState& state = keys_.at(key);
   const Instant start = fibers_.now();
-  const auto may_run = [&] { return !stop.stop_requested() && definition_.has_inputs(); };
+  const auto may_run = [&] { return !stop.stop_requested() && has_inputs(); };
   Pass pass(key, writer_, state.failures, may_run);
   try {
     writer_.caches.snapshot();  // So that what this pass is about to read does not queue another.
     state.due.reset();
     state.failures.begin_pass();
-    definition_.reconcile(pass);
+    reconcile(pass);
     pass.repeat_at(state.failures.end_pass());
     state.has_failed = false;
     state.backoff.reset();
-    state.not_before = fibers_.now() + std::max(definition_.min_interval,
-                                                definition_.idle_factor * fibers_.time_used());
+    state.not_before =
+        fibers_.now() + std::max(pacing_.min_interval, pacing_.idle_factor * fibers_.time_used());
   } catch (const Failure& failure) {
     if (may_run() && !std::exchange(state.has_failed, true))
-      log::warning("the {} loop will try '{}' again: {}", definition_.name, key, failure);
+      log::warning("the {} loop will try '{}' again: {}", name_, key, failure);
     state.not_before = fibers_.now() + fibers_.next_delay(state.backoff);
     pass.repeat_at(state.not_before);
   }
@@ -118,12 +117,12 @@ void Loop::add_problems(std::vector<api::Problem>& problems) const {
 }
 
 void Loop::observe(metrics::Observation& seen) const {
-  const metrics::Labels own{{"loop", definition_.name}};
+  const metrics::Labels own{{"loop", name_}};
   const auto with = [&](const char* label, const char* value) {
     return metrics::Labels{*own.begin(), {label, value}};
   };
   seen.add("nimbus_controller_loop_up", "Whether the loop has its inputs, and so can run.", own,
-           definition_.has_inputs());
+           has_inputs());
   for (const auto& [result, count] : {std::pair("done", passes_[0]), {"failed", passes_[1]}})
     seen.add("nimbus_controller_loop_passes_total", "Passes that have ended.",
              with("result", result), count);

@@ -41,29 +41,36 @@ class Pass {
 
 class Loop {
  public:
-  static constexpr Duration max_hold = 5s;
-
-  struct Definition {
-    const char* name;
-    std::function<void(Pass&)> reconcile;
-    // The loop is paused unless the caches that it reads can be trusted.
-    std::function<bool()> has_inputs;
-    // From the end of a key's pass to the start of its next. What changes meanwhile is batched.
-    Duration min_interval{};
-    // The interval is also at least this many times as long as the pass has computed for.
-    int idle_factor = 0;
-    // While this holds for a key, its passes are `max_hold` apart.
-    std::function<bool(const std::string& key)> is_held = [](auto&) { return false; };
+  // The time from the end of a key's pass to the start of its next, in which changes are batched.
+  struct Pacing {
+    Duration min_interval;
+    int idle_factor;  // It is also at least this many times as long as the pass has computed for.
   };
 
-  Loop(Writer& writer, Definition definition);
+  Loop(Writer& writer, const char* name, Pacing pacing = {});
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+  // It must have been stopped.
+  virtual ~Loop() = default;
 
+  // Adds the keys that a change concerns.
+  virtual void notice(const Snapshot& before, const Snapshot& after) = 0;
   void add(const std::string& key, Duration delay = {});
   // Returns once the passes that are running have ended. No more are begun.
   void stop() { dispatcher_ = {}; }
 
-  void add_problems(std::vector<api::Problem>& problems) const;
+  virtual void add_problems(std::vector<api::Problem>& problems) const;
   void observe(metrics::Observation& seen) const;
+
+ protected:
+  virtual void reconcile(Pass& pass) = 0;
+  // The loop is paused unless the caches that it reads can be trusted.
+  virtual bool has_inputs() const = 0;
+  // While this holds for a key, its passes are 5 s apart.
+  virtual bool is_held(const std::string& /*key*/) const { return false; }
+
+  Writer& writer_;
+  Fibers& fibers_;
 
  private:
   using Queue = std::multimap<Instant, std::string>;
@@ -80,13 +87,11 @@ class Loop {
   };
 
   void schedule(const std::string& key, KeyState& state, Instant time);
-  bool is_held(const std::string& key) const;
   void dispatch(const std::stop_token& stop);
   void run_pass(const std::string& key, const std::stop_token& stop);
 
-  Writer& writer_;
-  Fibers& fibers_;
-  Definition definition_;
+  const char* name_;
+  Pacing pacing_;
   std::map<std::string, KeyState> keys_;
   Queue queue_;
   Condition has_work_;

@@ -256,7 +256,7 @@ Json Dataplane::status() {
   Json report = status_report(router_, engine_, bgp_, keyring_, gateway_);
   report.update({{"run", run_}, {"process", getpid()}, {"lostState", saved_.losses()}});
   if (!engine_.lost_flows().empty()) report["lostState"].push_back(engine_.lost_flows());
-  if (upgrade_) report["upgrade"] = upgrade_->to_json();
+  if (upgrade_) report["upgrade"] = config::write_upgrade(*upgrade_);
   return report;
 }
 

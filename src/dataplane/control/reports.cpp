@@ -6,10 +6,6 @@
 namespace nimbus::dataplane {
 namespace {
 
-Json block_report(const config::NatBlock& block) {
-  return {{"address", block.address}, {"ports", block.ports}};
-}
-
 Json port_report(const config::Port& port, const Attachment& attachment, const PortTotals& totals) {
   Json drops;
   for (size_t reason = 0; reason < drop_names.size(); ++reason)
@@ -24,7 +20,7 @@ Json port_report(const config::Port& port, const Attachment& attachment, const P
 }
 
 Json nat_report(const config::Interface& interface, const FlowUsage& usage) {
-  Json nat = block_report(*interface.nat);
+  Json nat = config::write_nat_block(*interface.nat);
   nat.update({{"size", interface.nat_port_count()},
               {"exhausted", usage.lacks_nat_ports},
               {"draining", interface.is_nat_draining}});
@@ -34,7 +30,7 @@ Json nat_report(const config::Interface& interface, const FlowUsage& usage) {
     nat["inUse"][config::protocol_name(nat_protocols[i])] = in_use;
   }
   for (size_t position = 1; const config::NatBlock& block : interface.extra_nat) {
-    Json extra = block_report(block);
+    Json extra = config::write_nat_block(block);
     extra.update(
         {{"size", block.ports.size()}, {"inUse", std::ranges::max(usage.nat_ports[position++])}});
     nat["extra"].push_back(std::move(extra));
@@ -124,7 +120,7 @@ Json status_report(const Router& router, Engine& engine, const BgpConnection& bg
   Json status{{"release", NIMBUS_VERSION},
               {"configLevel", config::level},
               {"tuningFile", platform.tuning_file},
-              {"tuning", platform.tuning.to_json()},
+              {"tuning", config::write_tuning(platform.tuning)},
               {"version", router.network().version},
               {"configured", router.network().vtep != Ip4()},
               {"buffersInUse", engine.buffers_in_use()},
