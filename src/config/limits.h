@@ -48,8 +48,8 @@ inline constexpr size_t max_shared_addresses = 512;
 inline constexpr size_t max_balancer_ports = 4096;    // Of all those addresses together.
 inline constexpr size_t max_balancer_sources = 4096;  // Likewise.
 inline constexpr size_t max_nat_blocks = 16;
-inline constexpr size_t max_rule_items =
-    256;  // In a config: peers or ports of a rule, or services.
+// In a config: peers or ports of a rule, or services.
+inline constexpr size_t max_rule_items = 256;
 inline constexpr size_t max_policies = 10000;
 inline constexpr size_t max_rules = 10000;
 inline constexpr size_t max_rule_pairs = 1000000;  // Of a prefix and a port range.

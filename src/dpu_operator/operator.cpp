@@ -210,7 +210,7 @@ void Operator::detect_flaps(const api::Dpu& dpu, Instant now) {
 void Operator::tune(const api::Dpu& dpu, const DataplaneState& dataplane) const {
   if (!dpu.spec.network || settings_.tuning_file.empty()) return;
   const config::Tuning& wanted = dpu.spec.network->dataplane;
-  const std::string text = serialise(wanted.to_json());
+  const std::string text = serialise(config::write_tuning(wanted));
   try {
     if (!file_exists(settings_.tuning_file) || read_file(settings_.tuning_file) != text) {
       make_directories(directory_of(settings_.tuning_file));

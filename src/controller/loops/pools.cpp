@@ -33,7 +33,7 @@ void store_summaries(const PoolPlan& plan, const World& world, Batch& batch) {
     const api::Cluster& cluster = *world.clusters.find(id);
     api::Cluster::Status status = cluster.status;
     status.pools = summaries;
-    if (status.ready.loops_.observedgeneration == cluster.meta.generation)
+    if (status.ready.observed_generation == cluster.meta.generation)
       batch.store_status(cluster, status);
   }
 }

@@ -289,7 +289,7 @@ Json Dataplane::answer(std::string_view line, Instant now) {
     return {{"restarting", true}};
   }
   if (call == Call::upgrade) {
-    return {{"upgrade", begin_upgrade(request["id"].text()).to_json()}};
+    return {{"upgrade", config::write_upgrade(begin_upgrade(request["id"].text()))}};
   }
   if (file_sets_network_)
     fail("{} sets the network; change it there and send SIGHUP", config_path_);
