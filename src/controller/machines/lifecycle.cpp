@@ -20,8 +20,6 @@ using api::Check;
 using api::State;
 using api::Trigger;
 
-bool is_lost(State state) { return api::is_parked(state) || state == State::reboot_failed; }
-
 // Whether it is a Node that is to be booted again, and then to be one still.
 bool is_away(State state) { return api::is_rebooting(state) || state == State::maintenance; }
 
@@ -57,58 +55,14 @@ class StateMachine {
     while (!status_.steps.empty() && take_step()) {
     }
     release_unused_claim();
-    note_replacement();
+    track_replacement(context_);
   }
 
  private:
   const StepDefinition& current_step() const { return definition_of(context_.step().action); }
 
-  void track_return(State state) {
-    api::Return& returning = status_.returning;
-    if (api::is_at_rest(state) || api::is_parked(state)) returning = {};
-    if (state != State::release || !status_.holder.is_a_tenant()) return;
-    returning.tenant = status_.holder.tenant;
-    returning.is_spot = context_.machine.spec.pool && context_.machine.spec.pool->is_spot;
-  }
-
-  void track_loss(State state) {
-    api::Loss& loss = status_.loss;
-    const api::PoolClaim* claim = context_.machine.pool_claim();
-    const bool was_in_service = !is_lost(status_.state) && status_.state != State::release;
-    const bool is_retested = state == State::release && status_.is_suspect();
-    if (claim != nullptr && was_in_service && (is_lost(state) || is_retested))
-      loss = {claim->cluster, claim->pool_uid, !status_.disruption.faults.empty(), "",
-              context_.now};
-    if (!api::is_at_rest(state)) return;
-    loss.was_faulty = false;
-    if (loss.profile.empty() ||
-        (state == State::production &&
-         (status_.state == State::reboot_failed || loss.profile == status_.boot.image)))
-      loss = {};
-  }
-
-  void track_former_pool(State state) {
-    const api::PoolClaim* claim = context_.machine.pool_claim();
-    const bool is_retested = state == State::release && status_.is_suspect();
-    if (state == State::delivery)
-      status_.former_pool = {};
-    else if (claim != nullptr && (api::is_parked(state) || is_retested) &&
-             status_.former_pool.path.empty())
-      status_.former_pool = {claim->pool_path(), context_.now};
-  }
-
-  void note_replacement() {
-    api::FormerPool& former = status_.former_pool;
-    if (former.path.empty() || !former.replaced_by.empty() || api::is_at_rest(status_.state))
-      return;
-    for (const api::Machine& other : context_.world.machines)
-      if (other.replaces(context_.machine)) former.replaced_by = other.meta.id.name;
-  }
-
   void begin(State state, Steps steps, const std::string& cause) {
-    track_loss(state);
-    track_former_pool(state);
-    track_return(state);
+    track_move(context_, state);
     if (std::exchange(status_.state, state) != state) {
       status_.since = context_.now;
       status_.failed_step.reset();

@@ -4,6 +4,60 @@
 #include "controller/model/health.h"
 
 namespace nimbus::controller {
+namespace {
+
+using api::State;
+
+bool is_lost(State state) { return api::is_parked(state) || state == State::reboot_failed; }
+
+void track_return(const MachineContext& context, api::MachineStatus& status, State state) {
+  api::Return& returning = status.returning;
+  if (api::is_at_rest(state) || api::is_parked(state)) returning = {};
+  if (state != State::release || !status.holder.is_a_tenant()) return;
+  returning.tenant = status.holder.tenant;
+  returning.is_spot = context.machine.spec.pool && context.machine.spec.pool->is_spot;
+}
+
+void track_loss(const MachineContext& context, api::MachineStatus& status, State state) {
+  api::Loss& loss = status.loss;
+  const api::PoolClaim* claim = context.machine.pool_claim();
+  const bool was_in_service = !is_lost(status.state) && status.state != State::release;
+  const bool is_retested = state == State::release && status.is_suspect();
+  if (claim != nullptr && was_in_service && (is_lost(state) || is_retested))
+    loss = {claim->cluster, claim->pool_uid, !status.disruption.faults.empty(), "", context.now};
+  if (!api::is_at_rest(state)) return;
+  loss.was_faulty = false;
+  if (loss.profile.empty() ||
+      (state == State::production &&
+       (status.state == State::reboot_failed || loss.profile == status.boot.image)))
+    loss = {};
+}
+
+void track_former_pool(const MachineContext& context, api::MachineStatus& status, State state) {
+  const api::PoolClaim* claim = context.machine.pool_claim();
+  const bool is_retested = state == State::release && status.is_suspect();
+  if (state == State::delivery)
+    status.former_pool = {};
+  else if (claim != nullptr && (api::is_parked(state) || is_retested) &&
+           status.former_pool.path.empty())
+    status.former_pool = {claim->pool_path(), context.now};
+}
+
+}  // namespace
+
+void track_move(MachineContext& context, State to) {
+  track_loss(context, context.status(), to);
+  track_former_pool(context, context.status(), to);
+  track_return(context, context.status(), to);
+}
+
+void track_replacement(MachineContext& context) {
+  api::MachineStatus& status = context.status();
+  api::FormerPool& former = status.former_pool;
+  if (former.path.empty() || !former.replaced_by.empty() || api::is_at_rest(status.state)) return;
+  for (const api::Machine& other : context.world.machines)
+    if (other.replaces(context.machine)) former.replaced_by = other.meta.id.name;
+}
 
 // A BMC may list fewer while its host is off, and a tenant can hide one. So a drive is taken to
 // have gone only if a host runs without it after an erasure, or after one has failed for the lack

@@ -1,9 +1,15 @@
-// What a Machine's status remembers of its drives and DPUs from one pass to the next.
+// What a Machine's status remembers of its pool, drives and DPUs from one pass to the next.
 #pragma once
 
 #include "controller/machines/machine_context.h"
 
 namespace nimbus::controller {
+
+// Before a change of state: notes which pool loses the Machine, or which tenant returns it.
+void track_move(MachineContext& context, api::State to);
+
+// Notes which Machine has taken its place in the pool that lost it.
+void track_replacement(MachineContext& context);
 
 // Keeps the record of the drives that erasing must find.
 void track_drives(MachineContext& context);
