@@ -52,11 +52,11 @@ for_parts = $(if $(if $(PARTS),$(filter $(1),$(PARTS)),all),$(2))
 test-full: all setup-test-full $(if $(PARTS),,test-arm64 sanitize test-histories) \
     $(call for_parts,chart packages newer_debian,packages) \
     $(call for_parts,vms node_image,build/images/debian-12/nodeimage.yaml) \
-    $(call for_parts,mixed_releases,build/releases/d1cc057)
+    $(call for_parts,mixed_releases,build/releases/d1cc057/bin/nimbus)
 	$(PYTEST) -m full $(PARTS:%=tests/system/test_%.py)
 
-build/releases/%:
-	scripts/build-release $* $@
+build/releases/%/bin/nimbus:
+	scripts/build-release $* build/releases/$*
 
 OPTIONS ?=
 node-image: programs
@@ -87,7 +87,7 @@ lint: setup-lint
 format: setup-lint
 	@scripts/lint --format
 
-bench: all setup-bench build/releases/d1cc057
+bench: all setup-bench build/releases/d1cc057/bin/nimbus
 	build/bin/nimbus-bench --plot build/performance.svg \
 	  --release build/releases/d1cc057/nimbus-controller
 
