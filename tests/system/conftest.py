@@ -5,7 +5,13 @@ import pytest
 from lab import Lab
 from pools import Acme
 from rig import Rig
-from support import TIMEOUT, eventually, longer_timeout
+from support import BIN, RELEASE, TIMEOUT, eventually, longer_timeout
+
+
+def pytest_configure():
+    """Every test would fail, which is what is expected of some on a release."""
+    if RELEASE and not (BIN / "nimbus").exists():
+        raise pytest.UsageError(f"run `make build/releases/{RELEASE}/bin/nimbus` first")
 
 
 def pytest_collection_modifyitems(items):

@@ -15,8 +15,10 @@ from pathlib import Path
 from unittest import mock
 
 ROOT = Path(__file__).resolve().parents[2]
-BIN = ROOT / "build" / "bin"
-DEPLOY = ROOT / "build" / "share" / "nimbus" / "deploy"
+RELEASE = os.environ.get("NIMBUS_RELEASE")  # Its programs are tested in place of this checkout's.
+BUILD = ROOT / "build" / "releases" / RELEASE if RELEASE else ROOT / "build"
+BIN = BUILD / "bin"
+DEPLOY = BUILD / "share" / "nimbus" / "deploy"
 GATEWAY_MAC = "02:6e:00:00:00:01"
 TIMEOUT = 90
 

@@ -13,7 +13,7 @@ from scapy.layers.inet import IP, UDP
 from scapy.layers.ipsec import ESP, SecurityAssociation
 from scapy.layers.l2 import Ether
 
-from lab import attachment
+from lab import attachment, manifest
 from support import echoes, eventually, in_background, tcp_connection
 
 MARKER = b"the quick brown secret"
@@ -155,21 +155,53 @@ def test_a_switch_can_neither_replay_nor_speak_in_clear(encrypted):
                            for reason in ["replayed", "unencrypted"]), "both to be counted")
 
 
+@pytest.mark.full
+def test_s4_a_call_to_a_public_ip_that_has_lost_its_host_does_not_leave_in_clear(encrypted):
+    lab, host, pattern = encrypted, encrypted.box("host-1"), MARKER[:16]
+    lab.enforce(manifest("PublicIP", "web", {"attachment": "machine-2"}))
+    address = lab.get("publicip", "web")["status"]["address"]
+    host.await_reach(address)
+    with switch_captures(lab) as captures:
+        assert host.reaches(address, "-p", pattern.hex())
+        lab.patch("publicip", "web", {"attachment": "gone"})
+        lab.await_reason("publicip", "web", "AttachmentNotReady")
+        eventually(lambda: "Unreachable" in host.ping(address, "-p", pattern.hex()).stdout,
+                   "a refusal")
+    frames = captures["tor-1"] + captures["tor-2"]
+    assert esp_in(frames)
+    assert not [frame for frame in frames if pattern in frame]
+
+
 @pytest.mark.parametrize("mishap", [
-    "nimbus dataplane upgrade", "true", "rm /run/nimbus/flows.esp"],
+    "nimbus dataplane upgrade", "true", "rm /run/nimbus/flows*"],
     ids=["an upgrade", "a crash", "a reboot"])
 def test_s5_what_was_recorded_is_refused_after(encrypted, mishap):
     lab = encrypted
     with switch_captures(lab) as captures:
         send_markers(lab)
     recorded = next(frame for frame in esp_in(captures["tor-1"]) if frame[33] == 1)
-    lab.exec("dpu-1", *mishap.split())
+    lab.exec("dpu-1", "sh", "-c", mishap)
     if "upgrade" not in mishap:
         lab("kill", "dpu-1/dataplane")
     lab.box("host-2").await_reach("10.10.0.1")
     before = lab.drops("dpu-1", "p0")["replayed"]
     lab.box("tor-1").send("swp1", recorded)
     eventually(lambda: lab.drops("dpu-1", "p0")["replayed"] > before, "it to be dropped")
+
+
+@pytest.mark.full
+def test_s6_traffic_resumes_after_an_older_key_file_is_restored(encrypted):
+    lab, keys = encrypted, "/run/disk/var/lib/nimbus/keys.json"
+    send_markers(lab)
+    lab.exec("dpu-1", "cp", keys, "/run/keys.json")
+    for _ in range(3):
+        lab("kill", "dpu-1/dataplane")
+        lab.box("host-1").await_reach("10.10.0.3")
+        send_markers(lab)
+    with lab.stopped("dpu-1/dataplane"):
+        lab.exec("dpu-1", "mv", "/run/keys.json", keys)
+    lab.box("host-1").await_reach("10.10.0.3")
+    send_markers(lab)
 
 
 def test_the_documented_key_schedule_is_the_real_one_and_no_secret_leaves_the_dpu(encrypted):

@@ -99,6 +99,17 @@ def test_field_case_f3_an_update_that_does_not_fit_changes_nothing(tenants):
         lab.kubectl("label", "vpcattachment", "machine-1", "app-", tenant="acme")
 
 
+@pytest.mark.full
+def test_s12_a_deny_that_does_not_fit_still_stops_new_connections(tenants):
+    lab = tenants
+    lab.enforce(policy("open", ingress=[allow(22)], **SERVER))
+    assert not is_refused(lab, "10.10.0.3", 22)
+    denials = [{"action": "Deny", "protocol": "TCP", "ports": [22]}] * 10000
+    lab.apply(policy("closed", priority=1, ingress=denials, **SERVER), flags=SERVER_SIDE)
+    lab.await_reason("vpcattachment", "machine-2", "TooManyRules")
+    eventually(lambda: is_refused(lab, "10.10.0.3", 22), "the old Allow to lapse")
+
+
 def test_field_case_f5_connections_outlast_a_hundred_changes_and_a_crash(tenants):
     lab = tenants
     internet = lab.box("internet")

@@ -17,6 +17,7 @@ from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 from scapy.layers.vxlan import VXLAN
 from scapy.utils import wrpcap
 
+from lab import vpc
 from speaker import announcing, type_5
 from support import GATEWAY_MAC, eventually, frames_until, run, tcp_connection
 
@@ -190,6 +191,35 @@ def test_s9_the_switches_take_neither_a_packet_nor_a_route_in_another_vteps_name
     eventually(lambda: other not in offered("ipv4 unicast"), "the operator to mend FRR")
     lab.await_health()
     lab.box("host-1").await_reach("10.10.0.3")
+
+
+@pytest.mark.full
+def test_s10_a_namespace_does_not_inherit_the_foreign_vteps_of_its_name(lab):
+    peer = {"namespace": "initech", "vpc": "blue", "vtep": "100.65.2.1",
+            "prefixes": ["10.99.0.0/24"]}
+
+    def arrive():
+        lab.kubectl("create", "namespace", "initech")
+        eventually(lambda: lab.apply(vpc("blue", "10.10.0.0/24", namespace="initech"),
+                                     check=False).returncode == 0, "its quota to be counted")
+        lab.await_reason("vpc", "blue", namespace="initech")
+
+    def members():
+        name = f"vpc-{lab.get('vpc', 'blue', 'initech')['metadata']['uid']}-0"
+        return eventually(lambda: lab.get("membership", name, check=False),
+                          "its Membership")["spec"].get("members", "")
+
+    try:
+        arrive()
+        lab.patch("zone", "lab-01a", {"foreignVteps": [peer]})
+        eventually(lambda: peer["vtep"] in members(), "the router to be admitted")
+        lab.kubectl("delete", "namespace", "initech", "--timeout=90s")
+        arrive()
+        assert peer["vtep"] not in members()
+        lab.await_reason("zone", "lab-01a", "TenantReplaced")
+    finally:
+        lab.patch("zone", "lab-01a", {"foreignVteps": None})
+        lab.kubectl("delete", "namespace", "initech", "--ignore-not-found", "--timeout=90s")
 
 
 def test_one_dpus_credentials_change_nothing_of_another(lab):

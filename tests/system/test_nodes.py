@@ -5,6 +5,7 @@
 """
 
 import json
+import select
 
 import pytest
 from scapy.layers.dns import DNS, DNSQR
@@ -14,7 +15,7 @@ from lab import attachment, manifest, policy, vpc
 from nodes import (await_check, await_cordon, boot_id, check_of, end_job, flash_by_hand,
                    job_was_drained, node, start_job, transitions)
 from pools import Acme
-from support import ROOT, eventually, frames_until
+from support import ROOT, eventually, frames_until, web_server
 
 BOOT_SERVER = "169.254.69.80"
 
@@ -161,6 +162,19 @@ def test_a_node_reaches_its_own_api_server_whatever_its_policy_and_no_other(lab)
         assert answers("100.127.0.5")
     finally:
         lab.remove_policies_and_public_ips()
+
+
+def test_s2_a_node_reaches_no_other_port_at_its_api_servers_address(lab):
+    host, server, address = lab.box("host-1"), lab.box("cluster-acme"), "100.127.0.5"
+    with web_server(server, "private") as port, server.udp_socket() as far, \
+            host.udp_socket() as near:
+        assert server.curl(address, port)
+        assert host.curl(address, 6443), "it answers plain HTTP with an error"
+        far.bind((address, 0))
+        near.sendto(b"hello", far.getsockname())
+        reached = {"TCP": host.curl(address, port, timeout=1),
+                   "UDP": select.select([far], [], [], 0)[0]}
+    assert not any(reached.values()), reached
 
 
 def test_a_second_vpc_comes_and_goes_with_no_reboot(lab):

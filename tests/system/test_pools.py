@@ -208,6 +208,75 @@ def test_s3_t6_a_replacement_has_its_pools_labels_and_vpcs_and_a_forged_fault_pa
 
 
 @pytest.mark.full
+def test_s3_a_policy_on_a_pools_label_holds_for_a_new_node(lab, acme):
+    acme.apply(node_pool(targetNodes=1, nodeLabels={"zone": "closed"}))
+    (number,) = acme.await_nodes(1)
+    lab.box(f"host-{number}").await_reach("198.51.100.1")
+    lab.kubectl("label", "vpcattachment", f"node-machine-{number}", "zone=closed", tenant="acme")
+    try:
+        lab.enforce(policy("closed", "kubernetes", egress=[],
+                           attachmentSelector={"matchLabels": {"zone": "closed"}}))
+        acme.patch(targetNodes=2)
+        reached = {number: lab.box(f"host-{number}").reaches("198.51.100.1")
+                   for number in acme.await_nodes(2)}
+        assert not any(reached.values()), reached
+    finally:
+        lab.remove_policies_and_public_ips()
+
+
+@pytest.mark.full
+def test_t6_a_fault_that_only_the_tenant_reports_is_tested_and_parks_nothing(lab, acme):
+    def await_one_of(*states):
+        return eventually(lambda: (state := lab.machine(number)["state"]) in states and state,
+                          f"one of {states}")
+
+    acme.apply(node_pool(targetNodes=1))
+    (number,) = acme.await_nodes(1)
+    acme.set_condition(number, "GPUFallenOffBus")
+    assert await_one_of("test", "triage") == "test"
+    assert await_one_of("ready", "production", "triage") != "triage"
+
+
+@pytest.mark.full
+def test_r4_a_pool_takes_no_spare_that_an_admin_has_set_aside(lab, acme):
+    def set_aside(status, *numbers):
+        condition = {"type": "AdminMaintenanceMode", "status": status, "reason": "ByHand"}
+        for number in numbers:
+            lab.kubectl("patch", "node", f"machine-{number}", "--subresource=status", "-p",
+                        json.dumps({"status": {"conditions": [condition]}}), cluster="onboarding",
+                        check=status == "True")
+
+    def taken():
+        return [number for number in range(1, 5)
+                if "tenant" in lab.get("machine", f"machine-{number}")["spec"]]
+
+    try:
+        set_aside("True", 1, 2, 3)
+        eventually(lambda: all(node(lab, number, "onboarding")["spec"].get("unschedulable")
+                               for number in [1, 2, 3]), "the cordons")
+        acme.apply(node_pool(targetNodes=2))
+        eventually(lambda: acme.get("nodepool", "gpu")["status"]["currentNodes"], "a Node")
+        assert taken() == [4]
+        set_aside("False", 2)
+        assert acme.await_nodes(2) == [2, 4]
+    finally:
+        set_aside("False", 1, 2, 3)
+
+
+@pytest.mark.full
+def test_r1_a_node_that_joins_270_load_balancers_reaches_the_others(lab, acme):
+    acme.apply(node_pool(targetNodes=1))
+    (first,) = acme.await_nodes(1)
+    acme.apply(*(service(f"site-{n}", allocateLoadBalancerNodePorts=False) for n in range(270)))
+    eventually(lambda: sum("ingress" in item["status"]["loadBalancer"]
+                           for item in acme.get("services")["items"]) == 270, "their addresses")
+    acme.patch(targetNodes=2)
+    (second,) = set(acme.await_nodes(2)) - {first}
+    address = lab.get("vpcattachment", f"node-machine-{first}")["status"]["addresses"][0]
+    lab.box(f"host-{second}").await_reach(address.partition("/")[0])
+
+
+@pytest.mark.full
 def test_flaps_faults_and_reboots(lab, acme):
     def await_reboot(before):
         eventually(lambda: boot_id(lab, number) != before, "a reboot")

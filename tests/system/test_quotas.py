@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from lab import manifest, policy, vpc
-from support import eventually, run
+from support import RELEASE, eventually, run
 
 PUBLIC_IPS = "count/publicips.nimbus.dev"
 ETCD_LIMIT = 1536 << 10
@@ -113,7 +113,9 @@ def test_t1_objects_that_add_up_to_more_than_a_reply_may_hold_stop_no_one(own_la
     lab("up")
     lab.start_two_tenants()
     large = {"annotations": {"a": "a" * (250 << 10)}}
-    with any_size(lab), quota_raised(lab, PUBLIC_IPS, 270):
+    has_quota = not RELEASE or lab.get("resourcequotas")["items"]
+    room = quota_raised(lab, PUBLIC_IPS, 270) if has_quota else contextlib.nullcontext()
+    with any_size(lab), room:
         with lab.stopped("mgmt/controller"):
             for first in range(0, 270, 30):
                 create(lab, *({**item, "metadata": {**item["metadata"], **large}}

@@ -94,3 +94,24 @@ def test_field_case_e2_numbers_go_past_32_bits_and_a_crash_repeats_none(rig):
         packet = next_esp(tap)
         assert packet[ESP].seq > 900 and len(ivs | {packet[ESP].data[:8]}) == 1001
         assert bytes(association(1000, TO_PEER, 1).decrypt(packet)).endswith(b"again")
+
+
+def test_s6_an_older_key_file_repeats_no_nonce(rig):
+    def first_iv_of_a_run():
+        start(rig)
+        with rig.peer.tap("uplink") as tap, rig.host.udp_socket() as sender:
+            sender.sendto(b"hello", ("10.10.0.3", 9))
+            return next_esp(tap)[ESP].data[:8]
+
+    def crash():
+        rig.process.kill()
+        rig.process.wait()
+
+    keys = rig.directory / "state" / "keys.json"
+    first = first_iv_of_a_run()
+    crash()
+    backup = keys.read_bytes()
+    second = first_iv_of_a_run()
+    crash()
+    keys.write_bytes(backup)
+    assert first_iv_of_a_run() not in [first, second]

@@ -159,13 +159,16 @@ def test_r3_flows_outlast_a_change_of_workers_and_a_loss_is_reported(installed):
         installed.process.terminate()
         installed.process.wait(TIMEOUT)
         installed.start()
+
+    def losses():
         return installed.call("status")["lostState"]
 
     with tcp_connection(installed.host, installed.peer, "10.10.0.3") as ends:
         for change in [{"workers": 1}, {"workers": 2, "flows": 4096}]:
             installed.config["platform"].update(change)
-            assert restart() == []
+            restart()
             echoes(*reversed(ends))
+            assert losses() == []
 
     saved = installed.directory / "state" / "network.json"
     network = installed.config.pop("network")
@@ -174,5 +177,6 @@ def test_r3_flows_outlast_a_change_of_workers_and_a_loss_is_reported(installed):
     document = json.loads(saved.read_text())
     document["network"]["novelty"] = True
     saved.write_text(json.dumps(document))
-    (loss,) = restart()
+    restart()
+    (loss,) = losses()
     assert "network.json" in loss and "novelty" in loss
