@@ -41,15 +41,16 @@ test-arm64: setup-packages setup-test-slow build/arm64/build.ninja
 	@cmake --build --preset arm64-tests
 	qemu-aarch64 -L build/tools/arm64 build/arm64/bin/dpu-tests --gtest_brief=1
 
-test-histories: programs
+test-histories: programs sanitize
 	@cmake --build --preset unit
+	build/sanitize/bin/controller-histories 2 1
 	build/bin/controller-histories 300 1000
 
 # A part is a file of tests/system, such as vms for test_vms.py. The default is all of them,
 # with test-arm64, sanitize and test-histories. Only what the chosen parts need is built.
 PARTS ?=
 for_parts = $(if $(if $(PARTS),$(filter $(1),$(PARTS)),all),$(2))
-test-full: all setup-test-full $(if $(PARTS),,test-arm64 sanitize test-histories) \
+test-full: all setup-test-full $(if $(PARTS),,test-arm64 test-histories) \
     $(call for_parts,chart packages newer_debian,packages) \
     $(call for_parts,vms node_image,build/images/debian-12/nodeimage.yaml) \
     $(call for_parts,mixed_releases,build/releases/d1cc057/bin/nimbus)
@@ -70,7 +71,6 @@ sanitize: setup-sanitize build/sanitize/build.ninja
 	@cmake --build --preset sanitize
 	build/sanitize/bin/unit-tests --gtest_brief=1
 	build/sanitize/bin/pool-histories 20 1
-	build/sanitize/bin/controller-histories 2 1
 
 SEED ?= $(shell date +%s)
 STEPS ?= 600

@@ -92,6 +92,7 @@ class FleetTrial {
       });
       detach(id);
     }
+    fmt::print(stderr, "  the third tenant: {:.2f} s\n", fmt::join(times, " "));
     std::ranges::sort(times);
     return times[times.size() / 2];
   }

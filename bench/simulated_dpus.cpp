@@ -5,6 +5,7 @@
 
 #include <list>
 
+#include "api/members.h"
 #include "base/command_line.h"
 #include "base/text.h"
 #include "dpu_operator/management_link.h"

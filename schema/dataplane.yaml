@@ -2,6 +2,7 @@
 # have. docs/dataplane.md describes the keys. Most are those of a DPU object's Bindings, but here no
 # API server has checked them, so the reader does.
 library: config
+includes: [config/network.h]
 
 types:
   Unicast: {type: Ip4, required: true, afterRead: check_unicast}
@@ -156,6 +157,3 @@ types:
         cpp: config::KeyOrders
         closed: true
         fields: {rotation: {type: string, always: true}, settled: {type: PublicKey, optional: true}}
-
-  ConfigTuning: {type: Tuning, exported: tuning}
-  ConfigUpgrade: {type: Upgrade, exported: upgrade}

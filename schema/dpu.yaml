@@ -122,21 +122,6 @@ types:
       up: {type: boolean, required: true, member: is_up, description: Whether its BGP session is established.}
       flapping: {type: boolean, always: true, member: is_flapping, description: Whether it keeps losing its carrier.}
 
-  UpgradeState:
-    cpp: config::Upgrade::State
-    values:
-      Running: config::Upgrade::State::running
-      Done: config::Upgrade::State::done
-      Failed: config::Upgrade::State::failed
-
-  Upgrade:
-    cpp: config::Upgrade
-    fields:
-      id: {type: string, required: true, maxLength: @max_upgrade_id@, description: From the annotation nimbus.dev/upgrade.}
-      state: {type: UpgradeState, required: true, description: How it stands.}
-      problem: {type: string, maxLength: @max_problem_bytes@, description: Why the old one has carried on.}
-      pauseMicroseconds: {type: int64, cpp: uint32_t, minimum: 0, maximum: @max_pause_microseconds@, description: How long neither was forwarding.}
-
   Dpu::Status:
     description: What has been observed.
     fields:
@@ -150,9 +135,9 @@ types:
       run: {type: string, always: true, maxLength: 32, description: Changes whenever its data plane starts.}
       enrolment: {type: string, always: true, maxLength: 32, description: The id of the token that its bundle came with.}
       portVpcs: {type: map<string>, always: true, maxProperties: @max_host_ports@, items: {maxLength: 200}, description: "By host port, the VPC that the data plane has it in."}
-      dataplane: {type: Tuning, always: true, member: tuning, description: Those of the Zone's dataplane settings that it runs with.}
+      dataplane: {type: config::Tuning, always: true, member: tuning, description: Those of the Zone's dataplane settings that it runs with.}
       boot: {type: BootReport, embed: true}
-      upgrade: {type: Upgrade, optional: true, description: The last upgrade of its data plane.}
+      upgrade: {type: config::Upgrade, optional: true, description: The last upgrade of its data plane.}
       ahead: {type: boolean, description: It keeps a config that is newer than what it is told.}
       rollCall: {type: string, maxLength: 64, description: "The annotation nimbus.dev/recovery, once it has answered that."}
       configLevel:

@@ -292,8 +292,8 @@ types:
         description: The status's `since`, once a technician has certified it in that stay in Onboard.
         member: certified
     declarations: |
-      // A merge patch of who has it.
-      static Json assignment_patch(const Name& cluster, const std::optional<PoolClaim>& claim);
+      // Its spec once it is given to that tenant and cluster, either of which may be empty.
+      Spec assigned_to(const Name& cluster, std::optional<PoolClaim> claim = {}) const;
       // Without a BMC, someone else boots it and Nimbus only connects it.
       bool is_managed() const;
       // The Cluster that it has been given to.

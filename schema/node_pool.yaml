@@ -6,14 +6,6 @@ uses: [cluster]
 types:
   NodeCount: {type: integer, minimum: 0, maximum: @max_pool_nodes@}
 
-  Taint:
-    cpp: kube::Taint
-    fields:
-      key: {type: string, required: true, minLength: 1, maxLength: 317, description: Its key.}
-      value: {type: LabelValue, description: Its value.}
-      effect: {type: string, required: true, enum: [NoSchedule, PreferNoSchedule, NoExecute], description: Its effect.}
-      timeAdded: {type: string, format: date-time, member: added, description: Ignored.}
-
   ScaleDownStrategy:
     cpp: bool
     member: drains_busy
@@ -99,7 +91,7 @@ types:
         maxProperties: @max_pool_entries@
         member: labels
       nodeAnnotations: {type: map<string>, maxProperties: @max_pool_entries@, items: {maxLength: 65536}, member: annotations, description: "Likewise, up to 100 kB in all."}
-      nodeTaints: {type: list<Taint>, maxItems: @max_pool_entries@, member: taints, description: "Likewise, but a start-up taint such as node.cilium.io/agent-not-ready is set only once."}
+      nodeTaints: {type: list<kube::Taint>, maxItems: @max_pool_entries@, member: taints, description: "Likewise, but a start-up taint such as node.cilium.io/agent-not-ready is set only once."}
       vpcs:
         description: VPCs of the tenant that its Nodes are in, beside their cluster's.
         type: list<string>

@@ -48,7 +48,7 @@ types:
       spec: {type: Trace::Spec, required: true}
       status: {type: Trace::Status}
     declarations: |
-      bool is_finished() const;
+      bool is_finished() const { return !status.ready.reason.empty(); }
 
   Recovery::Spec:
     description: What the platform team decides.

@@ -20,7 +20,7 @@ types:
     fields:
       mtu: {type: Mtu, description: The MTU of hosts. The fabric's must be at least 50 more.}
       leaseSeconds: {type: LeaseSeconds, description: How long DHCP leases last.}
-      dataplane: {type: Tuning, always: true, description: Overrides for every data plane's platform config. A change restarts them.}
+      dataplane: {type: config::Tuning, always: true, description: Overrides for every data plane's platform config. A change restarts them.}
 
   # A Machine has both parts, and a rollout one. A digest of its JSON names a rollout's revision.
   Profile:
@@ -30,7 +30,9 @@ types:
       network: {type: NetworkSettings, optional: true}
     declarations: |
       // With the parts that `other` has.
-      Profile with(const Profile& other) const;
+      Profile with(const Profile& other) const {
+        return {other.firmware ? other.firmware : firmware, other.network ? other.network : network};
+      }
 
   RolloutPolicy:
     fields:

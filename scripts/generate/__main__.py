@@ -25,12 +25,11 @@ def write(path: Path, text: str) -> None:
 
 def main(build: Path) -> None:
     schema = Schema()
-    generated = build / "generated" / "schema"
+    generated = build / "generated"
     for file in schema.files:
-        if file.library == "api":
-            write(generated / f"{file.name}.h", header_of(file, schema))
-    for library in ("api", "config"):
-        write(generated / f"{library}.cpp", codecs_source(schema, library))
+        write(generated / file.header, header_of(file, schema))
+    for library in {file.library for file in schema.files}:
+        write(generated / library / "schema.cpp", codecs_source(schema, library))
 
     definitions = [definition_of(kind, schema) for kind in schema.kinds()]
     for definition in definitions:
@@ -41,7 +40,7 @@ def main(build: Path) -> None:
             write(build / "share/nimbus/deploy/crds" / f"{plural}.yaml",
                   yaml.safe_dump(json.loads(text), sort_keys=False, width=100))
         else:  # The controller installs it in tenants' clusters.
-            write(generated / f"{plural}.json.inc", f'R"json({text})json"\n')
+            write(generated / "api" / f"{plural}.json.inc", f'R"json({text})json"\n')
     write(ROOT / "docs" / "api.md", reference_page(definitions))
 
 

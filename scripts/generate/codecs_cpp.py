@@ -1,12 +1,12 @@
-"""Makes the C++ source that reads every type from JSON, and writes it. Each library's calls its
-codecs.h."""
+"""Makes the C++ source that reads every type from JSON, and writes it. It calls the library's
+codecs.h, if there is one."""
 
 import json
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from schema import Node, Schema, annotations_of, enumerators, is_group, member_name
+from schema import ROOT, Node, Schema, annotations_of, enumerators, is_group, member_name
 
 
 def block(head: str, body: Iterable[str], tail: str = "") -> str:
@@ -190,12 +190,16 @@ class Source:
 def codecs_source(schema: Schema, library: str) -> str:
     source = Source(schema)
     public: list[str] = []
+    headers = ["base/json.h"]
+    if (ROOT / "src" / library / "codecs.h").exists():
+        headers.append(f"{library}/codecs.h")
     for file in (file for file in schema.files if file.library == library):
+        headers.append(file.header)
         for name in file.declared:
             public += source.public_functions(schema.named(name))
         for name in file.exported:
             public += source.exported_functions(schema.named(name))
     private = [text.replace("@", name, 1) for text, name in source.definitions.items()]
-    return "\n\n".join([f'// Generated from schema/.\n#include "{library}/codecs.h"',
+    return "\n\n".join(["// Generated from schema/.", *(f'#include "{name}"' for name in headers),
                         f"namespace nimbus::{library} {{\nnamespace {{", *private,
                         "}  // namespace", *public, f"}}  // namespace nimbus::{library}\n"])

@@ -85,11 +85,13 @@ def declaration(node: Node, file: File, schema: Schema) -> list[str]:
 
 
 def header_of(file: File, schema: Schema) -> str:
-    includes = sorted([*file.includes, *(f"schema/{name}.h" for name in file.uses)])
+    used = [other.header for other in schema.files if other.name in file.uses]
+    namespace = f"namespace nimbus::{file.library}"
     lines = [f"// Generated from schema/{file.name}.yaml.", "#pragma once", "",
-             *(f'#include "{header}"' for header in includes), "", "namespace nimbus::api {", ""]
+             *(f'#include "{header}"' for header in sorted(file.includes + used)), "",
+             namespace + " {", ""]
     for name in file.declared:
-        if "::" not in name:
+        if "::" not in name.removeprefix(f"{file.library}::"):
             lines += [*declaration(schema.named(name), file, schema), ""]
     for node in map(schema.named, file.declared):
         if "values" in node:
@@ -97,4 +99,4 @@ def header_of(file: File, schema: Schema) -> str:
     for node in map(schema.named, file.exported):
         lines.append(f"{node['cpp']} read_{node['exported']}(const Field& field);")
         lines.append(f"Json write_{node['exported']}(const {node['cpp']}& value);")
-    return "\n".join([*lines, "", "}  // namespace nimbus::api", ""])
+    return "\n".join([*lines, "", "}  // " + namespace, ""])

@@ -41,6 +41,10 @@ class File:
     declared: list[str]  # The types that are generated, as against those that C++ has already.
     exported: list[str]  # Those of the rest whose readers and writers are public.
 
+    @property
+    def header(self) -> str:
+        return f"{self.library}/{self.name}.h"
+
 
 def merged(base: Node, changes: Node) -> Node:
     """Rules add up, fields and items merge, and null removes."""

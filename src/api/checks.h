@@ -26,4 +26,13 @@ struct Check {
 };
 using Checks = std::array<Check, Check::names.size()>;
 
+// The reasons for a failed check that have a remedy of their own.
+namespace drift {
+inline constexpr const char* node_missing = "NodeMissing";
+inline constexpr const char* node_not_ready = "NodeNotReady";
+inline constexpr const char* wrong_addresses = "WrongAddresses";
+inline constexpr const char* setting_changed = "SettingChanged";
+inline constexpr const char* needs_restart = "NeedsRestart";
+}  // namespace drift
+
 }  // namespace nimbus::api

@@ -6,7 +6,6 @@
 #include "api/firewall.h"
 #include "api/machine.h"
 #include "api/node_pool.h"
-#include "api/operations.h"
 #include "api/public_ip.h"
 #include "api/vpc.h"
 #include "api/zone.h"
@@ -16,6 +15,9 @@ namespace nimbus::api {
 
 using config::read_vni;
 using config::write_vni;
+
+// As Go writes one: "24h", "1h30m", "1.5s".
+std::optional<Duration> parse_duration(std::string_view text);
 
 // Values whose C++ type is not their JSON type.
 void read_time(const Field& field, WallTime& time);

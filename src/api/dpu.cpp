@@ -3,7 +3,7 @@
 #include <set>
 
 #include "api/codecs.h"
-#include "api/member_lines.h"
+#include "api/members.h"
 #include "base/text.h"
 
 namespace nimbus::api {
@@ -50,20 +50,6 @@ void read_probes(const Field& annotation, Dpu::Probes& probes) try {
 void shorten_annotations(const Field& /*object*/, Dpu& dpu) {
   dpu.upgrade = dpu.upgrade.substr(0, limits::max_upgrade_id);
   dpu.recovery = dpu.recovery.substr(0, 64);
-}
-
-std::string keys_digest(config::EncryptionMode mode, const std::vector<config::Member>& members) {
-  std::set<std::string> keys;
-  for (const config::Member& member : members)
-    if (member.public_keys.size() > (mode == config::EncryptionMode::accept ? 0 : 1))
-      keys.insert(member.vtep.text() + " " + member.public_keys.back().text());
-  return fmt::format("{:016x}", fingerprint(join(keys)));
-}
-
-std::string nat_digest(const std::vector<config::NatHolder>& holders) {
-  std::set<std::string> lines;
-  for (const auto& [vtep, block] : holders) lines.insert(vtep.text() + " " + block.ports.text());
-  return fmt::format("{:016x}", fingerprint(join(lines)));
 }
 
 void read_members(const Field& field, std::vector<config::Member>& members) {

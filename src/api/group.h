@@ -43,4 +43,40 @@ inline bool needs_attention(const Ready& ready) {
          ready.reason == selects_nothing;
 }
 
+// What a DPU asks for one host port. For `fewer`, the last block has no flows.
+namespace nat_demand {
+inline constexpr const char* more = "More";
+inline constexpr const char* fewer = "Fewer";
+}  // namespace nat_demand
+
+// The reasons in a DPU's Ready condition. It is Ready for the first two.
+namespace dpu_reason {
+inline constexpr const char* in_force = "InForce";
+inline constexpr const char* uplink_down = shortage::uplink_down;
+inline constexpr const char* dataplane_down = "DataplaneDown";
+inline constexpr const char* config_refused = "ConfigRefused";
+inline constexpr const char* applying = "Applying";
+inline constexpr const char* fabric_down = "FabricDown";
+inline constexpr const char* ahead = "Ahead";
+}  // namespace dpu_reason
+
+// Of a rollout's Ready condition, which is true for the first.
+namespace rollout_reason {
+inline constexpr const char* rolling = "RollingOut";
+inline constexpr const char* paused = "Paused";
+inline constexpr const char* halted = "Halted";
+}  // namespace rollout_reason
+
+// Of a Machine's parts that have a BMC: a DPU's name, or this.
+inline const std::string the_host;
+
+// What refuses the eviction of a Pod.
+namespace blocker {
+inline constexpr const char* budget = "DisruptionBudget";
+inline constexpr const char* api_server = "ApiServer";  // Such as for an admission policy.
+}  // namespace blocker
+
+// People write "LAB-01A"; an object's name must be lower case.
+std::string zone_object_name(const std::string& zone);
+
 }  // namespace nimbus::api

@@ -1,17 +1,15 @@
 #include "api/machine.h"
 
-#include "base/json.h"
-
 namespace nimbus::api {
 
 std::string PoolClaim::pool_path() const { return cluster.text() + "/" + pool; }
 
-Json Machine::assignment_patch(const Name& cluster, const std::optional<PoolClaim>& claim) {
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  return {{"spec",
-           {{"tenant", or_null(cluster.namespace_name)},
-            {"cluster", or_null(cluster.name)},
-            {"pool", claim ? claim->to_json() : Json()}}}};
+Machine::Spec Machine::assigned_to(const Name& cluster, std::optional<PoolClaim> claim) const {
+  Spec wanted = spec;
+  wanted.tenant = cluster.namespace_name;
+  wanted.cluster = cluster.name;
+  wanted.pool = std::move(claim);
+  return wanted;
 }
 
 bool Machine::is_managed() const { return spec.bmc.has_value(); }

@@ -72,6 +72,15 @@ T must(Result<T> result) {
   return std::move(*result);
 }
 
+// What `act` returns, or an empty value if it fails with that kind.
+template <class Act>
+auto ignoring(ErrorKind kind, const Act& act) -> decltype(act()) try {
+  return act();
+} catch (const Failure& problem) {
+  if (!problem.is(kind)) throw;
+  return decltype(act())();
+}
+
 // Passes on a system call's result, or fails with "cannot <action>: <errno's text>".
 template <class Number, class... Args>
 Number checked(Number result, fmt::format_string<Args...> action, Args&&... args) {

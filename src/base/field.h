@@ -47,7 +47,8 @@ class Field {
   // Refuses any other key, since a misspelt one would be ignored.
   void allow_only(std::initializer_list<std::string_view> keys) const;
 
-  // T is a string, a bool, an integer, or has `static Result<T> parse(std::string_view)`.
+  // T is a string, a bool or an integer, or has `static T read(const Field&)` or
+  // `static Result<T> parse(std::string_view)`.
   template <class T>
   T as() const {
     if constexpr (std::same_as<T, std::string>) {
@@ -58,6 +59,8 @@ class Field {
       constexpr uint64_t maximum =
           std::min<uint64_t>(std::numeric_limits<T>::max(), std::numeric_limits<int64_t>::max());
       return static_cast<T>(integer(std::numeric_limits<T>::min(), maximum));
+    } else if constexpr (requires { T::read(*this); }) {
+      return T::read(*this);
     } else {
       Result<T> parsed = T::parse(text());
       if (!parsed) refuse("{}", parsed.error());

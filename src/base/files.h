@@ -32,8 +32,7 @@ std::string resolve_path(const std::string& directory, const std::string& path);
 class TemporaryDirectory {
  public:
   TemporaryDirectory();
-  TemporaryDirectory(const TemporaryDirectory&) = delete;
-  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+  TemporaryDirectory(TemporaryDirectory&&) = delete;
   ~TemporaryDirectory();
 
   const std::string& path() const { return path_; }

@@ -15,6 +15,9 @@ std::string serialise(const Json& value);
 // Drops the members that are null, at any depth.
 Json without_nulls(Json value);
 
+// The JSON merge patch (RFC 7386) that turns one object into the other.
+Json merge_patch(const Json& before, const Json& after);
+
 template <class Range, class Writer>
 Json json_list(const Range& items, Writer write) {
   Json list = Json::array();

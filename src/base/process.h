@@ -46,8 +46,7 @@ std::optional<std::string> environment(const char* name);
 class Child {
  public:
   Child(const Command& command, const std::string& log_path);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
+  Child(Child&&) = delete;
   ~Child();
 
   pid_t id() const { return pid_; }

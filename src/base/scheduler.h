@@ -17,8 +17,7 @@ class Task {
   // What a Scheduler keeps for it. Destroying this waits for the work to end.
   struct State {
     State() = default;
-    State(const State&) = delete;
-    State& operator=(const State&) = delete;
+    State(State&&) = delete;
     virtual ~State() = default;
 
     std::stop_source stop;
@@ -51,8 +50,7 @@ class Scheduler {
   using Work = std::function<void(const std::stop_token&)>;
 
   Scheduler() = default;
-  Scheduler(const Scheduler&) = delete;
-  Scheduler& operator=(const Scheduler&) = delete;
+  Scheduler(Scheduler&&) = delete;
   virtual ~Scheduler() = default;
 
   virtual Instant now() const { return Clock::now(); }

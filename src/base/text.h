@@ -1,7 +1,7 @@
 // Small string helpers that the standard library lacks.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -32,13 +32,7 @@ inline std::vector<std::string> split(std::string_view text, char separator) {
 
 template <class Range>
 std::string join(const Range& items, std::string_view separator = ", ") {
-  std::string joined;
-  std::string_view before;
-  for (const auto& item : items) {
-    joined += fmt::format("{}{}", before, item);
-    before = separator;
-  }
-  return joined;
+  return fmt::format("{}", fmt::join(items, separator));
 }
 
 // Empty if the key is absent.

@@ -1,37 +1,25 @@
 #include "base/time.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
-#include <array>
-#include <ctime>
 #include <random>
 #include <thread>
 #include <utility>
 
 namespace nimbus {
-namespace {
 
-constexpr const char* date_and_time = "%Y-%m-%dT%H:%M:%S";
-
-std::string whole_seconds(WallTime time) {
-  const std::time_t since_epoch = WallClock::to_time_t(time);
-  std::tm parts{};
-  gmtime_r(&since_epoch, &parts);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), date_and_time, &parts)};
+std::string timestamp(WallTime time) {
+  return fmt::format("{:%FT%T}Z", fmt::gmtime(WallClock::to_time_t(time)));
 }
 
-}  // namespace
-
-std::string timestamp(WallTime time) { return whole_seconds(time) + "Z"; }
-
 std::string micro_timestamp(WallTime time) {
-  return fmt::format("{}.{:06}Z", whole_seconds(time), time.time_since_epoch() % 1s / 1us);
+  return fmt::format("{:%FT%T}.{:06}Z", fmt::gmtime(WallClock::to_time_t(time)),
+                     time.time_since_epoch() % 1s / 1us);
 }
 
 std::optional<WallTime> parse_timestamp(const std::string& text) {
   std::tm parts{};
-  const char* rest = strptime(text.c_str(), date_and_time, &parts);
+  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
   if (rest == nullptr) return std::nullopt;
   const std::time_t since_epoch = timegm(&parts);
   if (since_epoch < 0 || since_epoch > WallClock::to_time_t(latest_time)) return std::nullopt;

@@ -35,8 +35,7 @@ class LineServer {
 
   // `listener` is one that another process has made at `path`, if any has.
   explicit LineServer(std::string path, Fd listener = {});
-  LineServer(const LineServer&) = delete;
-  LineServer& operator=(const LineServer&) = delete;
+  LineServer(LineServer&&) = delete;
   ~LineServer();
 
   int listener() const { return listener_.get(); }

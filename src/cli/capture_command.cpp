@@ -65,8 +65,7 @@ class Session {
     if (!given.drop.empty()) request["drop"] = given.drop;
     id_ = dataplane.call(request)["id"].as<uint64_t>();
   }
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
+  Session(Session&&) = delete;
   ~Session() {
     try {
       take(true);

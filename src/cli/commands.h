@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/command_line.h"
+#include "kube/client.h"
 
 namespace nimbus::cli {
 
@@ -19,6 +20,13 @@ void add_upgrade(CommandLine& root);
 void add_local_upgrade(CommandLine& dataplane, std::string& socket);
 void add_doctor(CommandLine& root);
 void add_lab(CommandLine& root);
+
+// One that takes --kubeconfig, which the next two go by.
+CommandLine add_cluster_command(CommandLine& parent, const std::string& name,
+                                const std::string& help);
+// A request for one of Nimbus's resources fails, saying so, if this is not the management cluster.
+kube::Client connect();
+std::string own_namespace();
 
 inline void add_output_option(CommandLine& command, std::string& output) {
   output = "table";

@@ -1,10 +1,23 @@
-#include "cli/connection.h"
-
+// What the commands that reach a cluster share.
 #include "api/group.h"
+#include "cli/commands.h"
 
 namespace nimbus::cli {
+namespace {
 
-kube::Client connect(const std::string& kubeconfig) {
+std::string kubeconfig;
+
+}  // namespace
+
+CommandLine add_cluster_command(CommandLine& parent, const std::string& name,
+                                const std::string& help) {
+  return parent.subcommand(name, help)
+      .option("--kubeconfig", kubeconfig, "Credentials; $KUBECONFIG by default");
+}
+
+std::string own_namespace() { return kube::find_credentials(kubeconfig).default_namespace; }
+
+kube::Client connect() {
   const kube::Credentials credentials = kube::find_credentials(kubeconfig);
   const auto transport = [send = kube::https_transport(credentials), server = credentials.server,
                           is_checked =

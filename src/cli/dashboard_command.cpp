@@ -1,22 +1,20 @@
 // `nimbus dashboard`.
 #include "base/signals.h"
 #include "cli/commands.h"
-#include "cli/connection.h"
 #include "dashboard/site.h"
 
 namespace nimbus::cli {
 
 void add_dashboard(CommandLine& root) {
   static inspect::Scope scope;
-  static std::string kubeconfig;
   static int port = 9460;
-  CommandLine command = root.subcommand("dashboard", "Serve a live, read-only page on loopback");
+  CommandLine command =
+      add_cluster_command(root, "dashboard", "Serve a live, read-only page on loopback");
   command.number("--port", port, 0, UINT16_MAX, "Its port; 0 is any that is free");
-  add_kubeconfig_option(command, kubeconfig);
   command.option("-n,--namespace", scope.namespace_name, "Only this tenant");
   command.action([] {
-    scope.own_namespace = own_namespace(kubeconfig);
-    const kube::Client client = connect(kubeconfig);
+    scope.own_namespace = own_namespace();
+    const kube::Client client = connect();
     inspect::status(client, scope);  // Credentials that do not work are refused here.
     const Notifier& notifier = signals::catch_all();
     const http::Server server(

@@ -4,7 +4,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/connection.h"
 
 namespace nimbus::cli {
 namespace {
@@ -18,7 +17,6 @@ struct MachineOptions {
   std::string machine;
   std::string from;
   std::string reason;
-  std::string kubeconfig;
 };
 
 Machine fetch(const kube::Client& client, const std::string& name) {
@@ -42,7 +40,7 @@ std::string caller(const kube::Client& client) try {
 int ask(const MachineOptions& given, bool retries, const std::string& state) {
   if (given.reason.size() > max_reason_bytes)
     fail("--reason: the limit is {} bytes", max_reason_bytes);
-  const kube::Client client = connect(given.kubeconfig);
+  const kube::Client client = connect();
   const Machine machine = fetch(client, given.machine);
   const State now = machine.status.state;
   if (retries && now != State::fail)
@@ -59,7 +57,7 @@ int ask(const MachineOptions& given, bool retries, const std::string& state) {
 }
 
 int certify(const MachineOptions& given) {
-  const kube::Client client = connect(given.kubeconfig);
+  const kube::Client client = connect();
   const Machine machine = fetch(client, given.machine);
   if (machine.status.state != State::onboard)
     fail("{} is in {}, and is certified in onboard", given.machine, name(machine.status.state));
@@ -75,9 +73,8 @@ void add_machine(CommandLine& root) {
   static MachineOptions given;
   CommandLine group = root.subcommand("machine", "Retry a Machine, or take it out of service");
   const auto add = [&](const std::string& verb, const std::string& help) {
-    CommandLine command = group.subcommand(verb, help);
+    CommandLine command = add_cluster_command(group, verb, help);
     command.option("MACHINE", given.machine, "Its name").required();
-    add_kubeconfig_option(command, given.kubeconfig);
     return command;
   };
   const auto add_move = [&](const std::string& verb, const std::string& help) {

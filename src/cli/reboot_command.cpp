@@ -3,7 +3,6 @@
 #include "api/node_marks.h"
 #include "base/json.h"
 #include "cli/commands.h"
-#include "cli/connection.h"
 #include "kube/workloads.h"
 
 namespace nimbus::cli {
@@ -11,7 +10,6 @@ namespace {
 
 struct RebootOptions {
   std::string node;
-  std::string kubeconfig;
   std::string namespace_name;
   bool immediate = false;
   bool reconfigure = false;
@@ -41,7 +39,7 @@ int reboot_node(const RebootOptions& given) {
   if (given.cancel && (given.immediate || given.reconfigure))
     fail("--cancel goes with no other flag");
   if (given.skips_tests && !given.reconfigure) fail("--skip-tests goes only with --reconfigure");
-  const kube::Client client = connect(given.kubeconfig);
+  const kube::Client client = connect();
   const kube::Node node = node_in_production(client, given.node);
   const kube::Condition* pending = node.condition(api::node::pending_phase);
   if (given.cancel) {
@@ -67,7 +65,7 @@ int reboot_node(const RebootOptions& given) {
 void add_reboot(CommandLine& root) {
   static RebootOptions given;
   CommandLine command =
-      root.subcommand("reboot", "Reboot a Node of a tenant's cluster, once it is idle");
+      add_cluster_command(root, "reboot", "Reboot a Node of a tenant's cluster, once it is idle");
   command.option("NODE", given.node, "Its name").required();
   command.flag("--immediate", given.immediate, "Drain it now, and do not wait for its jobs");
   command.flag("--reconfigure", given.reconfigure,
@@ -76,7 +74,6 @@ void add_reboot(CommandLine& root) {
                "With --reconfigure: restart only the host, and run no test");
   command.flag("--cancel", given.cancel, "Call off what is pending");
   command.option("-n,--namespace", given.namespace_name, "Ignored, as a Node is in none");
-  add_kubeconfig_option(command, given.kubeconfig);
   command.action([] { return reboot_node(given); });
 }
 

@@ -3,24 +3,18 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/connection.h"
 
 namespace nimbus::cli {
 namespace {
 
-struct RolloutOptions {
-  std::string subject;
-  std::string kubeconfig;
-};
-
 class Rollout {
  public:
-  explicit Rollout(const RolloutOptions& given) : client_(connect(given.kubeconfig)) {
-    const auto parts = split(lower_case(given.subject), '/');
+  explicit Rollout(const std::string& subject) : client_(connect()) {
+    const auto parts = split(lower_case(subject), '/');
     is_zone_ = parts.front() == "zone";
     if (parts.size() != 2 || parts.back().empty() ||
         !(is_zone_ || parts.front() == "firmwarebaseline"))
-      fail("'{}' is neither firmwarebaseline/NAME nor zone/NAME", given.subject);
+      fail("'{}' is neither firmwarebaseline/NAME nor zone/NAME", subject);
     const auto found = client_.get(kind(), {.name = parts.back()});
     if (!found) fail("there is no {} '{}'", kind().name, parts.back());
     meta_ = kube::Meta::read(*found);
@@ -67,11 +61,11 @@ class Rollout {
 };
 
 // The status of a rollout changes often, and each change makes a write based on it stale.
-void edit(const RolloutOptions& given, void (Rollout::*verb)()) {
+void edit(const std::string& subject, void (Rollout::*verb)()) {
   constexpr int max_tries = 10;
   for (int tries = 1;; ++tries) {
     try {
-      Rollout rollout(given);
+      Rollout rollout(subject);
       (rollout.*verb)();
       return rollout.store();
     } catch (const Failure& refusal) {
@@ -83,17 +77,16 @@ void edit(const RolloutOptions& given, void (Rollout::*verb)()) {
 }  // namespace
 
 void add_rollout(CommandLine& root) {
-  static RolloutOptions given;
+  static std::string subject;
   CommandLine group =
       root.subcommand("rollout", "Steer a change of firmware or of a Zone's network");
   const auto add = [&](const char* name, const char* help, void (Rollout::*verb)(),
                        const char* done) {
-    CommandLine command = group.subcommand(name, help);
-    command.option("SUBJECT", given.subject, "firmwarebaseline/NAME or zone/NAME").required();
-    add_kubeconfig_option(command, given.kubeconfig);
+    CommandLine command = add_cluster_command(group, name, help);
+    command.option("SUBJECT", subject, "firmwarebaseline/NAME or zone/NAME").required();
     command.action([verb, done] {
-      edit(given, verb);
-      fmt::print("{} is {}\n", given.subject, done);
+      edit(subject, verb);
+      fmt::print("{} is {}\n", subject, done);
       return 0;
     });
   };

@@ -2,7 +2,6 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/connection.h"
 #include "inspect/status.h"
 
 namespace nimbus::cli {
@@ -64,18 +63,16 @@ std::string tables_of(std::vector<inspect::Section> sections, bool is_of_one_mac
 
 void add_status(CommandLine& root) {
   static inspect::Scope scope;
-  static std::string kubeconfig;
   static std::string output;
-  CommandLine command = root.subcommand(
-      "status", "Show Machines, DPUs, pools and VPCs, with whatever is wrong first");
+  CommandLine command = add_cluster_command(
+      root, "status", "Show Machines, DPUs, pools and VPCs, with whatever is wrong first");
   command.option("MACHINE", scope.machine,
                  "Only this Machine, with its checks and recent transitions");
-  add_kubeconfig_option(command, kubeconfig);
   command.option("-n,--namespace", scope.namespace_name, "Only this tenant");
   add_output_option(command, output);
   command.action([] {
-    scope.own_namespace = own_namespace(kubeconfig);
-    const auto sections = inspect::status(connect(kubeconfig), scope);
+    scope.own_namespace = own_namespace();
+    const auto sections = inspect::status(connect(), scope);
     fmt::print("{}", output == "json" ? serialise(to_json(sections)) + "\n"
                                       : tables_of(sections, !scope.machine.empty()));
     return 0;

@@ -3,7 +3,6 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/connection.h"
 #include "inspect/trace.h"
 
 namespace nimbus::cli {
@@ -17,7 +16,6 @@ struct TraceOptions {
   int tcp = 0;
   int udp = 0;
   int source_port = 0;
-  std::string kubeconfig;
   std::string namespace_name;
   std::string output;
 };
@@ -49,8 +47,8 @@ std::string describe(const Field& report) {
 
 void add_trace(CommandLine& root) {
   static TraceOptions given;
-  CommandLine command = root.subcommand(
-      "trace", "Show what would become of a packet, and why; an echo request by default");
+  CommandLine command = add_cluster_command(
+      root, "trace", "Show what would become of a packet, and why; an echo request by default");
   command.option("ATTACHMENT", given.attachment, "The VPCAttachment, Machine or Node that sends it")
       .required();
   command.option("--to", given.to, "Its destination address").required();
@@ -61,17 +59,14 @@ void add_trace(CommandLine& root) {
                  "Its source port; 49152 by default");
   command.flag("--inbound", given.from_internet,
                "It comes from the Internet, to the attachment's public address");
-  add_kubeconfig_option(command, given.kubeconfig);
   command.option("-n,--namespace", given.namespace_name,
                  "The attachment's tenant; the kubeconfig's by default");
   add_output_option(command, given.output);
   command.action([] {
     api::Trace::Spec spec = packet_of(given);
-    const kube::Client client = connect(given.kubeconfig);
+    const kube::Client client = connect();
     const kube::Name sender = inspect::find_sender(
-        client,
-        {.namespace_name = given.namespace_name, .own_namespace = own_namespace(given.kubeconfig)},
-        spec);
+        client, {.namespace_name = given.namespace_name, .own_namespace = own_namespace()}, spec);
     spec.attachment = sender.name;
     const Json report = inspect::trace(client, sender.namespace_name, spec).to_json();
     fmt::print("{}", given.output == "json" ? serialise(report) + "\n" : describe(Field(report)));

@@ -7,7 +7,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/connection.h"
 #include "config/control.h"
 
 namespace nimbus::cli {
@@ -85,18 +84,16 @@ class UpgradeRollout {
 
 void add_upgrade(CommandLine& root) {
   static std::vector<std::string> dpus;
-  static std::string kubeconfig;
   static bool all = false;
   static int max_at_once = 1;
-  CommandLine command = root.subcommand(
-      "upgrade", "Replace DPUs' running data planes with the installed ones, under traffic");
+  CommandLine command = add_cluster_command(
+      root, "upgrade", "Replace DPUs' running data planes with the installed ones, under traffic");
   command.option("DPU", dpus, "Their names");
   command.flag("--all", all, "Every DPU that is Ready");
   command.number("--at-once", max_at_once, 1, 1000, "How many, after the first has passed");
-  add_kubeconfig_option(command, kubeconfig);
   command.action([] {
     if (all != dpus.empty()) fail("name some DPUs, or give --all");
-    const kube::Client client = connect(kubeconfig);
+    const kube::Client client = connect();
     return UpgradeRollout(client, dpus).run(static_cast<size_t>(max_at_once)) ? 0 : 1;
   });
 }
@@ -108,10 +105,10 @@ void add_local_upgrade(CommandLine& dataplane, std::string& socket) {
   command.action([&socket] {
     const config::DataplaneClient client(socket);
     const std::string id = random_word(12);
-    auto upgrade = Upgrade::read(client.call({{"call", "upgrade"}, {"id", id}})["upgrade"]);
+    auto upgrade = client.call({{"call", "upgrade"}, {"id", id}})["upgrade"].maybe<Upgrade>();
     while (upgrade && upgrade->state == Upgrade::State::running) {
       std::this_thread::sleep_for(100ms);
-      upgrade = Upgrade::read(client.status()["upgrade"]);
+      upgrade = client.status()["upgrade"].maybe<Upgrade>();
     }
     if (!upgrade) fail("the data plane has restarted meanwhile");
     if (upgrade->state == Upgrade::State::failed) throw Failure(outcome_text(*upgrade));

@@ -79,4 +79,9 @@ void check_id(const Field& field, const Encryption& encryption) {
   if (encryption.id.size() > 255) field["id"].refuse("the limit is 255 characters");
 }
 
+void check_format(const Field& /*field*/, int format) {
+  if (const int own = HandoverTerms().format; format != own)
+    fail("the running data plane's state is in format {}, and this release reads {}", format, own);
+}
+
 }  // namespace nimbus::config

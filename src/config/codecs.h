@@ -32,6 +32,7 @@ void check_domains(const Field& field, Dns& dns);
 void check_ports(const Field& field, const Rule& rule);
 void check_cpus(const Field& field, const Tuning& tuning);
 void check_id(const Field& field, const Encryption& encryption);
+void check_format(const Field& field, int format);
 void refuse_empty(const Field& list, const auto& items) {
   if (items.empty()) list.refuse("is empty; list something, or leave it out to match all");
 }

@@ -18,7 +18,7 @@ File parse_file(const std::string& name, const std::string& text) {
   if (file_exists(platform.tuning_file))
     read_yaml(platform.tuning_file, read_file(platform.tuning_file), [&](const Field& root) {
       root.allow_only({"workers", "cpus", "flows", "repliesPerSecond"});
-      platform.tune(platform.tuning = read_tuning(root));
+      platform.tune(platform.tuning = Tuning::read(root));
     });
   return file;
 }

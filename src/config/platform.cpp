@@ -114,7 +114,7 @@ Platform read_platform(const Field& field) {
   add_ports(platform, field["uplinks"], Port::Role::uplink, limits::max_uplinks);
   add_ports(platform, field["hostPorts"], Port::Role::host, limits::max_host_ports);
   if (field["hostPorts"].items().empty()) field["hostPorts"].refuse("list at least one port");
-  platform.tune(read_tuning(field));
+  platform.tune(Tuning::read(field));
   platform.tuning_file = field["tuningFile"].text_or_empty();
   platform.boot_socket = field["bootSocket"].value_or<std::string>(boot::default_socket);
   platform.eal_arguments = field["ealArguments"].list<std::string>(256);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/field.h"
+#include "config/tuning.h"
 #include "net/address.h"
 
 namespace nimbus {
@@ -33,16 +33,6 @@ struct Port {
 
   bool is_uplink() const { return role == Role::uplink; }
   bool operator==(const Port&) const = default;
-};
-
-// The settings of a Platform that a Zone may give. They take a restart.
-struct Tuning {
-  std::optional<unsigned> workers;
-  std::vector<unsigned> cpus;
-  std::optional<uint32_t> flows;
-  std::optional<unsigned> replies_per_second;
-
-  bool operator==(const Tuning&) const = default;
 };
 
 struct Platform {
@@ -75,9 +65,5 @@ Platform read_platform(const Field& field);
 
 // Refuses a name that the kernel would, or that could be read as syntax where it is passed on.
 Result<std::string> interface_name(std::string_view text);
-
-// Generated from schema/dataplane.yaml. The reader leaves the field's other keys to its caller.
-Tuning read_tuning(const Field& field);
-Json write_tuning(const Tuning& tuning);
 
 }  // namespace nimbus::config

@@ -1,6 +1,6 @@
 # The layers, lowest first. All of them are pure.
 add_library(nimbus_planners
-  model/frozen.cpp model/health.cpp model/primary_binding.cpp model/tenant_index.cpp
+  model/frozen.cpp model/tenant_index.cpp model/world.cpp
   addresses/allocations.cpp addresses/allocator.cpp addresses/host_addresses.cpp
   addresses/nat_blocks.cpp addresses/nat_holders.cpp addresses/public_prefixes.cpp
   addresses/quotas.cpp addresses/records.cpp
@@ -16,8 +16,8 @@ add_library(nimbus_planners
   machines/hardware_steps.cpp machines/held_machines.cpp machines/lifecycle.cpp
   machines/machine_context.cpp machines/network_steps.cpp machines/node_conditions.cpp
   machines/node_config.cpp machines/nodes.cpp machines/programs.cpp machines/recovery.cpp
-  machines/remedies.cpp machines/rollouts.cpp machines/status.cpp machines/step_definition.cpp
-  machines/steps.cpp machines/test_steps.cpp machines/tracking.cpp
+  machines/remedies.cpp machines/rollouts.cpp machines/status.cpp machines/steps.cpp
+  machines/test_steps.cpp machines/tracking.cpp
   pools/autoscaler.cpp pools/capacity.cpp pools/grow.cpp pools/health.cpp pools/placement.cpp
   pools/pools.cpp pools/prefill.cpp pools/profiles.cpp pools/progress.cpp pools/shrink.cpp
   pools/usage.cpp pools/validation.cpp)
@@ -31,7 +31,7 @@ add_library(nimbus_controller
   runtime/jobs/bmc_jobs.cpp runtime/jobs/bundles.cpp runtime/jobs/cluster_jobs.cpp
   runtime/jobs/evictions.cpp runtime/jobs/worker_pool.cpp
   loops/access.cpp loops/clusters.cpp loops/controller.cpp loops/grant_pace.cpp loops/loops.cpp
-  loops/machines.cpp loops/memberships.cpp loops/networks.cpp loops/observe.cpp loops/pools.cpp
+  loops/machines.cpp loops/networks.cpp loops/pools.cpp
   loops/reports.cpp loops/restore_guard.cpp loops/rule_sets.cpp loops/traces.cpp)
 embed(nimbus_controller clusters/components.yaml)  # What it installs in clusters.
 target_link_libraries(nimbus_controller PUBLIC nimbus_planners nimbus_http_server nimbus_streams)

@@ -11,7 +11,6 @@
 #include "config/boot.h"
 #include "dpu_operator/boot_script.h"
 #include "dpu_operator/image_cache.h"
-#include "kube/reflector.h"
 #include "kube/secret.h"
 
 namespace nimbus::dpu_operator {

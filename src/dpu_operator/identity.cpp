@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "dpu_operator/plan.h"
 #include "kube/certificate_request.h"
-#include "kube/reflector.h"
 
 namespace nimbus::dpu_operator {
 namespace {

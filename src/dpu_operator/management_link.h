@@ -17,7 +17,7 @@ struct ManagementSnapshot {
   // They have only just been asked for, so a report would soon be stale.
   bool awaits_groups = false;
   bool is_current = false;  // Otherwise it is only the last that was heard.
-  // Since the last briefing, the cluster was found to have gone back.
+  // Since the last snapshot, the cluster was found to have gone back.
   bool has_seen_rollback = false;
   std::string unreadable;  // Why its orders cannot be understood; empty if they can.
 };

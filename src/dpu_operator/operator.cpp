@@ -146,8 +146,8 @@ DataplaneState Operator::observe_dataplane() try {
   state.version = status["version"].text();
   state.evpn_established = status["evpn"]["established"].value_or(false);
   state.run = status["run"].text();
-  state.tuning = config::read_tuning(status["tuning"]);
-  state.upgrade = config::Upgrade::read(status["upgrade"]);
+  state.tuning = config::Tuning::read(status["tuning"]);
+  state.upgrade = status["upgrade"].maybe<config::Upgrade>();
   state.config_level = status["configLevel"].value_or(1);
   state.lost_state =
       excerpt(join(status["lostState"].list<std::string>(), "; "), limits::max_problem_bytes - 100);
@@ -210,7 +210,7 @@ void Operator::detect_flaps(const api::Dpu& dpu, Instant now) {
 void Operator::tune(const api::Dpu& dpu, const DataplaneState& dataplane) const {
   if (!dpu.spec.network || settings_.tuning_file.empty()) return;
   const config::Tuning& wanted = dpu.spec.network->dataplane;
-  const std::string text = serialise(config::write_tuning(wanted));
+  const std::string text = serialise(wanted.to_json());
   try {
     if (!file_exists(settings_.tuning_file) || read_file(settings_.tuning_file) != text) {
       make_directories(directory_of(settings_.tuning_file));
@@ -229,8 +229,8 @@ void Operator::tune(const api::Dpu& dpu, const DataplaneState& dataplane) const 
 void Operator::upgrade(const api::Dpu& dpu, DataplaneState& dataplane) const {
   if (!is_upgrade_due(dpu, dataplane)) return;
   try {
-    dataplane.upgrade = config::Upgrade::read(
-        dataplane_.call({{"call", "upgrade"}, {"id", dpu.upgrade}})["upgrade"]);
+    dataplane.upgrade = dataplane_.call({{"call", "upgrade"}, {"id", dpu.upgrade}})["upgrade"]
+                            .maybe<config::Upgrade>();
   } catch (const Failure& problem) {
     log::warning("cannot ask for an upgrade: {}", problem.what());
   }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "api/members.h"
 #include "base/json.h"
 #include "base/text.h"
 

@@ -37,8 +37,7 @@ class Server {
   using Handler = std::function<Reply(const Call&)>;
 
   Server(const Listening& listening, Handler handler);
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
+  Server(Server&&) = delete;
   ~Server();
 
   Reply answer(const Call& call) const;

@@ -13,8 +13,7 @@ namespace nimbus::http {
 class Transfer {
  public:
   explicit Transfer(const Request& request);
-  Transfer(const Transfer&) = delete;
-  Transfer& operator=(const Transfer&) = delete;
+  Transfer(Transfer&&) = delete;
   ~Transfer();
 
   // The handle's private pointer is this Transfer.

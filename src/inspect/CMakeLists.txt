@@ -1,2 +1,2 @@
-add_library(nimbus_inspect scope.cpp status.cpp switch_filters.cpp trace.cpp)
+add_library(nimbus_inspect status.cpp switch_filters.cpp trace.cpp)
 target_link_libraries(nimbus_inspect PUBLIC nimbus_api)

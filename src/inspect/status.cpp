@@ -4,10 +4,10 @@
 
 #include "api/dpu.h"
 #include "api/firewall.h"
-#include "api/machine_summary.h"
 #include "api/node_pool.h"
 #include "api/operations.h"
 #include "api/public_ip.h"
+#include "api/reports.h"
 #include "api/vpc.h"
 #include "api/zone.h"
 #include "base/text.h"
@@ -98,12 +98,8 @@ class Report {
   // A tenant may list only its own namespace, and is shown just that.
   template <class T>
   kube::Objects<T> list_if_allowed(const std::string& namespace_name = {}) const {
-    try {
-      return client_.list_all<T>({.namespace_name = namespace_name});
-    } catch (const Failure& refusal) {
-      if (!refusal.is(ErrorKind::forbidden)) throw;
-      return {};
-    }
+    return ignoring(ErrorKind::forbidden,
+                    [&] { return client_.list_all<T>({.namespace_name = namespace_name}); });
   }
 
   template <class T>

@@ -104,12 +104,8 @@ Field Client::fetch(Request request) const {
 }
 
 std::optional<Field> Client::get(const Kind& kind, const Name& id) const {
-  try {
-    return fetch({.path = path_of(kind, id)});
-  } catch (const Failure& problem) {
-    if (!problem.is(ErrorKind::not_found)) throw;
-    return std::nullopt;
-  }
+  return ignoring(ErrorKind::not_found,
+                  [&] { return std::optional(fetch({.path = path_of(kind, id)})); });
 }
 
 uint64_t Client::list(const Selection& selection, const OnItem& on_item,
@@ -247,13 +243,11 @@ Field Client::merge_status(const Kind& kind, const Name& id, const Json& change,
 }
 
 void Client::evict(const Name& pod) const {
-  try {
+  ignoring(ErrorKind::not_found, [&] {
     send({.method = "POST",
           .path = path_of(pod_kind, pod) + "/eviction",
           .body = named({"policy/v1", "Eviction"}, pod, Json::object())});
-  } catch (const Failure& problem) {
-    if (!problem.is(ErrorKind::not_found)) throw;
-  }
+  });
 }
 
 void Client::remove(const Kind& kind, const Meta& seen) const {
@@ -267,11 +261,9 @@ void Client::force_out(const Meta& pod) const {
 }
 
 void Client::remove(const Kind& kind, const Name& id, const Json& options) const {
-  try {
+  ignoring(ErrorKind::not_found, [&] {
     send({.method = "DELETE", .path = path_of(kind, id), .body = serialise(options)});
-  } catch (const Failure& problem) {
-    if (!problem.is(ErrorKind::not_found)) throw;
-  }
+  });
 }
 
 void Client::record_event(const Kind& kind, const Meta& subject, const Ready& ready) const {

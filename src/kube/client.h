@@ -3,7 +3,6 @@
 
 #include "kube/https.h"
 #include "kube/object.h"
-#include "kube/retry_after.h"
 #include "kube/salvage.h"
 
 namespace nimbus::kube {

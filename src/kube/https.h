@@ -2,12 +2,11 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <stop_token>
 #include <string>
 
 #include "base/files.h"
-#include "base/time.h"
+#include "base/scheduler.h"
 #include "http/client.h"
 #include "kube/credentials.h"
 
@@ -35,5 +34,10 @@ Transport https_transport(Credentials credentials, http::Transport send = http::
 
 // Asks `may_write` just before each request that could change something, and fails it if not.
 Transport guarded(Transport transport, std::function<bool()> may_write);
+
+// An API server that is overloaded answers 429, and says in Retry-After how long to stay away. This
+// sends a request again after that time, if its timeout allows. Otherwise it gets the 429, as does
+// any like it until the time has passed. Other requests, such as a Lease's, are not held up.
+Transport honouring_retry_after(Transport transport, Scheduler& scheduler = threads());
 
 }  // namespace nimbus::kube

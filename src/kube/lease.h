@@ -60,8 +60,7 @@ Lease seize_lease(const Client& client, const Name& id, const std::string& holde
 class Election {
  public:
   Election(const Client& client, Name lease, Duration duration);
-  Election(const Election&) = delete;
-  Election& operator=(const Election&) = delete;
+  Election(Election&&) = delete;
   ~Election();
 
   // Ends well before a rival may take over, so it needs no agreement between clocks.

@@ -12,8 +12,7 @@ namespace nimbus::kube {
 class Store {
  public:
   Store() = default;
-  Store(const Store&) = delete;
-  Store& operator=(const Store&) = delete;
+  Store(Store&&) = delete;
   virtual ~Store() = default;
 
   // A list counts only once it has ended.

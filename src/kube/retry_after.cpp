@@ -1,8 +1,8 @@
-#include "kube/retry_after.h"
-
+// The transport that obeys Retry-After.
 #include <mutex>
 
 #include "base/text.h"
+#include "kube/https.h"
 
 namespace nimbus::kube {
 namespace {

@@ -83,17 +83,6 @@ Resources read_resources(const Field& field) {
   return resources;
 }
 
-Taint Taint::read(const Field& field) {
-  return {field["key"].text(), field["value"].text_or_empty(), field["effect"].text(),
-          field["timeAdded"].text_or_empty()};
-}
-
-Json Taint::to_json() const {
-  Json json{{"key", key}, {"value", value}, {"effect", effect}};
-  if (!added.empty()) json["timeAdded"] = added;
-  return json;
-}
-
 Demands Demands::read(const Field& pod_spec) {
   Demands demands{.requests = requests_of(pod_spec),
                   .tolerations = pod_spec["tolerations"].each(read_toleration)};

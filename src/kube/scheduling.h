@@ -1,6 +1,7 @@
 // What a Pod asks of a Node: resources, labels, and no taint that it does not tolerate.
 #pragma once
 
+#include "kube/core.h"
 #include "kube/selector.h"
 
 namespace nimbus::kube {
@@ -11,19 +12,6 @@ using Resources = std::map<std::string, int64_t>;
 // Such as "500m", "2Gi" or "1e3", in thousandths.
 std::optional<int64_t> parse_quantity(std::string_view text);
 Resources read_resources(const Field& field);
-
-struct Taint {
-  std::string key;
-  std::string value;
-  std::string effect;
-  std::string added;
-
-  static Taint read(const Field& field);
-  Json to_json() const;
-  // A Node can have one taint of each.
-  std::string id() const { return key + ":" + effect; }
-  bool operator==(const Taint&) const = default;
-};
 
 struct Toleration {
   std::string key;                   // Empty: any.

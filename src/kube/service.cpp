@@ -1,36 +1,20 @@
 #include "kube/service.h"
 
-#include "base/json.h"
+#include <algorithm>
 
 namespace nimbus::kube {
+namespace {
 
-Port Port::read(const Field& field) {
-  Port port{.name = field["name"].text_or_empty()};
-  port.protocol = field["protocol"].value_or(port.protocol);
-  port.number = field["port"].value_or(0);
-  return port;
+// An endpoint that says nothing of itself is ready.
+EndpointSlice::State read_endpoint_state(const Field& conditions) {
+  using enum EndpointSlice::State;
+  if (conditions["ready"].value_or(true)) return ready;
+  return conditions["serving"].value_or(true) && conditions["terminating"].value_or(false)
+             ? terminating
+             : unready;
 }
 
-Ingress Ingress::read(const Field& field) {
-  Ingress ingress{.address = field["ip"].text_or_empty()};
-  for (const Field& item : field["ports"].items()) {
-    const Port port = Port::read(item);
-    const std::string problem = item["error"].text_or_empty();
-    ingress.ports.push_back({port.protocol, port.number, problem});
-  }
-  // An older API server does not store it.
-  ingress.mode = field["ipMode"].value_or(ingress.mode);
-  return ingress;
-}
-
-Json Ingress::to_json() const {
-  Json json{{"ip", address}, {"ipMode", mode}};
-  for (const PortStatus& port : ports) {
-    json["ports"].push_back({{"protocol", port.protocol}, {"port", port.number}});
-    if (!port.error.empty()) json["ports"].back()["error"] = port.error;
-  }
-  return json;
-}
+}  // namespace
 
 Service Service::read(const Field& object) {
   const Field spec = object["spec"];
@@ -50,6 +34,27 @@ Service Service::read(const Field& object) {
   service.asked_address = spec["loadBalancerIP"].text_or_empty();
   service.ingress = object["status"]["loadBalancer"]["ingress"].each(Ingress::read);
   return service;
+}
+
+EndpointSlice EndpointSlice::read(const Field& object) {
+  EndpointSlice slice{.meta = Meta::read(object)};
+  slice.family = object["addressType"].text_or_empty();
+  slice.ports = object["ports"].each(Port::read);
+  for (const Field& endpoint : object["endpoints"].items()) {
+    if (!endpoint["nodeName"]) continue;
+    State& best =
+        slice.nodes.try_emplace(endpoint["nodeName"].text(), State::unready).first->second;
+    best = std::min(best, read_endpoint_state(endpoint["conditions"]));
+  }
+  return slice;
+}
+
+size_t EndpointSlice::footprint(const Field& object) const {
+  constexpr size_t for_each_node = 128;
+  size_t bytes = sizeof *this + family.size() + kube::footprint(object["metadata"]);
+  for (const Port& port : ports) bytes += sizeof port + port.name.size() + port.protocol.size();
+  for (const auto& [node, state] : nodes) bytes += for_each_node + node.size();
+  return bytes;
 }
 
 }  // namespace nimbus::kube

@@ -1,37 +1,10 @@
-// As much of a Service as a load balancer needs.
+// As much of a Service and its EndpointSlices as a load balancer needs.
 #pragma once
 
 #include "kube/condition.h"
+#include "kube/core.h"
 
 namespace nimbus::kube {
-
-// Of a Service or an EndpointSlice. Their ports are paired by name and protocol.
-struct Port {
-  std::string name;
-  std::string protocol = "TCP";
-  int number = 0;
-
-  static Port read(const Field& field);
-};
-
-// An entry of status.loadBalancer.ingress.
-struct Ingress {
-  struct PortStatus {
-    std::string protocol;
-    int number = 0;
-    std::string error;
-
-    bool operator==(const PortStatus&) const = default;
-  };
-
-  std::string address;
-  std::vector<PortStatus> ports;
-  std::string mode = "VIP";  // Packets reach a Node with this address as their destination.
-
-  static Ingress read(const Field& field);
-  Json to_json() const;
-  bool operator==(const Ingress&) const = default;
-};
 
 struct Service {
   static constexpr Kind kind{"v1", "Service", "services"};
@@ -51,6 +24,27 @@ struct Service {
   Conditions conditions;
 
   static Service read(const Field& object);
+};
+
+// Its ports, and which Nodes can serve them.
+struct EndpointSlice {
+  static constexpr Kind kind{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices"};
+  static constexpr const char* service_label = "kubernetes.io/service-name";
+  // The label selector for those that a load balancer may have.
+  static constexpr const char* of_proxied_services =
+      "kubernetes.io/service-name,!service.kubernetes.io/headless";
+
+  // In kube-proxy's order of preference. It gives an unready one no new connection.
+  enum class State : uint8_t { ready, terminating, unready };
+
+  Meta meta;
+  std::string family;
+  std::vector<Port> ports;
+  std::map<std::string, State> nodes;  // The state of the best endpoint on each.
+
+  static EndpointSlice read(const Field& object);
+  // Of the little that is kept of it.
+  size_t footprint(const Field& object) const;
 };
 
 }  // namespace nimbus::kube

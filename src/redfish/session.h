@@ -36,8 +36,7 @@ class Session {
     explicit Reading(Session& session) : session_(session) {
       if (session_.readings_++ == 0) session_.bytes_read_ = 0;
     }
-    Reading(const Reading&) = delete;
-    Reading& operator=(const Reading&) = delete;
+    Reading(Reading&&) = delete;
     ~Reading() { --session_.readings_; }
 
    private:
@@ -45,8 +44,7 @@ class Session {
   };
 
   Session(Address address, Login login, http::Transport transport);
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
+  Session(Session&&) = delete;
   ~Session();
 
   // Requests end early once this is stopped.

@@ -13,10 +13,10 @@
 #include "base/json.h"
 #include "http/lines.h"
 #include "kube/certificate_request.h"
-#include "kube/endpoint_slice.h"
 #include "kube/lease.h"
 #include "kube/resource_quota.h"
 #include "kube/secret.h"
+#include "kube/service.h"
 #include "kube/workloads.h"
 #include "target.h"
 

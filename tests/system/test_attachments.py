@@ -175,3 +175,10 @@ def test_s7_s8_a_removed_machine_leaves_the_fabric_and_returns_as_another_user(l
     assert overheard
     leaks = {"the bundle": b"bfb_modify_os" in overheard, "old rights": may_read_its_dpu(old)}
     assert not any(leaks.values()), leaks
+
+
+def test_s14_token_ids_have_more_than_hexadecimal_digits(lab):
+    """The unit tests show that two Machines never choose the same."""
+    lab.await_health()
+    ids = {lab.get("dpu", f"dpu-{number}")["status"]["enrolment"] for number in range(1, 5)}
+    assert len(ids) == 4 and set("".join(ids)) - set("0123456789abcdef")

@@ -2,6 +2,7 @@
 // to the next, so every pass is a controller that has just been restarted.
 #pragma once
 
+#include "api/members.h"
 #include "base/json.h"
 #include "controller/addresses/quotas.h"
 #include "controller/addresses/records.h"

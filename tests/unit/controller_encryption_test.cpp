@@ -1,5 +1,6 @@
 #include <random>
 
+#include "api/members.h"
 #include "cloud.h"
 
 namespace nimbus::controller {

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "api/member_lines.h"
+#include "api/members.h"
 #include "base/json.h"
 #include "cloud.h"
 #include "controller/addresses/host_addresses.h"

@@ -6,8 +6,8 @@
 #include "base/json.h"
 #include "base/notifier.h"
 #include "kube/cache.h"
+#include "kube/https.h"
 #include "kube/lease.h"
-#include "kube/retry_after.h"
 #include "literals.h"
 
 namespace nimbus::kube {

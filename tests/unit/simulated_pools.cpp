@@ -226,7 +226,7 @@ api::MachineStatus SimulatedPools::next_status(const api::Machine& machine, cons
     const kube::Node* node = context.node();
     api::Check& check = status.checks[api::Check::cluster];
     const bool passes = node != nullptr && node->ready.ok;
-    const char* failing = node == nullptr ? drift::node_missing : drift::node_not_ready;
+    const char* failing = node == nullptr ? api::drift::node_missing : api::drift::node_not_ready;
     check = {passes, passes ? "" : failing, "", check.ok == passes ? check.since : now};
   }
   if (status.is_at(Action::attach) && status.holder != api::Holder()) {

@@ -1,4 +1,5 @@
 // What is read from a tenant's cluster: Pods, and pools' manifests.
+#include "api/codecs.h"
 #include "base/yaml.h"
 #include "controller/clusters/pods.h"
 #include "controller/clusters/pool_metadata.h"

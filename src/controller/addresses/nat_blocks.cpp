@@ -88,7 +88,7 @@ void NatBlocks::keep_to_pool(api::Dpu::Spec& dpu, api::Binding& binding,
 
 void NatBlocks::take_up_pending(const api::Dpu::Spec& dpu, api::Binding& binding) const {
   const auto [block, since] = *binding.pending_nat;
-  if (!holders_.do_all_know(dpu.zone, block.address, dpu.vtep, since)) return;
+  if (!holders_.unaware(dpu.zone, block.address, dpu.vtep, since).empty()) return;
   add_nat_block(binding.interface(), block);
   binding.pending_nat.reset();
 }
@@ -96,7 +96,7 @@ void NatBlocks::take_up_pending(const api::Dpu::Spec& dpu, api::Binding& binding
 void NatBlocks::reserve(const api::Dpu::Spec& dpu, api::Binding& binding, const api::Zone& zone) {
   const auto may_use = [&](Ip4 address) {
     return holders_.can_all_learn(dpu.zone, address) &&
-           (!binding.pending_nat || holders_.do_all_know(dpu.zone, address, dpu.vtep, {}));
+           (!binding.pending_nat || holders_.unaware(dpu.zone, address, dpu.vtep, {}).empty());
   };
   config::Interface& interface = binding.interface();
   const api::ZoneInternet& settings = *zone.spec.internet;

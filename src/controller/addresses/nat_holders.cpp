@@ -1,6 +1,6 @@
 #include "controller/addresses/nat_holders.h"
 
-#include "controller/model/health.h"
+#include "api/members.h"
 
 namespace nimbus::controller {
 
@@ -36,20 +36,21 @@ bool NatHolders::is_in_use(const std::string& zone, Ip4 address, Ip4 newcomer) c
   });
 }
 
-bool NatHolders::do_all_know(const std::string& zone, Ip4 address, Ip4 newcomer,
-                             WallTime since) const {
+std::set<std::string> NatHolders::unaware(const std::string& zone, Ip4 address, Ip4 newcomer,
+                                          WallTime since) const {
   const Group& group = group_of(zone, address);
   const std::string digest = api::nat_digest(group.listed);
-  return std::ranges::all_of(group.users, [&](const LiveBinding& user) {
-    const api::Dpu& dpu = user.dpu;
-    if (dpu.spec.vtep == newcomer) return true;
-    if (dpu.status.config_level > 1)
-      return value_in(dpu.status.nat_holders, address.text()) == digest;
+  const auto knows = [&, text = address.text()](const api::Dpu& dpu) {
+    if (dpu.status.config_level > 1) return value_in(dpu.status.nat_holders, text) == digest;
     // The previous release tells only that its operator is still there to learn.
     const kube::Lease* heartbeat =
         world_.heartbeats.find({api::heartbeat_namespace, dpu.meta.id.name});
     return heartbeat != nullptr && heartbeat->renewed > since + 1s;
-  });
+  };
+  std::set<std::string> names;
+  for (const auto& [dpu, binding] : group.users)
+    if (dpu.spec.vtep != newcomer && !knows(dpu)) names.insert(dpu.meta.id.name);
+  return names;
 }
 
 }  // namespace nimbus::controller

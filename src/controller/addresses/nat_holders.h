@@ -11,8 +11,9 @@ class NatHolders {
 
   // A DPU whose operator is down would learn of no newcomer, and would drop its packets.
   bool can_all_learn(const std::string& zone, Ip4 address) const;
-  // Whether all but `newcomer` have in force the list as it is stored, and as it was `since` then.
-  bool do_all_know(const std::string& zone, Ip4 address, Ip4 newcomer, WallTime since) const;
+  // The DPUs but `newcomer` that have yet to put the list in force, as it has been stored `since`.
+  std::set<std::string> unaware(const std::string& zone, Ip4 address, Ip4 newcomer,
+                                WallTime since) const;
   // Whether any but `newcomer` is using it.
   bool is_in_use(const std::string& zone, Ip4 address, Ip4 newcomer) const;
 

@@ -1,12 +1,10 @@
 #include "controller/clusters/signals.h"
 
 #include "api/node_marks.h"
-#include "controller/model/health.h"
 
 namespace nimbus::controller {
 namespace {
 
-using api::State;
 using Response = Signals::Response;
 
 constexpr std::array safe_requests{"AdminSafePowerCycle", "AdminSafeReboot"};
@@ -109,7 +107,7 @@ Signals read_signals(const api::Machine& machine, const kube::Node* node, const 
     signals.faults[api::node::network_fault] = response_to(api::node::network_fault, zone);
   const api::Checks& checks = machine.status.checks;
   signals.needs_repair = checks[api::Check::dpu_firmware].fails() ||
-                         checks[api::Check::dpu_config].reason == drift::needs_restart;
+                         checks[api::Check::dpu_config].reason == api::drift::needs_restart;
   for (size_t i = 0; i < checks.size() && machine.pool_claim() != nullptr; ++i)
     if (checks[i].fails())
       signals.faults[std::string(api::Check::names[i])] =

@@ -56,7 +56,9 @@ void store_approvals(Pass& pass) {
 
 class AccessLoop final : public Loop {
  public:
-  explicit AccessLoop(Loops& loops) : Loop(loops.writer, "access") {}
+  explicit AccessLoop(Loops& loops)
+      : Loop(loops.writer, "access", &Caches::are_trusted<OperatorRole, kube::CertificateRequest>) {
+  }
 
   void notice(const Snapshot& before, const Snapshot& after) override {
     bool has_config_changed = false;
@@ -74,10 +76,6 @@ class AccessLoop final : public Loop {
   }
 
  private:
-  bool has_inputs() const override {
-    return writer_.caches.are_trusted<OperatorRole, kube::CertificateRequest>();
-  }
-
   void reconcile(Pass& pass) override {
     if (pass.key == new_dpus_key) return admit_new_dpus(pass);
     if (pass.key == certificates_key) return store_approvals(pass);

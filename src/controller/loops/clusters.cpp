@@ -26,8 +26,7 @@ kube::Credentials credentials_in(const Name& secret, const std::string& kubeconf
 
 // A merge patch, which is also a new object's metadata.
 Json labels_patch(const api::VpcAttachment& wanted, const kube::Labels& before) {
-  Json patch{{"labels", wanted.meta.labels}};
-  for (const auto& [key, value] : before) patch["labels"].emplace(key, nullptr);
+  Json patch{{"labels", merge_patch(before, wanted.meta.labels)}};
   patch["annotations"][api::VpcAttachment::pool_labels_annotation] =
       wanted.pool_labels.empty() ? Json() : Json(serialise(wanted.pool_labels));
   return patch;
@@ -42,14 +41,18 @@ void store_node_attachments(const World& world, const Observed& observed, Batch&
         one, {{"metadata", labels_patch(one, world.attachments.find(one.meta.id)->meta.labels)}});
   for (const api::VpcAttachment& one : plan.missing)
     batch.create<api::VpcAttachment>(
-        one.meta.id, {{"metadata", without_nulls(labels_patch(one, {}))},
-                      {"spec", {{"vpc", one.spec.vpc}, {"machine", one.spec.machine}}}});
+        one.meta.id,
+        {{"metadata", without_nulls(labels_patch(one, {}))}, {"spec", one.spec.to_json()}});
 }
 
 class ClustersLoop final : public Loop {
  public:
   // However large and restless a cluster is, it takes a tenth of the thread at most.
-  explicit ClustersLoop(Loops& loops) : Loop(loops.writer, "clusters", {25ms, 9}), loops_(loops) {}
+  explicit ClustersLoop(Loops& loops)
+      : Loop(loops.writer, "clusters",
+             &Caches::are_trusted<kube::Secret, kube::ResourceQuota, api::FirmwareBaseline>,
+             {25ms, 9}),
+        loops_(loops) {}
 
   void notice(const Snapshot& before, const Snapshot& after) override {
     const World& world = after.world;
@@ -88,10 +91,6 @@ class ClustersLoop final : public Loop {
     std::unique_ptr<ClusterLink> live;
     std::optional<Instant> deleting_since;
   };
-
-  bool has_inputs() const override {
-    return writer_.caches.are_trusted<kube::Secret, kube::ResourceQuota, api::FirmwareBaseline>();
-  }
 
   void reconcile(Pass& pass) override {
     const World before = pass.world();

@@ -2,7 +2,6 @@
 
 #include "base/crypto.h"
 #include "controller/loops/loops.h"
-#include "controller/loops/observe.h"
 #include "controller/loops/restore_guard.h"
 
 namespace nimbus::controller {
@@ -16,7 +15,9 @@ class GuardLoop final : public Loop {
  public:
   GuardLoop(Writer& writer, const Dependencies& dependencies,
             const kube::Cache<kube::Lease>& leases)
-      : Loop(writer, "restore-guard", {20ms}), dependencies_(dependencies), guard_(leases, writer) {
+      : Loop(writer, "restore-guard", &Caches::are_core_kinds_current, {20ms}),
+        dependencies_(dependencies),
+        guard_(leases, writer) {
     writer.caches.listener = [this](auto& before, auto& after) { notice(before, after); };
     add("");
   }
@@ -45,8 +46,6 @@ class GuardLoop final : public Loop {
   }
 
  private:
-  bool has_inputs() const override { return writer_.caches.are_core_kinds_current(); }
-
   void reconcile(Pass& pass) override {
     using Verdict = RestoreGuard::Verdict;
     pass.repeat_every(writer_.caches.are_trusted() ? 1s : 250ms);

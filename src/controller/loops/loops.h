@@ -4,7 +4,6 @@
 #include <list>
 
 #include "controller/model/cluster_changes.h"
-#include "controller/model/dpu_plan.h"
 #include "controller/networks/memberships.h"
 #include "controller/runtime/batch.h"
 #include "controller/runtime/jobs/jobs.h"
@@ -13,8 +12,7 @@ namespace nimbus::controller {
 
 struct Loops {
   Loops(Writer& its_writer, const Dependencies& its_dependencies);
-  Loops(const Loops&) = delete;
-  Loops& operator=(const Loops&) = delete;
+  Loops(Loops&&) = delete;
   ~Loops();
 
   Writer& writer;
@@ -57,6 +55,10 @@ Refusals store_memberships(Pass& pass, const std::function<World()>& read_world,
 // Moves it on, and records the events that follow from that.
 void store_machine_status(Batch& batch, const api::Machine& machine, const World& world,
                           const Observed& observed, const Orders& orders, WallTime now);
+
+// For the leader's metrics.
+void count_objects(const World& world, const std::vector<api::Problem>& problems,
+                   metrics::Observation& seen);
 
 // Keeps a Machine or a Cluster until its tenant has nothing left on it.
 inline constexpr const char* release_finalizer = "nimbus.dev/release";

@@ -37,8 +37,7 @@ void record_transitions(Writer& writer, const api::Machine& machine,
 void store_holding(Batch& batch, const api::Machine& machine, const World& world) {
   if (is_frozen(machine, world)) return;
   if (const auto tidied = tidied_spec(machine, world))
-    batch.store_change(
-        machine, api::Machine::assignment_patch({tidied->tenant, tidied->cluster}, tidied->pool));
+    batch.store_spec(machine, *tidied);
   else if (machine.is_managed())
     batch.store_finalizer(machine, release_finalizer, needs_release(machine));
 }
@@ -46,7 +45,8 @@ void store_holding(Batch& batch, const api::Machine& machine, const World& world
 class MachinesLoop final : public Loop {
  public:
   explicit MachinesLoop(Loops& loops)
-      : Loop(loops.writer, "machines"),
+      : Loop(loops.writer, "machines",
+             &Caches::are_trusted<kube::Secret, api::FirmwareBaseline, kube::CertificateRequest>),
         loops_(loops),
         workers_(loops.dependencies, [this](const std::string& machine) { add(machine); }) {}
 
@@ -61,11 +61,6 @@ class MachinesLoop final : public Loop {
   }
 
  private:
-  bool has_inputs() const override {
-    return writer_.caches
-        .are_trusted<kube::Secret, api::FirmwareBaseline, kube::CertificateRequest>();
-  }
-
   // Each step reads what the one before has stored, so only a stored status is acted on.
   void reconcile(Pass& pass) override {
     const auto step = [&](const auto& act) {

@@ -98,7 +98,11 @@ void store_statuses(Pass& pass, const Refusals& refusals,
 
 class NetworksLoop final : public Loop {
  public:
-  explicit NetworksLoop(Loops& loops) : Loop(loops.writer, "networks"), loops_(loops) {}
+  explicit NetworksLoop(Loops& loops)
+      : Loop(loops.writer, "networks",
+             &Caches::are_trusted<api::FirewallPolicy, api::RuleSet, kube::ResourceQuota,
+                                  OperatorRole>),
+        loops_(loops) {}
 
   void notice(const Snapshot& before, const Snapshot& after) override {
     if (std::exchange(has_begun_, true)) count_edits(before.world, after.world);
@@ -126,15 +130,10 @@ class NetworksLoop final : public Loop {
   struct Memory {
     NewcomerPace newcomers;
     bool has_published = false;  // Whether the Zones' Memberships have its stored Bindings.
-    std::set<std::string> awaited_nat_addresses;
+    NatConfirmations awaited;
     TokenBucket edits;
     Instant busy_until;
   };
-
-  bool has_inputs() const override {
-    return writer_.caches
-        .are_trusted<api::FirewallPolicy, api::RuleSet, kube::ResourceQuota, OperatorRole>();
-  }
 
   // Each step reads what the one before has stored, never what it only meant to.
   void reconcile(Pass& pass) override {
@@ -169,7 +168,7 @@ class NetworksLoop final : public Loop {
     for (const std::string& name : plan.removed) dpus.remove(*world.dpus.find(name));
     Memory& memory = tenants_[pass.key];
     memory.has_published &= dpus.empty();
-    memory.awaited_nat_addresses = awaited_nat_addresses(world);
+    memory.awaited = awaited_nat_confirmations(world, pass.now());
     // An operator needs the right to read a Membership before it is told of that.
     store_operator_rules(pass, plan);
     dpus.flush();
@@ -229,11 +228,16 @@ class NetworksLoop final : public Loop {
     count(&World::public_ips);
   }
 
+  // Only the last confirmation lets a newcomer go on, and a large tenant's pass is costly.
   void wake_newcomers(const Change<api::Dpu>& change) {
     for (const auto& [address, digest] : change.after->status.nat_holders) {
       if (value_in(change.before->status.nat_holders, address) == digest) continue;
-      for (const auto& [tenant, memory] : tenants_)
-        if (memory.awaited_nat_addresses.contains(address)) add(tenant);
+      for (auto& [tenant, memory] : tenants_) {
+        const auto dpus = memory.awaited.find(address);
+        if (dpus == memory.awaited.end()) continue;
+        dpus->second.erase(change.id().name);
+        if (dpus->second.empty()) add(tenant);
+      }
     }
   }
 
@@ -247,6 +251,32 @@ class NetworksLoop final : public Loop {
 
 std::unique_ptr<Loop> make_networks_loop(Loops& loops) {
   return std::make_unique<NetworksLoop>(loops);
+}
+
+Refusals store_memberships(Pass& pass, const std::function<World()>& read_world,
+                           NewcomerPace& newcomers, bool of_zones_too) {
+  MembershipPlan wanted;
+  const NewcomerPace pace = newcomers;
+  store_shared(pass, [&](Batch& batch) {
+    const World world = read_world();
+    const Objects<api::Membership> stored = pass.snapshot()->memberships;
+    wanted = plan_memberships(world, stored, of_zones_too);
+    (newcomers = pace).hold_back(wanted, stored, pass.writer.fibers.now());
+    for (const auto& [name, spec] : wanted)
+      batch.publish({.name = name}, stored.find(name), spec,
+                    is_ready("Published", "the DPUs that it concerns may read it"));
+    for (const api::Membership& one : stored)
+      if ((is_of_a_zone(one.spec) ? of_zones_too : world.is_in_scope(one.spec.vpc)) &&
+          !wanted.contains(one.meta.id.name))
+        batch.remove(one);
+  });
+
+  Refusals refusals;
+  for (const auto& [name, spec] : wanted)
+    if (pass.failures.keeps_failing(api::Membership::kind, {.name = name}, "spec"))
+      refusals.merge(
+          find_unpublished(name, spec, pass.snapshot()->memberships.find(name), read_world()));
+  return refusals;
 }
 
 }  // namespace nimbus::controller

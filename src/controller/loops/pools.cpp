@@ -40,7 +40,12 @@ void store_summaries(const PoolPlan& plan, const World& world, Batch& batch) {
 
 class PoolsLoop final : public Loop {
  public:
-  explicit PoolsLoop(Loops& loops) : Loop(loops.writer, "pools", {50ms, 4}), loops_(loops) {
+  explicit PoolsLoop(Loops& loops)
+      : Loop(loops.writer, "pools",
+             &Caches::are_trusted<kube::ResourceQuota, api::FirmwareBaseline,
+                                  kube::CertificateRequest>,
+             {50ms, 4}),
+        loops_(loops) {
     add("");
   }
 
@@ -55,11 +60,6 @@ class PoolsLoop final : public Loop {
   }
 
  private:
-  bool has_inputs() const override {
-    return writer_.caches
-        .are_trusted<kube::ResourceQuota, api::FirmwareBaseline, kube::CertificateRequest>();
-  }
-
   // Limits hold because each pass counts from stored Machines, and only after the last one's writes
   // have ended. So a decision is stored here, in one write with the state that follows from it.
   void reconcile(Pass& pass) override {
@@ -80,7 +80,7 @@ class PoolsLoop final : public Loop {
       const bool has_new_orders =
           orders.update || (orders.disruption && *orders.disruption != machine.status.disruption);
       if (const auto claim = entry_in(pools.claims, name))
-        batch.store_change(machine, api::Machine::assignment_patch(claim->cluster, claim));
+        batch.store_spec(machine, machine.assigned_to(claim->cluster, claim));
       else if (has_new_orders || awaits_orders(machine))
         store_machine_status(batch, machine, world, loops_.observed, orders, now);
     }

@@ -1,5 +1,6 @@
 // The loop that writes the ConfigMaps from which `nimbus status` reads what no object's own status
-// can say: each tenant's Machines, under that tenant's key, and the controller's problems.
+// can say: each tenant's Machines, under that tenant's key, and the controller's problems. The metrics
+// that count objects are made here too.
 #include "controller/loops/loops.h"
 #include "controller/machines/held_machines.h"
 #include "controller/model/changes.h"
@@ -27,7 +28,8 @@ void store_held_machines(Pass& pass) {
 class ReportsLoop final : public Loop {
  public:
   explicit ReportsLoop(Loops& loops)
-      : Loop(loops.writer, "reports", {report_interval}), loops_(loops) {
+      : Loop(loops.writer, "reports", &Caches::are_trusted<api::HeldMachines>, {report_interval}),
+        loops_(loops) {
     add(the_platform);
   }
 
@@ -42,8 +44,6 @@ class ReportsLoop final : public Loop {
   }
 
  private:
-  bool has_inputs() const override { return writer_.caches.are_trusted<api::HeldMachines>(); }
-
   void reconcile(Pass& pass) override {
     pass.key == the_platform ? store_problems(pass) : store_held_machines(pass);
   }
@@ -66,10 +66,49 @@ class ReportsLoop final : public Loop {
   std::optional<std::vector<api::Problem>> stored_problems_;
 };
 
+template <class T>
+void count(const Objects<T>& objects, metrics::Observation& seen) {
+  for (const T& object : objects)
+    seen.add("nimbus_controller_objects", "Objects, by their Ready condition.",
+             {{"kind", std::string(T::kind.name)},
+              {"ready", object.status.ready.ok ? "true" : "false"},
+              {"reason", object.status.ready.reason}},
+             1);
+}
+
 }  // namespace
 
 std::unique_ptr<Loop> make_reports_loop(Loops& loops) {
   return std::make_unique<ReportsLoop>(loops);
+}
+
+void count_objects(const World& world, const std::vector<api::Problem>& problems,
+                   metrics::Observation& seen) {
+  for (const api::Problem& problem : problems)
+    seen.add("nimbus_controller_problem_objects", "Objects that it cannot read or write.",
+             {{"kind", problem.kind}, {"name", problem.name}, {"reason", problem.reason}}, 1);
+  count(world.zones, seen);
+  count(world.machines, seen);
+  count(world.dpus, seen);
+  count(world.vpcs, seen);
+  count(world.attachments, seen);
+  count(world.policies, seen);
+  count(world.public_ips, seen);
+  count(world.clusters, seen);
+  count(world.baselines, seen);
+  for (const api::Cluster& cluster : world.clusters)
+    for (const api::PoolSummary& pool : cluster.status.pools)
+      for (const auto& [kind, nodes] :
+           {std::pair("target", pool.target), {"current", pool.current}, {"queued", pool.queued}})
+        seen.add("nimbus_controller_pool_nodes", "The Nodes of NodePools.",
+                 {{"tenant", cluster.meta.id.namespace_name},
+                  {"cluster", cluster.meta.id.name},
+                  {"pool", pool.name},
+                  {"count", kind}},
+                 nodes);
+  for (const api::Machine& machine : world.machines)
+    seen.add("nimbus_controller_machines", "Machines, by their state.",
+             {{"state", std::string(name(machine.status.state))}}, 1);
 }
 
 }  // namespace nimbus::controller

@@ -20,8 +20,8 @@ void store(const RecoveryPlan& plan, const World& world, Batch& batch) {
   for (const auto& [name, holder] : plan.assignments) {
     log::warning("{} goes to {}: {}", name, holder.is_a_tenant() ? holder.tenant : "no tenant",
                  plan.status.doubtful_machines.at(name));
-    batch.store_change(*world.machines.find(name),
-                       api::Machine::assignment_patch(holder.cluster_id(), std::nullopt));
+    const api::Machine& machine = *world.machines.find(name);
+    batch.store_spec(machine, machine.assigned_to(holder.cluster_id()));
   }
   for (const auto& [name, spec] : plan.specs) batch.store_dpu(name, world.dpus.find(name), spec);
   for (const auto& [name, spec] : plan.records)

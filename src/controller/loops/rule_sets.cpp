@@ -9,7 +9,9 @@ namespace {
 
 class RuleSetsLoop final : public Loop {
  public:
-  explicit RuleSetsLoop(Loops& loops) : Loop(loops.writer, "rule-sets"), loops_(loops) {}
+  explicit RuleSetsLoop(Loops& loops)
+      : Loop(loops.writer, "rule-sets", &Caches::are_trusted<api::FirewallPolicy, api::RuleSet>),
+        loops_(loops) {}
 
   void notice(const Snapshot& before, const Snapshot& after) override {
     if (!after.world.rule_sets.is_copy_of(before.world.rule_sets) ||
@@ -19,10 +21,6 @@ class RuleSetsLoop final : public Loop {
   }
 
  private:
-  bool has_inputs() const override {
-    return writer_.caches.are_trusted<api::FirewallPolicy, api::RuleSet>();
-  }
-
   void reconcile(Pass& pass) override {
     const World world = pass.snapshot()->world;
     auto wanted = plan_rule_sets(world);

@@ -9,7 +9,8 @@ namespace {
 
 class TracesLoop final : public Loop {
  public:
-  explicit TracesLoop(Loops& loops) : Loop(loops.writer, "traces", {20ms}) {}
+  explicit TracesLoop(Loops& loops)
+      : Loop(loops.writer, "traces", &Caches::are_trusted<api::Trace>, {20ms}) {}
 
   void notice(const Snapshot& before, const Snapshot& after) override {
     const auto is_asked = [](const Change<api::Dpu>& one) { return !one.latest().probes.empty(); };
@@ -19,8 +20,6 @@ class TracesLoop final : public Loop {
   }
 
  private:
-  bool has_inputs() const override { return writer_.caches.are_trusted<api::Trace>(); }
-
   void reconcile(Pass& pass) override {
     const World world = pass.snapshot()->world;
     TracePlan plan = plan_traces(world, pass.now());

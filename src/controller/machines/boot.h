@@ -2,7 +2,7 @@
 #pragma once
 
 #include "controller/machines/machine_context.h"
-#include "controller/model/dpu_plan.h"
+#include "controller/model/world.h"
 #include "kube/credentials.h"
 
 namespace nimbus::controller {

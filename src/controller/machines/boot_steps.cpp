@@ -4,13 +4,10 @@
 #include "controller/machines/boot.h"
 #include "controller/machines/boot_failures.h"
 #include "controller/machines/enrolment.h"
-#include "controller/machines/step_definition.h"
-#include "controller/model/health.h"
+#include "controller/machines/steps.h"
 
 namespace nimbus::controller {
 namespace {
-
-using api::Timers;
 
 using config::boot::Stage;
 

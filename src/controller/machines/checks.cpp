@@ -5,7 +5,6 @@
 namespace nimbus::controller {
 namespace {
 
-using api::Check;
 using Finding = std::optional<Check>;
 
 template <class... Args>
@@ -29,11 +28,12 @@ Finding check_node_addresses(const MachineContext& context) {
   const config::Interface& interface = primary->binding.interface();
   if (const auto* own = interface.address(Family::v4);
       own != nullptr && std::ranges::count(node->addresses, own->address.text()) == 0)
-    return drifted(drift::wrong_addresses, "its Node has the address {}, not {}",
+    return drifted(api::drift::wrong_addresses, "its Node has the address {}, not {}",
                    join(node->addresses), own->address);
   for (const std::string& block : node->pod_blocks)
     if (std::ranges::count(interface.routed, block, &Prefix::text) == 0)
-      return drifted(drift::wrong_addresses, "its Node's Pod block {} is not routed to it", block);
+      return drifted(api::drift::wrong_addresses, "its Node's Pod block {} is not routed to it",
+                     block);
   return std::nullopt;
 }
 
@@ -63,9 +63,9 @@ Finding check_cluster(const MachineContext& context) {
   if (context.view() == nullptr)
     return unknown("ClusterUnreachable", fmt::format("Cluster {} cannot be seen", cluster));
   const kube::Node* node = context.node();
-  if (node == nullptr) return drifted(drift::node_missing, "it is not a Node of {}", cluster);
+  if (node == nullptr) return drifted(api::drift::node_missing, "it is not a Node of {}", cluster);
   if (!node->ready.ok)
-    return drifted(drift::node_not_ready, "its Node in {} is not Ready: {}", cluster,
+    return drifted(api::drift::node_not_ready, "its Node in {} is not Ready: {}", cluster,
                    node->ready.message);
   return Check{true, "Joined", fmt::format("it is a Ready Node of {}", cluster)};
 }
@@ -115,9 +115,9 @@ Finding check_dpu_config(const MachineContext& context) {
     if (inventory == nullptr) return without_inventory(context);
     const redfish::Facts wanted = context.wanted_settings(dpu.name);
     if (const std::string wrong = first_difference(wanted, inventory->staged); !wrong.empty())
-      return drifted(drift::setting_changed, "on {}, {}", dpu.name, wrong);
+      return drifted(api::drift::setting_changed, "on {}, {}", dpu.name, wrong);
     if (const std::string wrong = first_difference(wanted, inventory->settings); !wrong.empty())
-      return drifted(drift::needs_restart, "until {} restarts, {}", dpu.name, wrong);
+      return drifted(api::drift::needs_restart, "until {} restarts, {}", dpu.name, wrong);
   }
   return Check{true, "Configured", "its DPUs have the settings of its instance type"};
 }

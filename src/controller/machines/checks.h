@@ -3,7 +3,6 @@
 #pragma once
 
 #include "controller/machines/machine_context.h"
-#include "controller/model/health.h"
 
 namespace nimbus::controller {
 

@@ -1,11 +1,9 @@
 // The steps that empty a Node of Pods and take it out of its cluster.
 #include "controller/clusters/pods.h"
-#include "controller/machines/step_definition.h"
+#include "controller/machines/steps.h"
 
 namespace nimbus::controller {
 namespace {
-
-using api::Timers;
 
 Duration drain_deadline(const MachineContext& context) {
   const api::Timers& timers = context.timers();

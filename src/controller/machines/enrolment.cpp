@@ -1,7 +1,5 @@
 #include "controller/machines/enrolment.h"
 
-#include "base/x509.h"
-
 namespace nimbus::controller {
 namespace {
 

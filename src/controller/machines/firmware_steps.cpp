@@ -1,12 +1,10 @@
 // The steps that install firmware, and a DPU's bundle.
 #include "controller/machines/enrolment.h"
-#include "controller/machines/step_definition.h"
+#include "controller/machines/steps.h"
 #include "controller/machines/tracking.h"
 
 namespace nimbus::controller {
 namespace {
-
-using api::Timers;
 
 Outcome plan_flashes(MachineContext& context) {
   if (const std::string problem = context.missing_inventory(); !problem.empty())

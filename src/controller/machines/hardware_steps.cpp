@@ -1,13 +1,10 @@
 // The steps that switch, configure, erase and identify the hardware.
 #include "controller/machines/checks.h"
-#include "controller/machines/step_definition.h"
+#include "controller/machines/steps.h"
 #include "controller/machines/tracking.h"
 
 namespace nimbus::controller {
 namespace {
-
-using api::Check;
-using api::Timers;
 
 // A new Machine gets nothing that a canary has not tried.
 Outcome inspect(MachineContext& context) {

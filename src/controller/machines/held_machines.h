@@ -1,7 +1,7 @@
 // What each tenant is shown of the Machines that it holds.
 #pragma once
 
-#include "api/machine_summary.h"
+#include "api/reports.h"
 #include "controller/model/world.h"
 
 namespace nimbus::controller {

@@ -15,9 +15,6 @@
 namespace nimbus::controller {
 namespace {
 
-using api::Action;
-using api::Check;
-using api::State;
 using api::Trigger;
 
 // Whether it is a Node that is to be booted again, and then to be one still.
@@ -450,10 +447,7 @@ api::Holder claim_on(const api::Machine& machine, const World& world) {
 std::optional<api::Machine::Spec> tidied_spec(const api::Machine& machine, const World& world) {
   const bool forfeits = is_forfeit(machine, world);
   if (!forfeits && (!machine.spec.pool || machine.pool_claim() != nullptr)) return std::nullopt;
-  api::Machine::Spec spec = machine.spec;
-  spec.pool.reset();
-  if (forfeits) spec.tenant = spec.cluster = "";
-  return spec;
+  return machine.assigned_to(forfeits ? Name() : machine.cluster_id());
 }
 
 bool needs_release(const api::Machine& machine) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "controller/model/observed.h"
-#include "controller/model/primary_binding.h"
 
 namespace nimbus::controller {
 

@@ -1,14 +1,11 @@
 // The steps that wait for a Machine's DPUs to join VPCs, leave them, or take new settings.
 #include "controller/clusters/attachments.h"
-#include "controller/machines/step_definition.h"
+#include "controller/machines/steps.h"
 #include "controller/machines/tracking.h"
-#include "controller/model/health.h"
 #include "controller/networks/status.h"
 
 namespace nimbus::controller {
 namespace {
-
-using api::Timers;
 
 Outcome attach(MachineContext& context) {
   api::Holder& holder = context.status().holder;

@@ -7,8 +7,6 @@
 namespace nimbus::controller {
 namespace {
 
-using api::State;
-
 class NodeConditions {
  public:
   NodeConditions(NodeChange& change, const api::Machine& machine, const Work* work, WallTime now)

@@ -11,8 +11,6 @@
 namespace nimbus::controller {
 namespace {
 
-using api::State;
-
 constexpr const char* image_label = "node.coreweave.cloud/ncore-image-tag";
 constexpr const char* staged_annotation = "nimbus.dev/staged-profile";
 constexpr const char* for_removal = "Removal";

@@ -6,7 +6,6 @@ namespace nimbus::controller {
 namespace {
 
 using enum api::Action;
-using api::State;
 
 template <class Program>
 Steps for_each_dpu(const MachineContext& context, Program program) {

@@ -1,6 +1,6 @@
 #include "controller/machines/recovery.h"
 
-#include "base/text.h"
+#include "controller/model/not_found.h"
 
 namespace nimbus::controller {
 namespace {
@@ -17,13 +17,6 @@ bool is_from_the_future(const kube::Lease& heartbeat, const World& world) {
   const auto parts = split(heartbeat.holder, '/');
   return dpu != nullptr && parts.size() == 3 && parts[1] == dpu->meta.uid &&
          parse_number<int64_t>(parts[2]) > dpu->meta.generation;
-}
-
-std::string some_of(const std::vector<std::string>& names) {
-  constexpr size_t max_named = 5;
-  if (names.size() <= max_named) return join(names);
-  return fmt::format("{} and {} more", join(std::span(names).first(max_named)),
-                     names.size() - max_named);
 }
 
 // A DPU knows only its host's block of an IPv6 prefix, and a record has no room for each of those.
@@ -128,7 +121,7 @@ class RollCall {
       return not_ready("AwaitingDpus",
                        "the cluster may have been restored, so nothing changes until {} can say "
                        "what is in use; if one is dead, switch it off and delete its DPU object",
-                       some_of(status.silent_dpus));
+                       first_few(status.silent_dpus));
     if (const std::string machine = unknown_holder(); !machine.empty())
       return not_ready("HolderNotFound",
                        "spec.holders: there is no Machine {}, or no such Namespace or Cluster; "

@@ -8,9 +8,6 @@
 namespace nimbus::controller {
 namespace {
 
-using api::Action;
-using api::Check;
-using api::State;
 using api::Trigger;
 
 // Cordoned, then looked at again, so that a Pod which has just landed is not lost.
@@ -34,7 +31,7 @@ bool may_be_repaired(const MachineContext& context) {
 // When most of a cluster is down, the fault is not in its hosts, and rebooting them would do harm.
 bool is_lost_alone(const MachineContext& context) {
   const api::Checks& checks = context.status().checks;
-  if (checks[Check::cluster].reason != drift::node_not_ready ||
+  if (checks[Check::cluster].reason != api::drift::node_not_ready ||
       context.now < checks[Check::cluster].since + context.timers().grace)
     return false;
   // A cluster may have other Nodes, such as its control plane's, which are never Ready.
@@ -62,7 +59,7 @@ std::optional<Remedy> remedy_by_bmc(const MachineContext& context) {
   const api::MachineStatus& status = context.status();
   const Check& config = status.checks[Check::dpu_config];
   const Check& firmware = status.checks[Check::dpu_firmware];
-  if (config.reason == drift::setting_changed) {
+  if (config.reason == api::drift::setting_changed) {
     // A BMC that takes a setting and then forgets it is asked no oftener than it is read.
     if (context.now < status.progress.since + context.timers().check) return std::nullopt;
     Remedy remedy{.state = status.state, .cause = config.message};
@@ -72,7 +69,7 @@ std::optional<Remedy> remedy_by_bmc(const MachineContext& context) {
   }
   if (!may_be_repaired(context)) return std::nullopt;
   const State away = away_for(context, Trigger::needs_power_cycle);
-  if (config.reason == drift::needs_restart)
+  if (config.reason == api::drift::needs_restart)
     return Remedy{away, once_idle(context, cycle_for_settings(context)), config.message};
   if (firmware.fails()) return Remedy{away, once_idle(context, reflash()), firmware.message};
   return std::nullopt;
@@ -82,11 +79,11 @@ std::optional<Remedy> remedy_by_reboot(const MachineContext& context) {
   const api::Checks& checks = context.status().checks;
   const Check& network = checks[Check::network];
   const Check& cluster = checks[Check::cluster];
-  const bool is_misaddressed = network.reason == drift::wrong_addresses;
+  const bool is_misaddressed = network.reason == api::drift::wrong_addresses;
   if (!checks[Check::vpcs].passes() || !(network.passes() || is_misaddressed)) return std::nullopt;
   const State away = away_for(context, Trigger::needs_reboot);
   // Kubernetes deletes the Pods of a Node that is gone, so there is nothing to wait for.
-  if (cluster.reason == drift::node_missing) return Remedy{away, reboot(), cluster.message};
+  if (cluster.reason == api::drift::node_missing) return Remedy{away, reboot(), cluster.message};
   if (!may_be_repaired(context)) return std::nullopt;
   if (is_misaddressed) return Remedy{away, once_idle(context, reboot()), network.message};
   if (is_lost_alone(context)) return Remedy{away, once_idle(context, reboot()), cluster.message};

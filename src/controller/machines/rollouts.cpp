@@ -9,8 +9,6 @@
 namespace nimbus::controller {
 namespace {
 
-using api::State;
-
 bool is_unavailable(const api::MachineStatus& status) {
   return status.update || status.state == State::maintenance || api::is_rebooting(status.state);
 }

@@ -10,9 +10,6 @@
 namespace nimbus::controller {
 namespace {
 
-using api::Check;
-using api::State;
-
 Ready readiness_of_dpus(const api::Machine& machine, const World& world, WallTime now) {
   for (const api::MachineDpu& dpu : machine.spec.dpus)
     if (const auto trouble = dpu_problem(dpu.name, world, now)) return *trouble;

@@ -1,14 +1,11 @@
 // The steps that watch and test a running Machine before it is trusted.
 #include "base/text.h"
 #include "controller/clusters/signals.h"
-#include "controller/machines/step_definition.h"
+#include "controller/machines/steps.h"
 #include "controller/machines/tracking.h"
 
 namespace nimbus::controller {
 namespace {
-
-using api::Check;
-using api::Timers;
 
 // A tenant's reboot mends no DPU, and that is no reason to take its Node away.
 bool is_excused(size_t check, api::State state) {

@@ -1,12 +1,9 @@
 #include "controller/machines/tracking.h"
 
 #include "controller/machines/enrolment.h"
-#include "controller/model/health.h"
 
 namespace nimbus::controller {
 namespace {
-
-using api::State;
 
 bool is_lost(State state) { return api::is_parked(state) || state == State::reboot_failed; }
 

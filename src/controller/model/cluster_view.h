@@ -3,7 +3,7 @@
 
 #include "api/node_pool.h"
 #include "controller/model/world.h"
-#include "kube/endpoint_slice.h"
+#include "kube/service.h"
 
 namespace nimbus::kube {
 class Client;

@@ -2,7 +2,7 @@
 // can be read might take away a tenant's network, or give away what it holds.
 #pragma once
 
-#include "controller/model/dpu_plan.h"
+#include "controller/model/world.h"
 
 namespace nimbus::controller {
 

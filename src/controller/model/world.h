@@ -22,9 +22,8 @@
 
 namespace nimbus::controller {
 
-using api::Name;
-using api::Objects;
-using api::Ready;
+using api::Action, api::Check, api::State, api::Timers;
+using api::Name, api::Objects, api::Ready;
 
 // One that is not being released.
 struct LiveBinding {
@@ -224,5 +223,17 @@ template <class T>
 bool is_unreadable(const T* object) {
   return object != nullptr && object->meta.read_error;
 }
+
+// Why a DPU cannot be counted on to forward, if it cannot.
+std::optional<Ready> dpu_problem(const std::string& dpu, const World& world, WallTime now);
+
+// The Binding of the interface that a Machine's host boots from.
+std::optional<LiveBinding> primary_binding(const api::Machine& machine, const World& world);
+
+// What the DPU objects in scope should hold. Each planner of networks fills in its own part.
+struct DpuPlan {
+  std::map<std::string, api::Dpu::Spec> specs;
+  std::set<std::string> removed;
+};
 
 }  // namespace nimbus::controller

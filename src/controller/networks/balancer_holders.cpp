@@ -1,8 +1,6 @@
 #include "controller/networks/balancer_holders.h"
 
 #include "base/text.h"
-#include "controller/model/health.h"
-#include "controller/model/primary_binding.h"
 #include "controller/networks/cluster_network.h"
 
 namespace nimbus::controller {

@@ -7,7 +7,7 @@
 
 #include <functional>
 
-#include "controller/model/dpu_plan.h"
+#include "controller/model/world.h"
 
 namespace nimbus::controller {
 

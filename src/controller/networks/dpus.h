@@ -2,7 +2,7 @@
 // A Zone's edges get an object too.
 #pragma once
 
-#include "controller/model/dpu_plan.h"
+#include "controller/model/world.h"
 
 namespace nimbus::controller {
 

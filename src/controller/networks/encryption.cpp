@@ -1,4 +1,5 @@
 #include "controller/networks/encryption.h"
+#include "api/members.h"
 
 namespace nimbus::controller {
 

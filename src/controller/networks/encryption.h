@@ -2,7 +2,7 @@
 // a DPU's move to a new key pair.
 #pragma once
 
-#include "controller/model/dpu_plan.h"
+#include "controller/model/world.h"
 
 namespace nimbus::controller {
 

@@ -4,7 +4,7 @@
 // What a Binding gives up stays with its DPU, as a withdrawal, until the DPU confirms the change.
 #pragma once
 
-#include "controller/model/dpu_plan.h"
+#include "controller/model/world.h"
 
 namespace nimbus::controller {
 

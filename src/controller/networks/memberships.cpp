@@ -3,7 +3,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "api/member_lines.h"
+#include "api/members.h"
 #include "controller/networks/encryption.h"
 
 namespace nimbus::controller {

@@ -1,6 +1,7 @@
 #include "controller/networks/triggers.h"
 
 #include "controller/addresses/allocator.h"
+#include "controller/addresses/nat_holders.h"
 #include "controller/model/tenant_index.h"
 
 namespace nimbus::controller {
@@ -117,11 +118,15 @@ Tenants tenants_concerned(const World& before, const World& after) {
   return tenants;
 }
 
-std::set<std::string> awaited_nat_addresses(const World& world) {
-  std::set<std::string> addresses;
+NatConfirmations awaited_nat_confirmations(const World& world, WallTime now) {
+  const NatHolders holders(world, now);
+  NatConfirmations awaited;
   for (const auto& [dpu, binding] : world.live_bindings_in_scope())
-    if (binding.pending_nat) addresses.insert(binding.pending_nat->block.address.text());
-  return addresses;
+    if (const auto& pending = binding.pending_nat;
+        pending && !awaited.contains(pending->block.address.text()))
+      awaited[pending->block.address.text()] =
+          holders.unaware(dpu.spec.zone, pending->block.address, dpu.spec.vtep, pending->since);
+  return awaited;
 }
 
 bool is_waiting(const World& world) {

@@ -10,8 +10,9 @@ Tenants tenants_concerned(const World& before, const World& after);
 
 // Every DPU on a NAT address confirms each newcomer there, which concerns only the newcomer.
 bool is_only_a_nat_confirmation(const Change<api::Dpu>& change);
-// The addresses on which the tenants in scope are such newcomers.
-std::set<std::string> awaited_nat_addresses(const World& world);
+// By each address on which a tenant in scope is such a newcomer, the DPUs that it waits for.
+using NatConfirmations = std::map<std::string, std::set<std::string>>;
+NatConfirmations awaited_nat_confirmations(const World& world, WallTime now);
 
 // Whether a tenant in scope waits for the clock, or for another tenant to give something up.
 bool is_waiting(const World& world);

@@ -3,8 +3,6 @@
 // certificate. One DPU's credentials reveal no other's.
 #pragma once
 
-#include <set>
-
 #include "api/dpu.h"
 #include "kube/client.h"
 

@@ -73,6 +73,11 @@ class Batch {
   }
 
   template <class T>
+  void store_spec(const T& object, const typename T::Spec& spec) {
+    store_change(object, {{"spec", merge_patch(object.spec.to_json(), spec.to_json())}});
+  }
+
+  template <class T>
   void create(const Name& id, const Json& body) {
     write<T>({.id = id}, "spec", [&client = client_, id, body] {
       return client.create(T::kind, id, readable<T>(body));

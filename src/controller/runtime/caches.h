@@ -1,7 +1,7 @@
 // The controller's live copy of the management cluster, which all of its loops read.
 #pragma once
 
-#include "api/machine_summary.h"
+#include "api/reports.h"
 #include "base/fibers.h"
 #include "controller/model/tenant_index.h"
 #include "controller/runtime/access.h"

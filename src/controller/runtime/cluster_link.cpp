@@ -26,19 +26,13 @@ Json patch_on(const api::Meta& seen) {
   return {{"metadata", {{"resourceVersion", std::to_string(seen.version)}}}};
 }
 
-void add_difference(Json& patch, const char* member, const kube::Labels& seen,
-                    const kube::Labels& wanted) {
-  for (const auto& [key, value] : seen)
-    if (!wanted.contains(key)) patch["metadata"][member][key] = nullptr;
-  for (const auto& [key, value] : wanted)
-    if (!seen.contains(key) || seen.at(key) != value) patch["metadata"][member][key] = value;
-}
-
 // Of all but its status.
 Json node_patch(const kube::Node& seen, const kube::Node& wanted) {
   Json patch = patch_on(seen.meta);
-  add_difference(patch, "labels", seen.meta.labels, wanted.meta.labels);
-  add_difference(patch, "annotations", seen.annotations, wanted.annotations);
+  if (seen.meta.labels != wanted.meta.labels)
+    patch["metadata"]["labels"] = merge_patch(seen.meta.labels, wanted.meta.labels);
+  if (seen.annotations != wanted.annotations)
+    patch["metadata"]["annotations"] = merge_patch(seen.annotations, wanted.annotations);
   if (seen.unschedulable != wanted.unschedulable)
     patch["spec"]["unschedulable"] = wanted.unschedulable;
   if (seen.taints != wanted.taints)

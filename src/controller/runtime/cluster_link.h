@@ -12,8 +12,7 @@ class ClusterLink {
   // Calls `on_change` when its view has changed, or it is free to take more changes.
   ClusterLink(const kube::Transport& transport, std::string authority_pem, bool is_a_tenants,
               Scheduler& scheduler, std::function<void()> on_change);
-  ClusterLink(const ClusterLink&) = delete;
-  ClusterLink& operator=(const ClusterLink&) = delete;
+  ClusterLink(ClusterLink&&) = delete;
   ~ClusterLink() { closing_.request_stop(); }
 
   // Nothing until the first call to it has ended, one way or the other.

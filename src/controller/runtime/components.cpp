@@ -13,7 +13,7 @@ constexpr const char* components_yaml =
 #include "components.yaml.inc"
     ;
 constexpr const char* node_pools_json =
-#include "schema/nodepools.json.inc"
+#include "api/nodepools.json.inc"
     ;
 
 }  // namespace

@@ -31,10 +31,11 @@ void Pass::repeat_every(Duration period) {
   repeat_at(now - now.time_since_epoch() % period + period);
 }
 
-Loop::Loop(Writer& writer, const char* name, Pacing pacing)
+Loop::Loop(Writer& writer, const char* name, HasInputs has_inputs, Pacing pacing)
     : writer_(writer),
       fibers_(writer.fibers),
       name_(name),
+      has_inputs_(std::move(has_inputs)),
       pacing_(pacing),
       has_work_(fibers_),
       dispatcher_(fibers_.start([this](const std::stop_token& stop) { dispatch(stop); })) {}

@@ -47,9 +47,11 @@ class Loop {
     int idle_factor;  // It is also at least this many times as long as the pass has computed for.
   };
 
-  Loop(Writer& writer, const char* name, Pacing pacing = {});
-  Loop(const Loop&) = delete;
-  Loop& operator=(const Loop&) = delete;
+  // The loop is paused unless this says that the caches which it reads can be trusted.
+  using HasInputs = std::function<bool(Caches&)>;
+
+  Loop(Writer& writer, const char* name, HasInputs has_inputs, Pacing pacing = {});
+  Loop(Loop&&) = delete;
   // It must have been stopped.
   virtual ~Loop() = default;
 
@@ -64,8 +66,6 @@ class Loop {
 
  protected:
   virtual void reconcile(Pass& pass) = 0;
-  // The loop is paused unless the caches that it reads can be trusted.
-  virtual bool has_inputs() const = 0;
   // While this holds for a key, its passes are 5 s apart.
   virtual bool is_held(const std::string& /*key*/) const { return false; }
 
@@ -86,11 +86,13 @@ class Loop {
     FailedWrites failures;
   };
 
+  bool has_inputs() const { return has_inputs_(writer_.caches); }
   void schedule(const std::string& key, KeyState& state, Instant time);
   void dispatch(const std::stop_token& stop);
   void run_pass(const std::string& key, const std::stop_token& stop);
 
   const char* name_;
+  HasInputs has_inputs_;
   Pacing pacing_;
   std::map<std::string, KeyState> keys_;
   Queue queue_;

@@ -256,7 +256,7 @@ Json Dataplane::status() {
   Json report = status_report(router_, engine_, bgp_, keyring_, gateway_);
   report.update({{"run", run_}, {"process", getpid()}, {"lostState", saved_.losses()}});
   if (!engine_.lost_flows().empty()) report["lostState"].push_back(engine_.lost_flows());
-  if (upgrade_) report["upgrade"] = config::write_upgrade(*upgrade_);
+  if (upgrade_) report["upgrade"] = upgrade_->to_json();
   return report;
 }
 
@@ -289,7 +289,7 @@ Json Dataplane::answer(std::string_view line, Instant now) {
     return {{"restarting", true}};
   }
   if (call == Call::upgrade) {
-    return {{"upgrade", config::write_upgrade(begin_upgrade(request["id"].text()))}};
+    return {{"upgrade", begin_upgrade(request["id"].text()).to_json()}};
   }
   if (file_sets_network_)
     fail("{} sets the network; change it there and send SIGHUP", config_path_);

@@ -35,8 +35,7 @@ class Observer {
     add("evpn_routes", "EVPN routes learnt.", {}, evpn["routes"]);
     add("evpn_routes_refused", "Those of them that cannot be used.", {}, evpn["routesRefused"]);
     add("evpn_sessions_lost_total", "BGP sessions that ended.", {}, evpn["sessionsLost"]);
-    add("evpn_malformed_messages_total", "BGP messages with a flaw.", {},
-        evpn["malformedMessages"]);
+    add("evpn_malformed_messages_total", "Malformed BGP messages.", {}, evpn["malformedMessages"]);
     if (!evpn["established"].as<bool>()) seen.unready = "it has no EVPN session";
   }
 

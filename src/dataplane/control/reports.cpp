@@ -120,7 +120,7 @@ Json status_report(const Router& router, Engine& engine, const BgpConnection& bg
   Json status{{"release", NIMBUS_VERSION},
               {"configLevel", config::level},
               {"tuningFile", platform.tuning_file},
-              {"tuning", config::write_tuning(platform.tuning)},
+              {"tuning", platform.tuning.to_json()},
               {"version", router.network().version},
               {"configured", router.network().vtep != Ip4()},
               {"buffersInUse", engine.buffers_in_use()},

@@ -23,10 +23,12 @@ config::Upgrade Dataplane::begin_upgrade(const std::string& id) {
     check_upgradable();
     save_routes();
     log::info("upgrading to {}", program_);
-    successor_.emplace(Command{program_, "--config", config_path_, "--take-over"},
-                       Terms{id, run_, router_.network().version, !spare_source_,
-                             bgp_.established(), router_.last_revision(), engine_.macs()},
-                       server_.listener(), signal_pipe_.fd(), engine_);
+    successor_.emplace(
+        Command{program_, "--config", config_path_, "--take-over"},
+        config::HandoverTerms{config::HandoverTerms().format, id, run_, router_.network().version,
+                              !spare_source_, bgp_.established(), router_.last_revision(),
+                              engine_.macs()},
+        server_.listener(), signal_pipe_.fd(), engine_);
   } catch (const Failure& problem) {
     give_up_upgrade(problem.what());
   }

@@ -19,8 +19,7 @@ class GcmKey {
   static std::unique_ptr<GcmKey> of_ipsec_mb(ByteView key);
 
   GcmKey() = default;
-  GcmKey(const GcmKey&) = delete;
-  GcmKey& operator=(const GcmKey&) = delete;
+  GcmKey(GcmKey&&) = delete;
   virtual ~GcmKey() = default;
 
   // `text` ends with the tag, or with room for it.

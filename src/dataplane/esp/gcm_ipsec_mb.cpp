@@ -22,8 +22,7 @@ IMB_MGR* library() {
 class IpsecMbKey final : public GcmKey {
  public:
   explicit IpsecMbKey(ByteView key) { library_.gcm256_pre(key.data(), &tables_); }
-  IpsecMbKey(const IpsecMbKey&) = delete;
-  IpsecMbKey& operator=(const IpsecMbKey&) = delete;
+  IpsecMbKey(IpsecMbKey&&) = delete;
   ~IpsecMbKey() override { OPENSSL_cleanse(&tables_, sizeof tables_); }
 
   bool seal(const Nonce& nonce, ByteView associated, std::span<uint8_t> text) override {

@@ -37,8 +37,7 @@ class Flows {
   // and have none of their firewalls' revisions.
   Flows(const FlowStore& store, const config::Platform& platform, unsigned worker,
         FlowPreview* preview = nullptr);
-  Flows(const Flows&) = delete;
-  Flows& operator=(const Flows&) = delete;
+  Flows(Flows&&) = delete;
 
   // Must be called before any packet is run with `tables`.
   void adopt(const Tables& tables);

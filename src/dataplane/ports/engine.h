@@ -14,8 +14,7 @@ class Engine {
   // It starts by standing by. `platform` must outlive it.
   Engine(const config::Platform& platform, std::shared_ptr<const Tables> tables,
          bool has_predecessor);
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
+  Engine(Engine&&) = delete;
   ~Engine();
 
   // Returns once every worker has indexed its flows and run a round.

@@ -11,8 +11,7 @@ namespace nimbus::dataplane {
 class Tracer {
  public:
   Tracer() = default;
-  Tracer(const Tracer&) = delete;
-  Tracer& operator=(const Tracer&) = delete;
+  Tracer(Tracer&&) = delete;
   virtual ~Tracer() = default;
 
   virtual void routed(const Packet& packet, const std::map<Prefix, NextHop>& table) = 0;

@@ -69,8 +69,7 @@ class Firewall {
 
   // `revision` is not zero, and no other Firewall's. The hit counts carry on from `previous`.
   Firewall(Source source, uint32_t revision, const Firewall* previous);
-  Firewall(const Firewall&) = delete;
-  Firewall& operator=(const Firewall&) = delete;
+  Firewall(Firewall&&) = delete;
 
   FirewallDecision judge(const Opening& opening) const;
   // The same, for a flow that is not open yet.

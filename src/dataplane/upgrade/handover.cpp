@@ -7,30 +7,6 @@
 
 namespace nimbus::dataplane {
 
-Terms Terms::read(const Field& field) {
-  if (field["format"].as<int>() != format)
-    fail("the running data plane's state is in format {}, and this release reads {}",
-         field["format"].text(), format);
-  return {field["id"].text(),
-          field["run"].text(),
-          field["version"].text(),
-          field["spareSource"].as<bool>(),
-          field["awaitsBgp"].as<bool>(),
-          field["lastRevision"].as<uint32_t>(),
-          field["macs"].list<Mac>()};
-}
-
-Json Terms::to_json() const {
-  return {{"format", format},
-          {"id", id},
-          {"run", run},
-          {"version", version},
-          {"spareSource", spare_source},
-          {"awaitsBgp", awaits_bgp},
-          {"lastRevision", last_revision},
-          {"macs", macs}};
-}
-
 void HandoverChannel::say(const Json& message) const {
   const std::string text = serialise(message);
   send(fd(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);

@@ -9,9 +9,8 @@
 #pragma once
 
 #include "base/fd.h"
-#include "base/field.h"
 #include "base/time.h"
-#include "net/address.h"
+#include "config/upgrade.h"
 
 namespace nimbus::dataplane {
 
@@ -21,22 +20,6 @@ inline constexpr int channel = 3;
 inline constexpr int control_socket = 4;
 inline constexpr int signal_pipe = 5;
 }  // namespace inherited
-
-struct Terms {
-  // It covers these messages, the flow file and the state directory.
-  static constexpr int format = 1;
-
-  std::string id;
-  std::string run;
-  std::string version;        // Of the network that it must find.
-  bool spare_source = false;  // Whether it is to peer from the address after `evpn.source`.
-  bool awaits_bgp = false;
-  uint32_t last_revision = 0;  // Of its firewalls, which the flow records bear.
-  std::vector<Mac> macs;       // By port: it cannot ask a device until its turn.
-
-  static Terms read(const Field& field);
-  Json to_json() const;
-};
 
 // JSON objects over a socket that keeps them apart.
 class HandoverChannel {

@@ -5,10 +5,10 @@
 namespace nimbus::dataplane {
 namespace {
 
-Terms await_terms(const HandoverChannel& channel) {
+config::HandoverTerms await_terms(const HandoverChannel& channel) {
   const auto message = channel.hear(10s);
   if (!message) fail("--take-over is only for a running data plane to give");
-  return Terms::read(*message);
+  return config::HandoverTerms::read(*message);
 }
 
 }  // namespace

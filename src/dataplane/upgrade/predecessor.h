@@ -12,7 +12,7 @@ class Predecessor {
   explicit Predecessor(const HandoverChannel& channel);
 
   int fd() const { return channel_.fd(); }
-  const Terms& terms() const { return terms_; }
+  const config::HandoverTerms& terms() const { return terms_; }
 
   // Takes any step that is due. Fails if the other goes without having handed over.
   void advance(Engine& engine, bool has_bgp);
@@ -27,7 +27,7 @@ class Predecessor {
   void follow(const Field& message, Engine& engine);
 
   const HandoverChannel& channel_;
-  Terms terms_;
+  config::HandoverTerms terms_;
   Phase phase_ = Phase::preparing;
   Duration pause_{};
   Instant next_report_;

@@ -52,7 +52,7 @@ Successor::Successor(const Command& command, std::pair<Fd, Fd> ends, int control
       process_(spawn(command, {ends.second.get(), control_socket, signal_pipe})),
       deadline_(Clock::now() + longest_preparation) {}
 
-Successor::Successor(const Command& command, const Terms& terms, int control_socket,
+Successor::Successor(const Command& command, const config::HandoverTerms& terms, int control_socket,
                      int signal_pipe, const Engine& engine)
     : Successor(command, socket_pair(), control_socket, signal_pipe) {
   sent_before_ = engine.totals().sent;

@@ -10,10 +10,9 @@ namespace nimbus::dataplane {
 
 class Successor {
  public:
-  Successor(const Command& command, const Terms& terms, int control_socket, int signal_pipe,
-            const Engine& engine);
-  Successor(const Successor&) = delete;
-  Successor& operator=(const Successor&) = delete;
+  Successor(const Command& command, const config::HandoverTerms& terms, int control_socket,
+            int signal_pipe, const Engine& engine);
+  Successor(Successor&&) = delete;
   ~Successor();
 
   int fd() const { return channel_.fd(); }

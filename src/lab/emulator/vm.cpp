@@ -10,7 +10,6 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "base/unix_socket.h"
 #include "lab/blueprint.h"
 #include "lab/catalogue.h"

@@ -7,8 +7,6 @@
 namespace nimbus::controller {
 namespace {
 
-using api::Action;
-
 Outcome remember(const Json& memo, std::string message) {
   return {Outcome::Kind::pending, std::move(message), memo.is_null() ? "" : serialise(memo)};
 }

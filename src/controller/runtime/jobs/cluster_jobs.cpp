@@ -174,7 +174,7 @@ class ClusterJob final : public ClusterActs {
       return step_pending("there is no NodeImage '{}'", offer.image);
     // A Node's Pod block cannot be changed, so one that has the wrong one must be made anew.
     const auto node = live_node();
-    if (node && status_.checks[api::Check::network].reason == drift::wrong_addresses)
+    if (node && status_.checks[api::Check::network].reason == api::drift::wrong_addresses)
       cluster().remove(kube::Node::kind, {.id = node->meta.id});
     if (node) offer.stale_boot_id = node->boot_id;
     const kube::BootstrapToken token{offer.token, joining_group, context_.timers().boot * 2};

@@ -12,8 +12,7 @@ class WorkerPool {
  public:
   // `on_result` is given a Machine's name when there is something to collect for it.
   WorkerPool(const Dependencies& dependencies, std::function<void(const std::string&)> on_result);
-  WorkerPool(const WorkerPool&) = delete;
-  WorkerPool& operator=(const WorkerPool&) = delete;
+  WorkerPool(WorkerPool&&) = delete;
   ~WorkerPool();
 
   // Takes in what its jobs have found, or forgets all of it if the Machine has gone.

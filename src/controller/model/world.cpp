@@ -1,4 +1,4 @@
-#include "controller/model/health.h"
+#include "controller/model/world.h"
 
 namespace nimbus::controller {
 
@@ -13,6 +13,17 @@ std::optional<Ready> dpu_problem(const std::string& name, const World& world, Wa
   const Ready& ready = dpu->status.ready;
   if (ready.ok || ready.reason == api::dpu_reason::applying) return std::nullopt;
   return not_ready("DpuNotReady", "{}: {}", name, ready.message);
+}
+
+std::optional<LiveBinding> primary_binding(const api::Machine& machine, const World& world) {
+  for (const api::MachineDpu& listed : machine.spec.dpus)
+    if (const api::Dpu* dpu = world.dpus.find(listed.name);
+        dpu != nullptr && dpu->spec.machine == machine.meta.id.name)
+      for (const api::Binding& binding : dpu->spec.bindings)
+        if (!binding.releasing && binding.interface().primary &&
+            world.holds(binding.attachment.namespace_name, machine))
+          return LiveBinding{*dpu, binding};
+  return std::nullopt;
 }
 
 }  // namespace nimbus::controller

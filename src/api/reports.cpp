@@ -1,4 +1,4 @@
-#include "api/machine_summary.h"
+#include "api/reports.h"
 
 #include "base/json.h"
 #include "base/text.h"
@@ -74,6 +74,15 @@ HeldMachines HeldMachines::read(const Field& object) {
 
 Json HeldMachines::to_json() const {
   return {{"data", {{"machines", text}, {"omitted", std::to_string(omitted)}}}};
+}
+
+ProblemList ProblemList::read(const Field& object) {
+  return {Field::parse_json(object["data"]["problems"].text()).each(Problem::read)};
+}
+
+Json ProblemList::to_json() const {
+  const std::span kept = std::span(items).first(std::min(items.size(), max_items));
+  return {{"data", {{"problems", serialise(json_list(kept, std::mem_fn(&Problem::to_json)))}}}};
 }
 
 }  // namespace nimbus::api

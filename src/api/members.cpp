@@ -1,4 +1,8 @@
-#include "api/member_lines.h"
+#include "api/members.h"
+
+#include <set>
+
+#include "base/text.h"
 
 namespace nimbus::api {
 namespace {
@@ -9,23 +13,16 @@ std::string_view take_until(char separator, std::string_view& text) {
   return taken;
 }
 
-template <class T>
-T value_of(std::string_view word) {
-  Result<T> parsed = T::parse(word);
-  if (!parsed) fail("{}", parsed.error());
-  return std::move(*parsed);
-}
-
 config::Member member_in(std::string_view line) {
-  config::Member member{value_of<Ip4>(take_until(' ', line))};
+  config::Member member{must(Ip4::parse(take_until(' ', line)))};
   if (member.vtep == Ip4{} || member.vtep.is_multicast_or_broadcast())
     fail("{} is not a unicast address", member.vtep);
   while (!line.empty()) {
     const std::string_view word = take_until(' ', line);
     if (word.find('/') != std::string_view::npos)
-      member.prefixes.push_back(value_of<Prefix>(word));
+      member.prefixes.push_back(must(Prefix::parse(word)));
     else
-      member.public_keys.push_back(value_of<config::PublicKey>(word));
+      member.public_keys.push_back(must(config::PublicKey::parse(word)));
   }
   if (member.prefixes.size() + member.public_keys.size() > limits::max_member_words ||
       member.public_keys.size() > limits::max_public_keys)
@@ -53,6 +50,20 @@ std::vector<config::Member> read_member_lines(const Field& lines) {
     lines.refuse("line {}: {}", members.size() + 1, problem.what());
   }
   return members;
+}
+
+std::string keys_digest(config::EncryptionMode mode, const std::vector<config::Member>& members) {
+  std::set<std::string> keys;
+  for (const config::Member& member : members)
+    if (member.public_keys.size() > (mode == config::EncryptionMode::accept ? 0 : 1))
+      keys.insert(member.vtep.text() + " " + member.public_keys.back().text());
+  return fmt::format("{:016x}", fingerprint(join(keys)));
+}
+
+std::string nat_digest(const std::vector<config::NatHolder>& holders) {
+  std::set<std::string> lines;
+  for (const auto& [vtep, block] : holders) lines.insert(vtep.text() + " " + block.ports.text());
+  return fmt::format("{:016x}", fingerprint(join(lines)));
 }
 
 }  // namespace nimbus::api

@@ -1,11 +1,24 @@
-// What `nimbus status` shows of a Machine. A tenant may not read Machines, so the controller keeps
-// the summaries of those that it holds in a ConfigMap in its namespace.
+// The ConfigMaps from which `nimbus status` reads what no object's own status can say.
 #pragma once
 
 #include "api/machine.h"
+#include "api/operations.h"
 
 namespace nimbus::api {
 
+// Objects that the controller cannot read or write.
+struct ProblemList {
+  static constexpr Kind kind{"v1", "ConfigMap", "configmaps"};
+  static constexpr size_t max_items = 500;
+  static Name id() { return {system_namespace, "nimbus-problems"}; }
+
+  std::vector<Problem> items;
+
+  static ProblemList read(const Field& object);
+  Json to_json() const;
+};
+
+// The summaries of a tenant's Machines, in its namespace, as it may not read Machines.
 struct HeldMachines {
   static constexpr Kind kind{"v1", "ConfigMap", "configmaps"};
   static constexpr const char* name = "nimbus-machines";
