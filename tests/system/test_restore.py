@@ -8,6 +8,8 @@
 import contextlib
 import json
 
+import pytest
+
 from lab import attachment, manifest, vpc
 from support import echoes, eventually, tcp_connection
 
@@ -99,6 +101,39 @@ def test_nothing_in_use_is_handed_out_after_a_restore(lab):
     lab.await_state(3, "ready")
     assert any(act.startswith("erase") for act in lab.acts_of("host-3")[len(acts):])
     lab.remove_vpcs()
+
+
+@contextlib.contextmanager
+def operators_paused(lab):
+    """Yields their DPUs' names."""
+    dpus = [dpu["metadata"]["name"] for dpu in lab.get("dpus")["items"]]
+    for dpu in dpus:
+        lab("pause", f"{dpu}/operator")
+    try:
+        yield dpus
+    finally:
+        for dpu in dpus:
+            lab("resume", f"{dpu}/operator")
+
+
+@pytest.mark.full
+def test_s13_a_backup_that_is_newer_than_one_heartbeat_does_not_pass_for_an_outage(lab):
+    lab.give("acme", None, None, None)
+    with operators_paused(lab) as dpus:
+        # With so long between beats, this test need not race them.
+        for dpu in dpus:
+            lab.kubectl("patch", "lease", dpu, "-n", "nimbus-dpu-leases", "--type=merge", "-p",
+                        json.dumps({"spec": {"leaseDurationSeconds": 1200}}))
+        lab.exec("mgmt", "etcdctl", "snapshot", "save", "/run/backup")
+    lab.enforce(vpc("lost", "10.20.0.0/24"), attachment("lost", "lost", "machine-1"))
+    with operators_paused(lab):
+        with lab.stopped("mgmt/controller"):
+            restore(lab)
+        eventually(lambda: recovery(lab), "the restore to be noticed")
+    lab.await_reason("recovery", "restore", "AwaitingAdmin")
+    assert vpcs_in_force(lab, "dpu-1") == {"acme/lost"}
+    proceed(lab, True)
+    lab.await_health()
 
 
 def test_s13_a_backup_that_is_seconds_old_is_noticed_and_an_admin_names_the_holder(lab):
