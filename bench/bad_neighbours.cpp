@@ -12,7 +12,6 @@ namespace nimbus::bench {
 namespace {
 
 constexpr const char* hung_tenant = "hooli";
-constexpr const char* busy_tenant = "initech";
 constexpr int edited_policies = 10;  // Each has a thread, so that a slow answer lowers no rate.
 const IpAndPort silent_address{loopback, 9442};
 const IpAndPort hung_address{loopback, 9443};
@@ -25,8 +24,8 @@ Json allowing(int port) {
 
 }  // namespace
 
-BadNeighbours::BadNeighbours(const kube::Client& client, int first_machine, int hung_bmcs)
-    : client_(client),
+BadNeighbours::BadNeighbours(const ManagementCluster& cluster, int first_machine, int hung_bmcs)
+    : client_(cluster.admin()),
       key_(x509::new_key()),
       certificate_(x509::self_signed(key_, "hung", hung_address.address.text())),
       silent_socket_(listen_tcp(silent_address)),
@@ -34,9 +33,10 @@ BadNeighbours::BadNeighbours(const kube::Client& client, int first_machine, int 
   add_hung_cluster();
   add_hung_bmcs(hung_bmcs);
   add_busy_tenant(first_machine);
+  busy_client_ = cluster.sign_in(busy_tenant);
   await("the hung cluster to be noticed", [&] {
-    const auto cluster = client_.get(api::Cluster::kind, {hung_tenant, "hung"});
-    return kube::Ready::read(cluster.value()["status"]).reason == "Unreachable";
+    const auto hung = client_.get(api::Cluster::kind, {hung_tenant, "hung"});
+    return kube::Ready::read(hung.value()["status"]).reason == "Unreachable";
   });
   editing_since_ = Clock::now();
   for (int editor = 0; editor < edited_policies; ++editor)
@@ -94,8 +94,8 @@ void BadNeighbours::edit_policies(int editor, const std::stop_token& stop) {
   constexpr Duration period = Duration(1s) / edits_a_second;
   for (int edit = editor; threads().sleep(stop, editing_since_ + edit * period - Clock::now());
        edit += edited_policies) {
-    client_.merge(api::FirewallPolicy::kind, edited_policy(editor),
-                  {{"spec", {{"ingress", allowing(2 + edit % 60'000)}}}});
+    busy_client_->merge(api::FirewallPolicy::kind, edited_policy(editor),
+                        {{"spec", {{"ingress", allowing(2 + edit % 60'000)}}}});
     ++edits_;
   }
 }

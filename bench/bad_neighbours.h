@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "management_cluster.h"
 #include "site.h"
 #include "tunnel/tls_proxy.h"
 
@@ -17,7 +18,7 @@ class BadNeighbours {
 
   // The busy tenant's Machines and DPUs have the numbers from `first_machine`. It returns once all
   // the trouble has begun.
-  BadNeighbours(const kube::Client& client, int first_machine, int hung_bmcs);
+  BadNeighbours(const ManagementCluster& cluster, int first_machine, int hung_bmcs);
 
   // Those that the API server has taken, in each second so far.
   double edit_rate() const { return edits_ / seconds(Clock::now() - editing_since_); }
@@ -29,6 +30,7 @@ class BadNeighbours {
   void edit_policies(int editor, const std::stop_token& stop);
 
   const kube::Client& client_;
+  std::optional<kube::Client> busy_client_;
   std::string key_;
   std::string certificate_;
   Fd silent_socket_;

@@ -19,8 +19,7 @@ namespace {
 
 constexpr const char* fleet_tenant = "acme";
 constexpr const char* large_vpc = "large";
-constexpr const char* third_tenant = "globex";
-constexpr int attachments_of_third_tenant = 21;
+constexpr int attachments_of_third_tenant = 41;
 
 // Half of the Machines are in one large VPC. The rest are in small ones, five to each.
 class FleetTrial {
@@ -64,7 +63,7 @@ class FleetTrial {
     };
     add_third_tenant();
     measure("quiet");
-    const BadNeighbours neighbours(client_, dpus_ + 2, dpus_ / 10);
+    const BadNeighbours neighbours(cluster_, dpus_ + 2, dpus_ / 10);
     measure("nimbus");
     report({"busy-tenant-edits", "a second", neighbours.edit_rate()}, "nimbus");
   }
@@ -82,12 +81,13 @@ class FleetTrial {
 
   // The median.
   double time_third_tenant() const {
+    const kube::Client own = cluster_.sign_in(third_tenant);
     std::array<double, attachments_of_third_tenant> times{};
     for (double& time : times) {
       std::this_thread::sleep_for(settings_.sample / 3);  // So that each starts from rest.
       kube::Name id;
       time = seconds_for([&] {
-        id = bench::attach(client_, dpus_ + 1, {third_tenant, "third"});
+        id = bench::attach(own, dpus_ + 1, {third_tenant, "third"});
         attachments_.await_ready(id);
       });
       detach(id);

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "api/vpc.h"
 #include "base/crypto.h"
 #include "base/text.h"
 #include "lab/blueprint.h"
@@ -51,13 +52,14 @@ ManagementCluster::ManagementCluster(int dpus)
   std::call_once(once, become_a_box, plane.oob_address());
   for (int number = 1; number <= dpus; ++number)
     plane.tokens[dpu_name(number)] = token_of(dpu_name(number), secret_);
+  plane.tokens[busy_tenant] = random_word(32);
   lab::Box box;
   plane.install_in(box);
   for (const auto& [path, content] : box.files) {
     make_directories(directory_of(path));
     write_file(path, content);
   }
-  for (const char* user : {"admin", "controller"})
+  for (const char* user : {"admin", "controller", busy_tenant, third_tenant})
     write_file(work_ / user,
                plane.kubeconfig(user, fmt::format("https://127.0.0.1:{}", lab::api_port)));
   transport_ = kube::https_transport(kube::find_credentials(work_ / "admin"));
@@ -87,6 +89,21 @@ void ManagementCluster::kubectl_apply(const std::string& path, std::string_view 
 
 void ManagementCluster::apply(std::string_view yaml) const {
   retry([&] { kubectl_apply("-", yaml); });
+}
+
+kube::Client ManagementCluster::sign_in(const std::string& tenant) const {
+  apply(fmt::format(R"(
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{name: tenant, namespace: {0}}}
+roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "nimbus:tenant"}}
+subjects: [{{apiGroup: rbac.authorization.k8s.io, kind: User, name: {0}}}]
+)",
+                    tenant));
+  kube::Client client(kube::https_transport(kube::find_credentials(work_ / tenant)),
+                      "nimbus-bench");
+  retry([&] { client.list_all<api::Vpc>({.namespace_name = tenant}); });
+  return client;
 }
 
 ApiCounts ManagementCluster::counts() const {

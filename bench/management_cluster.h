@@ -14,6 +14,9 @@ inline std::string token_of(const std::string& dpu, const std::string& secret) {
 }
 inline std::string dpu_name(int number) { return fmt::format("dpu-{}", number); }
 
+inline constexpr const char* busy_tenant = "initech";
+inline constexpr const char* third_tenant = "globex";
+
 // What the API server has counted since it started.
 struct ApiCounts {
   double writes = 0;  // Refused ones too, but none of a Lease.
@@ -27,6 +30,8 @@ class ManagementCluster {
   explicit ManagementCluster(int dpus);
 
   const kube::Client& admin() const { return *admin_; }
+  // Gives the user of that name a tenant's rights in the Namespace of that name, which must exist.
+  kube::Client sign_in(const std::string& tenant) const;
   const Child& etcd() const { return *etcd_; }
   const Child& api_server() const { return *api_server_; }
   ApiCounts counts() const;

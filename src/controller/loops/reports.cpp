@@ -1,6 +1,6 @@
 // The loop that writes the ConfigMaps from which `nimbus status` reads what no object's own status
-// can say: each tenant's Machines, under that tenant's key, and the controller's problems. The metrics
-// that count objects are made here too.
+// can say: each tenant's Machines, under that tenant's key, and the controller's problems. The
+// metrics that count objects are made here too.
 #include "controller/loops/loops.h"
 #include "controller/machines/held_machines.h"
 #include "controller/model/changes.h"
