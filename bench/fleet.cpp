@@ -1,5 +1,5 @@
-// `fleet`: what the control plane costs with many DPUs, and with a tenth as many. docs/scale.md
-// gives the method.
+// `fleet`: what the control plane costs with many DPUs, and with a tenth as many. `converge` runs
+// its first case alone. docs/scale.md gives the method.
 #include <csignal>
 #include <filesystem>
 #include <thread>
@@ -48,6 +48,14 @@ class FleetTrial {
     add("takeover", "s", take_over());
     add("controller-memory", "MB",
         std::max(leaders_peak, peak_resident_bytes(standby_->id())) / 1e6);
+    return figures_;
+  }
+
+  std::vector<Figure> run_until_converged() {
+    converge();
+    add("controller-cpu", "s", Usage::of(leader_->id()).cpu_seconds);
+    add("api-server-cpu", "s", Usage::of(cluster_.api_server().id()).cpu_seconds);
+    add("controller-memory", "MB", peak_resident_bytes(leader_->id()) / 1e6);
     return figures_;
   }
 
@@ -224,6 +232,22 @@ std::vector<Measurement> fleet(const Settings& settings) {
     for (const Figure& figure :
          FleetTrial(settings.max_dpus, settings, settings.release_controller).run())
       add_round(all, figure, "release");
+  }
+  return all;
+}
+
+// The controllers take turns to go first, so that a drift in the machine's speed favours neither.
+std::vector<Measurement> converge(const Settings& settings) {
+  std::vector<std::pair<const char*, std::string>> controllers{{"nimbus", ""}};
+  if (!settings.release_controller.empty())
+    controllers.emplace_back("release", settings.release_controller);
+  std::vector<Measurement> all;
+  for (int round = 0; round < settings.rounds; ++round) {
+    for (const auto& [contender, program] : controllers)
+      for (const Figure& figure :
+           FleetTrial(settings.max_dpus, settings, program).run_until_converged())
+        add_round(all, figure, contender);
+    std::ranges::reverse(controllers);
   }
   return all;
 }

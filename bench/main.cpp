@@ -16,11 +16,12 @@ struct Scenario {
 
 // The others leave this process in namespaces of its own, so `lab` goes first.
 const std::array scenarios{
-    Scenario{"lab", lab_timings}, Scenario{"fleet", fleet},       Scenario{"tenants", tenants},
-    Scenario{"route", route},     Scenario{"firewall", firewall}, Scenario{"nat", nat},
-    Scenario{"balance", balance}, Scenario{"connect", connect},   Scenario{"esp", esp},
-    Scenario{"churn", churn},     Scenario{"latency", latency},   Scenario{"tcp", tcp},
-    Scenario{"memory", memory},   Scenario{"recovery", recovery}, Scenario{"evpn", evpn_table}};
+    Scenario{"lab", lab_timings}, Scenario{"fleet", fleet},     Scenario{"converge", converge},
+    Scenario{"tenants", tenants}, Scenario{"route", route},     Scenario{"firewall", firewall},
+    Scenario{"nat", nat},         Scenario{"balance", balance}, Scenario{"connect", connect},
+    Scenario{"esp", esp},         Scenario{"churn", churn},     Scenario{"latency", latency},
+    Scenario{"tcp", tcp},         Scenario{"memory", memory},   Scenario{"recovery", recovery},
+    Scenario{"evpn", evpn_table}};
 
 std::string scenario_names() {
   std::vector<std::string> names;
@@ -98,8 +99,9 @@ int main(int argc, char** argv) {
   command.number("--flows", max_flows, 1000, max_flows, "The most flows in any case");
   command.number("--dpus", settings.max_dpus, 20, 5000, "The larger of the two fleets");
   command.number("--tenants", settings.max_tenants, 10, 200, "The larger number of tenants");
-  command.option("--release", settings.release_controller,
-                 "An earlier release's nimbus-controller, for `fleet` to measure too");
+  command.option(
+      "--release", settings.release_controller,
+      "An earlier release's nimbus-controller, for `fleet` and `converge` to measure too");
   command.action([&] {
     settings.sample = std::chrono::milliseconds(sample_ms);
     settings.max_flows = static_cast<size_t>(max_flows);

@@ -57,6 +57,7 @@ std::vector<Measurement> esp(const Settings& settings);
 std::vector<Measurement> tcp(const Settings& settings);
 std::vector<Measurement> memory(const Settings& settings);
 std::vector<Measurement> fleet(const Settings& settings);
+std::vector<Measurement> converge(const Settings& settings);
 std::vector<Measurement> tenants(const Settings& settings);
 std::vector<Measurement> recovery(const Settings& settings);
 std::vector<Measurement> evpn_table(const Settings& settings);

@@ -27,6 +27,7 @@ constexpr std::array all_targets{
     Target{"fleet", "attachment-99th", "", 1, at_most},
     Target{"fleet", "writes-at-rest", "", 0, at_most},
     Target{"fleet", "takeover", "", 15, at_most},
+    Target{"converge", "converge", "release", 1, at_most},
     Target{"tenants", "many-converge-cpu", "tenth", 10, at_most},
     Target{"tenants", "many-cpu-at-rest", "tenth", 10, at_most},
     Target{"tenants", "many-restart-cpu", "tenth", 10, at_most},

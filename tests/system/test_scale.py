@@ -31,6 +31,17 @@ def test_a_fleet_converges_and_then_writes_nothing_but_leases():
 
 
 @pytest.mark.full
+def test_converging_is_measured_by_itself_beside_another_controller():
+    results = json.loads(run(BIN / "nimbus-bench", "converge", "--dpus", "20", "--rounds", "1",
+                             "--milliseconds", "400", "--release", BIN / "nimbus-controller",
+                             "-o", "json").stdout)
+    assert {(item["case"], item["contender"]) for item in results if item["median"] > 0} == {
+        (case, contender) for contender in ["nimbus", "release"]
+        for case in ["converge", "converge-writes", "controller-cpu", "api-server-cpu",
+                     "controller-memory"]}
+
+
+@pytest.mark.full
 def test_tenants_converge_and_each_refusal_names_its_limit():
     results = json.loads(run(BIN / "nimbus-bench", "tenants", "--tenants", "10", "--rounds", "1",
                              "--milliseconds", "400", "-o", "json").stdout)
