@@ -9,6 +9,7 @@ namespace nimbus::cli {
 void add_status(CommandLine& root);
 void add_dashboard(CommandLine& root);
 void add_machine(CommandLine& root);
+void add_discover(CommandLine& machine);
 void add_reboot(CommandLine& root);
 void add_rollout(CommandLine& root);
 void add_trace(CommandLine& root);
@@ -27,6 +28,8 @@ CommandLine add_cluster_command(CommandLine& parent, const std::string& name,
 // A request for one of Nimbus's resources fails, saying so, if this is not the management cluster.
 kube::Client connect();
 std::string own_namespace();
+// The data of that Secret in nimbus-system.
+std::map<std::string, std::string> bmc_secret(const kube::Client& client, const std::string& name);
 
 inline void add_output_option(CommandLine& command, std::string& output) {
   output = "table";

@@ -1,6 +1,7 @@
 // What the commands that reach a cluster share.
 #include "api/group.h"
 #include "cli/commands.h"
+#include "kube/secret.h"
 
 namespace nimbus::cli {
 namespace {
@@ -37,6 +38,13 @@ kube::Client connect() {
     return response;
   };
   return {transport, "nimbus"};
+}
+
+std::map<std::string, std::string> bmc_secret(const kube::Client& client, const std::string& name) {
+  const kube::Name id{api::system_namespace, name};
+  const auto found = is_word(name, "-.") ? client.get(kube::Secret::kind, id) : std::nullopt;
+  if (!found) fail("there is no Secret {}", id.text());
+  return kube::Secret::read(*found).data;
 }
 
 }  // namespace nimbus::cli

@@ -1,10 +1,13 @@
-// `nimbus doctor`: checks this machine, as a DPU or as one that is to run the lab.
+// `nimbus doctor`: checks this machine, as a DPU or as one that is to run the lab; or checks a BMC.
+#include "api/machine.h"
 #include "base/json.h"
 #include "base/root.h"
 #include "base/table.h"
 #include "cli/commands.h"
+#include "doctor/bmc.h"
 #include "doctor/dpu.h"
 #include "doctor/lab_machine.h"
+#include "http/certificate.h"
 #include "net/socket.h"
 
 namespace nimbus::cli {
@@ -14,10 +17,49 @@ struct DoctorOptions {
   doctor::DpuPlaces places;
   std::string config;
   bool for_lab = false;
+  std::string bmc;
+  std::string secret;
+  std::string credentials;
+  bool pins = false;
   std::string output;
 };
 
+std::string secret_of_machine_at(const kube::Client& client, const redfish::Address& address) {
+  for (const api::Machine& machine : client.list_all<api::Machine>())
+    for (const auto& [part, bmc] : machine.bmcs())
+      if (const auto own = redfish::Address::parse(bmc.address); own && own->url == address.url)
+        return bmc.secret;
+  fail("no Machine has that BMC; give --secret or --credentials");
+}
+
+doctor::Findings diagnose_bmc(const DoctorOptions& given) {
+  const redfish::Address address = must(redfish::Address::parse(given.bmc));
+  std::string name = given.credentials;
+  std::map<std::string, std::string> data;
+  if (given.credentials.empty()) {
+    const kube::Client client = connect();
+    name = given.secret.empty() ? secret_of_machine_at(client, address) : given.secret;
+    data = bmc_secret(client, name);
+  }
+  for (const char* key : {"username", "password", "ca.crt", "pinned.crt"})
+    if (const std::string path = given.credentials + "/" + key;
+        !given.credentials.empty() && file_exists(path))
+      data[key] = read_file(path);
+  if (given.pins) {
+    const auto certificate = http::certificate_at(address.url, 10s);
+    if (!certificate) fail("nothing answers at {}", address.url);
+    data.erase("ca.crt");
+    data["pinned.crt"] = *certificate;
+  }
+  return doctor::examine_bmc(address, must(redfish::Login::parse(data, name)), http::Client());
+}
+
 doctor::Findings diagnose(DoctorOptions& given) {
+  if (!given.secret.empty() && !given.credentials.empty())
+    fail("give either --secret or --credentials");
+  if (!given.bmc.empty()) return diagnose_bmc(given);
+  if (given.pins || !given.secret.empty() || !given.credentials.empty())
+    fail("--secret, --credentials and --pin go with --bmc");
   if (given.for_lab && !given.config.empty()) fail("give either --config or --lab");
   must(IpAndPort::parse(given.places.operator_address));
   if (!given.config.empty()) given.places.config = given.config;
@@ -53,8 +95,9 @@ Json finding_as_json(const doctor::Finding& finding) {
 
 void add_doctor(CommandLine& root) {
   static DoctorOptions given;
-  CommandLine command =
-      root.subcommand("doctor", "Check this DPU or lab machine, and say how to mend each problem");
+  CommandLine command = add_cluster_command(
+      root, "doctor",
+      "Check this DPU, this lab machine or a BMC, and say how to mend each problem");
   command.option("-c,--config", given.config,
                  "The data plane's; by default /etc/nimbus/dataplane.yaml, if there is one");
   command.flag("--lab", given.for_lab, "Check for the lab, even on a DPU");
@@ -62,6 +105,12 @@ void add_doctor(CommandLine& root) {
                  "The operator's --identity; /etc/nimbus/identity by default");
   command.option("--operator", given.places.operator_address,
                  "The operator's --metrics; 127.0.0.1:9462 by default");
+  command.option("--bmc", given.bmc,
+                 "Say which steps the BMC at this address supports, by reading only");
+  command.option("--secret", given.secret, "Its Secret in nimbus-system; by default its Machine's");
+  command.option("--credentials", given.credentials,
+                 "In place of a Secret, a directory with a file for each of the same keys");
+  command.flag("--pin", given.pins, "Trust the certificate that the BMC shows now");
   add_output_option(command, given.output);
   command.action([] {
     const doctor::Findings findings = diagnose(given);

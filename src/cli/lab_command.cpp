@@ -33,6 +33,8 @@ void add_life_cycle(CommandLine& lab, LabOptions& given) {
       .number("--machines", given.size.machines, 1, lab::max_machines, "How many Machines")
       .number("--vms", given.size.vms, 0, lab::max_machines,
               "How many of them are QEMU computers, which take minutes to boot")
+      .choice("--vendor", given.size.vendor, lab::vendor_choices(),
+              "Whose BMC each host has; with mixed, each has another's")
       .flag("--bare", given.size.is_bare,
             "Declare nothing and start no other cluster, as before a first Zone")
       .action(as_root([&] {

@@ -71,7 +71,9 @@ int certify(const MachineOptions& given) {
 
 void add_machine(CommandLine& root) {
   static MachineOptions given;
-  CommandLine group = root.subcommand("machine", "Retry a Machine, or take it out of service");
+  CommandLine group =
+      root.subcommand("machine", "Discover Machines, retry one, or take one out of service");
+  add_discover(group);
   const auto add = [&](const std::string& verb, const std::string& help) {
     CommandLine command = add_cluster_command(group, verb, help);
     command.option("MACHINE", given.machine, "Its name").required();

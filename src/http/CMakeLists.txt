@@ -1,4 +1,4 @@
-add_library(nimbus_http_client client.cpp download.cpp event_loop.cpp transfer.cpp)
+add_library(nimbus_http_client client.cpp download.cpp event_loop.cpp transfer.cpp certificate.cpp)
 target_link_libraries(nimbus_http_client PUBLIC nimbus_base PRIVATE CURL::libcurl)
 
 add_library(nimbus_http_server server.cpp)

@@ -5,9 +5,9 @@ add_library(nimbus_lab
 target_link_libraries(nimbus_lab PUBLIC nimbus_inspect)
 
 add_executable(nimbus-emulator
-  emulator/bmc.cpp emulator/cloud_init.cpp emulator/firmware.cpp emulator/hardware.cpp
-  emulator/host.cpp emulator/loaders.cpp emulator/main.cpp emulator/problem_detector.cpp
-  emulator/resources.cpp emulator/vm.cpp)
+  emulator/bmc.cpp emulator/boot_order.cpp emulator/cloud_init.cpp emulator/firmware.cpp
+  emulator/hardware.cpp emulator/host.cpp emulator/loaders.cpp emulator/main.cpp
+  emulator/problem_detector.cpp emulator/resources.cpp emulator/vm.cpp)
 target_link_libraries(nimbus-emulator PRIVATE nimbus_forwarding nimbus_http_server nimbus_lab)
 
 # The lab finds these relative to its program, as an installed one would.

@@ -4,8 +4,11 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <map>
 #include <string>
 #include <vector>
+
+#include "lab/vendors.h"
 
 namespace nimbus::lab {
 
@@ -15,20 +18,12 @@ inline std::string firmware_image(std::string_view component, std::string_view v
   return fmt::format("{}\n{}\n{}\n", firmware_magic, component, version);
 }
 
-struct FactoryFirmware {
-  const char* kind;
-  const char* component;
-  const char* version;
-  const char* baseline;
-};
-
-inline constexpr std::array factory_firmware{FactoryFirmware{"host", "BMC", "0.9", "1.0"},
-                                             FactoryFirmware{"host", "BIOS", "1.0", "1.0"},
-                                             FactoryFirmware{"dpu", "BMC_Firmware", "1.0", "1.0"},
-                                             FactoryFirmware{"dpu", "DPU_NIC", "1.0", "1.0"},
-                                             FactoryFirmware{"dpu", "DPU_OS", "none", "1.0"}};
-
-inline bool is_bmc_firmware(std::string_view component) { return component.starts_with("BMC"); }
+// By component. The lab's baselines ask for this version of all.
+inline constexpr const char* baseline_version = "1.0";
+inline std::map<std::string, std::string> factory_firmware(const Vendor& vendor) {
+  if (!vendor.is("bluefield")) return {{vendor.bmc_firmware, "0.9"}, {vendor.bios, "1.0"}};
+  return {{vendor.bmc_firmware, "1.0"}, {"DPU_NIC", "1.0"}, {"DPU_OS", "none"}};
+}
 
 namespace fault {
 // Each of these becomes a condition of the host's Node.

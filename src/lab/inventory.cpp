@@ -6,7 +6,16 @@
 namespace nimbus::lab {
 namespace {
 
+std::map<std::string_view, const Vendor*> vendors_in(const Size& size) {
+  std::map<std::string_view, const Vendor*> vendors;
+  for (int number = 1; number <= size.machines; ++number)
+    vendors[vendor_of(size.vendor, number).name] = &vendor_of(size.vendor, number);
+  return vendors;
+}
+
 std::string zone(const Size& size) {
+  const bool has_diskless = std::ranges::any_of(
+      vendors_in(size), [](const auto& one) { return one.second->drive == Vendor::Drive::none; });
   // Under emulation a boot takes minutes, and so does a first Pod.
   const bool is_slow = size.vms > 0;
   return fmt::format(R"(
@@ -44,6 +53,7 @@ spec:
       dpuSettings: {{EnableSMMU: "true"}}
       resources: {{cpu: 1, memory: 1Gi, pods: 110}}
       labels: {{node.coreweave.cloud/class: gpu}}
+      diskless: {}
   lifecycle:
     onboardingCluster: onboarding
     image: lab
@@ -69,38 +79,49 @@ spec:
       rebootDrainSeconds: 30
       triageSeconds: 10
 )",
-                     host_mtu, internet_mac, resolver_address, registry_address, is_slow ? 600 : 20,
-                     is_slow ? 900 * size.vms : 120, is_slow ? 900 : 120);
+                     host_mtu, internet_mac, resolver_address, registry_address, has_diskless,
+                     is_slow ? 600 : 20, is_slow ? 900 * size.vms : 120, is_slow ? 900 : 120);
 }
 
 std::string artifact(const std::string& path, const std::string& digest) {
   return fmt::format(R"({{url: "http://{}/{}", sha256: "{}"}})", files_address(), path, digest);
 }
 
-std::string image_and_firmware(const Supplies& supplies) {
+std::string image(const Supplies& supplies) {
   std::string files;
   for (const auto& [field, file] : supplies.node_image.files)
     files += fmt::format("{}: {}, ", field, artifact(field, file.sha256));
-  std::string yaml = fmt::format(R"(---
+  return fmt::format(R"(---
 apiVersion: nimbus.dev/v1alpha1
 kind: NodeImage
 metadata: {{name: lab}}
 spec: {{{}commandLine: "{}", kubernetesVersion: "1.34"}}
----
+)",
+                     files, supplies.node_image.command_line);
+}
+
+// Vendors have their own ids for their firmware, so each has its own.
+std::string baseline(const Vendor& of_host, bool is_the_only_one) {
+  const std::string selector = fmt::format(
+      "machineSelector: {{matchLabels: {{nimbus.dev/model: emulated-{}}}}}", of_host.name);
+  std::string yaml = fmt::format(R"(---
 apiVersion: nimbus.dev/v1alpha1
 kind: FirmwareBaseline
-metadata: {{name: lab}}
+metadata: {{name: {}}}
 spec:
+  {}
   maxUnavailable: 2
   components:
 )",
-                                 files, supplies.node_image.command_line);
-  for (const auto& [kind, id, factory, version] : factory_firmware)
-    yaml += fmt::format("    - {{target: {}, id: {}, version: '{}', activation: {}, image: {}}}\n",
-                        kind == std::string_view("host") ? "Host" : "DPU", id, version,
-                        is_bmc_firmware(id) ? "BMCRestart" : "PowerCycle",
-                        artifact(fmt::format("firmware/{}/{}", id, version),
-                                 sha256_hex(firmware_image(id, version))));
+                                 is_the_only_one ? "lab" : fmt::format("lab-{}", of_host.name),
+                                 is_the_only_one ? "" : selector);
+  for (const auto& [target, vendor] : {std::pair("Host", &of_host), {"DPU", &bluefield}})
+    for (const auto& [id, factory_version] : factory_firmware(*vendor))
+      yaml += fmt::format(
+          "    - {{target: {}, id: '{}', version: '{}', activation: {}, image: {}}}\n", target, id,
+          baseline_version, id == vendor->bmc_firmware ? "BMCRestart" : "PowerCycle",
+          artifact(fmt::format("firmware/{}/{}", id, baseline_version),
+                   sha256_hex(firmware_image(id, baseline_version))));
   return yaml;
 }
 
@@ -161,11 +182,11 @@ spec:
                      plane.overlay_address(), api_port, tunnel_port, service_prefix, pod_prefix);
 }
 
-std::string machine(int number) {
+std::string machine(int number, const Vendor& vendor) {
   std::string yaml = fmt::format(R"(---
 apiVersion: nimbus.dev/v1alpha1
 kind: Machine
-metadata: {{name: machine-{0}}}
+metadata: {{name: machine-{0}, labels: {{nimbus.dev/model: emulated-{4}}}}}
 spec:
   zone: LAB-01A
   instanceType: gd-8xh100ib-i128
@@ -177,7 +198,7 @@ spec:
       interfaces:
 )",
                                  number, (number + 1) / 2, bmc_address("host", number),
-                                 bmc_address("dpu", number));
+                                 bmc_address("dpu", number), vendor.name);
   for (int port = 0; port < ports_per_host; ++port)
     yaml += fmt::format("        - {{name: eth{}, mac: '{}'}}\n", port, host_mac(number, port));
   return yaml;
@@ -186,7 +207,9 @@ spec:
 }  // namespace
 
 std::string inventory(const Supplies& supplies) {
-  std::string yaml = zone(supplies.size) + image_and_firmware(supplies);
+  std::string yaml = zone(supplies.size) + image(supplies);
+  const auto vendors = vendors_in(supplies.size);
+  for (const auto& [name, vendor] : vendors) yaml += baseline(*vendor, vendors.size() == 1);
   for (const char* name : tenants) yaml += tenant(name);
   for (const ControlPlane& plane : supplies.planes)
     if (!plane.is_management()) yaml += cluster(plane);
@@ -197,7 +220,8 @@ std::string inventory(const Supplies& supplies) {
   };
   yaml += login("host-bmc", "ca.crt", supplies.host_bmc);
   yaml += login("dpu-bmc", "pinned.crt", supplies.dpu_bmc);
-  for (int number = 1; number <= supplies.size.machines; ++number) yaml += machine(number);
+  for (int number = 1; number <= supplies.size.machines; ++number)
+    yaml += machine(number, vendor_of(supplies.size.vendor, number));
   return yaml;
 }
 

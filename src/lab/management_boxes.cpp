@@ -9,13 +9,14 @@
 namespace nimbus::lab {
 namespace {
 
-void add_bmc(Box& box, int machine, const std::string& kind) {
+void add_bmc(Box& box, int machine, const std::string& kind, const std::string& vendor) {
   const std::string name = fmt::format("{}-{}", kind, machine);
   const std::string address = bmc_address(kind, machine);
   box.ip_commands.push_back(fmt::format("address add {}/24 dev oob", address));
-  box.processes.push_back({name,
-                           {program("nimbus-emulator"), "bmc", "--kind=" + kind,
-                            fmt::format("--machine={}", machine), "--address=" + address}});
+  box.processes.push_back(
+      {name,
+       {program("nimbus-emulator"), "bmc", "--kind=" + kind, fmt::format("--machine={}", machine),
+        "--address=" + address, "--vendor=" + vendor}});
 }
 
 Process controller_process(const std::string& name, const ControlPlane& plane, int nth) {
@@ -78,7 +79,7 @@ Box bmc_box(const Supplies& supplies) {
                {"/etc/bmc/password", supplies.bmc_password}};
   box.ip_commands = {"link set oob up"};
   for (int n = 1; n <= supplies.size.machines; ++n)
-    for (const char* kind : {"host", "dpu"}) add_bmc(box, n, kind);
+    for (const char* kind : {"host", "dpu"}) add_bmc(box, n, kind, supplies.size.vendor);
   return box;
 }
 

@@ -1,51 +1,68 @@
-// The half of Bmc that changes things.
+// The part of Bmc that changes power and settings.
 #include "redfish/bmc.h"
 
-#include "base/text.h"
-#include "base/x509.h"
-
 #include "base/json.h"
+#include "base/text.h"
 
 namespace nimbus::redfish {
-namespace {
 
-std::string target_of(const Field& resource, const std::string& action) {
-  const Field target = resource["Actions"]["#" + action]["target"];
-  if (!target) fail(ErrorKind::refused, "the BMC offers no action {}", action);
-  return target.text();
+void Bmc::reset(const Field& resource, const char* action,
+                std::initializer_list<const char*> types) {
+  const std::string target = target_of(resource, action);
+  const Field offer = resource["Actions"][std::string("#") + action];
+  const auto type = std::ranges::find_if(
+      types, [&](const char* one) { return session_.allows(offer, "ResetType", one); });
+  if (type == types.end())
+    fail(ErrorKind::refused, "the BMC's {} does not allow {}", action, join(types, " or "));
+  session_.post(target, {{"ResetType", *type}});
 }
-
-// Some resources are changed through a twin that holds what is pending.
-std::string settings_path(const Field& resource) {
-  const std::string twin = path_of(resource["@Redfish.Settings"]["SettingsObject"]);
-  return twin.empty() ? path_of(resource) : twin;
-}
-
-}  // namespace
 
 bool Bmc::ensure_power(bool on) {
   const Field found = system();
   const std::string state = found["PowerState"].text_or_empty();
   if (state == (on ? "On" : "Off")) return true;
   if (state == "PoweringOff" || (on && state == "PoweringOn")) return false;
-  // A paused DPU takes no On.
-  const char* type = on && state == "Off" ? "On" : "ForceOff";
   try {
-    session_.post(target_of(found, "ComputerSystem.Reset"), {{"ResetType", type}});
+    if (on && state == "Off")
+      reset(found, "ComputerSystem.Reset", {"On", "ForceOn"});
+    else  // A paused DPU takes no On.
+      reset(found, "ComputerSystem.Reset", {"ForceOff"});
   } catch (const Failure&) {
     if (session_.last_status() != 409) throw;  // It got there first.
   }
   return false;
 }
 
-void Bmc::boot_from_network() {
+bool Bmc::is_off() { return system()["PowerState"].text_or_empty() == "Off"; }
+
+bool Bmc::boot_from_network(const Macs& macs) {
+  const Session::Reading reading(session_);
   const Field found = system();
-  const Json boot{{"BootSourceOverrideTarget", "Pxe"},
-                  {"BootSourceOverrideEnabled", "Continuous"},
-                  {"BootSourceOverrideMode", "UEFI"}};
-  for (const auto& [key, value] : boot.items())
-    if (found["Boot"][key].text_or_empty() != value.get<std::string>())
-      return session_.patch(settings_path(found), {{"Boot", boot}});
+  const bool is_first = vendor().put_nics_first(session_, found, macs);
+  if (!set_boot_override(session_, found, vendor().stages_boot_override) && !is_first)
+    fail(ErrorKind::refused,
+         "the BMC has no boot override to the network, and no boot entry for {}",
+         join(macs, " or "));
+  return is_first;
+}
+
+// Some BMCs reset all the key databases at once, and others one at a time. The platform key goes
+// last, as the others cannot be written once it is there.
+void Bmc::enrol_default_keys(const Field& secure_boot) {
+  const Json defaults{{"ResetKeysType", "ResetAllKeysToDefault"}};
+  if (secure_boot["Actions"]["#SecureBoot.ResetKeys"]) {
+    session_.post(target_of(secure_boot, "SecureBoot.ResetKeys"), defaults);
+    return;
+  }
+  std::map<std::string, std::string> targets;
+  for (const Field& database : session_.members(secure_boot["SecureBootDatabases"]))
+    if (const Field target = database["Actions"]["#SecureBootDatabase.ResetKeys"]["target"])
+      targets[database["Id"].text()] = target.text();
+  if (!targets.contains("PK") || !targets.contains("db"))
+    fail(ErrorKind::refused,
+         "secure boot has no keys, and the BMC cannot restore the default ones");
+  for (const char* database : {"db", "dbx", "KEK", "PK"})
+    if (targets.contains(database)) session_.post(targets.at(database), defaults);
 }
 
 void Bmc::stage_attributes(const Field& system, const Facts& wanted) {
@@ -68,6 +85,10 @@ void Bmc::configure(const Facts& wanted) {
   const Field found = system();
   Inventory now;
   read_settings(found, now);
+  if (value_in(wanted, setting::secure_boot) == "Enabled")
+    if (const Field secure_boot = session_.follow(found["SecureBoot"]);
+        !has_secure_boot_keys(secure_boot))
+      enrol_default_keys(secure_boot);
   Facts attributes;
   for (const auto& [name, value] : wanted) {
     if (now.staged[name] == value) continue;
@@ -88,52 +109,12 @@ void Bmc::stage_dpu_wipe() {
   stage_attributes(system(), {{"EmmcWipe", "true"}, {"NvmeWipe", "true"}});
 }
 
-std::string Bmc::push_firmware(const std::string& file) {
-  const Field target = session_.follow(root()["UpdateService"])["MultipartHttpPushUri"];
-  if (!target) fail(ErrorKind::refused, "the BMC takes no multipart upload of firmware");
-  return session_.upload(target.text(), {{"UpdateParameters", "application/json", "{}"},
-                                         {"UpdateFile", "application/octet-stream", "", file}});
-}
-
-// The bundle goes in by RShim, which either the host or the BMC has.
-// In place of earlier ones of the same name, as the BMC has room for few and looks one up by that.
-void Bmc::trust(const std::string& certificate) {
-  const Field truststore = manager()["Oem"]["OpenBmc"]["Certificates"];
-  if (path_of(truststore).empty())
-    fail(ErrorKind::refused,
-         "the BMC has no truststore, so it cannot fetch a bundle by HTTPS; update its firmware");
-  for (const Field& known : session_.members(truststore)) {
-    if (trim(known["CertificateString"].text_or_empty()) == trim(certificate)) return;
-    if (known["Subject"]["CommonName"].text_or_empty() == x509::common_name_of(certificate))
-      session_.remove(path_of(known));
-  }
-  session_.post(path_of(truststore),
-                {{"CertificateString", certificate}, {"CertificateType", "PEM"}});
-}
-
-std::string Bmc::pull_bundle(const std::string& url, const std::string& server_certificate) {
-  trust(server_certificate);
-  configure({{setting::host_rshim, "Disabled"}});
-  if (const std::string oem = path_of(manager()["Oem"]["Nvidia"]); !oem.empty())
-    session_.patch(oem, {{"BmcRShim", {{"BmcRShimEnabled", true}}}});
-  const Field service = session_.follow(root()["UpdateService"]);
-  // BlueField wants its URI with no scheme, and its target with no leading slash.
-  const std::string inventory = path_of(service["FirmwareInventory"]);
-  const std::string component = fmt::format("{}/{}", inventory, bundle_component).substr(1);
-  return session_.post(target_of(service, "UpdateService.SimpleUpdate"),
-                       {{"ImageURI", url.substr(url.find("://") + 3)},
-                        {"TransferProtocol", "HTTPS"},
-                        {"Targets", Json::array({component})}});
-}
-
 std::string Bmc::erase(const Drive& drive) {
   if (drive.erase_target.empty())
     fail(ErrorKind::refused, "the BMC offers no way to erase {}", drive.path);
   return session_.post(drive.erase_target, Json::object());
 }
 
-void Bmc::restart() {
-  session_.post(target_of(manager(), "Manager.Reset"), {{"ResetType", "GracefulRestart"}});
-}
+void Bmc::restart() { reset(manager(), "Manager.Reset", {"GracefulRestart", "ForceRestart"}); }
 
 }  // namespace nimbus::redfish

@@ -1,13 +1,15 @@
 // What Nimbus asks of a host's BMC or a BlueField's. Every path but the root is found by a link.
 #pragma once
 
+#include <set>
+
 #include "redfish/inventory.h"
-#include "redfish/session.h"
+#include "redfish/vendor.h"
 
 namespace nimbus::redfish {
 
 struct Task {
-  enum class State : uint8_t { running, completed, failed, unknown };
+  enum class State : uint8_t { running, awaits_restart, completed, failed, unknown };
 
   State state{};
   std::string message;
@@ -20,6 +22,16 @@ struct Drive {
   bool failing = false;
 };
 
+// What tells a host or a DPU from the others in its rack.
+struct Identity {
+  bool is_dpu = false;
+  std::string model;
+  std::string serial;
+  // A host's are those of its NICs. A DPU's are those that its host has on it, by port.
+  Macs macs;
+  std::set<std::string> card_serials;  // Of what is plugged into a host.
+};
+
 class Bmc {
  public:
   Bmc(Address address, Login login, http::Transport transport)
@@ -27,20 +39,26 @@ class Bmc {
 
   void set_stop_token(std::stop_token stop) { session_.set_stop_token(std::move(stop)); }
 
+  Identity identity();
   Inventory inventory();
   Facts firmware();
   std::vector<Drive> drives();
 
   // Returns whether it is so already. Otherwise it asks, unless the system is on its way.
   bool ensure_power(bool on);
-  void boot_from_network();
+  bool is_off();
+  // From the first of `macs` that it has. Returns false if it can be told only to use the network.
+  bool boot_from_network(const Macs& macs);
   // Stages those of `wanted` that are not staged yet.
   void configure(const Facts& wanted);
   // It happens as the DPU next starts.
   void stage_dpu_wipe();
 
+  // If it does not, it must pull its firmware.
+  bool takes_uploads();
   // These return the path of a task; an erasure that needs none returns nothing.
-  std::string push_firmware(const std::string& file);
+  std::string push_firmware(const std::string& component, const std::string& file);
+  std::string pull_firmware(const std::string& url);
   std::string pull_bundle(const std::string& url, const std::string& server_certificate);
   std::string erase(const Drive& drive);
 
@@ -53,11 +71,16 @@ class Bmc {
 
  private:
   Field root();
+  const Vendor& vendor() { return Vendor::of(root()); }
+  Field update_service() { return session_.follow(root()["UpdateService"]); }
   Field system();
   Field manager();
   Field bios_of(const Field& system);
   void read_chassis(const Field& chassis, Inventory& inventory);
   void read_settings(const Field& system, Inventory& inventory);
+  // With the first of `types` that it allows.
+  void reset(const Field& resource, const char* action, std::initializer_list<const char*> types);
+  void enrol_default_keys(const Field& secure_boot);
   void trust(const std::string& certificate);
   void stage_attributes(const Field& system, const Facts& wanted);
 
@@ -68,6 +91,16 @@ class Bmc {
 
 // Before BMC 24.10, the names of attributes had spaces.
 std::string attribute_name(std::string given);
+
+// In the other modes it has no platform key, or enforces nothing.
+bool has_secure_boot_keys(const Field& secure_boot);
+
+// They keep the host from controlling its DPU.
+inline Facts settings_of_every_dpu() {
+  return {{setting::mode, "DpuMode"},
+          {setting::host_rshim, "Disabled"},
+          {"HostPrivilegeLevel", "Restricted"}};
+}
 
 // The component that holds a DPU's operating system.
 inline constexpr const char* bundle_component = "DPU_OS";

@@ -1,4 +1,4 @@
-// The half of Bmc that only reads.
+// The part of Bmc that reads parts, health and settings.
 #include <set>
 
 #include "base/json.h"
@@ -45,13 +45,6 @@ bool is_up(const Field& system) {
          !progress.ends_with("InitializationStarted") && progress != "PCIResourceConfigStarted";
 }
 
-// Dell's ids hold the version, and list what is not installed too.
-std::string component_of(const std::string& id) {
-  const size_t split_at = id.find("__");
-  if (split_at == std::string::npos) return id;
-  return id.starts_with("Installed-") ? id.substr(split_at + 2) : "";
-}
-
 void add_attributes(Facts& facts, const Field& bios) {
   for (const auto& [name, value] : bios["Attributes"].members())
     if (value && !value.json().is_structured() && name != "DateTime")
@@ -78,6 +71,11 @@ std::string attribute_name(std::string given) {
   return given;
 }
 
+bool has_secure_boot_keys(const Field& secure_boot) {
+  const std::string mode = secure_boot["SecureBootMode"].text_or_empty();
+  return mode != "SetupMode" && mode != "AuditMode";
+}
+
 Field Bmc::root() {
   if (!root_) root_ = session_.get(root_path);
   return *root_;
@@ -96,9 +94,10 @@ Field Bmc::system() {
 }
 
 Field Bmc::manager() {
-  const auto managers = system()["Links"]["ManagedBy"].items();
+  auto managers = system()["Links"]["ManagedBy"].each(path_of);
+  if (managers.empty()) managers = session_.member_paths(root()["Managers"]);
   if (managers.empty()) fail("the BMC does not say which manager it is");
-  return session_.get(path_of(managers.front()));
+  return session_.get(managers.front());
 }
 
 // In NIC mode, older BMCs fail here. The mode is then what needs mending.
@@ -109,16 +108,6 @@ Field Bmc::bios_of(const Field& system) {
     if (session_.last_status() != 500) throw;
     return Field::owning({});
   }
-}
-
-Facts Bmc::firmware() {
-  const Session::Reading reading(session_);
-  Facts versions;
-  const Field service = session_.follow(root()["UpdateService"]);
-  for (const Field& item : session_.members(service["FirmwareInventory"]))
-    if (const std::string component = component_of(item["Id"].text()); !component.empty())
-      versions[component] = excerpt(item["Version"].text_or_empty(), 200);
-  return versions;
 }
 
 std::vector<Drive> Bmc::drives() {
@@ -162,7 +151,9 @@ void Bmc::read_settings(const Field& system, Inventory& inventory) {
     add_attributes(inventory.staged, session_.follow(bios["@Redfish.Settings"]["SettingsObject"]));
   }
   inventory.settings[setting::secure_boot] =
-      secure_boot["SecureBootCurrentBoot"].value_or<std::string>("Disabled");
+      has_secure_boot_keys(secure_boot)
+          ? secure_boot["SecureBootCurrentBoot"].value_or<std::string>("Disabled")
+          : "Disabled";
   inventory.staged[setting::secure_boot] =
       secure_boot["SecureBootEnable"].value_or(false) ? "Enabled" : "Disabled";
 }
@@ -184,25 +175,6 @@ Inventory Bmc::inventory() {
   read_settings(found, inventory);
   check_size(inventory);
   return inventory;
-}
-
-std::vector<std::string> Bmc::task_paths() {
-  return session_.member_paths(session_.follow(root()["Tasks"])["Tasks"]);
-}
-
-Task Bmc::task(const std::string& path) {
-  const Field found = session_.find(path);
-  if (!found) return {Task::State::unknown, "the BMC has forgotten the task"};
-  const std::string state = found["TaskState"].text_or_empty();
-  Task task{.message = state};
-  if (const auto messages = found["Messages"].items(); !messages.empty())
-    task.message = excerpt(messages.back()["Message"].value_or(state), 300);
-  if (state == "Completed")
-    task.state = found["TaskStatus"].text_or_empty() == "Critical" ? Task::State::failed
-                                                                   : Task::State::completed;
-  if (state == "Exception" || state == "Killed" || state == "Cancelled")
-    task.state = Task::State::failed;
-  return task;
 }
 
 std::string Bmc::last_restart() { return manager()["LastResetTime"].text_or_empty(); }

@@ -73,6 +73,19 @@ Result<Address> Address::parse(std::string_view text) {
   return Address{fmt::format("https://{}", place)};
 }
 
+Result<Login> Login::parse(const std::map<std::string, std::string>& data, std::string_view name) {
+  // A Secret made from files has their line ends.
+  const auto line = [&](const char* key) {
+    const std::string text = value_in(data, key);
+    return text.substr(0, text.find_last_not_of("\r\n") + 1);
+  };
+  Login login{line("username"), line("password"), value_in(data, "ca.crt"),
+              value_in(data, "pinned.crt")};
+  if (login.username.empty() || login.authority_pem.empty() == login.pinned_pem.empty())
+    return error("Secret {} needs username, password, and one of ca.crt and pinned.crt", name);
+  return login;
+}
+
 Session::Session(Address address, Login login, http::Transport transport)
     : address_(std::move(address)), login_(std::move(login)), transport_(std::move(transport)) {}
 
@@ -213,6 +226,15 @@ std::vector<Field> Session::members(const Field& link) {
   return found;
 }
 
+bool Session::allows(const Field& holder, const std::string& name, std::string_view value) {
+  auto values = holder[name + "@Redfish.AllowableValues"].list<std::string>();
+  if (const Field info = holder["@Redfish.ActionInfo"]; values.empty() && info)
+    for (const Field& parameter : find(info.text())["Parameters"].items())
+      if (parameter["Name"].text_or_empty() == name)
+        values = parameter["AllowableValues"].list<std::string>();
+  return values.empty() || std::ranges::count(values, value) > 0;
+}
+
 void Session::patch(const std::string& path, const Json& change) {
   http::Request request{.method = "PATCH", .url = path, .body = serialise(change)};
   http::Response response = authorised(request);
@@ -251,6 +273,17 @@ std::string Session::post(const std::string& path, const Json& body) {
 
 std::string Session::upload(const std::string& path, std::vector<http::Part> parts) {
   return task_begun_by({.method = "POST", .url = path, .parts = std::move(parts)});
+}
+
+std::string settings_path(const Field& resource) {
+  const std::string settings = path_of(resource["@Redfish.Settings"]["SettingsObject"]);
+  return settings.empty() ? path_of(resource) : settings;
+}
+
+std::string target_of(const Field& resource, const std::string& action) {
+  const Field target = resource["Actions"]["#" + action]["target"];
+  if (!target) fail(ErrorKind::refused, "the BMC offers no action {}", action);
+  return target.text();
 }
 
 }  // namespace nimbus::redfish

@@ -23,6 +23,8 @@ struct Login {
   std::string authority_pem;
   std::string pinned_pem;
 
+  // From the keys of a Secret, which is named in the error.
+  static Result<Login> parse(const std::map<std::string, std::string>& data, std::string_view name);
   bool operator==(const Login&) const = default;
 };
 
@@ -58,6 +60,10 @@ class Session {
   std::vector<std::string> member_paths(const Field& link);
   std::vector<Field> members(const Field& link);
 
+  // Whether a property of a resource, or a parameter of an action, may have that value. One that
+  // lists no values may have any.
+  bool allows(const Field& holder, const std::string& name, std::string_view value);
+
   void patch(const std::string& path, const Json& change);
   void remove(const std::string& path);
 
@@ -89,5 +95,9 @@ class Session {
 };
 
 inline std::string path_of(const Field& link) { return link["@odata.id"].text_or_empty(); }
+// Where a change to it goes. Some resources have a settings object, which holds what is pending.
+std::string settings_path(const Field& resource);
+// Fails with the kind `refused` if the resource has no such action.
+std::string target_of(const Field& resource, const std::string& action);
 
 }  // namespace nimbus::redfish

@@ -28,8 +28,9 @@ void ask_everything(const std::function<http::Response(const std::string& path)>
   static const std::string certificate = x509::self_signed(x509::new_key(), "a", "192.0.2.1");
   for (const auto& job : std::initializer_list<std::function<void()>>{
            [&] { bmc.inventory(); }, [&] { bmc.ensure_power(false); },
-           [&] { bmc.boot_from_network(); }, [&] { bmc.configure(settings); },
-           [&] { bmc.stage_dpu_wipe(); }, [&] { bmc.task(bmc.push_firmware("file")); },
+           [&] { bmc.boot_from_network({Mac{{2}}}); }, [&] { bmc.identity(); },
+           [&] { bmc.pull_firmware("https://server/image"); }, [&] { bmc.configure(settings); },
+           [&] { bmc.stage_dpu_wipe(); }, [&] { bmc.task(bmc.push_firmware("BMC", "file")); },
            [&] { bmc.pull_bundle("https://server/bundle", certificate); },
            [&] {
              for (const redfish::Drive& drive : bmc.drives()) bmc.erase(drive);

@@ -89,10 +89,10 @@ def flash_by_hand(lab, box, component, version):
     eventually(lambda: lab.acts_of(box)[-1] == f"flash {component} {version}", "the flash")
 
 
-def want_firmware(lab, component, version, digest=None):
-    components = lab.get("firmwarebaseline", "lab")["spec"]["components"]
+def want_firmware(lab, component, version, digest=None, baseline="lab"):
+    components = lab.get("firmwarebaseline", baseline)["spec"]["components"]
     digest = digest or hashlib.sha256(firmware_image(component, version).encode()).hexdigest()
     next(item for item in components if item["id"] == component).update(
         version=version,
         image={"url": f"http://192.168.0.1:8080/firmware/{component}/{version}", "sha256": digest})
-    lab.patch("firmwarebaseline", "lab", {"components": components})
+    lab.patch("firmwarebaseline", baseline, {"components": components})

@@ -83,6 +83,13 @@ def test_redfishtool_drives_the_emulator(lab):
     lab.await_health()
 
 
+def test_a_dpus_bundle_has_no_password_or_ssh_and_leaves_the_nics_firmware(lab):
+    assert lab.exec("dpu-2", "cat", "/run/disk/etc/shadow").stdout.startswith("root:*:")
+    assert lab.exec("dpu-2", "readlink",
+                    "/run/disk/etc/systemd/system/ssh.service").stdout == "/dev/null\n"
+    assert not [act for act in lab.acts_of("dpu-2") if "DPU_NIC" in act]
+
+
 def test_a_dpus_token_is_spent_and_its_certificate_is_renewed(lab):
     def certificate():
         return lab.exec("dpu-2", "openssl", "x509", "-in", f"{IDENTITY}/identity.pem", "-noout",

@@ -24,6 +24,8 @@ TEST(StaysText, APortsNameInFrrsConfig) {
 
 TEST(StaysText, ADpusNameAndTokenInItsBundlesShellScript) {
   const TemporaryDirectory root;
+  run_checked({"mkdir", "-p", root / "systemd/system"});
+  write_file(root / "shadow", "");
   for (const char* name : hostile_names) {
     const kube::Credentials bootstrap{.server = "https://server", .token = name};
     std::string script = bundle_config(name, name, bootstrap) + "bfb_modify_os\n";

@@ -1,6 +1,5 @@
 // The Redfish client, on replies recorded from real BMCs where ../shared/samples/redfish has them,
 // and on a scripted BMC for the quirks.
-#include "base/files.h"
 #include "base/x509.h"
 #include "scripted_bmc.h"
 
@@ -14,16 +13,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
 using testing::Pair;
-
-struct RecordedBmc : testing::Test, ScriptedBmc {
-  const std::string directory = NIMBUS_SOURCE_DIR "/../shared/samples/redfish/";
-
-  void SetUp() override {
-    if (!file_exists(directory)) GTEST_SKIP() << "the recorded replies are not in " << directory;
-  }
-
-  void load(const std::string& name) { resources = Json::parse(read_file(directory + name)); }
-};
 
 TEST_F(RecordedBmc, ReadsABlueField) {
   load("bluefield-3.json");
@@ -41,10 +30,13 @@ TEST_F(RecordedBmc, ReadsABlueField) {
 
 TEST_F(RecordedBmc, ChangesABlueFieldWhereItsLinksLead) {
   load("bluefield-3.json");
+  EXPECT_THAT([&] { bmc.configure({{"SecureBoot", "Enabled"}}); },
+              fails_as(ErrorKind::refused, "no keys"));
+  resources["/redfish/v1/Systems/Bluefield/SecureBoot"]["SecureBootMode"] = "UserMode";
   bmc.configure({{"SecureBoot", "Enabled"}, {"Mode", "DpuMode"}, {"EnableOPTEE", "true"}});
   bmc.pull_bundle("https://192.0.2.1/a.bfb",
                   x509::self_signed(x509::new_key(), "ours", "192.0.2.1"));
-  bmc.boot_from_network();
+  bmc.boot_from_network({});
   EXPECT_THAT(
       changes,
       ElementsAre(
@@ -80,7 +72,7 @@ TEST_F(RecordedBmc, ReadsASupermicroAndWillNotPretendToEraseIt) {
   EXPECT_THAT(inventory.parts, Contains(Pair("drive Disk.Bay.0", HasSubstr("S6CKNN0W502286"))));
   ASSERT_EQ(bmc.drives().size(), 8);
   EXPECT_THAT([&] { bmc.erase(bmc.drives().front()); }, fails_as(ErrorKind::refused));
-  bmc.push_firmware("image");
+  bmc.push_firmware("BMC", "image");
   EXPECT_THAT(changes, ElementsAre("POST /redfish/v1/UpdateService/upload "));
 }
 
@@ -120,7 +112,7 @@ TEST_F(Quirks, SendsAnEtagWhenAskedAndAStarWhenThatIsStale) {
     tags.push_back(value_in(request.headers, "If-Match"));
     return answer_if(tags.back() != "*", {tags.back().empty() ? 428 : 412});
   };
-  bmc.boot_from_network();
+  bmc.boot_from_network({});
   EXPECT_THAT(tags, ElementsAre("", "W/1", "*"));
   EXPECT_EQ(changes.size(), 1);
 }
@@ -183,7 +175,7 @@ TEST_F(Quirks, FindsATaskInTheBodyOrInLocation) {
     quirk = [&](const http::Request& request) {
       return answer_if(request.method == "POST", begun);
     };
-    EXPECT_EQ(bmc.push_firmware("image"), "/redfish/v1/Tasks/7");
+    EXPECT_EQ(bmc.push_firmware("BMC", "image"), "/redfish/v1/Tasks/7");
   }
 }
 

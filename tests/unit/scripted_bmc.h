@@ -2,7 +2,9 @@
 // convention, so a client finds them by links or not at all.
 #pragma once
 
+#include "base/files.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "literals.h"
 #include "redfish/bmc.h"
 
@@ -48,7 +50,8 @@ struct ScriptedBmc {
 
   http::Response answer(const http::Request& request) {
     EXPECT_THAT(request.url, testing::StartsWith("https://bmc/"));
-    const std::string path = request.url.substr(std::string_view("https://bmc").size());
+    std::string path = request.url.substr(std::string_view("https://bmc").size());
+    if (path.ends_with('/')) path.pop_back();  // An iLO links to some resources that way.
     if (const auto odd = quirk ? quirk(request) : std::nullopt) return *odd;
     if (request.method == "POST" && path.ends_with("/Sessions")) {
       ++logins;
@@ -60,6 +63,16 @@ struct ScriptedBmc {
     changes.push_back(fmt::format("{} {} {}", request.method, path, request.body));
     return {204};
   }
+};
+
+struct RecordedBmc : testing::Test, ScriptedBmc {
+  const std::string directory = NIMBUS_SOURCE_DIR "/../shared/samples/redfish/";
+
+  void SetUp() override {
+    if (!file_exists(directory)) GTEST_SKIP() << "the recorded replies are not in " << directory;
+  }
+
+  void load(const std::string& name) { resources = Json::parse(read_file(directory + name)); }
 };
 
 }  // namespace nimbus::redfish

@@ -10,6 +10,8 @@ std::string source_of(const api::VpcAttachment& attachment) {
   return sha256_hex(attachment.meta.uid + asked).substr(0, 16);
 }
 
+}  // namespace
+
 std::vector<Mac> macs_of(const api::Machine& machine, Mac first) {
   std::vector<Mac> macs{first};
   for (const api::MachineDpu& dpu : machine.spec.dpus)
@@ -17,8 +19,6 @@ std::vector<Mac> macs_of(const api::Machine& machine, Mac first) {
       if (interface.mac != first) macs.push_back(interface.mac);
   return macs;
 }
-
-}  // namespace
 
 std::optional<api::BootOrder> boot_order(const api::Machine& machine, const World& world) {
   const api::BootOffer& offer = machine.status.boot;
@@ -56,11 +56,18 @@ std::string boot_source(const MachineContext& context) {
   return source_of(*attachment);
 }
 
+// NVIDIA's installer would put the bundle's NIC firmware over the baseline's. It also gives root a
+// published password, and lets that in by SSH. A key that the admin has put in the bundle stays.
 std::string bundle_config(const std::string& dpu, const std::string& user,
                           const kube::Credentials& bootstrap) {
   return fmt::format(R"(
+WITH_NIC_FW_UPDATE=no
 bfb_modify_os()
 {{
+  sed -i -E 's/^(root|ubuntu):[^:]*:/\1:*:/' /mnt/etc/shadow
+  [ -s /mnt/root/.ssh/authorized_keys ] || for unit in ssh.service ssh.socket; do
+    ln -sf /dev/null /mnt/etc/systemd/system/$unit
+  done
   install -d -m 700 /mnt/etc/nimbus/identity
   echo {} | base64 -d >/mnt/etc/nimbus/identity/dpu
   echo {} | base64 -d >/mnt/etc/nimbus/identity/user

@@ -7,6 +7,9 @@
 
 namespace nimbus::controller {
 
+// Those of all its host's interfaces, with that one first.
+std::vector<Mac> macs_of(const api::Machine& machine, Mac first);
+
 // What the DPU with its primary interface is to serve.
 std::optional<api::BootOrder> boot_order(const api::Machine& machine, const World& world);
 

@@ -1,5 +1,7 @@
 #include "controller/machines/machine_context.h"
 
+#include "redfish/bmc.h"
+
 namespace nimbus::controller {
 
 const redfish::Inventory* MachineContext::inventory(const std::string& part) const {
@@ -70,9 +72,7 @@ redfish::Facts MachineContext::wanted_settings(const std::string& part) const {
   redfish::Facts wanted;
   if (zone.spec.lifecycle.secure_boot) wanted[redfish::setting::secure_boot] = "Enabled";
   if (part == api::the_host) return wanted;
-  wanted.insert({{redfish::setting::mode, "DpuMode"},
-                 {redfish::setting::host_rshim, "Disabled"},
-                 {"HostPrivilegeLevel", "Restricted"}});
+  wanted.merge(redfish::settings_of_every_dpu());
   const redfish::Facts& of_type = zone.instance_type(machine.spec.instance_type).dpu_settings;
   wanted.insert(of_type.begin(), of_type.end());
   return wanted;

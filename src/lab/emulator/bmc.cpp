@@ -14,8 +14,8 @@
 #include "http/client.h"
 #include "http/server.h"
 #include "lab/catalogue.h"
+#include "lab/emulator/boot_order.h"
 #include "lab/emulator/commands.h"
-#include "lab/emulator/resources.h"
 
 namespace nimbus::lab {
 namespace {
@@ -57,9 +57,10 @@ std::string part_of(const Call& call, const std::string& name) {
 
 class Service {
  public:
-  Service(const std::string& kind, int machine)
-      : hardware_(kind, machine),
-        at_(hardware_.is_dpu()),
+  Service(const Vendor& vendor, int machine)
+      : vendor_(vendor),
+        hardware_(vendor, machine),
+        at_(vendor),
         password_(read_file("/etc/bmc/password")) {}
 
   Reply answer(Call call) {
@@ -140,9 +141,9 @@ class Service {
     if (!wanted.empty() && wanted != "*" && wanted != tag)
       return refusal(412, "PreconditionFailed", "The ETag is stale.");
     const Field body = body_of(call);
-    if (call.path == at_.system) {
-      for (const auto& [name, value] : settings_in(body["Boot"])) hardware_.set(name, value);
-    } else if (call.path == at_.system + "/SecureBoot") {
+    if (!hardware_.is_dpu() && change_boot_settings(hardware_, call.path, body))
+      return no_content();
+    if (call.path == at_.secure_boot) {
       hardware_.stage("SecureBoot", body["SecureBootEnable"].as<bool>() ? "Enabled" : "Disabled");
     } else if (call.path == at_.system + "/Bios/Settings") {
       for (const auto& [name, value] : settings_in(body["Attributes"]))
@@ -160,26 +161,51 @@ class Service {
     if (call.path == at_.system + "/Actions/ComputerSystem.Reset") return reset(body_of(call));
     if (call.path == Paths::simple_update) return pull(body_of(call));
     if (is_dpu && call.path == at_.truststore) return trust(body_of(call));
-    if (call.path == Paths::upload) {
-      part_of(call, "UpdateParameters");
-      return begin_task(
-          [this, image = part_of(call, "UpdateFile")] { locked([&] { hardware_.flash(image); }); });
-    }
-    if (!is_dpu && call.path == at_.drive + "/Actions/Drive.SecureErase")
-      return begin_task([this] { locked([&] { hardware_.erase_drive(); }); });
+    if (call.path == vendor_.upload) return push(call);
+    if (!is_offered(call.path)) return refusal(404, "ResourceNotFound", "There is no such action.");
+    if (call.path.ends_with("/Drive.SecureErase"))
+      return begin_task([this] { locked([&] { hardware_.erase_drive(); }); },
+                        vendor_.drive == Vendor::Drive::erased_at_start);
+    if (call.path.ends_with(".ResetKeys")) return reset_keys(call);
     if (is_dpu && call.path == at_.nvidia + "/Actions/Mode.Set") {
       hardware_.stage("Mode", body_of(call)["Mode"].text());
     } else if (is_dpu && call.path == at_.nvidia + "/Actions/HostRshim.Set") {
       hardware_.set("HostRshim", body_of(call)["HostRshim"].text());
-    } else if (call.path == at_.manager + "/Actions/Manager.Reset") {
+    } else {
       hardware_.restart_bmc();
       sessions_.clear();
       tasks_ = Json::object();
       back_at_ = Clock::now() + restart_time;
-    } else {
-      return refusal(404, "ResourceNotFound", "There is no such action.");
     }
     return no_content();
+  }
+
+  bool is_offered(const std::string& action) const {
+    const Json all = resources_of(hardware_, tasks_, trusted_);
+    const Field resource = Field(all)[action.substr(0, action.rfind("/Actions/"))];
+    return bool(resource["Actions"]["#" + split(action, '/').back()]);
+  }
+
+  // Once there is a platform key, the other databases take only signed changes.
+  Reply reset_keys(const Call& call) {
+    const Field type = body_of(call)["ResetKeysType"];
+    if (type.text() != "ResetAllKeysToDefault") type.refuse("is not emulated");
+    if (hardware_.has_keys()) return refusal(400, "ActionNotSupported", "It is in user mode.");
+    const std::string database =
+        split(call.path.substr(0, call.path.rfind("/Actions/")), '/').back();
+    hardware_.set("Keys", database == "SecureBoot"
+                              ? "db KEK PK"
+                              : hardware_.settings().at("Keys") + " " + database);
+    return no_content();
+  }
+
+  Reply push(const Call& call) {
+    const Field parameters = Field::parse_json(part_of(call, "UpdateParameters"));
+    if (vendor_.is("supermicro") && parameters["Targets"].items().empty())
+      parameters["Targets"].refuse("must name what the image is for");
+    const std::string image = part_of(call, "UpdateFile");
+    const bool is_dell_bios = vendor_.is("dell") && image.find(vendor_.bios) != std::string::npos;
+    return begin_task([this, image] { locked([&] { hardware_.flash(image); }); }, is_dell_bios);
   }
 
   Reply reset(const Field& body) {
@@ -191,7 +217,9 @@ class Service {
     if (!starts && !hardware_.is_on() && !hardware_.is_dpu())
       return refusal(409, "ResourceInStandby", "The server is already off.");
     if (stops && hardware_.is_on()) hardware_.power_off();
-    if (starts && !hardware_.is_on()) hardware_.power_on();
+    if (!starts || hardware_.is_on()) return no_content();
+    for (const auto& [path, work] : std::exchange(scheduled_, {})) run_task(path, work);
+    hardware_.power_on();
     return no_content();
   }
 
@@ -214,6 +242,7 @@ class Service {
       url = lower_case(body["TransferProtocol"].text()) + "://" + url;
     http::Tls tls;
     for (const auto& [path, pem] : trusted_) tls.authority_pem += pem;
+    tls.skip_verification = !hardware_.is_dpu();  // A host's BMC has no truststore.
     return begin_task([this, url, tls] {
       const http::Response image = http::Client()({.url = url, .tls = tls});
       if (image.status != 200) fail("The transfer failed with status {}.", image.status);
@@ -226,31 +255,41 @@ class Service {
     action();
   }
 
-  Reply begin_task(const std::function<void()>& work) {
-    if (std::exchange(is_busy_, true))
-      return refusal(503, "ServiceTemporarilyUnavailable", "A task is running.");
-    const std::string path = fmt::format("{}/{}", Paths::tasks, tasks_.size());
-    tasks_[path] = {{"TaskState", "Running"}, {"TaskStatus", "OK"}};
-    worker_ = std::jthread([this, path, work] {
-      std::this_thread::sleep_for(task_time);
-      Json end{{"TaskState", "Completed"}, {"TaskStatus", "OK"}};
-      try {
-        work();
-      } catch (const Failure& problem) {
-        end = {{"TaskState", "Exception"},
-               {"TaskStatus", "Critical"},
-               {"Messages", Json::array({{{"Message", problem.what()}}})}};
-      }
-      locked([&] {
-        if (tasks_.contains(path)) tasks_[path] = end;
+  void run_task(const std::string& path, const std::function<void()>& work) {
+    Json end{{"TaskState", "Completed"}, {"TaskStatus", "OK"}};
+    try {
+      work();
+    } catch (const Failure& problem) {
+      end = {{"TaskState", "Exception"},
+             {"TaskStatus", "Critical"},
+             {"Messages", Json::array({{{"Message", problem.what()}}})}};
+    }
+    locked([&] {
+      if (tasks_.contains(path)) tasks_[path] = end;
+    });
+  }
+
+  Reply begin_task(const std::function<void()>& work, bool awaits_start = false) {
+    if (is_busy_) return refusal(503, "ServiceTemporarilyUnavailable", "A task is running.");
+    const std::string path = fmt::format("{}/{}", Paths::tasks, tasks_begun_++);
+    tasks_[path] = {{"TaskState", awaits_start ? "Starting" : "Running"}, {"TaskStatus", "OK"}};
+    if (awaits_start) {
+      tasks_[path]["Oem"]["Dell"]["JobState"] = "Scheduled";
+      scheduled_[path] = work;
+    } else {
+      is_busy_ = true;
+      worker_ = std::jthread([this, path, work] {
+        std::this_thread::sleep_for(task_time);
+        run_task(path, work);
         is_busy_ = false;
       });
-    });
+    }
     if (hardware_.is_dpu()) return json_reply(202, resources_of(hardware_, tasks_)[path]);
     return {{202, "", {{"Location", path}}}};
   }
 
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
+  const Vendor& vendor_;
   Hardware hardware_;
   Paths at_;
   std::string password_;
@@ -258,7 +297,9 @@ class Service {
   Json tasks_ = Json::object();
   std::map<std::string, std::string> trusted_;  // By path.
   int certificates_added_ = 0;
-  bool is_busy_ = false;
+  int tasks_begun_ = 0;
+  std::map<std::string, std::function<void()>> scheduled_;  // By task, until the host next starts.
+  std::atomic<bool> is_busy_;
   Instant back_at_;
   std::jthread worker_;
 };
@@ -266,10 +307,11 @@ class Service {
 }  // namespace
 
 // Debian's civetweb cannot load OpenSSL 3, so socat does the TLS.
-void serve_bmc(const std::string& kind, int machine, const std::string& address) {
+void serve_bmc(const std::string& kind, const std::string& vendor, int machine,
+               const std::string& address) {
   const Notifier& notifier = signals::catch_all();
   const IpAndPort inside{loopback, uint16_t(8000 + must(Ip4::parse(address)).bytes[3])};
-  Service service(kind, machine);
+  Service service(kind == "dpu" ? bluefield : vendor_of(vendor, machine), machine);
   const http::Server server(
       {.address = inside, .threads = 8, .largest_body = 1 << 20, .keep_alive = true},
       [&](const Call& call) { return service.answer(call); });

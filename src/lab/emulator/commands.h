@@ -6,7 +6,8 @@
 namespace nimbus::lab {
 
 // A Redfish service at https://ADDRESS.
-void serve_bmc(const std::string& kind, int machine, const std::string& address);
+void serve_bmc(const std::string& kind, const std::string& vendor, int machine,
+               const std::string& address);
 
 // A host's firmware: it boots what its DPU serves, as process 1 of the host. Under secure boot it
 // trusts the certificates in the directory `keys`.

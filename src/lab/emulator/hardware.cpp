@@ -13,9 +13,21 @@
 namespace nimbus::lab {
 namespace {
 
-Hardware::Facts factory_settings(bool is_dpu) {
-  if (!is_dpu)
+// What NVIDIA's installer leaves of the system, and of the NIC's firmware unless it is told not to.
+constexpr const char* installer = R"(mount --bind "$0" /mnt
+mkdir -p /mnt/etc/systemd/system
+echo 'root:$6$published:19000:0:99999:7:::' >/mnt/etc/shadow
+bfb_modify_os() { :; }
+. /dev/stdin
+bfb_modify_os
+printf %s "${WITH_NIC_FW_UPDATE:-yes}")";
+constexpr const char* nic_firmware_of_bundle = "0.9";
+
+Hardware::Facts factory_settings(const Vendor& vendor) {
+  if (!vendor.is("bluefield"))
     return {{"SecureBoot", "Disabled"},
+            {"Keys", vendor.keys == Vendor::Keys::enrolled ? "db KEK PK" : ""},
+            {"FirstNic", vendor.nic_order == Vendor::NicOrder::one_nic ? "Dpu" : "OnBoard"},
             {"BootSourceOverrideTarget", "None"},
             {"BootSourceOverrideEnabled", "Disabled"},
             {"BootSourceOverrideMode", "UEFI"}};
@@ -27,10 +39,11 @@ Hardware::Facts factory_settings(bool is_dpu) {
 
 }  // namespace
 
-Hardware::Hardware(const std::string& kind, int machine)
-    : is_dpu_(kind == "dpu"),
+Hardware::Hardware(const Vendor& vendor, int machine)
+    : vendor_(vendor),
+      is_dpu_(vendor.is("bluefield")),
       machine_(machine),
-      box_(fmt::format("{}-{}", kind, machine)),
+      box_(fmt::format("{}-{}", is_dpu_ ? "dpu" : "host", machine)),
       state_path_(fmt::format("/run/{}.json", box_)) {
   if (file_exists(state_path_)) {
     for (const auto& [group, facts] : Field::parse_json(read_file(state_path_)).members())
@@ -39,9 +52,8 @@ Hardware::Hardware(const std::string& kind, int machine)
   }
   state_["bmc"] = {{"power", is_dpu_ ? "On" : "Off"},
                    {"started", micro_timestamp(WallClock::now())}};
-  state_["settings"] = state_["staged"] = factory_settings(is_dpu_);
-  for (const FactoryFirmware& one : factory_firmware)
-    if (one.kind == kind) state_["firmware"][one.component] = one.version;
+  state_["settings"] = state_["staged"] = factory_settings(vendor);
+  state_["firmware"] = factory_firmware(vendor);
 }
 
 void Hardware::save() const { replace_file(state_path_, serialise(state_)); }
@@ -73,11 +85,24 @@ void Hardware::empty_drive() const {
 
 void Hardware::activate(bool bmc_firmware) {
   std::erase_if(state_["flashed"], [&](const auto& item) {
-    if (is_bmc_firmware(item.first) != bmc_firmware) return false;
+    if ((item.first == vendor_.bmc_firmware) != bmc_firmware) return false;
     state_["firmware"][item.first] = item.second;
     return true;
   });
 }
+
+// A host has no system on its drive, and its on-board NIC leads nowhere. A DPU in NIC mode runs
+// none.
+bool Hardware::can_boot() const {
+  const Facts& now = settings();
+  if (is_dpu_) return firmware().at("DPU_OS") != "none" && now.at("Mode") == "DpuMode";
+  const bool is_overridden = now.at("BootSourceOverrideEnabled") != "Disabled" &&
+                             now.at("BootSourceOverrideTarget") != "None";
+  return now.at("FirstNic") == "Dpu" && !has_fault(fault::no_boot) &&
+         (is_overridden || vendor_.nic_order != Vendor::NicOrder::one_nic);
+}
+
+bool Hardware::has_keys() const { return is_dpu_ || settings().at("Keys").ends_with("PK"); }
 
 void Hardware::power_on() {
   log::info("power on");
@@ -89,15 +114,11 @@ void Hardware::power_on() {
     state_["firmware"]["DPU_OS"] = "none";
     for (const char* once : {"EmmcWipe", "NvmeWipe"}) set(once, "false");
   }
-  // A host has no system on its drive, and a DPU in NIC mode runs none.
-  const bool boots = is_dpu_ ? firmware().at("DPU_OS") != "none" && settings["Mode"] == "DpuMode"
-                             : settings["BootSourceOverrideEnabled"] != "Disabled" &&
-                                   settings["BootSourceOverrideTarget"] != "None" &&
-                                   !has_fault(fault::no_boot);
+  const bool boots = can_boot();
   if (!is_dpu_ && settings["BootSourceOverrideEnabled"] == "Once")
     set("BootSourceOverrideEnabled", "Disabled");
   if (const std::string flag = firmware_path(box_) + secure_boot_flag; !is_dpu_)
-    settings["SecureBoot"] == "Enabled" ? write_file(flag, "") : remove_tree(flag);
+    settings["SecureBoot"] == "Enabled" && has_keys() ? write_file(flag, "") : remove_tree(flag);
   if (boots) switch_box("power-on");
   state_["bmc"]["power"] = "On";
   save();
@@ -106,6 +127,7 @@ void Hardware::power_on() {
 void Hardware::power_off() {
   log::info("power off");
   switch_box("power-off");
+  if (vendor_.drive == Vendor::Drive::none) empty_drive();  // It stands for memory.
   state_["bmc"]["power"] = "Off";
   save();
 }
@@ -121,9 +143,9 @@ void Hardware::restart_bmc() {
 void Hardware::install_bundle(const std::string& version, const std::string& config) {
   switch_box("power-off");
   empty_drive();
-  run_checked({"unshare", "--mount", "sh", "-ec", R"(mount --bind "$0" /mnt; . /dev/stdin)",
-               drive_path(box_)},
-              "bfb_modify_os() { :; }\n" + config + "\nbfb_modify_os\n");
+  if (run_checked({"unshare", "--mount", "sh", "-ec", installer, drive_path(box_)}, config) ==
+      "yes")
+    state_["flashed"]["DPU_NIC"] = nic_firmware_of_bundle;
   state_["firmware"]["DPU_OS"] = version;
   power_on();
 }

@@ -5,15 +5,17 @@
 #include <map>
 #include <string>
 
+#include "lab/vendors.h"
+
 namespace nimbus::lab {
 
 class Hardware {
  public:
   using Facts = std::map<std::string, std::string>;
 
-  // `kind` is host or dpu.
-  Hardware(const std::string& kind, int machine);
+  Hardware(const Vendor& vendor, int machine);
 
+  const Vendor& vendor() const { return vendor_; }
   bool is_dpu() const { return is_dpu_; }
   int machine() const { return machine_; }
   bool has_fault(const std::string& fault) const;
@@ -21,6 +23,8 @@ class Hardware {
   bool is_on() const { return state_.at("bmc").at("power") == "On"; }
   const Facts& firmware() const { return state_.at("firmware"); }
   const Facts& settings() const { return state_.at("settings"); }
+  // Without a platform key, secure boot enforces nothing.
+  bool has_keys() const;
   // As they will be at the next power-on.
   const Facts& staged() const { return state_.at("staged"); }
   const std::string& bmc_started() const { return state_.at("bmc").at("started"); }
@@ -37,11 +41,13 @@ class Hardware {
 
  private:
   void install_bundle(const std::string& version, const std::string& config);
+  bool can_boot() const;
   void activate(bool bmc_firmware);
   void switch_box(const char* action) const;
   void empty_drive() const;
   void save() const;
 
+  const Vendor& vendor_;
   bool is_dpu_;
   int machine_;
   std::string box_;

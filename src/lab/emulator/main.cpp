@@ -35,6 +35,7 @@ void serve_files(const std::string& address) {
 int main(int argc, char** argv) {
   using namespace nimbus::lab;
   std::string kind;
+  std::string vendor = "standard";
   std::string address;
   std::string kubeconfig;
   std::string keys;
@@ -48,7 +49,8 @@ int main(int argc, char** argv) {
       .required()
       .option("--address", address, "Its IPv4 address")
       .required()
-      .action(succeeding([&] { serve_bmc(kind, machine, address); }));
+      .choice("--vendor", vendor, vendor_choices(), "Of a host's")
+      .action(succeeding([&] { serve_bmc(kind, vendor, machine, address); }));
   root.subcommand("host", "Boot a host from its DPU")
       .option("--keys", keys, "A directory of the certificates that secure boot trusts")
       .required()

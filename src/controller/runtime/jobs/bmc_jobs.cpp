@@ -26,8 +26,9 @@ class BmcJob final : public BmcActs {
 
   Outcome power_off() override { return power(false); }
 
+  // Some BMCs refuse a change to the boot order while the host tests itself.
   Outcome power_on() override {
-    if (step_.part == api::the_host) bmc_.boot_from_network();
+    if (step_.part == api::the_host && bmc_.is_off()) bmc_.boot_from_network(boot_macs());
     return power(true);
   }
 
@@ -36,29 +37,36 @@ class BmcJob final : public BmcActs {
     return step_done();
   }
 
-  // The memo has each drive's task, or nothing once that is done.
+  // The memo has each drive's task, or nothing once that is done. Where the tasks run as the host
+  // starts, it also says that the host is to be switched on for them, and off again afterwards.
   Outcome erase() override {
+    using State = redfish::Task::State;
     size_t left = 0;
+    size_t scheduled = 0;
+    std::set<std::string> seen;
     const std::vector<redfish::Drive> drives = bmc_.drives();
     for (const redfish::Drive& drive : drives) {
-      if (!memo_.contains(drive.path)) memo_[drive.path] = bmc_.erase(drive);
+      if (!drive.identity.empty() && !seen.insert(drive.identity).second)
+        continue;  // Listed twice.
+      if (!memo_.contains(drive.path) && (memo_[drive.path] = bmc_.erase(drive)) != "")
+        return remember(memo_, "erasing " + drive.path);
       if (memo_[drive.path] == "") continue;
       const redfish::Task task = bmc_.task(memo_[drive.path].get<std::string>());
-      if (task.state == redfish::Task::State::failed)
-        return step_failed("{}: {}", drive.path, task.message);
-      if (task.state == redfish::Task::State::unknown) memo_.erase(drive.path);
-      if (task.state == redfish::Task::State::completed)
-        memo_[drive.path] = "";
-      else
-        ++left;
+      if (task.state == State::failed) return step_failed("{}: {}", drive.path, task.message);
+      if (task.state == State::unknown) memo_.erase(drive.path);
+      if (task.state == State::completed) memo_[drive.path] = "";
+      left += task.state == State::completed ? 0 : 1;
+      scheduled += task.state == State::awaits_restart ? 1 : 0;
     }
+    if (left > 0 && scheduled == left) start_host_for_tasks();
     if (const std::string path = first_unlisted(drives); !path.empty())
       return remember(memo_, fmt::format("the BMC no longer lists the drive {}", path));
     if (drives.empty() &&
         !context_.zone.instance_type(context_.machine.spec.instance_type).is_diskless)
       return step_pending(
           "the BMC lists no drive; if there is none, mark its instance type as diskless");
-    return left == 0 ? step_done() : remember(memo_, fmt::format("{} drives to go", left));
+    if (left > 0) return remember(memo_, fmt::format("{} drives to go", left));
+    return memo_.contains("startsHost") ? power(false) : step_done();
   }
 
   Outcome wipe_dpu() override {
@@ -97,6 +105,19 @@ class BmcJob final : public BmcActs {
     return step_pending("{} is not {} yet", describe_part(step_.part), on ? "on" : "off");
   }
 
+  // Only once the memo has been stored, so that whoever goes on switches it off again.
+  void start_host_for_tasks() {
+    if (!memo_.emplace("startsHost", true).second) bmc_.ensure_power(true);
+  }
+
+  // That of the primary interface comes first.
+  redfish::Macs boot_macs() const {
+    const auto primary = primary_binding(context_.machine, context_.world);
+    const Mac first = primary ? primary->binding.interface().mac
+                              : context_.machine.spec.dpus.at(0).interfaces.at(0).mac;
+    return macs_of(context_.machine, first);
+  }
+
   api::Component component() const {
     for (const api::Component& one : context_.components_of(step_.part))
       if (one.id == step_.component) return one;
@@ -118,9 +139,17 @@ class BmcJob final : public BmcActs {
         kube::BootstrapToken{record.enrolment, api::enrolling_group, timers.flash + timers.boot}
             .issue(dependencies_.management);
     const std::string user = record.user.empty() ? api::operator_user(step_.part) : record.user;
-    const std::string url =
-        dependencies_.bundles.offer(step_.part, bundle, bundle_config(step_.part, user, bootstrap));
+    const std::string url = dependencies_.bundles.offer(step_.part, bundle, "bfb",
+                                                        bundle_config(step_.part, user, bootstrap));
     return bmc_.pull_bundle(url, dependencies_.bundles.certificate());
+  }
+
+  // From us and not from the baseline's URL, as only our copy has had its digest checked. A BMC may
+  // tell the kind of an image by its name. No DPU has a name with a dot in it.
+  std::string begin_pull(const std::string& file) {
+    const std::string extension = split(component().image.url, '.').back();
+    return bmc_.pull_firmware(dependencies_.bundles.offer(
+        context_.name() + ".firmware", file, is_word(extension, "") ? extension : "bin"));
   }
 
   // The tasks that the BMC had are noted first. Any other is then ours, even if we were killed
@@ -136,9 +165,15 @@ class BmcJob final : public BmcActs {
     const auto earlier = memo_["earlierTasks"].get<std::set<std::string>>();
     for (const std::string& path : bmc_.task_paths())
       if (!earlier.contains(path)) return remember({{"task", path}, {"servedBy", ""}}, "flashing");
-    Json memo{{"task", installs ? begin_install(file) : bmc_.push_firmware(file)}};
-    if (installs) memo["servedBy"] = dependencies_.run;
-    return memo["task"] == "" ? step_done() : remember(memo, "flashing");
+    if (!installs && bmc_.takes_uploads()) {
+      const std::string task = bmc_.push_firmware(step_.component, file);
+      return task.empty() ? step_done() : remember({{"task", task}}, "flashing");
+    }
+    const std::string task = installs ? begin_install(file) : begin_pull(file);
+    if (!task.empty())
+      return remember({{"task", task}, {"servedBy", dependencies_.run}}, "flashing");
+    // To go on could cut the power in the middle of it.
+    return installs ? step_done() : step_failed("the BMC names no task by which to follow it");
   }
 
   // A drive may have been replaced in its bay, or given another path by new firmware.

@@ -16,12 +16,12 @@ Bundles::Bundles(const std::string& address) {
   proxy_.emplace(place, IpAndPort{loopback, server_->port()}, tunnel::KeyPair{certificate_, key});
 }
 
-std::string Bundles::offer(const std::string& dpu, const std::string& file,
-                           const std::string& config) {
-  if (url_.empty()) fail("the controller has no --bundle-address for BMCs to fetch bundles from");
+std::string Bundles::offer(const std::string& name, const std::string& file,
+                           const std::string& extension, const std::string& config) {
+  if (url_.empty()) fail("the controller has no --bundle-address for BMCs to fetch images from");
   const std::scoped_lock lock(mutex_);
-  offers_[dpu] = {fmt::format("/{}/{}.bfb", dpu, random_word(32)), file, config};
-  return url_ + offers_[dpu].path;
+  offers_[name] = {fmt::format("/{}/{}.{}", name, random_word(32), extension), file, config};
+  return url_ + offers_[name].path;
 }
 
 void Bundles::withdraw(const std::string& dpu) {

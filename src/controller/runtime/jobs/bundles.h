@@ -1,4 +1,4 @@
-// Serves BMCs the bundles that they are told to install, each followed by its DPU's own config.
+// Serves BMCs the images that they are told to fetch. A bundle is followed by its DPU's own config.
 // That holds a token, so it goes by HTTPS, with a certificate that each BMC is given beforehand.
 #pragma once
 
@@ -17,8 +17,9 @@ class Bundles {
   Bundles(std::string url, std::string certificate)
       : url_(std::move(url)), certificate_(std::move(certificate)) {}
 
-  // Returns a URL that cannot be guessed. It replaces that DPU's last one.
-  std::string offer(const std::string& dpu, const std::string& file, const std::string& config);
+  // Returns a URL that cannot be guessed. It replaces the last one of that name.
+  std::string offer(const std::string& name, const std::string& file, const std::string& extension,
+                    const std::string& config = {});
   void withdraw(const std::string& dpu);
   const std::string& certificate() const { return certificate_; }
   http::Reply answer(const http::Call& call) const;

@@ -12,17 +12,7 @@ using Logins = std::map<std::string, Result<redfish::Login>>;  // By part.
 Result<redfish::Login> login_in(const std::string& name, const Objects<kube::Secret>& secrets) {
   const kube::Secret* secret = secrets.find(Name{api::system_namespace, name});
   if (secret == nullptr) return error("there is no Secret {}/{}", api::system_namespace, name);
-  // A Secret made from files has their line ends.
-  const auto line = [&](const char* key) {
-    const std::string text = secret->value(key);
-    return text.substr(0, text.find_last_not_of("\r\n") + 1);
-  };
-  redfish::Login login{line("username"), line("password"), secret->value("ca.crt"),
-                       secret->value("pinned.crt")};
-  if (login.username.empty() || login.authority_pem.empty() == login.pinned_pem.empty())
-    return error("Secret {} needs username, password, and one of ca.crt and pinned.crt",
-                 secret->meta.id.text());
-  return login;
+  return redfish::Login::parse(secret->data, secret->meta.id.text());
 }
 
 Logins logins_of(const api::Machine& machine, const Objects<kube::Secret>& secrets) {
