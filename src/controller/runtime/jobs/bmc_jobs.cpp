@@ -59,14 +59,7 @@ class BmcJob final : public BmcActs {
       scheduled += task.state == State::awaits_restart ? 1 : 0;
     }
     if (left > 0 && scheduled == left) start_host_for_tasks();
-    if (const std::string path = first_unlisted(drives); !path.empty())
-      return remember(memo_, fmt::format("the BMC no longer lists the drive {}", path));
-    if (drives.empty() &&
-        !context_.zone.instance_type(context_.machine.spec.instance_type).is_diskless)
-      return step_pending(
-          "the BMC lists no drive; if there is none, mark its instance type as diskless");
-    if (left > 0) return remember(memo_, fmt::format("{} drives to go", left));
-    return memo_.contains("startsHost") ? power(false) : step_done();
+    return outcome_of_erasing(drives, left);
   }
 
   Outcome wipe_dpu() override {
@@ -103,6 +96,17 @@ class BmcJob final : public BmcActs {
   Outcome power(bool on) {
     if (bmc_.ensure_power(on)) return step_done();
     return step_pending("{} is not {} yet", describe_part(step_.part), on ? "on" : "off");
+  }
+
+  Outcome outcome_of_erasing(const std::vector<redfish::Drive>& drives, size_t left) {
+    if (const std::string path = first_unlisted(drives); !path.empty())
+      return remember(memo_, fmt::format("the BMC no longer lists the drive {}", path));
+    if (drives.empty() &&
+        !context_.zone.instance_type(context_.machine.spec.instance_type).is_diskless)
+      return step_pending(
+          "the BMC lists no drive; if there is none, mark its instance type as diskless");
+    if (left > 0) return remember(memo_, fmt::format("{} drives to go", left));
+    return memo_.contains("startsHost") ? power(false) : step_done();
   }
 
   // Only once the memo has been stored, so that whoever goes on switches it off again.
