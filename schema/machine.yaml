@@ -307,7 +307,7 @@ types:
       std::map<std::string, BmcAccess> bmcs() const;
 
   MachineSummary:
-    description: What `nimbus status` shows of a Machine. It is stored in a ConfigMap; see api/machine_summary.h.
+    description: What `nimbus status` shows of a Machine. It is stored in a ConfigMap; see api/reports.h.
     fields:
       name: {type: string}
       zone: {type: string}

@@ -100,7 +100,7 @@ types:
       static constexpr const char* only_name = "restore";
 
   Problem:
-    description: An object that the controller cannot read or write. It is stored in a ConfigMap; see api/operations.h.
+    description: An object that the controller cannot read or write. It is stored in a ConfigMap; see api/reports.h.
     dense: true
     fields:
       kind: {type: string}

@@ -50,6 +50,7 @@ struct Scoped : Connected {
   // Those that the loop would plan within a second.
   Tenants tenants_due() {
     Tenants due = tenants_concerned(last_planned, world);
+    for (const auto& [tenant, dpus] : confirmations(last_planned, world)) due.insert(tenant);
     for (World own = world; const std::string& tenant : tenants) {
       own.scope = scope_of({tenant});
       if (is_waiting(own)) due.insert(tenant);

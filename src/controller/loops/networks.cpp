@@ -22,6 +22,10 @@ constexpr int burst_of_edits = 50;
 constexpr Duration time_for_each_edit = 40ms;
 constexpr Duration pause_that_ends_a_batch = 250ms;
 
+// A pass costs as much for one confirmation as for many, so one waits for those still to come.
+constexpr Duration wait_for_each_dpu = 2ms;
+constexpr Duration max_wait_for_dpus = 1s;
+
 void store_quotas(Pass& pass) {
   const World world = pass.world();
   Batch batch(pass);
@@ -107,6 +111,11 @@ class NetworksLoop final : public Loop {
   void notice(const Snapshot& before, const Snapshot& after) override {
     if (std::exchange(has_begun_, true)) count_edits(before.world, after.world);
     for (const std::string& tenant : tenants_concerned(before.world, after.world)) add(tenant);
+    for (const auto& [tenant, dpus] : confirmations(before.world, after.world)) {
+      std::set<std::string>& behind = tenants_[tenant].dpus_behind;
+      for (const std::string& dpu : dpus) behind.erase(dpu);
+      add(tenant, std::min(wait_for_each_dpu * std::ssize(behind), max_wait_for_dpus));
+    }
     for (const Change<api::Dpu>& change : changes_in(before.world.dpus, after.world.dpus)) {
       if (change.is_an_update()) wake_newcomers(change);
       if (!change.is_an_update() && change.before != nullptr)
@@ -131,6 +140,7 @@ class NetworksLoop final : public Loop {
     NewcomerPace newcomers;
     bool has_published = false;  // Whether the Zones' Memberships have its stored Bindings.
     NatConfirmations awaited;
+    std::set<std::string> dpus_behind;  // Those that have yet to confirm their config.
     TokenBucket edits;
     Instant busy_until;
   };
@@ -198,7 +208,11 @@ class NetworksLoop final : public Loop {
 
   void plan_next_pass(Pass& pass) {
     const World world = pass.world();
-    pass.repeat_at(tenants_[pass.key].newcomers.next_batch());
+    Memory& memory = tenants_[pass.key];
+    memory.dpus_behind.clear();
+    for (const api::Dpu& dpu : world.dpus_in_scope())
+      if (!dpu.has_applied(dpu.meta.generation)) memory.dpus_behind.insert(dpu.meta.id.name);
+    pass.repeat_at(memory.newcomers.next_batch());
     if (is_waiting(world)) pass.repeat_every(1s);
     if (pass.key == the_platform || world.namespaces.find(pass.key) != nullptr)
       pass.repeat_at(fibers_.now() + resync_period);

@@ -8,8 +8,10 @@
 namespace nimbus::controller {
 namespace {
 
-// One write has all of a tenant's Machines, so their changes are batched.
+// One write has all of a tenant's Machines, so their changes are batched: the longer, the more it
+// has.
 constexpr Duration report_interval = 1s;
+constexpr Duration wait_for_each_machine = 4ms;
 
 void store_held_machines(Pass& pass) {
   using api::HeldMachines;
@@ -36,16 +38,24 @@ class ReportsLoop final : public Loop {
   void notice(const Snapshot& before, const Snapshot& after) override {
     for (const auto& change : changes_in(before.world.machines, after.world.machines))
       for (const api::Machine* machine : {change.before, change.after})
-        if (machine != nullptr) add(tenant_of(*machine), report_interval / 2);
+        if (machine != nullptr) add_batched(tenant_of(*machine));
     for (const auto& change : changes_in(before.world.namespaces, after.world.namespaces))
       add(change.id().name);
     for (const auto& change : changes_in(before.held_machines, after.held_machines))
-      add(change.id().namespace_name);
+      add_batched(change.id().namespace_name);
   }
 
  private:
+  void add_batched(const std::string& tenant) {
+    const int machines = machines_.contains(tenant) ? machines_.at(tenant) : 0;
+    add(tenant, std::max(report_interval / 2, wait_for_each_machine * machines));
+  }
+
   void reconcile(Pass& pass) override {
-    pass.key == the_platform ? store_problems(pass) : store_held_machines(pass);
+    if (pass.key == the_platform) return store_problems(pass);
+    machines_[pass.key] = int(pass.world().machines_in_scope().size());
+    if (machines_[pass.key] == 0) machines_.erase(pass.key);
+    store_held_machines(pass);
   }
 
   void store_problems(Pass& pass) {
@@ -63,6 +73,7 @@ class ReportsLoop final : public Loop {
   }
 
   const Loops& loops_;
+  std::map<std::string, int> machines_;  // How many each tenant had at its last pass.
   std::optional<std::vector<api::Problem>> stored_problems_;
 };
 

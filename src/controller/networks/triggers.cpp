@@ -24,6 +24,12 @@ Tenants tenants_of(const api::AddressRecord& record, const World& /*world*/) {
 
 using controller::tenants_of;
 
+bool is_a_confirmation(const Change<api::Dpu>& change) {
+  const int64_t generation = change.latest().meta.generation;
+  return change.is_only_of_status() && !change.before->has_applied(generation) &&
+         change.after->has_applied(generation);
+}
+
 // Whether the planners read what has changed.
 template <class T>
 bool matters(const Change<T>& /*change*/) {
@@ -33,7 +39,10 @@ bool matters(const Change<T>& /*change*/) {
 bool matters(const Change<api::VpcAttachment>& change) { return !change.is_only_of_status(); }
 bool matters(const Change<api::FirewallPolicy>& change) { return !change.is_only_of_status(); }
 bool matters(const Change<api::AddressRecord>& change) { return !change.is_an_update(); }
-bool matters(const Change<api::Dpu>& change) { return !is_only_a_nat_confirmation(change); }
+
+bool matters(const Change<api::Dpu>& change) {
+  return !is_a_confirmation(change) && !is_only_a_nat_confirmation(change);
+}
 
 bool matters(const Change<api::Machine>& change) {
   if (!change.is_only_of_status()) return true;
@@ -116,6 +125,16 @@ Tenants tenants_concerned(const World& before, const World& after) {
       any_change(&World::dpus, before, after, [](const auto& one) { return !one.after; }))
     tenants.insert(the_platform);
   return tenants;
+}
+
+std::map<std::string, std::set<std::string>> confirmations(const World& before,
+                                                           const World& after) {
+  std::map<std::string, std::set<std::string>> by_tenant;
+  for (const Change<api::Dpu>& change : changes_in(before.dpus, after.dpus))
+    if (is_a_confirmation(change))
+      for (const std::string& tenant : tenants_of(*change.after, after))
+        by_tenant[tenant].insert(change.id().name);
+  return by_tenant;
 }
 
 NatConfirmations awaited_nat_confirmations(const World& world, WallTime now) {

@@ -5,8 +5,10 @@
 
 namespace nimbus::controller {
 
-// Those whose plan may differ in `after`.
+// Those whose plan may differ in `after`, but for the reason below.
 Tenants tenants_concerned(const World& before, const World& after);
+// By tenant, the DPUs that have just confirmed their whole config.
+std::map<std::string, std::set<std::string>> confirmations(const World& before, const World& after);
 
 // Every DPU on a NAT address confirms each newcomer there, which concerns only the newcomer.
 bool is_only_a_nat_confirmation(const Change<api::Dpu>& change);
