@@ -63,7 +63,7 @@ OPTIONS ?=
 node-image: programs
 	@$(AS_ROOT) scripts/node-image $(OPTIONS)
 
-build/images/debian-12/nodeimage.yaml: scripts/node-image build/bin/nimbus-tunnel \
+build/images/debian-12/nodeimage.yaml: scripts/node-image build/bin/nimbus-agent build/bin/nimbus-tunnel \
     $(shell find packaging/node-image -type f)
 	$(AS_ROOT) scripts/node-image >/dev/null
 

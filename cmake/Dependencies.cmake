@@ -15,6 +15,8 @@ find_library(MIMALLOC mimalloc REQUIRED)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(MNL REQUIRED IMPORTED_TARGET libmnl)
 pkg_check_modules(NFTABLES REQUIRED IMPORTED_TARGET libnftables)
+pkg_check_modules(TSS2_MU REQUIRED IMPORTED_TARGET tss2-mu)
+pkg_check_modules(TSS2_ESYS REQUIRED IMPORTED_TARGET tss2-esys tss2-rc tss2-tctildr)
 pkg_check_modules(DPDK REQUIRED libdpdk>=22.11)
 
 # pkg-config would link all of DPDK's libraries; drivers are loaded at run time.

@@ -32,6 +32,8 @@ foreach(program nimbus-boot nimbus-dataplane nimbus-operator)
   install_service(${program} dpu)
 endforeach()
 
+install_service(nimbus-agent agent)
+
 install_program(nimbus-tunnel tunnel)
 install_unit(nimbus-tunnel-agent tunnel)
 install_unit(nimbus-tunnel-server tunnel)

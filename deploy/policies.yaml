@@ -172,3 +172,24 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: nimbus-operator-rights}
 spec: {policyName: nimbus-operator-rights, validationActions: [Deny]}
+---
+# With any other Secret there, it could have a token issued for another ServiceAccount.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: nimbus-bmc-passwords}
+spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: nimbus-system}}
+    resourceRules:
+      - {apiGroups: [""], apiVersions: ["*"], resources: [secrets], operations: [CREATE, UPDATE]}
+  matchConditions:
+    - name: by-the-controller
+      expression: request.userInfo.username == 'system:serviceaccount:nimbus-system:nimbus-controller'
+  validations:
+    - expression: object.metadata.name.startsWith('bmc.') && object.type == 'Opaque'
+      message: "metadata.name: here the controller writes only the passwords of BMCs"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: nimbus-bmc-passwords}
+spec: {policyName: nimbus-bmc-passwords, validationActions: [Deny]}

@@ -16,7 +16,7 @@ rules:
     resources: [vpcs, vpcattachments, firewallpolicies, publicips, traces]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [nimbus.dev]
-    resources: [clusters]
+    resources: [attestations, clusters]
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [events, resourcequotas]
@@ -62,6 +62,9 @@ rules:
   - apiGroups: [nimbus.dev]
     resources: [traces]
     verbs: [get, list, watch, delete]
+  - apiGroups: [nimbus.dev]
+    resources: [attestations]
+    verbs: [get, create, patch, delete]
   - apiGroups: [nimbus.dev]
     resources: [dpus, memberships, rulesets, vpcattachments, recoveries, addressrecords]
     verbs: [get, list, watch, create, patch, delete]
@@ -126,8 +129,8 @@ rules:
     resourceNames: [nimbus-problems]
     verbs: [get, create, patch]
   - apiGroups: [""]
-    resources: [secrets]  # Those of BMCs and Clusters.
-    verbs: [list, watch]
+    resources: [secrets]  # Those of BMCs and Clusters. policies.yaml limits what it writes.
+    verbs: [list, watch, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

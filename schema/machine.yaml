@@ -222,17 +222,44 @@ types:
       replacedBy: {type: string, description: The Machine that was ordered in its place.}
 
   Return:
-    description: The tenant that it comes from, until it is a spare again or is out of service.
+    description: The tenant that it comes from, until it is a spare again, or is out of service though it was clean.
     fields:
       tenant: {type: string, description: The Namespace.}
       spot: {type: boolean, member: is_spot, description: Whether its class was spot.}
       suspicion: {type: string, description: The fault or failure for which it is tested again.}
 
+  Erasure:
+    fields:
+      serial: {type: string, description: The drive's serial number.}
+      method: {type: string, description: "NVMeSanitize, NVMeFormat, ATASecureErase or Overwrite, by the agent; or Redfish, by the BMC."}
+      time: {type: Time, description: When the controller learned that it was done.}
+
+  HostRecord:
+    description: What has been done to make its host fit for a tenant.
+    fields:
+      tpm: {type: string, description: The SHA-256 of its TPM's endorsement key; absent until that is enrolled.}
+      attested: {type: Time, description: When its measurements last passed. Absent from its delivery until they pass again.}
+      mismatch: {type: string, description: "Why they last failed, until they pass."}
+      firmware: {type: string, description: A digest of the firmware versions with which they last passed.}
+      parts: {type: map<string>, description: What its agent last found in it.}
+      erasures: {type: map<Erasure>, description: "By drive, how and when it has been erased since its last tenant."}
+      erased: {type: Time, description: When every drive on record had been.}
+      uefiPassword: {type: boolean, member: has_uefi_password, description: Whether its firmware's setup has been given a password.}
+    declarations: |
+      // Whether nothing of a tenant's can be on it.
+      bool is_clean() const;
+      void mark_as_used();
+
+  BmcPassword:
+    fields:
+      secret: {type: string, description: The Secret in nimbus-system that holds it.}
+      rotation: {type: string, description: The nimbus.dev/rotate-passwords that it was made for.}
+
   MachineStatus:
     description: What has been observed.
     afterRead: complete_loss
     fields:
-      conditions: {type: Conditions, maxItems: 32, parentCodec: machine_conditions, description: "Ready, PhaseState, the five checks and HardwareIntegrity."}
+      conditions: {type: Conditions, maxItems: 32, parentCodec: machine_conditions, description: "Ready, PhaseState and the health checks."}
       state: {type: State, description: "Where it is in its life, such as onboard, ready, production or triage."}
       since: {type: Time, description: When it entered that state.}
       cause: {type: string, description: Why it did.}
@@ -246,7 +273,9 @@ types:
       boot: {type: BootOffer}
       dpus: {type: map<DpuRecord>, description: "By DPU, its enrolment, its user, and since when it has forwarded without a break."}
       certifiedParts: {type: map<string>, description: The models and serial numbers that it had in Onboard.}
-      drives: {type: map<string>, description: "The drives that its BMC has listed, by Redfish path. Erasing must find them all."}
+      drives: {type: map<string>, description: "The drives that its BMC or its agent has listed, by path. Erasing must find them all."}
+      host: {type: HostRecord}
+      bmcPasswords: {type: map<BmcPassword>, description: "By DPU, or under HOST: the password that its BMC has been given."}
       profile: {type: Profile, description: The firmware and network settings that have been rolled out to it.}
       update: {type: Update, optional: true, description: What it is taking from a rollout.}
       failedUpdates: {type: map<FailedUpdate>, description: "By rollout or NodeImage, the last revision that failed on it, and why."}
@@ -260,6 +289,8 @@ types:
       const Profile& target() const;
       bool is_suspect() const;
       bool is_at(Action action) const;
+      // Whether release d1cc057 delivered it, so that it has not been locked down or attested.
+      bool predates_lockdown() const;
 
   Machine:
     description: >-
@@ -286,11 +317,14 @@ types:
       status: {type: MachineStatus}
     annotations:
       nimbus.dev/request:
-        description: 'A state, or "retry"; a word that makes it new; and optionally a note, such as "by ann: RMA 7".'
+        description: 'A state, "retry" or "enrol"; a word that makes it new; and optionally a note, such as "by ann: RMA 7".'
         member: request
       nimbus.dev/certified:
         description: The status's `since`, once a technician has certified it in that stay in Onboard.
         member: certified
+      nimbus.dev/rotate-passwords:
+        description: Whenever this changes, each of its BMCs gets a new password.
+        member: password_rotation
     declarations: |
       // Its spec once it is given to that tenant and cluster, either of which may be empty.
       Spec assigned_to(const Name& cluster, std::optional<PoolClaim> claim = {}) const;

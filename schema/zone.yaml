@@ -125,7 +125,13 @@ types:
         codec: resources
         readOnly: true
       labels: {type: map<LabelValue>, maxProperties: 64, description: "Kept on its Nodes, and known to the autoscaler before there is one, such as nvidia.com/gpu.product."}
-      diskless: {type: boolean, member: is_diskless, description: "Whether it has no drives. Otherwise, erasing fails if the BMC lists none."}
+      diskless: {type: boolean, member: is_diskless, description: "Whether it has no drives. Otherwise, erasing fails if none is found."}
+      acceptPartialLockdown:
+        description: >-
+          Whether tenants may have it though its BMC cannot close every way in from the host. The
+          condition HostLockdown says which stay open.
+        type: boolean
+        member: accepts_partial_lockdown
       dpuSettings:
         description: BIOS attributes that its DPUs need for their workload.
         type: map<string>
@@ -156,7 +162,7 @@ types:
       seatrialSeconds: {type: Seconds, default: 3600, member: seatrial, description: Of Seatrial.}
       graceSeconds: {type: Seconds, default: 300, member: grace, description: Before a lost Node is rebooted or new settings are taken back.}
       bmcSeconds: {type: Seconds, default: 600, member: bmc, description: For a change of power or settings.}
-      flashSeconds: {type: Seconds, default: 3600, member: flash, description: For a flash or an erasure.}
+      flashSeconds: {type: Seconds, default: 3600, member: flash, description: For a flash or an erasure by a BMC.}
       bootSeconds: {type: Seconds, default: 1200, member: boot, description: For a host or DPU to come up.}
       testSeconds: {type: Seconds, default: 90000, member: test, description: For all the tests.}
       certifySeconds: {type: Seconds, default: 604800, member: certify, description: For cabling and the technician.}
@@ -164,6 +170,7 @@ types:
       rebootDrainSeconds: {type: Seconds, default: 180, member: reboot_drain, description: For Pods to leave before a reboot.}
       triageSeconds: {type: Seconds, default: 3600, member: triage, description: For which a Node that a fault sent to triage counts against its pool's limit.}
       repeatSeconds: {type: Seconds, default: 86400, member: repeat, description: Within which a third flap or fault means triage.}
+      eraseSeconds: {type: Seconds, default: 86400, member: erase, description: For a host's agent to erase its drives.}
 
   NodeTest:
     fields:

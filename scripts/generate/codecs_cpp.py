@@ -114,7 +114,8 @@ class Source:
 
     def read_meta(self, kind: Node) -> Iterator[str]:
         yield "value.meta = Meta::read(object);"
-        for _, field in self.schema.stored_fields(dict(self.schema.fields(kind))["status"]):
+        status = dict(self.schema.fields(kind)).get("status")
+        for _, field in self.schema.stored_fields(status) if status else []:
             if "formerly" in field:
                 yield (f'if (object["status"]["{field["formerly"]}"]) '
                        "value.meta.needs_migration = true;")

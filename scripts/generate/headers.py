@@ -47,9 +47,9 @@ def kind_members(kind: Node, schema: Schema) -> Iterator[str]:
     yield f"static constexpr Kind kind{{{', '.join(map(json.dumps, identity))}}};"
     for key, field in annotations_of(kind).items():
         yield f'static constexpr const char* {field["member"]}_annotation = "{key}";'
-    status = schema.cpp_type(dict(schema.own_fields(kind))["status"])
-    if status != f"{kind['cpp']}::Status":
-        yield f"using Status = {status};"
+    status = dict(schema.own_fields(kind)).get("status")
+    if status and schema.cpp_type(status) != f"{kind['cpp']}::Status":
+        yield f"using Status = {schema.cpp_type(status)};"
     yield from ["", "Meta meta;", *members(schema.own_fields(kind), schema)]
     yield from members(iter(annotations_of(kind).items()), schema)
 

@@ -10,17 +10,29 @@
 namespace nimbus::api {
 
 struct Check {
-  enum Kind : uint8_t { network, cluster, vpcs, dpu_firmware, dpu_config, hardware };
-  static constexpr std::array<std::string_view, 6> names{"NetworkConfig", "ClusterMembership",
-                                                         "VPCMembership", "DPUFirmware",
-                                                         "DPUConfig",     "HardwareIntegrity"};
+  enum Kind : uint8_t {
+    network,
+    cluster,
+    vpcs,
+    dpu_firmware,
+    dpu_config,
+    hardware,
+    host_firmware,
+    lockdown,
+    attested
+  };
+  static constexpr std::array<std::string_view, 9> names{
+      "NetworkConfig",     "ClusterMembership", "VPCMembership", "DPUFirmware", "DPUConfig",
+      "HardwareIntegrity", "HostFirmware",      "HostLockdown",  "Attested"};
+  // A check that is Unknown for this reason is not held against the Machine.
+  static constexpr const char* awaiting_release = "AwaitingRelease";
 
   std::optional<bool> ok;
   std::string reason;
   std::string message;
   WallTime since;
 
-  bool passes() const { return ok.value_or(false); }
+  bool passes() const { return ok.value_or(reason == awaiting_release); }
   bool fails() const { return !ok.value_or(true); }
   bool operator==(const Check&) const = default;
 };
@@ -33,6 +45,8 @@ inline constexpr const char* node_not_ready = "NodeNotReady";
 inline constexpr const char* wrong_addresses = "WrongAddresses";
 inline constexpr const char* setting_changed = "SettingChanged";
 inline constexpr const char* needs_restart = "NeedsRestart";
+inline constexpr const char* unlocked = "Unlocked";
+inline constexpr const char* partial_lockdown = "PartialLockdown";
 }  // namespace drift
 
 }  // namespace nimbus::api

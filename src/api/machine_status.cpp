@@ -57,6 +57,17 @@ bool MachineStatus::is_at(Action action) const {
   return !steps.empty() && steps.front().action == action;
 }
 
+bool MachineStatus::predates_lockdown() const { return holder.is_a_tenant() && host.tpm.empty(); }
+
+bool HostRecord::is_clean() const {
+  return attested != WallTime() && erased != WallTime() && mismatch.empty();
+}
+
+void HostRecord::mark_as_used() {
+  attested = erased = {};
+  erasures.clear();
+}
+
 void read_state(const Field& field, State& state) { state = field.one_of<State>(state_names); }
 
 Json write_state(State state) { return name(state); }

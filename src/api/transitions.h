@@ -22,6 +22,7 @@ enum class Trigger : uint8_t {
   step_failed,
   step_failed_in_doubt,
   hardware_failed,
+  attestation_failed,
   unproven_fault,
   kept_by_pool,
   given_up,

@@ -29,11 +29,17 @@ Sha256& Sha256::add(std::string_view bytes) {
   return *this;
 }
 
-std::string Sha256::hex() {
+std::string Sha256::bytes() {
   std::array<uint8_t, SHA256_DIGEST_LENGTH> digest{};
   EVP_DigestFinal(context_.get(), digest.data(), nullptr);
+  return {digest.begin(), digest.end()};
+}
+
+std::string Sha256::hex() { return to_hex(bytes()); }
+
+std::string to_hex(std::string_view bytes) {
   std::string text;
-  for (const uint8_t byte : digest) text += fmt::format("{:02x}", byte);
+  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<uint8_t>(byte));
   return text;
 }
 

@@ -15,14 +15,17 @@ class Sha256 {
   Sha256();
 
   Sha256& add(std::string_view bytes);
+  std::string bytes();
   std::string hex();
 
  private:
   std::shared_ptr<evp_md_ctx_st> context_;
 };
 
+inline std::string sha256(std::string_view bytes) { return Sha256().add(bytes).bytes(); }
 inline std::string sha256_hex(std::string_view bytes) { return Sha256().add(bytes).hex(); }
 
+std::string to_hex(std::string_view bytes);
 std::string to_base64(std::string_view bytes);
 // Passes over white space.
 std::optional<std::string> from_base64(std::string text);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/command_line.h"
-#include "kube/client.h"
+#include "kube/secret.h"
 
 namespace nimbus::cli {
 
@@ -30,6 +30,8 @@ kube::Client connect();
 std::string own_namespace();
 // The data of that Secret in nimbus-system.
 std::map<std::string, std::string> bmc_secret(const kube::Client& client, const std::string& name);
+// Those with the passwords that the controller has set. None, if the caller may not list them.
+kube::Objects<kube::Secret> own_bmc_secrets(const kube::Client& client);
 
 inline void add_output_option(CommandLine& command, std::string& output) {
   output = "table";

@@ -1,4 +1,5 @@
 // What the commands that reach a cluster share.
+#include "api/bmc_secrets.h"
 #include "api/group.h"
 #include "cli/commands.h"
 #include "kube/secret.h"
@@ -45,6 +46,13 @@ std::map<std::string, std::string> bmc_secret(const kube::Client& client, const 
   const auto found = is_word(name, "-.") ? client.get(kube::Secret::kind, id) : std::nullopt;
   if (!found) fail("there is no Secret {}", id.text());
   return kube::Secret::read(*found).data;
+}
+
+kube::Objects<kube::Secret> own_bmc_secrets(const kube::Client& client) {
+  return ignoring(ErrorKind::forbidden, [&] {
+    return client.list_all<kube::Secret>(
+        {.namespace_name = api::system_namespace, .labels = api::bmc_secret::label});
+  });
 }
 
 }  // namespace nimbus::cli

@@ -38,7 +38,7 @@ int discover(DiscoverOptions& given) {
   const std::vector<discovery::Target> targets = targets_of(given);
   const kube::Client client = connect();
   given.site.zone = zone_of(client, given.site.zone);
-  discovery::Access access{.pins = given.pins};
+  discovery::Access access{.pins = given.pins, .own = own_bmc_secrets(client)};
   if (!given.secrets.empty()) access.usual = split(given.secrets, ',');
   std::set<std::string> names(access.usual.begin(), access.usual.end());
   for (const discovery::Target& target : targets)

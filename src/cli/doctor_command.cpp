@@ -1,5 +1,5 @@
 // `nimbus doctor`: checks this machine, as a DPU or as one that is to run the lab; or checks a BMC.
-#include "api/machine.h"
+#include "api/bmc_secrets.h"
 #include "base/json.h"
 #include "base/root.h"
 #include "base/table.h"
@@ -36,8 +36,11 @@ doctor::Findings diagnose_bmc(const DoctorOptions& given) {
   const redfish::Address address = must(redfish::Address::parse(given.bmc));
   std::string name = given.credentials;
   std::map<std::string, std::string> data;
+  std::vector<std::string> own_passwords;
   if (given.credentials.empty()) {
     const kube::Client client = connect();
+    own_passwords = api::bmc_secret::passwords_in(
+        api::bmc_secret::made_for(address.url, own_bmc_secrets(client)));
     name = given.secret.empty() ? secret_of_machine_at(client, address) : given.secret;
     data = bmc_secret(client, name);
   }
@@ -51,7 +54,9 @@ doctor::Findings diagnose_bmc(const DoctorOptions& given) {
     data.erase("ca.crt");
     data["pinned.crt"] = *certificate;
   }
-  return doctor::examine_bmc(address, must(redfish::Login::parse(data, name)), http::Client());
+  redfish::Login login = must(redfish::Login::parse(data, name));
+  login.try_first(own_passwords);
+  return doctor::examine_bmc(address, login, http::Client());
 }
 
 doctor::Findings diagnose(DoctorOptions& given) {

@@ -34,7 +34,7 @@ void add_life_cycle(CommandLine& lab, LabOptions& given) {
       .number("--vms", given.size.vms, 0, lab::max_machines,
               "How many of them are QEMU computers, which take minutes to boot")
       .choice("--vendor", given.size.vendor, lab::vendor_choices(),
-              "Whose BMC each host has; with mixed, each has another's")
+              "Whose BMC each host has; with mixed, the default, each has another's")
       .flag("--bare", given.size.is_bare,
             "Declare nothing and start no other cluster, as before a first Zone")
       .action(as_root([&] {

@@ -45,14 +45,15 @@ int ask(const MachineOptions& given, bool retries, const std::string& state) {
   const State now = machine.status.state;
   if (retries && now != State::fail)
     fail("{} has not failed; it is in {}", given.machine, name(now));
-  if (const auto wanted = api::state_named(state))
+  if (const auto wanted = state == "enrol" ? State::onboard : api::state_named(state))
     if (const std::string refusal = api::refusal_of_move(now, *wanted); !refusal.empty())
       fail("{} cannot go to {}: {}", given.machine, state, refusal);
   client.annotate(
       Machine::kind, machine.meta.id, Machine::request_annotation,
       fmt::format("{} {} by {}{}{}", state, micro_timestamp(WallClock::now()), caller(client),
                   given.reason.empty() ? "" : ": ", one_line(given.reason)));
-  fmt::print("{} has been asked to {}{}\n", given.machine, state == "retry" ? "" : "go to ", state);
+  fmt::print("{} has been asked to {}{}\n", given.machine, api::state_named(state) ? "go to " : "",
+             state);
   return 0;
 }
 
@@ -64,6 +65,14 @@ int certify(const MachineOptions& given) {
   client.annotate(Machine::kind, machine.meta.id, Machine::certified_annotation,
                   micro_timestamp(machine.status.since));
   fmt::print("{} has been certified\n", given.machine);
+  return 0;
+}
+
+int rotate_passwords(const MachineOptions& given) {
+  const kube::Client client = connect();
+  client.annotate(Machine::kind, fetch(client, given.machine).meta.id,
+                  Machine::password_rotation_annotation, micro_timestamp(WallClock::now()));
+  fmt::print("{} has been asked to rotate its BMCs' passwords\n", given.machine);
   return 0;
 }
 
@@ -90,13 +99,17 @@ void add_machine(CommandLine& root) {
               "From this state instead")
       .action([] { return ask(given, true, given.from.empty() ? "retry" : given.from); });
   for (const auto& [state, help] :
-       {std::pair("triage", "Drain it, take it from its tenant, and switch it off"),
+       {std::pair("triage", "Drain it, take it from its tenant, and leave it in no VPC"),
         {"debug", "Hold it, out of service, for diagnosis"},
         {"rma", "Erase its drives and its DPUs, for return to the vendor"},
-        {"onboard", "Bring it back into service, from the start"}})
+        {"onboard", "Bring it back into service, from the start"},
+        {"enrol", "Onboard it, and trust the TPM, firmware and keys that it has now"}})
     add_move(state, help).action([state = std::string(state)] { return ask(given, false, state); });
   add("certify", "Say that its cabling, power and parts have been checked").action([] {
     return certify(given);
+  });
+  add("rotate-passwords", "Give each of its BMCs a new password").action([] {
+    return rotate_passwords(given);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <thread>
 
+#include "api/bmc_secrets.h"
 #include "base/text.h"
 #include "http/certificate.h"
 
@@ -24,8 +25,11 @@ Device log_in(const Target& target, const std::string& secret, const Access& acc
   }
   if (secret.empty() && (!access.pins || target.username.empty()))
     fail("give --secret; or give --pin, with a username and password in its row");
-  redfish::Bmc bmc(must(redfish::Address::parse(target.address)),
-                   must(redfish::Login::parse(data, secret)), http::Client());
+  const redfish::Address address = must(redfish::Address::parse(target.address));
+  redfish::Login login = must(redfish::Login::parse(data, secret));
+  login.try_first(
+      api::bmc_secret::passwords_in(api::bmc_secret::made_for(address.url, access.own)));
+  redfish::Bmc bmc(address, login, http::Client());
   return {target, bmc.identity(), data == stored ? secret : "",
           data == stored ? SecretData() : data};
 }

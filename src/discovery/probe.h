@@ -2,6 +2,7 @@
 #pragma once
 
 #include "discovery/addresses.h"
+#include "kube/secret.h"
 #include "redfish/bmc.h"
 
 namespace nimbus::discovery {
@@ -12,6 +13,7 @@ struct Access {
   std::map<std::string, SecretData> secrets;  // By name.
   std::vector<std::string> usual;             // Those to try for a Target that names none.
   bool pins = false;                          // Each BMC's present certificate is trusted.
+  kube::Objects<kube::Secret> own;            // The passwords that Nimbus has given BMCs.
 };
 
 struct Device {

@@ -65,7 +65,11 @@ class BmcExamination {
       return fmt::format("{} parts, and {} firmware components", inventory.parts.size(),
                          inventory.firmware.size());
     });
-    attempt("Power", "Update the BMC's firmware", [&] { return try_power(); });
+    attempt("Power", "Update the BMC's firmware", [&] { return try_power(identity.is_dpu); });
+    attempt("Password", "Log in as a local account that may change its own password", [&] {
+      bmc_.set_password("");
+      return std::string();
+    });
     attempt("Secure boot", "Enrol keys in the firmware's setup, or turn off the Zone's secureBoot",
             [&] { return try_settings({{redfish::setting::secure_boot, "Enabled"}}); });
     attempt("Firmware update", "Leave this part out of the FirmwareBaseline, and update it by hand",
@@ -97,12 +101,14 @@ class BmcExamination {
     dry_run_.pretended_power.reset();
   }
 
-  std::string try_power() {
+  // A DPU has its host's power, and is only ever restarted.
+  std::string try_power(bool is_dpu) {
+    bmc_.restart_system();
+    if (is_dpu) return {};
     for (const bool on : {false, true}) {
       dry_run_.pretended_power = on ? "Off" : "On";
       bmc_.ensure_power(on);
     }
-    if (dry_run_.withheld.size() != 2) fail("the BMC does not say whether the power is on");
     return {};
   }
 
@@ -128,14 +134,20 @@ class BmcExamination {
         fail("it can be told to boot from the network, but no boot entry names a NIC");
       return std::string();
     });
-    attempt("Erase",
-            "Do not give it to tenants, unless it has no drives and its instance type is diskless",
-            [&] {
-              const std::vector<redfish::Drive> drives = bmc_.drives();
-              if (drives.empty()) fail("the BMC lists no drive");
-              for (const redfish::Drive& drive : drives) bmc_.erase(drive);
+    attempt("Lockdown",
+            "Set acceptPartialLockdown for its instance type, if tenants may have it so", [&] {
+              bmc_.lock();
+              if (const auto gaps = bmc_.lockdown().gaps; !gaps.empty())
+                fail("the BMC cannot lock {}", join(gaps));
+              bmc_.set_uefi_password("");
               return std::string();
             });
+    attempt("Erase", "Update the BMC's firmware", [&] {
+      const std::vector<redfish::Drive> drives = bmc_.drives();
+      return fmt::format(
+          "by the host's agent; the BMC lists {} drives, and could erase {} of them", drives.size(),
+          std::ssize(drives) - std::ranges::count(drives, "", &redfish::Drive::erase_target));
+    });
   }
 
   void examine_dpu() {

@@ -16,7 +16,7 @@ constexpr std::array lab_programs{
     "nimbus-boot", "nimbus-controller", "nimbus-dataplane", "nimbus-emulator", "nimbus-operator",
     "etcd", "kube-apiserver", "kube-controller-manager", "kube-proxy", "kube-scheduler", "kubectl",
     "kubelet", "bfdd", "bgpd", "zebra", "frr-reload.py", "vtysh",
-    "dhcpcd", "dnsmasq", "sbverify", "ethtool", "ip", "nft", "openssl", "tar", "unshare"};
+    "dhcpcd", "dnsmasq", "sbverify", "swtpm", "ethtool", "ip", "nft", "openssl", "tar", "unshare"};
 // clang-format on
 constexpr std::array node_files{"bin/busybox", "usr/bin/containerd", "usr/lib/cni",
                                 "usr/sbin/runc"};

@@ -1,5 +1,5 @@
 add_library(nimbus_operator_plans
-  boot_files.cpp boot_script.cpp frr_config.cpp image_cache.cpp nat_demand.cpp plan.cpp)
+  boot_files.cpp frr_config.cpp image_cache.cpp nat_demand.cpp plan.cpp)
 target_link_libraries(nimbus_operator_plans PUBLIC nimbus_api)
 
 add_library(nimbus_operator_link management_link.cpp)

@@ -4,12 +4,12 @@
 
 #include <filesystem>
 
+#include "api/boot_script.h"
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "config/boot.h"
-#include "dpu_operator/boot_script.h"
 #include "dpu_operator/image_cache.h"
 #include "kube/secret.h"
 

@@ -6,9 +6,11 @@ target_link_libraries(nimbus_lab PUBLIC nimbus_inspect)
 
 add_executable(nimbus-emulator
   emulator/bmc.cpp emulator/boot_order.cpp emulator/cloud_init.cpp emulator/firmware.cpp
-  emulator/hardware.cpp emulator/host.cpp emulator/loaders.cpp emulator/main.cpp
-  emulator/problem_detector.cpp emulator/resources.cpp emulator/vm.cpp)
-target_link_libraries(nimbus-emulator PRIVATE nimbus_forwarding nimbus_http_server nimbus_lab)
+  emulator/hardware.cpp emulator/host.cpp emulator/host_parts.cpp emulator/loaders.cpp
+  emulator/locks.cpp emulator/main.cpp emulator/measured_boot.cpp emulator/problem_detector.cpp
+  emulator/resources.cpp emulator/vm.cpp)
+target_link_libraries(nimbus-emulator PRIVATE
+  nimbus_forwarding nimbus_http_server nimbus_lab nimbus_tpm)
 
 # The lab finds these relative to its program, as an installed one would.
 set(shared ${CMAKE_BINARY_DIR}/share/nimbus)

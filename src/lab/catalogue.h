@@ -59,6 +59,13 @@ inline constexpr const char* faults_in_host = "/run/faults";
 // What its firmware keeps through a loss of power. A file there says that secure boot is on.
 inline constexpr const char* firmware_in_host = "/run/firmware";
 inline constexpr const char* secure_boot_flag = "/secure-boot";
+// Its UEFI variables, as files that its system may write; and the versions that its BMC has
+// started.
+inline constexpr const char* uefi_variables = "/variables";
+inline constexpr const char* running_firmware = "/versions";
+// What stands for /sys and /dev to a host's agent, and for its TPM. image/services/agent has both.
+inline constexpr const char* hardware_in_host = "/run/hardware";
+inline constexpr const char* tpm_in_host = "swtpm:host=127.0.0.1,port=2321";
 // What a namespace runs in place of an image that needs a kernel.
 inline constexpr const char* stand_in_system = "/run/system.tar";
 

@@ -95,6 +95,8 @@ Box dpu_box(int number) {
   Box box = operated_box(fmt::format("dpu-{}", number), 100 + number, ports,
                          {"--identity=/run/disk/etc/nimbus/identity"});
   box.kind = Box::Kind::dpu;
+  for (const char* uplink : {"p0", "p1"})  // As a bundle leaves them.
+    box.ip_commands.push_back(fmt::format("link set {} mtu 1500", uplink));
   box.processes.push_back(
       {"boot", {program("nimbus-boot"), "--config=/etc/nimbus/dataplane.yaml"}});
   return box;

@@ -15,10 +15,11 @@ Box host_box(int number, const Supplies& supplies) {
     box.ip_commands.push_back(fmt::format("link set {} up", interface));
     finish_packets_in_software(box, interface);
   }
-  box.processes = {
-      {"system", {program("nimbus-emulator"), "host", "--keys=" + tool("loaders/keys")}}};
+  box.processes = {{"system",
+                    {program("nimbus-emulator"), "host", fmt::format("--machine={}", number),
+                     "--keys=" + tool("loaders/keys")}}};
   for (const std::string name :
-       {"dhcpcd", "containerd", "kubelet", "kube-proxy", "tunnel", "problem-detector"})
+       {"dhcpcd", "containerd", "kubelet", "kube-proxy", "tunnel", "agent", "problem-detector"})
     box.processes.push_back({name, {"/run/image/services/" + name}, "started/" + name});
   return box;
 }

@@ -14,8 +14,6 @@ std::map<std::string_view, const Vendor*> vendors_in(const Size& size) {
 }
 
 std::string zone(const Size& size) {
-  const bool has_diskless = std::ranges::any_of(
-      vendors_in(size), [](const auto& one) { return one.second->drive == Vendor::Drive::none; });
   // Under emulation a boot takes minutes, and so does a first Pod.
   const bool is_slow = size.vms > 0;
   return fmt::format(R"(
@@ -53,7 +51,7 @@ spec:
       dpuSettings: {{EnableSMMU: "true"}}
       resources: {{cpu: 1, memory: 1Gi, pods: 110}}
       labels: {{node.coreweave.cloud/class: gpu}}
-      diskless: {}
+      acceptPartialLockdown: true
   lifecycle:
     onboardingCluster: onboarding
     image: lab
@@ -73,14 +71,15 @@ spec:
       graceSeconds: {}
       bmcSeconds: 60
       flashSeconds: 120
+      eraseSeconds: 300
       bootSeconds: {}
       testSeconds: {}
       drainSeconds: 60
       rebootDrainSeconds: 30
       triageSeconds: 10
 )",
-                     host_mtu, internet_mac, resolver_address, registry_address, has_diskless,
-                     is_slow ? 600 : 20, is_slow ? 900 * size.vms : 120, is_slow ? 900 : 120);
+                     host_mtu, internet_mac, resolver_address, registry_address, is_slow ? 600 : 20,
+                     is_slow ? 900 * size.vms : 120, is_slow ? 900 : 120);
 }
 
 std::string artifact(const std::string& path, const std::string& digest) {
@@ -100,28 +99,39 @@ spec: {{{}commandLine: "{}", kubernetesVersion: "1.34"}}
                      files, supplies.node_image.command_line);
 }
 
-// Vendors have their own ids for their firmware, so each has its own.
-std::string baseline(const Vendor& of_host, bool is_the_only_one) {
-  const std::string selector = fmt::format(
-      "machineSelector: {{matchLabels: {{nimbus.dev/model: emulated-{}}}}}", of_host.name);
+// With no vendor, it has only the DPU's firmware.
+std::string baseline(const std::string& name, const std::string& selector, const Vendor* of_host) {
   std::string yaml = fmt::format(R"(---
 apiVersion: nimbus.dev/v1alpha1
 kind: FirmwareBaseline
 metadata: {{name: {}}}
 spec:
-  {}
+  machineSelector: {{{}}}
   maxUnavailable: 2
   components:
 )",
-                                 is_the_only_one ? "lab" : fmt::format("lab-{}", of_host.name),
-                                 is_the_only_one ? "" : selector);
-  for (const auto& [target, vendor] : {std::pair("Host", &of_host), {"DPU", &bluefield}})
+                                 name, selector);
+  for (const auto& [target, vendor] : {std::pair("Host", of_host), {"DPU", &bluefield}}) {
+    if (vendor == nullptr) continue;
     for (const auto& [id, factory_version] : factory_firmware(*vendor))
       yaml += fmt::format(
           "    - {{target: {}, id: '{}', version: '{}', activation: {}, image: {}}}\n", target, id,
           baseline_version, id == vendor->bmc_firmware ? "BMCRestart" : "PowerCycle",
           artifact(fmt::format("firmware/{}/{}", id, baseline_version),
                    sha256_hex(firmware_image(id, baseline_version))));
+  }
+  return yaml;
+}
+
+// Vendors have their own ids for their firmware, so each has its own baseline.
+std::string baselines(const Size& size) {
+  const auto vendors = vendors_in(size);
+  if (vendors.size() == 1) return baseline("lab", "", vendors.begin()->second);
+  std::string yaml = baseline(
+      "lab", "matchExpressions: [{key: nimbus.dev/model, operator: DoesNotExist}]", nullptr);
+  for (const auto& [name, vendor] : vendors)
+    yaml += baseline(fmt::format("lab-{}", name),
+                     fmt::format("matchLabels: {{nimbus.dev/model: emulated-{}}}", name), vendor);
   return yaml;
 }
 
@@ -207,9 +217,7 @@ spec:
 }  // namespace
 
 std::string inventory(const Supplies& supplies) {
-  std::string yaml = zone(supplies.size) + image(supplies);
-  const auto vendors = vendors_in(supplies.size);
-  for (const auto& [name, vendor] : vendors) yaml += baseline(*vendor, vendors.size() == 1);
+  std::string yaml = zone(supplies.size) + image(supplies) + baselines(supplies.size);
   for (const char* name : tenants) yaml += tenant(name);
   for (const ControlPlane& plane : supplies.planes)
     if (!plane.is_management()) yaml += cluster(plane);

@@ -50,7 +50,8 @@ std::string build_system() try {
   const auto link = [&](const std::string& name, const std::string& target) {
     fs::create_symlink(target, work / ("image/" + name));
   };
-  for (const std::string name : {"kubelet", "kube-proxy", "nimbus-emulator", "nimbus-tunnel"})
+  for (const std::string name :
+       {"kubelet", "kube-proxy", "nimbus-agent", "nimbus-emulator", "nimbus-tunnel"})
     link("bin/" + name, program(name));
   for (const std::string name : {"containerd", "containerd-shim-runc-v2", "ctr"})
     link("bin/" + name, node_tool("usr/bin/" + name));

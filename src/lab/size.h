@@ -16,7 +16,7 @@ struct Size {
   int vms = 0;  // The first so many.
   // Only the hardware and the management cluster, with nothing declared.
   bool is_bare = false;
-  std::string vendor = "standard";  // Of the hosts' BMCs.
+  std::string vendor = "mixed";  // Of the hosts' BMCs.
 
   bool is_vm(int machine) const { return machine <= vms; }
   // With VMs, each DPU's drive holds the reference image, and drives are in memory.

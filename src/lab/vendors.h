@@ -12,8 +12,8 @@ namespace nimbus::lab {
 struct Vendor {
   // Where the order of its NICs is set. With only one NIC, the override is enough.
   enum class NicOrder : uint8_t { one_nic, boot_order, dell_bios, lenovo_oem, supermicro_oem };
-  // A vendor whose BMC cannot erase a drive gets a host that has none.
-  enum class Drive : uint8_t { in_chassis, erased_at_start, listed_twice, none };
+  // What its BMC shows of the host's drive. Only the first three can erase it.
+  enum class Drive : uint8_t { in_chassis, erased_at_start, listed_twice, only_listed, unlisted };
   // Secure boot's, as they leave the factory.
   enum class Keys : uint8_t { enrolled, reset_together, reset_by_database };
 
@@ -31,7 +31,9 @@ struct Vendor {
   Keys keys{};
   bool boots_by_settings = false;  // Boot is changed only through the settings object.
   bool lists_cards = true;
-  bool has_reset_time = true;
+  bool has_reset_time = true;    // Of the BMC.
+  bool has_restart_time = true;  // Of the system.
+  const char* uefi_password = "AdministratorPassword";
 
   bool is(std::string_view other) const { return name == other; }
 };
@@ -53,30 +55,35 @@ inline constexpr std::array recorded_vendors{
            .bios = "BIOS.Setup.1-1",
            .upload = "/redfish/v1/UpdateService/MultipartUpload",
            .nic_order = Vendor::NicOrder::dell_bios,
-           .drive = Vendor::Drive::erased_at_start},
+           .drive = Vendor::Drive::erased_at_start,
+           .uefi_password = "SetupPassword"},
     Vendor{.name = "hpe",
            .in_root = "HPE",
            .bmc_firmware = "1",
            .bios = "2",
            .upload = "",
            .nic_order = Vendor::NicOrder::boot_order,
-           .drive = Vendor::Drive::none,
-           .has_reset_time = false},
+           .drive = Vendor::Drive::only_listed,
+           .has_reset_time = false,
+           .has_restart_time = false},
     Vendor{.name = "lenovo",
            .in_root = "Lenovo",
            .bmc_firmware = "BMC-Primary",
            .bios = "UEFI",
            .upload = "/mfwupdate",
            .nic_order = Vendor::NicOrder::lenovo_oem,
-           .drive = Vendor::Drive::none,
-           .has_reset_time = false},
+           .drive = Vendor::Drive::only_listed,
+           .has_reset_time = false,
+           .has_restart_time = false,
+           .uefi_password = "UefiAdminPassword"},
     Vendor{.name = "supermicro",
            .in_root = "Supermicro",
            .is_named_by_oem = true,
            .upload = "/redfish/v1/UpdateService/upload",
            .nic_order = Vendor::NicOrder::supermicro_oem,
-           .drive = Vendor::Drive::none,
-           .keys = Vendor::Keys::reset_together},
+           .drive = Vendor::Drive::only_listed,
+           .keys = Vendor::Keys::reset_together,
+           .has_restart_time = false},
     Vendor{.name = "gh200",
            .in_root = "NVIDIA",
            .system = "System_0",
@@ -85,10 +92,11 @@ inline constexpr std::array recorded_vendors{
            .bmc_firmware = "FW_BMC_0",
            .bios = "UEFI",
            .nic_order = Vendor::NicOrder::boot_order,
-           .drive = Vendor::Drive::none,
+           .drive = Vendor::Drive::unlisted,
            .keys = Vendor::Keys::reset_by_database,
            .boots_by_settings = true,
-           .lists_cards = false},
+           .lists_cards = false,
+           .uefi_password = "AdminPassword"},
     Vendor{.name = "gb200",
            .in_root = "NVIDIA",
            .system = "System_0",
@@ -99,7 +107,8 @@ inline constexpr std::array recorded_vendors{
            .nic_order = Vendor::NicOrder::boot_order,
            .drive = Vendor::Drive::listed_twice,
            .keys = Vendor::Keys::reset_by_database,
-           .boots_by_settings = true}};
+           .boots_by_settings = true,
+           .uefi_password = "AdminPassword"}};
 
 // What `--vendor` takes.
 inline std::vector<std::string> vendor_choices() {

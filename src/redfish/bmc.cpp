@@ -33,6 +33,8 @@ bool Bmc::ensure_power(bool on) {
   return false;
 }
 
+void Bmc::restart_system() { reset(system(), "ComputerSystem.Reset", {"ForceRestart"}); }
+
 bool Bmc::is_off() { return system()["PowerState"].text_or_empty() == "Off"; }
 
 bool Bmc::boot_from_network(const Macs& macs) {

@@ -47,12 +47,28 @@ class Bmc {
   // Returns whether it is so already. Otherwise it asks, unless the system is on its way.
   bool ensure_power(bool on);
   bool is_off();
+  // Without a loss of power, so a host's DPU runs on.
+  void restart_system();
+  // Only good for telling a change, and empty if the BMC does not say.
+  std::string last_system_restart();
   // From the first of `macs` that it has. Returns false if it can be told only to use the network.
   bool boot_from_network(const Macs& macs);
   // Stages those of `wanted` that are not staged yet.
   void configure(const Facts& wanted);
   // It happens as the DPU next starts.
   void stage_dpu_wipe();
+
+  // Returns the one of its Login's passwords that it takes.
+  std::string password() { return session_.log_in_afresh(); }
+  void set_password(const std::string& password) { session_.change_password(password); }
+
+  Lockdown lockdown();
+  // Closes all that can be closed.
+  void lock();
+  // Opens only what blocks our own changes. Returns whether there was any.
+  bool lift_lockdown();
+  bool takes_uefi_password();
+  void set_uefi_password(const std::string& password);
 
   // If it does not, it must pull its firmware.
   bool takes_uploads();
@@ -75,6 +91,7 @@ class Bmc {
   Field update_service() { return session_.follow(root()["UpdateService"]); }
   Field system();
   Field manager();
+  Locks locks();
   Field bios_of(const Field& system);
   void read_chassis(const Field& chassis, Inventory& inventory);
   void read_settings(const Field& system, Inventory& inventory);

@@ -161,7 +161,8 @@ void Bmc::read_settings(const Field& system, Inventory& inventory) {
 Inventory Bmc::inventory() {
   const Session::Reading reading(session_);
   const Field found = system();
-  Inventory inventory{.is_up = is_up(found)};
+  Inventory inventory{.is_up = is_up(found),
+                      .is_off = found["PowerState"].text_or_empty() == "Off"};
   inventory.firmware = firmware();
   add_part(inventory, "system", identity_of(found));
   add_faults(inventory, found);
@@ -173,9 +174,12 @@ Inventory Bmc::inventory() {
     if (drive.failing) inventory.faults.push_back(place + " is critical");
   }
   read_settings(found, inventory);
+  if (!inventory.settings.contains(setting::mode)) inventory.lockdown = lockdown();
   check_size(inventory);
   return inventory;
 }
+
+std::string Bmc::last_system_restart() { return system()["LastResetTime"].text_or_empty(); }
 
 std::string Bmc::last_restart() { return manager()["LastResetTime"].text_or_empty(); }
 

@@ -16,6 +16,14 @@ inline constexpr const char* mode = "Mode";
 inline constexpr const char* host_rshim = "HostRshim";
 }  // namespace setting
 
+// A host's ways into its BMC and its firmware, by name.
+struct Lockdown {
+  std::vector<std::string> open;  // Those that can be closed, and are not.
+  std::vector<std::string> gaps;  // Those that this BMC cannot close.
+
+  bool operator==(const Lockdown&) const = default;
+};
+
 struct Inventory {
   bool is_up = false;               // On, and past its self-test.
   Facts parts;                      // Models and serial numbers, by where the part sits.
@@ -24,6 +32,8 @@ struct Inventory {
   Facts settings;                   // In force. Of BIOS attributes, only a DPU's.
   Facts staged;                     // As they will be after a restart.
   Facts drives;                     // As in `parts`, by path, and with those that have no serial.
+  Lockdown lockdown;                // Only a host has one.
+  bool is_off = false;
 
   bool operator==(const Inventory&) const = default;
 };

@@ -47,6 +47,19 @@ Field object_or_nothing(const std::string& body) {
   return object_in(body).value_or(Field::owning({}));
 }
 
+bool demands_new_password(const http::Response& response) {
+  return response.body.find("PasswordChangeRequired") != std::string::npos;
+}
+
+// It is the argument of that message.
+std::string account_named_in(const std::string& body) {
+  const Field top = object_or_nothing(body);
+  for (const Field& holder : {top, top["error"]})
+    for (const Field& message : holder["@Message.ExtendedInfo"].items())
+      for (const Field& argument : message["MessageArgs"].items()) return argument.text();
+  return {};
+}
+
 std::string cause_in(const std::string& body) try {
   const Field problem = object_or_nothing(body)["error"];
   const auto details = problem["@Message.ExtendedInfo"].items();
@@ -86,15 +99,29 @@ Result<Login> Login::parse(const std::map<std::string, std::string>& data, std::
   return login;
 }
 
+void Login::try_first(std::vector<std::string> passwords) {
+  passwords.push_back(password);
+  passwords.insert(passwords.end(), other_passwords.begin(), other_passwords.end());
+  password = passwords.front();
+  other_passwords.assign(passwords.begin() + 1, passwords.end());
+}
+
 Session::Session(Address address, Login login, http::Transport transport)
     : address_(std::move(address)), login_(std::move(login)), transport_(std::move(transport)) {}
 
 // A BMC has room for only a few sessions.
 Session::~Session() {
-  if (session_path_.empty()) return;
+  stop_ = {};
+  log_out();
+}
+
+void Session::log_out() {
+  const http::Request request{.method = "DELETE",
+                              .url = std::exchange(session_path_, ""),
+                              .headers = std::exchange(proof_, {}),
+                              .timeout = 1s};
   try {
-    stop_ = {};
-    exchange({.method = "DELETE", .url = session_path_, .headers = proof_, .timeout = 1s});
+    if (!request.url.empty()) exchange(request);
   } catch (const std::exception&) {
     return;  // It will lapse.
   }
@@ -129,37 +156,77 @@ http::Response Session::exchange(http::Request request) {
   }
 }
 
-http::Response Session::accepted(const http::Request& request, http::Response response) const {
+http::Response Session::accepted(const http::Request& request, http::Response response) {
   if (response.succeeded()) return response;
-  if (response.body.find("PasswordChangeRequired") != std::string::npos)
-    fail(ErrorKind::refused,
-         "the BMC at {} has its factory password; set a new one, and put "
-         "that in its Secret",
+  if (demands_new_password(response)) {
+    account_to_change_ = account_named_in(response.body);
+    fail(ErrorKind::refused, "the BMC at {} answers nothing until its factory password is changed",
          address_.url);
+  }
   const std::string message =
       fmt::format("the BMC at {} answered {} to {} {}: {}", address_.url, response.status,
                   request.method, request.url, cause_in(response.body));
   constexpr std::array passing{404, 408, 409, 412, 429};  // A BMC that is starting has few paths.
-  const bool may_pass = response.status >= 500 || std::ranges::count(passing, response.status) > 0;
+  const bool may_pass = response.status >= 500 ||
+                        std::ranges::count(passing, response.status) > 0 ||
+                        response.body.find("DuringSystemPOST") != std::string::npos;
   throw Failure(message, may_pass ? ErrorKind::unavailable : ErrorKind::refused);
+}
+
+// A service that has no sessions, or gives none for a factory password, gets it with each request.
+http::Response Session::try_password(const Field& root, const std::string& password) {
+  password_ = password;
+  const http::Request request{
+      .method = "POST",
+      .url = path_of(root["Links"]["Sessions"]),
+      .body = serialise({{"UserName", login_.username}, {"Password", password}}),
+      .timeout = 30s};
+  http::Response response = request.url.empty() ? http::Response{405} : exchange(request);
+  const bool has_no_sessions = response.status == 405 || response.status == 501;
+  if (response.succeeded()) {
+    proof_ = {{"X-Auth-Token", value_in(response.headers, "x-auth-token")}};
+    session_path_ = value_in(response.headers, "location");
+  } else if (has_no_sessions || demands_new_password(response)) {
+    const http::Headers basic{
+        {"Authorization", "Basic " + to_base64(login_.username + ":" + password)}};
+    if (has_no_sessions)
+      response = exchange({.url = path_of(root["Systems"]), .headers = basic, .timeout = 30s});
+    if (response.status != 401) proof_ = basic;
+  }
+  return response;
 }
 
 void Session::log_in() {
   const http::Request ask{.url = root_path, .timeout = 30s};
   const Field root = object_or_nothing(accepted(ask, exchange(ask)).body);
-  const http::Request request{
-      .method = "POST",
-      .url = path_of(root["Links"]["Sessions"]),
-      .body = serialise({{"UserName", login_.username}, {"Password", login_.password}}),
-      .timeout = 30s};
   session_path_.clear();
-  const http::Response response = request.url.empty() ? http::Response{405} : exchange(request);
-  if (response.status == 405 || response.status == 501) {
-    proof_ = {{"Authorization", "Basic " + to_base64(login_.username + ":" + login_.password)}};
-    return;
-  }
-  proof_ = {{"X-Auth-Token", value_in(accepted(request, response).headers, "x-auth-token")}};
-  session_path_ = value_in(response.headers, "location");
+  http::Response response = try_password(root, login_.password);
+  for (const std::string& password : login_.other_passwords)
+    if (response.status == 401) response = try_password(root, password);
+  if (demands_new_password(response))
+    account_to_change_ = account_named_in(response.body);
+  else
+    accepted({.method = "POST", .url = path_of(root["Links"]["Sessions"])}, std::move(response));
+}
+
+// On some BMCs a session outlives its password, and so says nothing of it.
+std::string Session::log_in_afresh() {
+  log_out();
+  account_to_change_.clear();
+  log_in();
+  return password_;
+}
+
+std::string Session::own_account() {
+  if (!account_to_change_.empty()) return account_to_change_;
+  for (const std::string& path : member_paths(follow(get(root_path)["AccountService"])["Accounts"]))
+    if (find(path)["UserName"].text_or_empty() == login_.username) return path;
+  fail(ErrorKind::refused, "the BMC lists no account {}, so its password cannot be changed",
+       login_.username);
+}
+
+void Session::change_password(const std::string& password) {
+  patch(own_account(), {{"Password", password}});
 }
 
 http::Response Session::authorised(http::Request request) {

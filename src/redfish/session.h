@@ -22,9 +22,12 @@ struct Login {
   std::string password;
   std::string authority_pem;
   std::string pinned_pem;
+  std::vector<std::string> other_passwords;  // Tried in turn, if `password` is refused.
 
   // From the keys of a Secret, which is named in the error.
   static Result<Login> parse(const std::map<std::string, std::string>& data, std::string_view name);
+  // Puts those before the ones that it has.
+  void try_first(std::vector<std::string> passwords);
   bool operator==(const Login&) const = default;
 };
 
@@ -52,6 +55,11 @@ class Session {
   // Requests end early once this is stopped.
   void set_stop_token(std::stop_token stop) { stop_ = std::move(stop); }
 
+  // Returns the password that the service takes now, even if it insists that that be changed.
+  std::string log_in_afresh();
+  // Of the account that we log in as.
+  void change_password(const std::string& password);
+
   Field get(const std::string& path);
   // Absent if the link is, or if it leads nowhere.
   Field follow(const Field& link);
@@ -78,9 +86,12 @@ class Session {
  private:
   http::Response exchange(http::Request request);
   http::Response authorised(http::Request request);
-  http::Response accepted(const http::Request& request, http::Response response) const;
+  http::Response accepted(const http::Request& request, http::Response response);
   std::string task_begun_by(const http::Request& request);
   void log_in();
+  http::Response try_password(const Field& root, const std::string& password);
+  void log_out();
+  std::string own_account();
   void charge(const http::Response& response);
 
   Address address_;
@@ -88,7 +99,9 @@ class Session {
   http::Transport transport_;
   std::stop_token stop_;
   http::Headers proof_;
+  std::string password_;  // The one that was tried last.
   std::string session_path_;
+  std::string account_to_change_;  // As the service named it, when it demanded a new password.
   long last_status_ = 0;
   unsigned readings_ = 0;
   size_t bytes_read_ = 0;

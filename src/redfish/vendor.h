@@ -1,8 +1,9 @@
 // How one maker's BMCs differ from standard Redfish. Each member's default is the standard, and a
-// vendor_*.cpp file changes the few that it must. HPE's and NVIDIA's BMCs need no such file.
+// vendor_*.cpp file changes the few that it must.
 #pragma once
 
 #include "redfish/boot_order.h"
+#include "redfish/lockdown.h"
 
 namespace nimbus::redfish {
 
@@ -26,10 +27,16 @@ struct Vendor {
   // Whether the boot override goes to the system's settings object, if it has one.
   bool stages_boot_override = true;
 
+  Locks (*locks)(Session&, const Field& system, const Field& manager) = standard_locks;
+  // Its PasswordName in Bios.ChangePassword, and what else brings that change into force.
+  const char* uefi_password = "AdministratorPassword";
+  void (*apply_uefi_password)(Session&, const Field& bios,
+                              const Field& manager) = [](Session&, const Field&, const Field&) {};
+
   // The standard one, if it is none of ours.
   static const Vendor& of(const Field& service_root);
 };
 
-extern const Vendor dell, lenovo, supermicro;
+extern const Vendor dell, hpe, lenovo, nvidia, supermicro;
 
 }  // namespace nimbus::redfish

@@ -47,6 +47,21 @@ bool choose_pxe_device(Session& session, const Field& system, const Macs& macs) 
   return true;
 }
 
+// The first of its sets of attributes is the iDRAC's own. Older firmware has that at Attributes.
+Locks dell_locks(Session& session, const Field& /*system*/, const Field& manager) {
+  const auto sets = manager["Links"]["Oem"]["Dell"]["DellAttributes"].items();
+  Field own = session.follow(sets.empty() ? Field::owning({}) : sets.front());
+  if (!own) own = session.find(path_of(manager) + "/Attributes");
+  return {{"the USB network", own, "/Attributes/OS-BMC.1.AdminState", R"("Disabled")"},
+          {"local RACADM", own, "/Attributes/Racadm.1.Enable", R"("Disabled")"},
+          {"system lockdown", own, "/Attributes/Lockdown.1.SystemLockdown", R"("Enabled")",
+           R"("Disabled")"}};
+}
+
+void schedule_bios_job(Session& session, const Field& bios, const Field& manager) {
+  session.post(path_of(manager) + "/Oem/Dell/Jobs", {{"TargetSettingsURI", settings_path(bios)}});
+}
+
 }  // namespace
 
 constinit const Vendor dell{
@@ -55,6 +70,9 @@ constinit const Vendor dell{
     .update_parameters = dell_parameters,
     .awaits_restart = is_scheduled,
     .put_nics_first = choose_pxe_device,
+    .locks = dell_locks,
+    .uefi_password = "SetupPassword",
+    .apply_uefi_password = schedule_bios_job,
 };
 
 }  // namespace nimbus::redfish

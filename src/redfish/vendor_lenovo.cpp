@@ -36,6 +36,17 @@ Macs macs_in_orders(Session& session, const Field& system) {
   return macs;
 }
 
+// Newer firmware has a word for KCS, where older has a flag.
+Locks lenovo_locks(Session& session, const Field& /*system*/, const Field& manager) {
+  const Field oem = manager["Oem"]["Lenovo"];
+  const bool is_a_word = oem["KCSEnabled"] && oem["KCSEnabled"].json().is_string();
+  return {{"KCS", manager, "/Oem/Lenovo/KCSEnabled", is_a_word ? R"("Disabled")" : "false"},
+          {"the USB network", session.find(path_of(manager) + "/EthernetInterfaces/ToHost"),
+           "/InterfaceEnabled", "false"},
+          {"firmware rollback", session.follow(oem["Security"]), "/Configurator/FWRollback",
+           R"("Disabled")", R"("Enabled")"}};
+}
+
 }  // namespace
 
 constinit const Vendor lenovo{
@@ -44,6 +55,8 @@ constinit const Vendor lenovo{
     .put_nics_first = set_lenovo_orders,
     .more_macs = macs_in_orders,
     .stages_boot_override = false,
+    .locks = lenovo_locks,
+    .uefi_password = "UefiAdminPassword",
 };
 
 }  // namespace nimbus::redfish

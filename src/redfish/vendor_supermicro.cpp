@@ -36,12 +36,22 @@ bool set_fixed_boot_order(Session& session, const Field& system, const Macs& mac
   return true;
 }
 
+Locks supermicro_locks(Session& session, const Field& /*system*/, const Field& manager) {
+  const Field oem = manager["Oem"]["Supermicro"];
+  Locks locks = host_interface_locks(session, manager);
+  locks.push_back({"KCS", session.follow(oem["KCSInterface"]), "/Privilege", R"("Callback")"});
+  locks.push_back({"system lockdown", session.follow(oem["SysLockdown"]), "/SysLockdownEnabled",
+                   "true", "false"});
+  return locks;
+}
+
 }  // namespace
 
 constinit const Vendor supermicro{
     .name = "Supermicro",
     .update_parameters = supermicro_parameters,
     .put_nics_first = set_fixed_boot_order,
+    .locks = supermicro_locks,
 };
 
 }  // namespace nimbus::redfish

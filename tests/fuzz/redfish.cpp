@@ -35,7 +35,9 @@ void ask_everything(const std::function<http::Response(const std::string& path)>
            [&] {
              for (const redfish::Drive& drive : bmc.drives()) bmc.erase(drive);
            },
-           [&] { bmc.task_paths(); }, [&] { bmc.last_restart(); }, [&] { bmc.restart(); }})
+           [&] { bmc.task_paths(); }, [&] { bmc.last_restart(); }, [&] { bmc.restart(); },
+           [&] { bmc.lock(); }, [&] { bmc.set_uefi_password("new"); },
+           [&] { bmc.set_password(bmc.password()); }})
     is_accepted(job);
 }
 

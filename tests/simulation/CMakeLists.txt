@@ -1,5 +1,5 @@
 add_library(simulation EXCLUDE_FROM_ALL
-  api_server.cpp bmc.cpp cloud.cpp link.cpp rules.cpp server.cpp)
+  agent.cpp api_server.cpp bmc.cpp cloud.cpp link.cpp rules.cpp server.cpp)
 target_link_libraries(simulation PUBLIC nimbus_controller nimbus_operator_plans)
 target_include_directories(simulation INTERFACE ${PROJECT_SOURCE_DIR}/tests)
 
@@ -8,3 +8,5 @@ target_link_libraries(controller-histories PRIVATE simulation)
 if(NOT NIMBUS_SANITIZE)
   target_link_libraries(controller-histories PRIVATE ${MIMALLOC})
 endif()
+# It brings the names of the TPM's code into scope.
+set_source_files_properties(agent.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

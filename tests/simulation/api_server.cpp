@@ -1,5 +1,6 @@
 #include "api_server.h"
 
+#include "api/attestation.h"
 #include "base/crypto.h"
 #include "base/text.h"
 
@@ -19,7 +20,8 @@ std::string unescaped(const std::string& text) {
 }
 
 bool has_status_subresource(const std::string& plural) {
-  return plural != api::Membership::kind.plural && plural != api::AddressRecord::kind.plural;
+  return plural != api::Membership::kind.plural && plural != api::AddressRecord::kind.plural &&
+         plural != api::Attestation::kind.plural;
 }
 
 // Of a strategic merge patch, Nimbus uses only that conditions merge by their type.

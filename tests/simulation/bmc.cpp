@@ -1,5 +1,6 @@
 // The half of Server that speaks Redfish.
 #include "base/crypto.h"
+#include "redfish/session.h"
 #include "server.h"
 
 namespace nimbus::simulation {
@@ -7,7 +8,11 @@ namespace {
 
 const Json& fixed_resources() {
   static const Json all = Json::parse(R"({
-    "/redfish/v1": {"Systems": {"@odata.id": "/systems"}, "UpdateService": {"@odata.id": "/updates"}},
+    "/redfish/v1": {"Systems": {"@odata.id": "/systems"}, "UpdateService": {"@odata.id": "/updates"},
+                    "AccountService": {"@odata.id": "/account-service"}},
+    "/account-service": {"Accounts": {"@odata.id": "/accounts"}},
+    "/accounts": {"Members": [{"@odata.id": "/account"}]},
+    "/account": {"UserName": "root"},
     "/systems": {"Members": [{"@odata.id": "/system"}]},
     "/system": {
       "@odata.id": "/system", "Model": "H100", "SerialNumber": "1", "Bios": {"@odata.id": "/bios"},
@@ -19,7 +24,7 @@ const Json& fixed_resources() {
     "/manager": {"Oem": {"OpenBmc": {"Certificates": {"@odata.id": "/certificates"}}}},
     "/storage": {"Members": [{"@odata.id": "/controller"}]},
     "/controller": {"Drives": [{"@odata.id": "/drive"}]},
-    "/drive": {"SerialNumber": "2", "Actions": {"#Drive.SecureErase": {"target": "/erase"}}},
+    "/drive": {"SerialNumber": "2"},
     "/updates": {
       "FirmwareInventory": {"@odata.id": "/firmware"},
       "Actions": {"#UpdateService.SimpleUpdate": {"target": "/install"}}},
@@ -44,6 +49,9 @@ Json Server::resource(bool of_dpu, const std::string& path) const {
 http::Response Server::answer(bool of_dpu, const http::Request& request) {
   if (are_bmcs_hung) return {};
   const std::string path = request.url.substr(request.url.find('/', std::size("https://")));
+  const std::string basic = "Basic " + to_base64("root:" + passwords_.at(of_dpu ? 1 : 0));
+  if (path != redfish::root_path && value_in(request.headers, "Authorization") != basic)
+    return {401};
   if (request.method == "GET") {
     const Json found = resource(of_dpu, path);
     return {found.is_null() ? 404 : 200, serialise(found)};
@@ -54,12 +62,17 @@ http::Response Server::answer(bool of_dpu, const http::Request& request) {
 }
 
 void Server::act(bool of_dpu, const std::string& path, const Json& body) {
-  if (path == "/erase") data_of.clear();
+  if (path == "/account") passwords_.at(of_dpu ? 1 : 0) = body["Password"];
   if (path == "/install") install_bundle(body["ImageURI"]);
   if (path != "/reset") return;
-  if (!of_dpu) return power_host(body["ResetType"] == "On");
-  is_dpu_on_ = body["ResetType"] == "On";
-  ++dpu_starts_;
+  if (of_dpu) {
+    ++dpu_starts_;
+  } else if (body["ResetType"] == "ForceRestart") {
+    stop_host();
+    has_given_up_ = false;
+  } else {
+    switch_power(body["ResetType"] == "On");
+  }
 }
 
 // The bundle's config has the DPU's name and its user, in base64.

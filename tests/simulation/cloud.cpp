@@ -24,7 +24,7 @@ internet:
   ipv6Pool: ["2001:db8::/32"]
   restSeconds: 20
   borders: [{name: border, vtep: 100.65.0.1}]
-instanceTypes: [{name: gd-8xh100ib-i128}]
+instanceTypes: [{name: gd-8xh100ib-i128, acceptPartialLockdown: true}]
 lifecycle:
   onboardingCluster: kubernetes
   image: debian
@@ -78,6 +78,10 @@ Cloud::Cloud(SimulatedTime& time)
   kube::write_secret(management.admin, {api::system_namespace, "bmcs"},
                      {{"username", "root"}, {"password", "secret"}, {"ca.crt", "an authority"}});
   for (const char* tenant : {api::system_namespace, "acme", "globex"}) add_cluster(tenant);
+  clusters.at(api::system_namespace).on_write = [this](const Stored& before, const Stored& after) {
+    for (const auto& change : changes_in(before.nodes, after.nodes))
+      servers.at(change.id().name).wake();
+  };
   kubernetes_ = time.start([this](const std::stop_token& stop) { play_kubernetes(stop); });
 }
 
@@ -86,6 +90,7 @@ Cloud::~Cloud() {
   for (Process& process : processes_) process.link.cut();
   processes_.clear();
   management.on_write = [](auto&, auto&) {};
+  clusters.at(api::system_namespace).on_write = management.on_write;
   surroundings_.on_change = [] {};
   while (!servers.empty()) servers.extract(servers.begin());
 }

@@ -143,6 +143,9 @@ void Rules::check_management(const Stored& before, const Stored& after) {
             "{} is Ready, and no DPU has had it", change.id().text());
   for (const auto& change : changes_in(before.world.machines, world.machines)) {
     if (!change.is_an_update()) continue;
+    require(change.after->status.state != api::State::ready ||
+                servers_.at(change.id().name).data_of.empty(),
+            "{} is ready with a tenant's data", change.id().name);
     check_claim(*change.before, *change.after, world);
     check_departure(*change.before, *change.after);
     check_budgets(*change.before, *change.after, world);
@@ -152,9 +155,8 @@ void Rules::check_management(const Stored& before, const Stored& after) {
 void Rules::check_servers() {
   std::vector<const api::Dpu*> dpus;
   for (const auto& [name, server] : servers_) {
-    require(server.data_of.size() <= 1 &&
-                (server.booted_for != api::system_namespace || server.data_of.empty()),
-            "{} boots for {} with the data of {}", name, server.booted_for, join(server.data_of));
+    require(server.data_of.size() <= 1, "{} boots for {} with the data of {}", name,
+            server.booted_for, join(server.data_of));
     if (!server.in_force) continue;
     dpus.push_back(&*server.in_force);
     for (const api::Binding& binding : server.in_force->spec.bindings) {

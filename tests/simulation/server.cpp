@@ -10,6 +10,7 @@ Server::Server(const Surroundings& around, const std::string& machine, bool has_
     : name(machine),
       dpu(machine + "-dpu"),
       around_(around),
+      is_dpu_on_(!has_bmcs),
       user_(has_bmcs ? "" : api::operator_user(dpu)),
       has_news_(around.time),
       task_(around.time.start([this](const std::stop_token& stop) { run(stop); })) {}
@@ -23,7 +24,8 @@ void Server::run(const std::stop_token& stop) {
       operate(*object);
     else
       heartbeat_.reset();
-    if (is_host_on && booted_for.empty() && is_dpu_on_) boot_host();
+    if (is_host_on && booted_for.empty() && !has_given_up_) boot_host();
+    if (booted_for == api::system_namespace) play_agent();
   }
   heartbeat_.reset();
 }
@@ -70,8 +72,30 @@ void Server::operate(const api::Dpu& object) {
   kube::update_status(client, object, status);
 }
 
-void Server::power_host(bool on) {
-  if (std::exchange(is_host_on, on) == on || booted_for.empty()) return;
+void Server::switch_power(bool on) {
+  if (std::exchange(is_host_on, on) == on) return;
+  stop_host();
+  is_dpu_on_ = on;
+  has_given_up_ = true;
+  ++dpu_starts_;
+}
+
+void Server::play_agent() {
+  ApiServer& cluster = around_.clusters.at(booted_for);
+  const kube::Node* node = cluster.stored().nodes.find(name);
+  if (node == nullptr || !node->annotations.contains(api::AgentRequest::annotation)) return;
+  const auto request = Field::parse_json(node->annotations.at(api::AgentRequest::annotation))
+                           .as<api::AgentRequest>();
+  if (value_in(node->annotations, api::AgentReply::annotation).find(request.nonce) !=
+      std::string::npos)
+    return;
+  if (request.task == api::AgentRequest::Task::erase) data_of.clear();
+  cluster.admin.annotate(kube::Node::kind, {.name = name}, api::AgentReply::annotation,
+                         serialise(agent_.answer(request).to_json()));
+}
+
+void Server::stop_host() {
+  if (booted_for.empty()) return;
   ApiServer& cluster = around_.clusters.at(std::exchange(booted_for, ""));
   if (cluster.stored().nodes.find(name) != nullptr)
     cluster.admin.set_condition(kube::Node::kind, {.name = name},

@@ -1,8 +1,9 @@
-// One server: its two BMCs, its DPU's operator, and its host's kubelet. The operator decides with
-// the real one's functions. The BMCs have as much of Redfish as a healthy server needs;
-// src/lab/emulator has their quirks.
+// One server: its two BMCs, its DPU's operator, and its host's kubelet and agent. The operator
+// decides with the real one's functions. The BMCs have as much of Redfish as a healthy server
+// needs; src/lab/emulator has their quirks.
 #pragma once
 
+#include "agent.h"
 #include "api_server.h"
 #include "controller/runtime/jobs/bundles.h"
 
@@ -41,15 +42,20 @@ class Server {
   Json resource(bool of_dpu, const std::string& path) const;
   void act(bool of_dpu, const std::string& path, const Json& body);
   void install_bundle(const std::string& url);
-  void power_host(bool on);
+  void switch_power(bool on);
+  void stop_host();
 
   void run(const std::stop_token& stop);
   bool may_read(const api::Dpu& object) const;
   void operate(const api::Dpu& object);
   void boot_host();
+  void play_agent();
 
   const Surroundings& around_;
-  bool is_dpu_on_ = true;
+  bool is_dpu_on_;
+  bool has_given_up_ = false;  // Its host found no network, from cold.
+  std::array<std::string, 2> passwords_{"secret", "secret"};  // The host's BMC's, and the DPU's.
+  Agent agent_;
   int dpu_starts_ = 0;
   int host_starts_ = 0;
   std::string enrolment_;

@@ -213,11 +213,22 @@ class Lab:
         log = self("logs", f"bmc/{box}").stdout
         return [line.partition("info: ")[2] for line in log.splitlines()]
 
-    def bmc_login(self, box):
+    def bmc_secret(self, box):
+        """What the controller has stored of the passwords that it has set."""
         kind, number = box.split("-")
-        password = self.get("secret", f"{kind}-bmc", "nimbus-system")["data"]["password"]
-        address = f"192.168.0.{int(number) + (150 if kind == 'host' else 200)}"
-        return address, base64.b64decode(password).decode()
+        name = self.machine(number)["bmcPasswords"]["HOST" if kind == "host" else box]["secret"]
+        return {key: base64.b64decode(value).decode()
+                for key, value in self.get("secret", name, "nimbus-system")["data"].items()}
+
+    def bmc_login(self, box):
+        secret = self.bmc_secret(box)
+        return secret["url"].removeprefix("https://"), secret["password"]
+
+    def reset(self, box, reset_type):
+        (system,) = json.loads(self.redfish(box, "Systems"))["Members"]
+        path = system["@odata.id"].removeprefix("/redfish/v1/")
+        self.redfish(box, f"{path}/Actions/ComputerSystem.Reset", "--json",
+                     json.dumps({"ResetType": reset_type}))
 
     def redfish(self, box, path, *options, login=None, **more):
         """As someone with the BMC's password might, behind the controller's back."""

@@ -2,6 +2,9 @@
 
 import contextlib
 import hashlib
+import json
+import subprocess
+import threading
 
 from support import eventually, run
 
@@ -36,6 +39,22 @@ def await_check(lab, number, name, status):
 def transitions(lab, number):
     return [event["reason"] for event in lab.status(f"machine-{number}")["events"]
             if event["kind"] == "Machine"]
+
+
+@contextlib.contextmanager
+def watching(lab, on_change):
+    """Calls it with each Machine as it changes."""
+    command = ["kubectl", "get", "--raw",
+               "/apis/nimbus.dev/v1alpha1/machines?watch=1&resourceVersion=0"]
+    with subprocess.Popen(command, env=lab.environment, stdout=subprocess.PIPE) as watch:
+        reader = threading.Thread(
+            target=lambda: [on_change(json.loads(line)["object"]) for line in watch.stdout])
+        reader.start()
+        try:
+            yield
+        finally:
+            watch.kill()
+            reader.join()
 
 
 def start_job(lab, number):

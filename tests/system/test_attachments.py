@@ -170,7 +170,8 @@ def test_s7_s8_a_removed_machine_leaves_the_fabric_and_returns_as_another_user(l
                 overheard.extend(frame)
 
     with lab.box("bmc").tap("oob") as tap, in_background(listen):
-        lab.apply({**machine, "metadata": {"name": "machine-4"}})
+        lab.apply({**machine, "metadata": {"name": "machine-4",
+                                           "labels": machine["metadata"]["labels"]}})
         lab.await_state(4, "production")
     assert overheard
     leaks = {"the bundle": b"bfb_modify_os" in overheard, "old rights": may_read_its_dpu(old)}

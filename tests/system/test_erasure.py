@@ -1,80 +1,116 @@
-"""What a tenant has written never reaches the next.
+"""Nothing that a tenant has written to a drive, to the firmware or to a TPM reaches the next.
 
-    mgmt ─ out of band ─ a proxy that hides drives ─ host-1's BMC
+    mgmt ─ out of band ─ bmc       cluster-onboarding ─ fabric ─ dpu-N ═ host-N: agent, swtpm
 """
 
-import contextlib
-import http.client
-import http.server
+import base64
+import hashlib
 import json
-import ssl
-import threading
 
 import pytest
 
-from support import eventually
+from nodes import check_of, fault, transitions, want_firmware
+from support import eventually, run
 
-pytestmark = pytest.mark.full
-
-
-@contextlib.contextmanager
-def drives_hidden_while_off(lab, directory):
-    """machine-1's BMC then behaves like those that learn of drives from the running host."""
-    network, bmc = lab.box("bmc"), lab.get("machine", "machine-1")["spec"]["bmc"]
-
-    def ask(method, path, body, headers):
-        with network.entered(), contextlib.closing(
-                http.client.HTTPConnection("127.0.0.1", 8151)) as connection:
-            connection.request(method, path, body, dict(headers))
-            reply = connection.getresponse()
-            return reply, reply.read()
-
-    class Proxy(http.server.BaseHTTPRequestHandler):
-        def forward(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            reply, body = ask(self.command, self.path, body, self.headers)
-            if self.path.endswith("/Drives") and json.loads(ask(
-                    "GET", "/redfish/v1/Systems/1", None, self.headers)[1])["PowerState"] == "Off":
-                body = b'{"Members": []}'
-            self.send_response(reply.status)
-            for name in {"X-Auth-Token", "Location", "ETag"} & set(reply.headers):
-                self.send_header(name, reply.headers[name])
-            self.send_header("Content-Length", len(body))
-            self.end_headers()
-            self.wfile.write(body)
-
-        do_GET = do_POST = do_PATCH = do_DELETE = forward
-
-        def log_message(self, *arguments):
-            pass
-
-    (directory / "host.pem").write_text(lab.exec("bmc", "cat", "/etc/bmc/host.pem").stdout)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(directory / "host.pem")
-    with network.entered():
-        server = http.server.ThreadingHTTPServer((bmc["address"], 0), Proxy)
-    server.socket = tls.wrap_socket(server.socket, server_side=True)
-    threading.Thread(target=server.serve_forever, args=[0.05]).start()
-    try:
-        lab.patch("machine", "machine-1", {"bmc": {"address": "%s:%d" % server.server_address}})
-        yield
-    finally:
-        lab.patch("machine", "machine-1", {"bmc": bmc})
-        server.shutdown()
-        server.server_close()
+VARIABLES = "/run/firmware/variables"
 
 
-def test_s1_a_release_fails_if_the_bmc_does_not_list_a_drive_on_record(lab, tmp_path):
-    lab.give("acme", None, None, None)
-    usual = lab.get("zone", "lab-01a")["spec"]["lifecycle"]
-    lab.exec("host-1", "touch", "/run/disk/secret")
-    with drives_hidden_while_off(lab, tmp_path):
-        lab.patch("zone", "lab-01a", {"lifecycle": {"timers": {"flashSeconds": 10}}})
-        lab.assign(1, None)
-        status = eventually(
-            lambda: (status := lab.machine(1))["state"] in ["fail", "ready"] and status, "its end")
-        assert status["state"] == "fail" and "no longer lists the drive" in status["cause"]
-    lab.patch("zone", "lab-01a", {"lifecycle": usual})
-    lab.run("nimbus", "machine", "retry", "machine-1")
-    lab.await_state(1, "ready")
-    assert not lab.exec("host-1", "ls", "/run/disk").stdout
+def ask(lab, number, verb, state):
+    before = lab.machine(number)["since"]
+    lab.run("nimbus", "machine", verb, f"machine-{number}")
+    eventually(lambda: lab.machine(number)["since"] != before, "it to move")
+    return lab.await_state(number, state)
+
+
+def test_a_tenant_can_read_its_machines_evidence_and_tpm2_tools_accept_it(lab, tmp_path):
+    lab.give("acme")
+    words = ["get", "attestation", "machine-1", "-n", "acme", "-o", "json"]
+    spec = json.loads(lab.kubectl(*words, tenant="acme").stdout)["spec"]
+    assert "Forbidden" in lab.kubectl(*words, tenant="globex", check=False).stderr
+    evidence = spec["evidence"]
+    for name, value in [("key", spec["attestationKey"]), *evidence.items()]:
+        if name not in ["nonce", "report"]:
+            (tmp_path / name).write_bytes(base64.b64decode(value))
+    challenge = hashlib.sha256((evidence["nonce"] + evidence["report"]).encode()).hexdigest()
+    run("tpm2_checkquote", "-u", tmp_path / "key", "-m", tmp_path / "quote", "-s",
+        tmp_path / "signature", "-q", challenge)
+    log = run("tpm2_eventlog", tmp_path / "eventLog").stdout
+    assert all(one["sha256"] in log for one in spec["baseline"]) and len(spec["baseline"]) > 10
+
+
+def test_each_bmc_has_a_password_of_its_own_which_can_be_rotated(lab):
+    def lets_in(box, password):
+        return bool(lab.redfish(box, "Systems", login=(lab.bmc_login(box)[0], password),
+                                check=False))
+
+    factorys = base64.b64decode(lab.get("secret", "host-bmc", "nimbus-system")["data"]["password"])
+    before = {box: lab.bmc_login(box)[1] for box in ["host-1", "dpu-1", "host-2"]}
+    assert len(set(before.values())) == 3 and not lets_in("host-2", factorys.decode())
+    lab.run("nimbus", "machine", "rotate-passwords", "machine-1")
+    eventually(lambda: all("rotation" in one for one in lab.machine(1)["bmcPasswords"].values()),
+               "both to be changed")
+    for box in ["host-1", "dpu-1"]:
+        assert lets_in(box, lab.bmc_login(box)[1]) and not lets_in(box, before[box])
+    lab.await_health()
+    assert check_of(lab, 1, "HostLockdown")["reason"] == "Locked"
+
+
+@pytest.mark.full
+def test_a_tenants_boot_entry_key_or_other_tpm_sends_its_machine_to_triage(lab):
+    changes = {
+        1: (f"echo 'from its drive' >{VARIABLES}/Boot0009", "the boot entry Boot0009"),
+        2: (f"echo 'its own key' >>{VARIABLES}/db", "the secure-boot variable db"),
+        3: ("rm /run/firmware/tpm2-00.permall", "not signed by the TPM that was enrolled")}
+    lab.give("acme", "acme", "acme", None)
+    for number, (script, _) in changes.items():
+        lab.exec(f"host-{number}", "sh", "-c", f"{script}; touch /run/disk/secret")
+        lab.assign(number, "globex")
+    for number, (_, cause) in changes.items():
+        status = lab.await_state(number, "triage")
+        assert cause in status["cause"] and "erased" not in status["host"]
+        record = lab.get("attestation", f"machine-{number}", "nimbus-system")
+        assert cause in record["spec"]["mismatch"]
+    assert not lab.get("attestations")["items"] + lab.get("attestations", "", "globex")["items"]
+
+    lab.exec("host-1", "rm", f"{VARIABLES}/Boot0009")
+    ask(lab, 1, "onboard", "production")
+    assert "variable db" in ask(lab, 2, "onboard", "triage")["cause"]
+    for number in [2, 3]:
+        ask(lab, number, "enrol", "production")
+    for number in changes:
+        assert not lab.exec(f"host-{number}", "ls", "/run/disk").stdout
+
+
+@pytest.mark.full
+def test_a_new_image_and_firmware_that_a_spare_has_shown_need_no_hand_work(own_lab):
+    lab = own_lab
+    lab("up", "--machines", "2", "--vendor", "lenovo")
+    lab.give("acme/acme", None)
+    want_firmware(lab, "UEFI", "2.0")
+    lab.await_reason("firmwarebaseline", "lab", "Complete")
+    image = lab.get("nodeimage", "lab")
+    lab.apply({**image, "metadata": {"name": "newer"},
+               "spec": {**image["spec"], "commandLine": "newer", "kernel": image["spec"]["grub"]}})
+    lab.patch("zone", "lab-01a", {"lifecycle": {"image": "newer"}})
+    lab.give(None, None)
+    assert lab.machine(1)["boot"]["image"] == "newer" and "triage" not in transitions(lab, 1)
+    assert lab.acts_of("host-1").count("flash UEFI 2.0") == 1
+
+
+@pytest.mark.full
+def test_s1_a_release_fails_if_a_drive_on_record_cannot_be_found_or_erased(lab):
+    lab.give("acme", "acme", None, None)
+    hidden = {"status": {"drives": {"0000:04:00.0": "NVME0001Z"}}}
+    lab.kubectl("patch", "machine", "machine-1", "--subresource=status", "--type=merge", "--patch",
+                json.dumps(hidden))
+    with fault(lab, 2, "EraseFails"):
+        for number in [1, 2]:
+            lab.exec(f"host-{number}", "touch", "/run/disk/secret")
+            lab.assign(number, None)
+        assert "has found the drive NVME0001Z" in lab.await_state(1, "fail")["cause"]
+        assert "refused to be sanitized" in lab.await_state(2, "fail")["cause"]
+    assert "NVME0001Z" in ask(lab, 1, "retry", "fail")["cause"]
+    for number, verb in [(1, "onboard"), (2, "retry")]:
+        (erasure,) = ask(lab, number, verb, "ready")["host"]["erasures"].values()
+        assert (erasure["method"], erasure["serial"]) == ("NVMeSanitize", f"NVME000{number}A")
+        assert not lab.exec(f"host-{number}", "ls", "/run/disk").stdout

@@ -5,15 +5,14 @@
 
 import contextlib
 import json
-import subprocess
 import threading
 import time
 
 import pytest
 
-from lab import attachment, manifest, vpc
-from nodes import (await_check, await_cordon, boot_id, check_of, end_job, fault, flash_by_hand,
-                   job_was_drained, node, start_job, transitions, want_firmware)
+from lab import Lab, attachment, manifest, vpc
+from nodes import (await_check, await_cordon, boot_id, check_of, end_job, fault, job_was_drained,
+                   node, start_job, transitions, want_firmware, watching)
 from pools import Acme
 from support import TIMEOUT, echoes, eventually, tcp_connection
 
@@ -22,20 +21,13 @@ pytestmark = pytest.mark.full
 ALL = [1, 2, 3, 4]
 
 
-@contextlib.contextmanager
-def watching(lab, on_change):
-    """Calls it with each Machine as it changes."""
-    command = ["kubectl", "get", "--raw",
-               "/apis/nimbus.dev/v1alpha1/machines?watch=1&resourceVersion=0"]
-    with subprocess.Popen(command, env=lab.environment, stdout=subprocess.PIPE) as watch:
-        reader = threading.Thread(
-            target=lambda: [on_change(json.loads(line)["object"]) for line in watch.stdout])
-        reader.start()
-        try:
-            yield
-        finally:
-            watch.kill()
-            reader.join()
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """Its hosts are alike, so that one FirmwareBaseline has them all."""
+    started = Lab(tmp_path_factory.mktemp("fleet"))
+    started("up", "--vendor", "standard")
+    yield started
+    started("down")
 
 
 @contextlib.contextmanager
@@ -193,7 +185,8 @@ def test_faulty_hardware_leaves_its_tenant_and_returns_only_by_onboarding(lab):
             stack.enter_context(fault(lab, number, reason))
         for number, (_, cause) in faults.items():
             assert cause in lab.await_state(number, "triage")["cause"]
-            assert lab.acts_of(f"host-{number}")[-1] == "power off"
+            assert lab.acts_of(f"host-{number}")[-2:] == ["power off", "power on"]
+            assert not lab.get("dpu", f"dpu-{number}")["spec"]["bindings"]
     assert node(lab, 1) is None
     assert job_was_drained(lab, 1)
     refusal = lab.run("nimbus", "machine", "retry", "machine-1", check=False)
@@ -272,54 +265,6 @@ def test_field_case_l1_a_data_plane_that_keeps_exiting_is_never_ready(lab):
     assert states <= {"onboard", "zap", "seatrial"}
     assert "dpu-1 has not forwarded for 4 s without a break" in messages
     lab.await_state(1, "production")
-
-
-def test_the_controller_is_killed_at_every_step_and_does_nothing_twice(lab):
-    lab.give(None, None, None, None)
-    spec = lab.get("machine", "machine-4")["spec"]
-    lab.kubectl("delete", "machine", "machine-4")
-    eventually(lambda: not lab.get("dpu", "dpu-4", check=False), "its DPU object to go")
-    flash_by_hand(lab, "host-4", "BMC", "0.9")
-    lab.redfish("host-4", "Managers/1/Actions/Manager.Reset", "--json", "{}")
-    earlier = {box: len(lab.acts_of(box)) for box in ["host-4", "dpu-4"]}
-    killed_in, places = set(), set()
-
-    def kill(machine):
-        status = machine.get("status", {})
-        progress = status.get("progress", {})
-        # Once for each kind of memo: a bundle whose transfer is always cut can never arrive.
-        place = (progress.get("serial"), *json.loads(progress.get("memo", "{}")))
-        if machine["metadata"]["name"] == "machine-4" and status and place not in places:
-            places.add(place)
-            killed_in.add(status["state"])
-            lab("kill", "mgmt/controller")
-            # Its successor would only wait for the Lease to run out.
-            lab.kubectl("delete", "lease", "nimbus-controller", "-n", "nimbus-system", check=False)
-
-    def await_kill_in(state):
-        while state not in killed_in:
-            before = len(places)
-            eventually(lambda: state in killed_in or len(places) > before, f"the way to {state}")
-
-    lab.patch("zone", "lab-01a", {"lifecycle": {"technician": True}})
-    with watching(lab, kill):
-        lab.apply(manifest("Machine", "machine-4", {**spec, "tenant": "acme", "cluster": "acme"}))
-        await_kill_in("onboard")
-        lab.patch("zone", "lab-01a", {"lifecycle": {"technician": False}})
-        await_kill_in("production")
-        lab.kubectl("delete", "node", "machine-4", cluster="acme")
-        await_kill_in("production-powerreset")
-        lab.await_state(4, "production")
-        lab.assign(4, None)
-        await_kill_in("release")
-        lab.await_state(4, "ready")
-    assert killed_in == {"power-on", "onboard", "zap", "seatrial", "test", "ready", "delivery",
-                         "production", "production-powerreset", "release"}
-    assert [act for act in lab.acts_of("host-4")[earlier["host-4"]:] if act != "erase"] == [
-        "power off", "power on", "flash BMC 1.0", "restart the BMC", *["power off", "power on"] * 3]
-    assert [act.split()[:2] for act in lab.acts_of("dpu-4")[earlier["dpu-4"]:]] == [
-        ["flash", "DPU_OS"], ["power", "on"]]
-    lab.await_health()
 
 
 def test_deleting_a_namespace_releases_all_though_its_cluster_is_down(lab):

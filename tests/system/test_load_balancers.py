@@ -308,8 +308,7 @@ def test_lb3_a_cordoned_node_keeps_its_connections_and_a_dead_one_loses_only_its
 
         # A lab host shares its kernel, which would close its connections as the power went.
         lab.box(f"host-{faulty}").ip("link set eth0 down")
-        lab.redfish(f"host-{faulty}", "Systems/1/Actions/ComputerSystem.Reset", "--json",
-                    '{"ResetType": "ForceOff"}')
+        lab.reset(f"host-{faulty}", "ForceOff")
         site.await_holders(address, others)
         assert_unbroken([pair for pair in opened if pair[1].node != faulty])
         lost = [connection for connection, answer in opened if answer.node == faulty]

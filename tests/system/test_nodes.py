@@ -35,7 +35,7 @@ def test_a_spare_is_a_node_of_the_onboarding_cluster_that_has_run_its_tests(lab)
     jobs = lab.get("jobs", namespace="default", cluster="onboarding")["items"]
     assert {job["spec"]["template"]["spec"]["nodeName"] for job in jobs
             if job["status"].get("succeeded")} == {f"machine-{number}" for number in range(1, 5)}
-    assert lab.acts_of("host-3").count("flash BMC 1.0") == 1
+    assert lab.acts_of("host-3").count("flash BMC-Primary 1.0") == 1
     settings = json.loads(lab.redfish("dpu-3", "Systems/Bluefield/Bios"))["Attributes"]
     assert settings["HostPrivilegeLevel"] == "Restricted" and settings["EnableSMMU"] is True
 
@@ -262,19 +262,15 @@ def test_dpu_config_is_mended_at_once_where_that_needs_no_restart(lab):
 
 @pytest.mark.full
 def test_dpu_firmware_and_config_that_need_a_restart_wait_for_the_job(lab):
-    def restart(dpu):
-        lab.redfish(dpu, "Systems/Bluefield/Actions/ComputerSystem.Reset", "--json",
-                    '{"ResetType": "ForceRestart"}')
-
     for number in [1, 2]:
         start_job(lab, number)
     flash_by_hand(lab, "dpu-1", "DPU_NIC", "0.5")
-    restart("dpu-1")
+    lab.reset("dpu-1", "ForceRestart")
     lab("stop", "mgmt/controller")  # It would put the setting back before the restart.
     try:
         lab.redfish("dpu-2", "Systems/Bluefield/Bios/Settings", "--request", "PATCH", "--json",
                     '{"Attributes": {"HostPrivilegeLevel": "Privileged"}}')
-        restart("dpu-2")
+        lab.reset("dpu-2", "ForceRestart")
     finally:
         lab("start", "mgmt/controller")
     assert "DPU_NIC is 0.5, not 1.0" in await_check(lab, 1, "DPUFirmware", "False")["message"]
@@ -320,8 +316,7 @@ def test_a_released_machine_has_nothing_of_its_last_tenant(lab):
     acts = len(lab.acts_of("host-1"))
     lab.give("globex/globex")
     assert leftovers() == []
-    assert lab.acts_of("host-1")[acts:] == ["power off", "erase", "power on",
-                                            "power off", "power on"]
+    assert lab.acts_of("host-1")[acts:] == ["power off", "power on", *["restart"] * 3]
     assert node(lab, 1) is None and node(lab, 1, "globex")
     assert job_was_drained(lab, 1)
     lab.patch("vpc", "kubernetes", {"encryption": "None"})

@@ -58,32 +58,34 @@ def test_a_flawed_machine_is_refused(lab, change, cause):
 
 
 def test_redfishtool_drives_the_emulator(lab):
-    lab.give(None)
-    address, password = lab.bmc_login("host-1")
+    lab.give(None, None, None)
+    address, password = lab.bmc_login("host-3")
 
     def redfishtool(*words):
         return lab.exec("mgmt", "env", "no_proxy=*", "redfishtool", "-r", address, "-u", "admin",
                         "-p", password, "-A", "Session", "-S", "Always", "Systems", "-1",
                         *words).stdout
 
-    assert json.loads(redfishtool("get"))["SerialNumber"] == "HOST0001A"
-    redfishtool("setBootOverride", "Once", "Pxe")
-    assert json.loads(redfishtool("get"))["Boot"]["BootSourceOverrideEnabled"] == "Once"
-    redfishtool("reset", "ForceOff")
-    assert json.loads(redfishtool("get"))["PowerState"] == "Off"
-    assert "inet " not in lab.box("host-1").ip("address show eth0")
-    redfishtool("reset", "On")
-    eventually(lambda: "inet 10.240" in lab.box("host-1").ip("address show eth0"), "it to boot")
+    assert json.loads(redfishtool("get"))["SerialNumber"] == "HOST0003A"
+    with lab.stopped("mgmt/controller"):
+        redfishtool("setBootOverride", "Once", "Pxe")
+        assert json.loads(redfishtool("get"))["Boot"]["BootSourceOverrideEnabled"] == "Once"
+        redfishtool("reset", "ForceRestart")
+        eventually(lambda: "inet 10.240" in lab.box("host-3").ip("address show eth0"), "it to boot")
+        # It has no token, so it cannot join until the controller gives it one.
+        assert lab.exec("host-3", "ls", "/etc/kubernetes", check=False).returncode != 0
 
-    # It has no token, so it cannot join until the controller boots it.
-    assert lab.exec("host-1", "ls", "/etc/kubernetes", check=False).returncode != 0
-    lab.kubectl("delete", "node", "machine-1", cluster="onboarding")
-    lab.await_state(1, "ready")
-    eventually(lambda: lab.get("node", "machine-1", cluster="onboarding", check=False), "its Node")
+        redfishtool("reset", "ForceOff")
+        assert json.loads(redfishtool("get"))["PowerState"] == "Off"
+        assert json.loads(lab.redfish("dpu-3", "Systems/Bluefield"))["PowerState"] == "Off"
+        assert lab.exec("dpu-3", "nimbus", "dataplane", "status", check=False).returncode != 0
+    eventually(lambda: lab.acts_of("host-3")[-2:] == ["power on", "restart"], "it to be started")
+    lab.await_state(3, "ready")
     lab.await_health()
 
 
-def test_a_dpus_bundle_has_no_password_or_ssh_and_leaves_the_nics_firmware(lab):
+def test_a_dpus_bundle_has_no_password_or_ssh_and_decides_neither_nic_firmware_nor_mtu(lab):
+    assert " mtu 9216 " in lab.box("dpu-2").ip("link show p0")
     assert lab.exec("dpu-2", "cat", "/run/disk/etc/shadow").stdout.startswith("root:*:")
     assert lab.exec("dpu-2", "readlink",
                     "/run/disk/etc/systemd/system/ssh.service").stdout == "/dev/null\n"

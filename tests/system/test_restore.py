@@ -91,15 +91,15 @@ def test_nothing_in_use_is_handed_out_after_a_restore(lab):
                    for grant in record["spec"]["grants"]
                    if grant["prefix"] == f"{lost_address}/32" and "restore" in grant["holder"]]
         assert grant["tenant"] == "globex" and "until" in grant
-        assert "restored" in lab.await_state(3, "debug")["cause"]
+        parked = lab.await_state(3, "debug")
+        assert "restored" in parked["cause"]
         assert lab.acts_of("host-3") == acts
         echoes(*ends)
 
     lab.assign(3, None)
     lab.run("nimbus", "machine", "onboard", "machine-3")
     lab.remove_policies_and_public_ips()
-    lab.await_state(3, "ready")
-    assert any(act.startswith("erase") for act in lab.acts_of("host-3")[len(acts):])
+    assert "erased" not in parked["host"] and lab.await_state(3, "ready")["host"]["erased"]
     lab.remove_vpcs()
 
 

@@ -37,7 +37,7 @@ def test_a_standby_takes_over_and_the_leader_that_was_frozen_does_nothing_more(l
         lab("fault", "machine-1", "BMCHangs")
         acts = lab.acts_of("host-1")
         lab.assign(1, "acme")
-        eventually(lambda: step_of(lab, 1) == "PowerOff", "the job")
+        eventually(lambda: step_of(lab, 1) == "Restart", "the job")
         undo.callback(lab, "resume", "mgmt/controller")
         lab("pause", "mgmt/controller")
         lab.enforce(vpc("first", "10.10.0.0/24"))
@@ -61,4 +61,4 @@ def test_a_standby_takes_over_and_the_leader_that_was_frozen_does_nothing_more(l
         lab.await_reason("vpc", "second")
         eventually(lambda: lab.get("crd", POOLS, cluster="acme", check=False), "the definition")
         lab.await_state(1, "production")
-        assert lab.acts_of("host-1")[len(acts)] == "power off"
+        assert lab.acts_of("host-1")[len(acts)] == "restart"

@@ -17,6 +17,18 @@ from support import eventually
 
 pytestmark = pytest.mark.full
 
+PLACES = [0, 3_000_004, 8 * 1024 * 1024 - 4]  # In KiB. The middle one is not among the samples.
+ADD_BOOT_ENTRY = r"""
+import struct
+name = "/sys/firmware/efi/efivars/{}-8be4df61-93ca-11d2-aa0d-00e098032b8c".format
+file = "\\EFI\\tenant.efi\0".encode("utf-16-le")
+path = struct.pack("<BBH", 4, 4, 4 + len(file)) + file + b"\x7f\xff\4\0"
+entry = struct.pack("<IIH", 7, 1, len(path)) + "Tenant\0".encode("utf-16-le") + path
+order = open(name("BootOrder"), "rb").read()
+for variable, value in [("Boot0099", entry), ("BootOrder", order[:4] + b"\x99\0" + order[4:])]:
+    open(name(variable), "wb", buffering=0).write(value)
+"""
+
 
 @pytest.fixture(scope="module")
 def vm_lab(tmp_path_factory, patient):
@@ -36,6 +48,13 @@ def cluster(vm_lab):
 
 def on_host(lab, script):
     return lab.exec("host-1", "sh", "-c", script).stdout.strip()
+
+
+def data_on_drive(lab):
+    """How many bytes are not zero, in the mebibytes around where a tenant has written."""
+    reads = "; ".join(f"dd if=/dev/nvme0n1 bs=1M count=2 skip={place // 1024} iflag=direct"
+                      for place in PLACES)
+    return int(on_host(lab, f"({reads}) | tr -d '\\0' | wc -c"))
 
 
 def test_a_pool_takes_it_into_the_tenants_cluster_under_secure_boot(vm_lab, cluster):
@@ -81,12 +100,45 @@ def test_after_a_reboot_it_rejoins_by_itself(vm_lab, cluster):
     assert vm_lab.acts_of("host-1") == acts
 
 
-def test_scaled_to_zero_with_coredns_on_it_it_is_released(vm_lab, cluster):
+def test_it_is_released_with_coredns_on_it_and_its_tenants_boot_entry_is_found(vm_lab, cluster):
     cluster.kubectl("rollout", "status", "-n", "kube-system", "deployment/coredns")
+    for place in PLACES:
+        on_host(vm_lab, f"yes acme | dd of=/dev/nvme0n1 bs=1k count=4 seek={place} "
+                "iflag=fullblock conv=fsync")
+    assert data_on_drive(vm_lab) == len(PLACES) * 4096
+    vm_lab.exec("host-1", "python3", "-c", ADD_BOOT_ENTRY)
+    # GRUB's config changes too, and is not held against it.
+    image = vm_lab.get("nodeimage", "lab")["spec"]
+    vm_lab.apply(manifest("NodeImage", "newer", {
+        **image, "commandLine": image["commandLine"] + " newer", "kubernetesVersion": None}))
+    vm_lab.patch("zone", "lab-01a", {"lifecycle": {"image": "newer"}})
     cluster.patch(targetNodes=0)
     cluster.await_nodes(0)
-    vm_lab.await_state(1, "ready")
-    assert node(vm_lab, 1) is None and node(vm_lab, 1, "onboarding")
+    assert vm_lab.await_state(1, "triage")["cause"].endswith(": the boot entry Boot0099 (PCR 1)")
+    assert node(vm_lab, 1) is None
+
+
+def test_the_next_tenant_reads_only_zeros(vm_lab):
+    vm_lab.assign(1, "globex/globex")
+    vm_lab.run("nimbus", "machine", "enrol", "machine-1")
+    vm_lab.await_state(1, "production")
+    assert data_on_drive(vm_lab) == 0
+
+
+def test_with_its_secure_boot_keys_deleted_it_goes_to_no_other_tenant(vm_lab):
+    """Only a flaw in the firmware would let a tenant do that, so its flash is changed for it."""
+    def in_flash(script):
+        vm_lab.exec("bmc", "sh", "-ec", f"cd /run/firmware/host-1; {script}")
+
+    in_flash("mv variables.fd own.fd; cp /usr/share/OVMF/OVMF_VARS_4M.fd variables.fd")
+    vm_lab.assign(1, "acme/acme")
+    cause = vm_lab.await_state(1, "triage")["cause"]
+    assert all(f"secure-boot variable {name} " in cause for name in ["SecureBoot", "PK", "db"])
+    in_flash("mv own.fd variables.fd")
+    vm_lab.assign(1, None)
+    vm_lab.run("nimbus", "machine", "onboard", "machine-1")
+    (erasure,) = vm_lab.await_state(1, "ready")["host"]["erasures"].values()
+    assert erasure["method"] == "NVMeFormat" and node(vm_lab, 1, "onboarding")
 
 
 def test_an_unsigned_kernel_does_not_boot_and_status_says_so(vm_lab, tmp_path):

@@ -85,9 +85,9 @@ TEST_F(BmcJobs, S1ErasingIsNotDoneUntilItHasFoundEveryDriveOnRecord) {
   resources["/storage"]["Members"].push_back({{"@odata.id", "/storage/1"}});
   resources["/storage/1"] = Json::object();
   context.status().drives = {{"/bay/0", "A"}, {"/bay/1", "B"}};
-  EXPECT_EQ(attempt_twice(Action::erase), Kind::pending);
+  EXPECT_EQ(attempt_twice(Action::erase), Kind::failed);
   list("/bay/0", "its replacement");
-  EXPECT_EQ(attempt_twice(Action::erase), Kind::pending);
+  EXPECT_EQ(attempt_twice(Action::erase), Kind::failed);
   EXPECT_THAT(run_bmc_job(context, bmc, dependencies, {}).message, testing::EndsWith("/bay/1"));
   list("/renamed", "B");
   EXPECT_EQ(attempt_twice(Action::erase), Kind::done);
@@ -95,9 +95,33 @@ TEST_F(BmcJobs, S1ErasingIsNotDoneUntilItHasFoundEveryDriveOnRecord) {
 }
 
 TEST_F(BmcJobs, S1ABmcThatHasNeverListedADriveHasErasedNothing) {
-  EXPECT_EQ(attempt_twice(Action::erase), Kind::pending);
+  EXPECT_EQ(attempt_twice(Action::erase), Kind::failed);
   zone.spec.instance_types = {{.is_diskless = true}};
   EXPECT_EQ(attempt_twice(Action::erase), Kind::done);
+}
+
+TEST_F(BmcJobs, ABmcNeedNotEraseWhatTheAgentHas) {
+  resources["/system"]["Storage"]["@odata.id"] = "/storage";
+  resources["/storage"]["Members"].push_back({{"@odata.id", "/storage/1"}});
+  resources["/storage/1"]["Drives"].push_back({{"@odata.id", "/bay/0"}});
+  resources["/bay/0"] = {{"Model", "PM9A3"}, {"SerialNumber", "S11"}};
+  context.status().host.erasures = {{"0000:01:00.0", {"11"}}};
+  EXPECT_THAT([&] { attempt_twice(Action::erase); }, fails_as(ErrorKind::refused, "/bay/0"));
+  context.status().host.erasures = {{"0000:01:00.0", {"S11"}}};
+  EXPECT_EQ(attempt_twice(Action::erase), Kind::done);
+  context.status().drives = {{"0000:02:00.0", "hidden by its tenant"}};
+  EXPECT_EQ(attempt_twice(Action::erase), Kind::failed);
+  EXPECT_THAT(changes, testing::IsEmpty());
+}
+
+TEST_F(BmcJobs, ADpuIsRestartedOnceIfItsBmcSaysWhenItLastWas) {
+  context.status().steps = {{Action::restart, "dpu"}};
+  resources["/system"]["LastResetTime"] = "1";
+  context.status().progress.memo = run_bmc_job(context, bmc, dependencies, {}).memo.value();
+  run_bmc_job(context, bmc, dependencies, {});
+  resources["/system"]["LastResetTime"] = "2";
+  EXPECT_EQ(run_bmc_job(context, bmc, dependencies, {}).kind, Kind::done);
+  EXPECT_THAT(changes, testing::ElementsAre(R"(POST /reset {"ResetType":"ForceRestart"})"));
 }
 
 TEST_F(BmcJobs, S8ABmcTrustsOnlyTheNewestOfOurCertificatesAndOneThatCanTrustNoneIsRefused) {

@@ -1,9 +1,9 @@
 // What the operator puts in a port's directory, and what the boot server makes of it.
+#include "api/boot_script.h"
 #include "base/crypto.h"
 #include "base/files.h"
 #include "boot/host_files.h"
 #include "dpu_operator/boot_files.h"
-#include "dpu_operator/boot_script.h"
 #include "literals.h"
 
 namespace nimbus::dpu_operator {
@@ -81,7 +81,7 @@ TEST_F(BootServer, H18TheSeedsUrlNamesNoInterface) {
 }
 
 TEST_F(BootServer, ACommandLineStaysTextAndFitsTheKernel) {
-  for (const auto script : {ipxe_script, grub_config}) {
+  for (const auto script : {api::ipxe_script, api::grub_config}) {
     for (const char* line : {"a\nshell", "${mac}", "a'b", "a;b", "a && b"}) {
       order.files.command_line = line;
       EXPECT_THAT(failure_of([&] { script(order, Family::v4); }), HasSubstr("would act on"));

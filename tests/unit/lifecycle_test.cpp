@@ -41,7 +41,7 @@ TEST_F(Lifecycle, GoesFromRegistrationToATenantAndBack) {
   give("m", "");
   run_until("m", State::ready);
   EXPECT_THAT(histories["m"],
-              ElementsAre(State::power_on, State::seatrial, State::test, State::ready,
+              ElementsAre(State::power_on, State::zap, State::seatrial, State::test, State::ready,
                           State::delivery, State::production, State::release, State::ready));
   EXPECT_EQ(status_of("m").holder.cluster, "onboarding");
 }
@@ -49,7 +49,9 @@ TEST_F(Lifecycle, GoesFromRegistrationToATenantAndBack) {
 TEST_F(Lifecycle, EveryJobOfDayOneHasADeadlineAndCanBeRetried) {
   for (const Action action :
        {Action::power_on, Action::power_off, Action::configure, Action::install,
-        Action::end_enrolment, Action::erase, Action::offer_boot, Action::run_tests}) {
+        Action::end_enrolment, Action::erase, Action::offer_boot, Action::run_tests,
+        Action::restart, Action::set_password, Action::set_uefi_password, Action::lock,
+        Action::enrol_tpm, Action::attest, Action::erase_in_band}) {
     const std::string machine = lower_case(std::string(name(action)));
     world.machines = {};
     world.dpus = {};
@@ -65,7 +67,7 @@ TEST_F(Lifecycle, EveryJobOfDayOneHasADeadlineAndCanBeRetried) {
   }
 }
 
-TEST_F(Lifecycle, S1ADriveStaysOnRecordUntilAFailedHostRunsWithoutIt) {
+TEST_F(Lifecycle, S1ADriveStaysOnRecordUntilAnAdminOnboardsItWithoutIt) {
   const redfish::Facts both{{"/bay/0", "A"}, {"/bay/1", "B"}};
   const auto show = [&](const redfish::Facts& drives, bool is_up) {
     redfish::Inventory& host = *observed.readings.at("m").at(api::the_host);
@@ -85,13 +87,84 @@ TEST_F(Lifecycle, S1ADriveStaysOnRecordUntilAFailedHostRunsWithoutIt) {
   tick();
   EXPECT_EQ(status_of("m").drives, both);
   show({{"/bay/0", "A"}}, true);
+  ask("m", "retry");
+  tick();
+  run_until("m", State::fail);
+  EXPECT_EQ(status_of("m").drives, both);
+  ask("m", "onboard");
+  tick(2);
   EXPECT_THAT(status_of("m").drives, ElementsAre(testing::Key("/bay/0")));
+}
+
+TEST_F(Lifecycle, AHostThatFailsItsAttestationStaysInTriageUntilItIsEnrolledAgain) {
+  deliver({"m"});
+  tampered["m"] = "the boot entry Boot0009";
+  give("m", "");
+  run_until("m", State::triage);
+  EXPECT_THAT(status_of("m").cause, HasSubstr("Boot0009"));
+  EXPECT_TRUE(status_of("m").checks[api::Check::attested].fails());
+  ask("m", "onboard");
+  tick();
+  run_until("m", State::triage);
+  EXPECT_FALSE(status_of("m").host.tpm.empty());
+  ask("m", "enrol");
+  tick();
+  EXPECT_TRUE(status_of("m").host.tpm.empty());
+}
+
+TEST_F(Lifecycle, ALockdownWithGapsKeepsASpareFromTenantsUntilAnAdminAcceptsIt) {
+  const auto accept = [&](bool accepts) {
+    change_zone([&](api::Zone::Spec& spec) {
+      spec.instance_types = {{.accepts_partial_lockdown = accepts}};
+    });
+  };
+  register_machine("m");
+  observed.readings.at("m").at(api::the_host)->lockdown.gaps = {"KCS"};
+  give("m", "acme", "acme");
+  run_until("m", State::ready);
+  tick(30);
+  EXPECT_EQ(status_of("m").state, State::ready);
+  EXPECT_THAT(status_of("m").ready.message, HasSubstr("cannot lock KCS; to accept that"));
+  accept(true);
+  run_until("m", State::production);
+  accept(false);
+  tick();
+  EXPECT_EQ(status_of("m").checks[api::Check::lockdown].reason, "AcceptedByAdmin");
+  EXPECT_EQ(cordon_reason(*world.machines.find("m")), "");
+}
+
+TEST_F(Lifecycle, AfterAnUpgradeATenantsNodeIsLeftAloneAndASpareCatchesUp) {
+  deliver({"held"});
+  register_machine("spare");
+  run_until("spare", State::ready);
+  for (api::Machine machine : Objects<api::Machine>(world.machines)) {
+    machine.status.host = {};
+    machine.status.bmc_passwords.clear();
+    world.machines.put(machine);
+  }
+  observed.readings.at("held").at(api::the_host)->lockdown.open = {"KCS"};
+  histories.clear();
+  give("spare", "acme", "acme");
+  run_until("spare", State::production);
+  EXPECT_THAT(histories["spare"],
+              ElementsAre(State::maintenance, State::ready, State::delivery, State::production));
+  EXPECT_TRUE(histories["held"].empty() && status_of("held").ready.ok);
+  EXPECT_EQ(cordon_reason(*world.machines.find("held")), "");
+  EXPECT_EQ(status_of("held").checks[api::Check::lockdown].reason, "AwaitingRelease");
+
+  observed.readings.at("held").at(api::the_host)->lockdown = {};
+  give("held", "");
+  run_until("held", State::ready);
+  for (const char* machine : {"held", "spare"}) {
+    EXPECT_EQ(status_of(machine).bmc_passwords.size(), 2);
+    EXPECT_TRUE(status_of(machine).host.has_uefi_password && !status_of(machine).host.tpm.empty());
+  }
 }
 
 TEST_F(Lifecycle, NoDeadlineRunsWhileThereIsNoController) {
   stuck = Action::erase;
   register_machine("m");
-  tick(20);
+  tick(40);
   ASSERT_TRUE(status_of("m").is_at(Action::erase));
   observed.since = now += 24h;
   tick(5);
@@ -103,7 +176,8 @@ TEST_F(Lifecycle, FieldCaseL1OneOfTwoDpusKeepsExiting) {
   register_machine("m", 2);
   give("m", "acme", "acme");
   run_until("m", State::fail);
-  EXPECT_THAT(histories["m"], ElementsAre(State::power_on, State::seatrial, State::fail));
+  EXPECT_THAT(histories["m"],
+              ElementsAre(State::power_on, State::zap, State::seatrial, State::fail));
   EXPECT_THAT(status_of("m").ready.message, HasSubstr("m-dpu1 has not forwarded"));
 
   crashing.clear();
@@ -153,7 +227,7 @@ TEST_F(Lifecycle, ALostNodeIsRebootedAndThenTriaged) {
   EXPECT_EQ(status_of("a").state, State::production);
   EXPECT_EQ(cordon_reason(*world.machines.find("a")), "ClusterMembership");
   histories.clear();
-  stuck = Action::power_on;
+  stuck = Action::restart;
   run_until("a", State::triage);
   EXPECT_THAT(histories["a"], ElementsAre(State::power_reset, State::reboot_failed, State::triage));
 }

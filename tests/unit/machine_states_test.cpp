@@ -55,6 +55,10 @@ TriggerText text_of(Trigger trigger) {
       return {failures, "hardware failed",
               "`HardwareIntegrity` is false while the host runs. On a pool's Node, it is a fault "
               "like any other"};
+    case Trigger::attestation_failed:
+      return {failures, "attestation failed",
+              "Its TPM's evidence was refused; or after a tenant, its firmware fetched our loader "
+              "and went no further"};
     case Trigger::unproven_fault:
       return {failures, "unproven fault",
               "A fault calls for triage, but only the tenant's cluster shows it. The Machine "

@@ -104,7 +104,7 @@ TEST_F(CloudInit, ALabelThatAShellWouldActOnIsRefused) {
 TEST_F(CloudInit, ACertificateATokenAndAMirrorStayText) {
   for (const std::string text : hostile_names) {
     auto files = files_with("7", text);
-    EXPECT_EQ(files.size(), 7);
+    EXPECT_EQ(files.size(), 8);
     EXPECT_EQ(files["/etc/kubernetes/pki/ca.crt"], text);
     const Field kubeconfig = Field::parse_json(files["/etc/kubernetes/bootstrap-kubelet.conf"]);
     EXPECT_EQ(kubeconfig["users"].items().at(0)["user"]["token"].text(), text);

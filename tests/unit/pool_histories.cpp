@@ -29,6 +29,9 @@ class History {
         cluster.spec.reservation = {{gpu_type, below(6) == 0 ? 1 : 0}};
         cluster.spec.max_cordoned_percent = below(2) == 0 ? 25 : 100;
       });
+    // A watch that lags for long enough fails three boots, which disables a profile for this long.
+    cloud_.edit(cloud_.world.zones, {.name = "z"},
+                [](api::Zone& zone) { zone.spec.lifecycle.timers.repeat = 10min; });
     cloud_.restart();
     change_pools("acme");
   }
@@ -48,6 +51,12 @@ class History {
       error = cloud_.writes != writes ? "it is still writing" : unconverged();
       if (error.empty()) return;
     }
+    for (const api::Machine& machine : cloud_.world.machines)
+      error += fmt::format(
+          "\n  {} is in {} for '{}': {} {}", machine.meta.id.name, name(machine.status.state),
+          machine.spec.tenant,
+          machine.status.steps.empty() ? machine.status.cause : machine.status.steps.front().text(),
+          machine.status.progress.message);
     fail("it does not converge: {}", error);
   }
 

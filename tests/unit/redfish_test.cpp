@@ -99,10 +99,26 @@ TEST_F(Quirks, LogsOut) {
 
 TEST_F(Quirks, NamesAFactoryPasswordAndDoesNotKeepTrying) {
   quirk = [](const http::Request& request) {
-    return answer_if(request.method == "POST",
+    return answer_if(!request.url.ends_with(root_path),
                      {403, R"({"error":{"code":"PasswordChangeRequired"}})"});
   };
   EXPECT_THAT([&] { bmc.inventory(); }, fails_as(ErrorKind::refused, "factory password"));
+}
+
+TEST_F(Quirks, ChangesAFactoryPasswordAtTheAccountThatTheRefusalNames) {
+  std::string changed;
+  quirk = [&](const http::Request& request) -> std::optional<http::Response> {
+    if (request.url.ends_with(root_path)) return std::nullopt;
+    if (request.method != "PATCH")
+      return {
+          {403,
+           R"({"@Message.ExtendedInfo": [{"MessageId": "Base.1.18.PasswordChangeRequired", "MessageArgs": ["/accounts/root"]}]})"}};
+    changed = request.url + request.body;
+    return {{204}};
+  };
+  bmc.password();
+  bmc.set_password("new");
+  EXPECT_EQ(changed, R"(https://bmc/accounts/root{"Password":"new"})");
 }
 
 TEST_F(Quirks, SendsAnEtagWhenAskedAndAStarWhenThatIsStale) {

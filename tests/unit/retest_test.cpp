@@ -37,6 +37,20 @@ TEST_F(Retests, T6ForgedFaultsParkNoMachineAndTieUpNoMoreThanTheQuotaAllows) {
   EXPECT_GT(forgeries, 6);
 }
 
+TEST_F(Retests, ATenantThatTampersWithEachHostSpoilsNoMoreThanItsQuotaAllows) {
+  change_cluster([](auto& spec) { spec.quota = {{gpu_type, 1}}; });
+  add_machines(6);
+  for (int pass = 0; pass < 400; ++pass, tick()) {
+    const std::string name = fmt::format("p{}", tampered.size());
+    if (pool(name) == nullptr) add_pool(name, {.target = 1});
+    if (const Names held = members(name); !held.empty() && state(held[0]) == State::production) {
+      tampered.insert(held[0]);
+      edit_pool(name, [](PoolSpec& spec) { spec.target = 0; });
+    }
+  }
+  EXPECT_EQ(parked(), 2);
+}
+
 TEST_F(Retests, T6OnlyAFailedTestParksIt) {
   start(3, {.target = 2});
   raise("m00", "GPUFallenOffBus");

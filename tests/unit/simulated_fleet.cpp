@@ -35,6 +35,7 @@ void SimulatedFleet::SetUp() {
   edit(world.zones, {.name = "z"}, [](api::Zone::Spec& spec) {
     spec.lifecycle = {"onboarding", "image"};
     spec.lifecycle.timers = {5s, 5s, 10s, 20s, 30s, 30s, 30s, 30s, 30s, 30s};
+    spec.lifecycle.timers.erase = 30s;
   });
   add_image("image");
   world.baselines.put({meta({.name = "baseline"}),
@@ -186,12 +187,16 @@ void SimulatedFleet::play_job(const api::Machine& machine) {
                      .data = "seed",
                      .stale_boot_id = context.node() != nullptr ? context.node()->boot_id : ""};
   if (step.action == Action::withdraw_token) outcome.offer = {.image = status.boot.image};
-  if (step.action == Action::install || (step.action == Action::power_off && !step.part.empty()))
-    ++runs[step.part];
+  if (step.action == Action::enrol_tpm) outcome.tpm = "the TPM of " + name;
+  if (step.action == Action::attest && tampered.contains(name))
+    outcome = {.kind = Outcome::Kind::failed, .message = tampered.at(name), .is_a_mismatch = true};
+  const bool restarts = step.action == Action::install || step.action == Action::restart;
+  for (const api::MachineDpu& dpu : machine.spec.dpus)
+    if (step.action == Action::power_off || (restarts && step.part == dpu.name)) ++runs[dpu.name];
+  if (restarts && step.part == api::the_host) awaiting_seed.insert(name);
   if (context.view() != nullptr) {
     auto& nodes = observed.clusters.at(status.holder.cluster_id()).nodes;
     if (step.action == Action::leave) nodes.erase(machine.meta.id);
-    if (step.action == Action::power_on && step.part == api::the_host) join_cluster(machine);
   }
   observed.attempts[name] = {status.progress, outcome};
 }

@@ -18,7 +18,8 @@ struct SimulatedFleet : Cloud {
   // By NodeImage: why a DPU refuses it, and where a host that boots it stops.
   std::map<std::string, std::string> refused_images;
   std::map<std::string, config::boot::Stage> failing_images;
-  std::set<std::string> awaiting_seed;  // Hosts that have booted, and have found none.
+  std::set<std::string> awaiting_seed;          // Hosts that have booted, and have found none.
+  std::map<std::string, std::string> tampered;  // By host, what its attestation finds.
   int config_level = config::level;
   std::map<std::string, int> boots;  // By host.
 

@@ -20,6 +20,8 @@ api::MachineStatus as_a_spare(WallTime now) {
   api::MachineStatus status{
       .ready = {true}, .state = State::ready, .since = now, .holder = onboarding};
   status.checks.fill({true});
+  status.host = {.tpm = "enrolled", .attested = now, .erased = now, .has_uefi_password = true};
+  status.bmc_passwords["HOST"] = {};
   return status;
 }
 
@@ -234,7 +236,8 @@ api::MachineStatus SimulatedPools::next_status(const api::Machine& machine, cons
     status.steps = start_host(status.holder) + status.steps;
     begin_step(context);
   }
-  std::erase(status.steps, api::Step{Action::await_boot_files});
+  for (const Action by_its_dpu : {Action::serve_image, Action::await_boot_files})
+    std::erase(status.steps, api::Step{by_its_dpu});
   advance(context, orders);
   status.ready.ok = std::ranges::all_of(status.checks, &api::Check::passes);
   return status;

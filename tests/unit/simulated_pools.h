@@ -42,6 +42,7 @@ class SimulatedPools {
   std::set<std::string> bad_images;  // A host that is offered one never joins.
   std::set<std::string> deaf_bmcs;
   std::set<std::string> broken;     // Hosts that fail their tests.
+  std::set<std::string> tampered;   // Hosts that fail their attestation.
   std::vector<std::string> events;  // Their reasons.
   int writes = 0;
 

@@ -11,6 +11,7 @@ using api::Action;
 void SimulatedPools::play_host(const api::Machine& machine) {
   const api::MachineStatus& status = machine.status;
   if (status.steps.empty()) return;
+  if (status.is_at(Action::join) && !powered.contains(machine.meta.id.name)) boot(machine);
   const Executor executor = executor_of(status.steps.front().action);
   const bool is_cut_off = status.holder.is_a_tenant() && tenants.at(status.holder.tenant).is_down;
   if (executor == Executor::planner ||
@@ -36,14 +37,17 @@ Outcome SimulatedPools::play_job(const api::Machine& machine) {
           .image = MachineContext{machine, *world.zone("z"), world, observed_, now}.image(),
           .stale_boot_id = cluster.nodes.find(name) ? cluster.nodes.find(name)->boot_id : "none"};
       break;
-    case Action::power_on:
-      if (!powered.contains(name)) boot(machine);
-      break;
     case Action::power_off:
+    case Action::restart:
       powered.erase(name);
       break;
+
     case Action::run_tests:
       return broken.contains(name) ? step_failed("a GPU is missing") : outcome;
+    case Action::attest:
+      if (tampered.contains(name))
+        return {.kind = Outcome::Kind::failed, .message = "db", .is_a_mismatch = true};
+      break;
     case Action::erase:
       unerased_.erase(name);
       break;
@@ -88,7 +92,7 @@ void SimulatedPools::boot(const api::Machine& machine) {
   const std::string& name = machine.meta.id.name;
   const api::Holder& holder = machine.status.holder;
   powered.insert(name);
-  if (unerased_.contains(name) && unerased_.at(name) != holder.tenant)
+  if (holder.is_a_tenant() && unerased_.contains(name) && unerased_.at(name) != holder.tenant)
     fail("{} boots for {} with the data of {}", name, holder.tenant, unerased_.at(name));
   if (holder.is_a_tenant()) unerased_[name] = holder.tenant;
   if (holder.is_a_tenant() && bad_images.contains(machine.status.boot.image)) return;

@@ -10,6 +10,7 @@ using testing::AllOf;
 using testing::Contains;
 using testing::Each;
 using testing::ElementsAre;
+using testing::EndsWith;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
@@ -30,7 +31,8 @@ struct Vendors : RecordedBmc {
   std::vector<std::string> unsupported_steps(const std::string& file) {
     load(file);
     std::vector<std::string> steps;
-    for (const doctor::Finding& finding : doctor::examine_bmc({"https://bmc"}, {}, transport()))
+    for (const doctor::Finding& finding :
+         doctor::examine_bmc({"https://bmc"}, {"root"}, transport()))
       if (finding.is_problem()) steps.push_back(finding.check);
     return steps;
   }
@@ -150,12 +152,44 @@ TEST_F(Vendors, ABlueFieldGivesItsHostsMacsAndNotItsOwn) {
   EXPECT_THAT(dpu.macs, ElementsAre("5c:25:73:08:f3:52"_mac, "5c:25:73:08:f3:53"_mac));
 }
 
+TEST_F(Vendors, EachIsLockedByItsOwnSettingsWithItsLockdownModeLast) {
+  load("dell-host.json");
+  bmc.lock();
+  EXPECT_THAT(changes,
+              ElementsAre(EndsWith(R"({"Attributes":{"Racadm.1.Enable":"Disabled"}})"),
+                          EndsWith(R"({"Attributes":{"Lockdown.1.SystemLockdown":"Enabled"}})")));
+  changes.clear();
+  load("supermicro-host.json");
+  Bmc({"https://bmc"}, {}, transport()).lock();
+  EXPECT_THAT(changes,
+              ElementsAre(EndsWith(R"(HostInterfaces/1 {"InterfaceEnabled":false})"),
+                          EndsWith(R"({"Privilege":"Callback"})"),
+                          EndsWith(R"({"SysLockdownEnabled":true})"), StartsWith("DELETE")));
+}
+
+TEST_F(Vendors, EachSaysWhatIsOpenAndWhatItCannotClose) {
+  const auto lockdown_of = [&](const std::string& vendor) {
+    load(vendor + "-host.json");
+    return Bmc({"https://bmc"}, {}, transport()).inventory().lockdown;
+  };
+  EXPECT_EQ(lockdown_of("lenovo"), Lockdown());
+  EXPECT_EQ(lockdown_of("hpe"), Lockdown{.gaps = {"KCS"}});
+  for (const std::string vendor : {"gh200", "gb200"}) {
+    const Lockdown found = lockdown_of(vendor);
+    EXPECT_THAT(found.gaps, ElementsAre("in-band IPMI"));
+    EXPECT_THAT(found.open, AllOf(Contains("the host interface hostusb0"),
+                                  Contains(StartsWith("in-band updates of HGX_"))));
+  }
+}
+
+// The recordings have no accounts, so none shows how its password would be changed.
 TEST_F(Vendors, TheDoctorNamesWhatEachCannotDoAndChangesNothing) {
-  for (const std::string vendor : {"dell", "gb200"})
-    EXPECT_THAT(unsupported_steps(vendor + "-host.json"), IsEmpty()) << vendor;
-  for (const std::string vendor : {"hpe", "lenovo", "supermicro", "gh200"})
-    EXPECT_THAT(unsupported_steps(vendor + "-host.json"), ElementsAre("Erase")) << vendor;
-  EXPECT_THAT(unsupported_steps("bluefield-3.json"), ElementsAre("Secure boot"));
+  for (const std::string vendor : {"dell", "lenovo", "supermicro"})
+    EXPECT_THAT(unsupported_steps(vendor + "-host.json"), ElementsAre("Password")) << vendor;
+  for (const std::string vendor : {"hpe", "gh200", "gb200"})
+    EXPECT_THAT(unsupported_steps(vendor + "-host.json"), ElementsAre("Password", "Lockdown"))
+        << vendor;
+  EXPECT_THAT(unsupported_steps("bluefield-3.json"), ElementsAre("Password", "Secure boot"));
   EXPECT_THAT(changes, AllOf(testing::SizeIs(7), Each("DELETE /sessions/1 ")));
 }
 

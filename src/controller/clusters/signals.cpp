@@ -107,6 +107,7 @@ Signals read_signals(const api::Machine& machine, const kube::Node* node, const 
     signals.faults[api::node::network_fault] = response_to(api::node::network_fault, zone);
   const api::Checks& checks = machine.status.checks;
   signals.needs_repair = checks[api::Check::dpu_firmware].fails() ||
+                         checks[api::Check::host_firmware].fails() ||
                          checks[api::Check::dpu_config].reason == api::drift::needs_restart;
   for (size_t i = 0; i < checks.size() && machine.pool_claim() != nullptr; ++i)
     if (checks[i].fails())

@@ -68,6 +68,14 @@ Outcome fetch_image(MachineContext& context) {
   return outcome;
 }
 
+Outcome serve_image(MachineContext& context) {
+  const std::string image = context.image();
+  if (context.world.images.find(image) == nullptr)
+    return step_pending("there is no NodeImage '{}'", image);
+  context.status().boot.image = image;
+  return await_boot_files(context);
+}
+
 void choose_join_token(MachineContext& context) {
   if (!context.status().holder.cluster.empty())
     context.status().boot.token = new_token_id(context.machine, context.world);
@@ -112,6 +120,11 @@ constinit const StepDefinition fetch_image_step{
     .check = fetch_image,
     .deadline = &Timers::boot,
     .on_failure = OnFailure::do_without_image,
+};
+
+constinit const StepDefinition serve_image_step{
+    .check = serve_image,
+    .deadline = &Timers::boot,
 };
 
 constinit const StepDefinition offer_boot_step{

@@ -1,6 +1,7 @@
 #include "controller/machines/checks.h"
 
 #include "base/text.h"
+#include "controller/model/not_found.h"
 
 namespace nimbus::controller {
 namespace {
@@ -95,18 +96,27 @@ Finding check_vpcs(const MachineContext& context) {
   return Check{true, "Attached", "its ports are in the VPCs that it is attached to, and no other"};
 }
 
-Finding check_dpu_firmware(const MachineContext& context) {
-  for (const api::MachineDpu& dpu : context.machine.spec.dpus) {
-    const redfish::Inventory* inventory = context.inventory(dpu.name);
-    if (inventory == nullptr) return without_inventory(context);
-    for (const api::Component& component : context.outdated_in(dpu.name))
-      return drifted("WrongVersion", "on {}, {}", dpu.name,
-                     first_difference({{component.id, component.version}}, inventory->firmware));
-  }
+Finding check_versions_on(const MachineContext& context, const std::string& part) {
+  for (const api::Component& component : context.outdated_in(part))
+    return drifted(
+        "WrongVersion", "on {}, {}", describe_part(part),
+        first_difference({{component.id, component.version}}, context.inventory(part)->firmware));
+  return std::nullopt;
+}
+
+Check has_its_versions(const MachineContext& context, const char* if_current) {
   const api::FirmwareBaseline* baseline = context.world.baseline_of(context.machine);
   if (baseline != nullptr && context.status().profile.firmware != baseline->spec.components)
-    return Check{true, "AwaitingRollout", "it has the versions that it was given"};
-  return Check{true, "Current", "its DPUs have the baseline's versions"};
+    return {true, "AwaitingRollout", "it has the versions that it was given"};
+  return {true, "Current", if_current};
+}
+
+Finding check_dpu_firmware(const MachineContext& context) {
+  for (const api::MachineDpu& dpu : context.machine.spec.dpus) {
+    if (context.inventory(dpu.name) == nullptr) return without_inventory(context);
+    if (Finding wrong = check_versions_on(context, dpu.name)) return wrong;
+  }
+  return has_its_versions(context, "its DPUs have the baseline's versions");
 }
 
 Finding check_dpu_config(const MachineContext& context) {
@@ -150,11 +160,58 @@ Finding check_hardware(const MachineContext& context) {
   return Check{true, "Intact", "it has the parts that were certified, and they are healthy"};
 }
 
+Check not_until_release() {
+  return unknown(Check::awaiting_release,
+                 "an earlier release of Nimbus delivered it; this is done at its release");
+}
+
+Finding check_host_firmware(const MachineContext& context) {
+  if (context.status().predates_lockdown()) return not_until_release();
+  if (context.inventory(api::the_host) == nullptr) return without_inventory(context);
+  if (Finding wrong = check_versions_on(context, api::the_host)) return wrong;
+  return has_its_versions(context, "its host has the baseline's versions");
+}
+
+Finding check_lockdown(const MachineContext& context) {
+  const api::MachineStatus& status = context.status();
+  if (status.predates_lockdown()) return not_until_release();
+  if (context.inventory(api::the_host) == nullptr) return without_inventory(context);
+  const redfish::Lockdown& found = context.inventory(api::the_host)->lockdown;
+  if (!found.open.empty()) {
+    // We lift it ourselves for a change, and that is no fault.
+    if (std::ranges::count(status.steps, api::Step{Action::lock}) > 0 &&
+        !status.checks[Check::lockdown].fails())
+      return unknown("Lifted", "it will be locked once it has been changed");
+    return drifted(api::drift::unlocked, "not in force on its BMC: the lock of {}",
+                   first_few(found.open));
+  }
+  if (found.gaps.empty()) return Check{true, "Locked", "its host has no way into its BMC"};
+  const std::string& type = context.machine.spec.instance_type;
+  // To withdraw the acceptance takes no Node from a tenant.
+  if (context.zone.instance_type(type).accepts_partial_lockdown || status.holder.is_a_tenant())
+    return Check{true, "AcceptedByAdmin", "its BMC cannot lock " + join(found.gaps)};
+  return drifted(api::drift::partial_lockdown,
+                 "its BMC cannot lock {}; to accept that, set acceptPartialLockdown for '{}' in "
+                 "the Zone's instanceTypes",
+                 join(found.gaps), type);
+}
+
+Finding check_attested(const MachineContext& context) {
+  const api::MachineStatus& status = context.status();
+  if (status.predates_lockdown()) return not_until_release();
+  if (!status.host.mismatch.empty()) return drifted("Mismatch", "{}", status.host.mismatch);
+  if (status.holder.is_a_tenant()) return Check{true, "Verified", "it passed before its delivery"};
+  if (status.host.attested == WallTime())
+    return unknown("Pending", "its TPM has yet to give a quote");
+  return Check{true, "Verified", "its TPM's quote matches its baseline"};
+}
+
 }  // namespace
 
 api::Checks run_checks(const MachineContext& context) {
-  constexpr std::array in_order{check_network,      check_cluster,    check_vpcs,
-                                check_dpu_firmware, check_dpu_config, check_hardware};
+  constexpr std::array in_order{check_network,       check_cluster,    check_vpcs,
+                                check_dpu_firmware,  check_dpu_config, check_hardware,
+                                check_host_firmware, check_lockdown,   check_attested};
   api::Checks checks = context.status().checks;
   for (size_t i = 0; i < checks.size(); ++i) {
     Finding found = in_order.at(i)(context);
@@ -167,8 +224,14 @@ api::Checks run_checks(const MachineContext& context) {
   return checks;
 }
 
-redfish::Facts parts_in(const MachineContext& context) {
+redfish::Facts parts_in_host(const redfish::Facts& reported) {
   redfish::Facts parts;
+  for (const auto& [place, identity] : reported) parts[place + " in the host"] = identity;
+  return parts;
+}
+
+redfish::Facts parts_in(const MachineContext& context) {
+  redfish::Facts parts = parts_in_host(context.status().host.parts);
   for (const auto& [part, bmc] : context.machine.bmcs())
     for (const auto& [place, identity] : context.inventory(part)->parts)
       parts[fmt::format("{} of {}", place, describe_part(part))] = identity;

@@ -12,4 +12,7 @@ api::Checks run_checks(const MachineContext& context);
 // Of the host and its DPUs, all of which must have an inventory.
 redfish::Facts parts_in(const MachineContext& context);
 
+// Those that its agent has found, under the names that parts_in gives them.
+redfish::Facts parts_in_host(const redfish::Facts& reported);
+
 }  // namespace nimbus::controller

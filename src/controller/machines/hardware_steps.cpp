@@ -1,4 +1,4 @@
-// The steps that switch, configure, erase and identify the hardware.
+// The steps that switch, configure and identify the hardware.
 #include "controller/machines/checks.h"
 #include "controller/machines/steps.h"
 #include "controller/machines/tracking.h"
@@ -47,7 +47,7 @@ Outcome apply_settings(MachineContext& context) {
   const std::string dpu = context.step().part;
   Outcome in_force = await_settings(context);
   if (in_force.kind == Outcome::Kind::done || context.inventory(dpu) == nullptr) return in_force;
-  return expand(context, restart_for_settings(dpu));
+  return expand(context, restart_for_settings(context));
 }
 
 // A DPU that is off, or that still runs its old system, leaves a status that looks well.
@@ -61,6 +61,18 @@ Outcome await_dpu(MachineContext& context) {
     return step_pending("{}", trouble->message);
   return record.run == record.stale_run ? step_pending("{} has not started again yet", name)
                                         : step_done();
+}
+
+// Its tenant may have shut it down.
+Outcome restart(MachineContext& context) {
+  Outcome outcome = job_outcome(context);
+  return outcome.needs_more ? expand(context, cold_cycle(context) + Steps{context.step()})
+                            : outcome;
+}
+
+Outcome await_restart(MachineContext& context) {
+  const redfish::Inventory* inventory = context.inventory(context.step().part);
+  return done_unless(inventory != nullptr && inventory->is_up ? "" : "it is starting");
 }
 
 }  // namespace
@@ -77,7 +89,7 @@ constinit const StepDefinition certify_step{
 };
 
 constinit const StepDefinition power_off_step{
-    .prepare = note_stale_run,
+    .prepare = note_stale_runs,
     .act = &BmcActs::power_off,
     .check = job_outcome,
     .deadline = &Timers::bmc,
@@ -88,6 +100,18 @@ constinit const StepDefinition power_on_step{
     .act = &BmcActs::power_on,
     .check = job_outcome,
     .deadline = &Timers::bmc,
+};
+
+constinit const StepDefinition restart_step{
+    .prepare = note_stale_run,
+    .act = &BmcActs::restart,
+    .check = restart,
+    .deadline = &Timers::bmc,
+};
+
+constinit const StepDefinition await_restart_step{
+    .check = await_restart,
+    .deadline = &Timers::boot,
 };
 
 constinit const StepDefinition configure_step{
@@ -110,12 +134,6 @@ constinit const StepDefinition await_settings_step{
 constinit const StepDefinition await_dpu_step{
     .check = await_dpu,
     .deadline = &Timers::boot,
-};
-
-constinit const StepDefinition erase_step{
-    .act = &BmcActs::erase,
-    .check = job_outcome,
-    .deadline = &Timers::flash,
 };
 
 constinit const StepDefinition wipe_dpu_step{

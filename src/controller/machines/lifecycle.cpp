@@ -104,12 +104,18 @@ class StateMachine {
     const std::string word = split(status_.request, ' ').front();
     State state =
         word == "retry" ? state_to_retry() : api::state_named(word).value_or(State::unknown);
+    if (word == "enrol") state = State::onboard;
     if (!api::refusal_of_move(status_.state, state).empty()) return;
     status_.loss = {};  // Someone is seeing to it.
     const std::string asked = describe_request(status_.request);
     if (api::is_parked(state)) return park(state, asked);
 
-    if (status_.certified_parts.empty() || status_.holder.cluster.empty()) state = State::onboard;
+    // Only these words, and no mere retry, accept a loss that has kept the Machine from tenants.
+    if (word == "enrol") status_.host = {};
+    if (word != "retry" && status_.failed_step == Action::erase) status_.drives.clear();
+    if (status_.certified_parts.empty() || status_.holder.cluster.empty() ||
+        !status_.host.is_clean())
+      state = State::onboard;
     const bool is_up = state != State::onboard && status_.checks[Check::cluster].passes();
     begin(state, (is_up ? Steps() : bring_up(context_)) + program_of(state, context_), asked);
   }
@@ -210,7 +216,7 @@ class StateMachine {
                                (!status_.disruption.profile.empty() &&
                                 status_.disruption.removal == api::Disruption::Removal::none);
     return status_.state == State::ready && wanted.is_a_tenant() && pool_is_ready &&
-           context_.obstacle_to(wanted).empty() &&
+           status_.host.is_clean() && context_.obstacle_to(wanted).empty() &&
            std::ranges::all_of(status_.checks, &Check::passes) &&
            unproven_dpu(context_, context_.timers().proof).empty();
   }
@@ -259,7 +265,8 @@ class StateMachine {
 
   void add_version_check() {
     const auto after_boot = std::ranges::find_if(status_.steps, [](const api::Step& step) {
-      return step.action == Action::run_tests || step.action == Action::verify;
+      return step.action == Action::lock || step.action == Action::run_tests ||
+             step.action == Action::verify;
     });
     status_.steps.insert(after_boot, {Action::check_versions});
   }
@@ -301,6 +308,12 @@ class StateMachine {
   bool can_fall_back() const {
     return status_.boot.image != status_.boot.fallback &&
            context_.world.images.find(status_.boot.fallback) != nullptr;
+  }
+
+  // It booted that before its tenant had it, so the tenant may have changed its secure-boot keys.
+  bool refuses_our_image() const {
+    const auto stage = boot_report(context_).value_or(api::BootReport()).stage;
+    return status_.state == State::release && stage == config::boot::Stage::loader_fetched;
   }
 
   // Returns whether it goes back to the image that it ran. A host that never asked for the new one,
@@ -352,8 +365,12 @@ class StateMachine {
       case OnFailure::call_off:
         return fire(Trigger::became_busy, "it became busy");
       case OnFailure::boot_previous_image:
+        if (refuses_our_image()) return fire(Trigger::attestation_failed, cause);
         if (!api::is_at_rest(status_.state) && recover_from_boot()) return;
         break;
+      case OnFailure::triage_if_mismatch:
+        if (status_.host.mismatch.empty() || is_parked) break;
+        return fire(Trigger::attestation_failed, cause);
       case OnFailure::retry_while_pods_may_run:
         if (retry_power_off()) return;
         break;
@@ -424,7 +441,9 @@ bool is_forfeit(const api::Machine& machine, const World& world) {
 void advance(MachineContext& context, const Orders& orders) {
   api::MachineStatus& status = context.status();
   status.claim = claim_on(context.machine, context.world);
+  track_use(context);
   StateMachine(context, orders).advance();
+  track_use(context);
   if (status.holder == api::Holder()) status.boot = {};
 }
 

@@ -155,6 +155,10 @@ std::string node_user_data(const MachineContext& context, const std::string& aut
     // A cluster that runs Konnectivity needs no such agent in its image.
     commands.push_back("systemctl --no-block restart nimbus-tunnel-agent || true");
   }
+  if (!context.status().holder.is_a_tenant()) {
+    add("/etc/default/nimbus-agent", "OPTIONS=\"--kubeconfig /etc/kubernetes/kubelet.conf\"\n");
+    commands.push_back("systemctl --no-block restart nimbus-agent");
+  }
   add(authority_path, authority_pem);
   add("/etc/kubernetes/bootstrap-kubelet.conf", kube::write_kubeconfig(bootstrap, "bootstrap"));
   // JSON is YAML in which no text can be taken for syntax.

@@ -214,6 +214,9 @@ std::vector<NodeChange> plan_nodes(const api::Cluster& cluster, const ClusterVie
     plan_pod_blocks(*change.wanted, *machine, cluster, world);
     plan_taints(change, *machine, world.zone(machine->spec.zone), now);
     plan_cordon(change, *machine);
+    // An event log is large, and every watcher of the Node would hold it.
+    for (const char* message : {api::AgentRequest::annotation, api::AgentReply::annotation})
+      if (machine->status.state == State::ready) change.wanted->annotations.erase(message);
     plan_conditions(change, *machine, view, world, now);
     if (change.wanted == node) continue;
     if (pool != nullptr) change.pool = pool->meta;

@@ -1,5 +1,6 @@
 #include "controller/machines/programs.h"
 
+#include "api/bmc_secrets.h"
 #include "redfish/bmc.h"
 
 namespace nimbus::controller {
@@ -15,36 +16,68 @@ Steps for_each_dpu(const MachineContext& context, Program program) {
   return steps;
 }
 
-// The token is served from just before power-on until the Node has joined.
-Steps boot() {
-  return {{offer_boot},     {await_boot_files}, {power_on},        {join},
-          {clear_requests}, {withdraw_token},   {await_boot_files}};
+Steps only_if(bool is_needed, const Steps& steps) { return is_needed ? steps : Steps(); }
+
+// Any change may have had the lockdown lifted for it.
+Steps lock_and_verify() { return {{lock}, {verify}}; }
+
+// A DPU that has never had a bundle will not be back.
+Steps power_up(const MachineContext& context) {
+  return Steps{{power_on}} + for_each_dpu(context, [&](const std::string& dpu) {
+           const auto record = context.status().dpus.find(dpu);
+           return only_if(
+               record != context.status().dpus.end() && !record->second.enrolment.empty(),
+               {{await_dpu, dpu}});
+         });
 }
 
-// Pods that would not go are deleted only once the BMC has said that they cannot be running.
-Steps clear_out() { return {{drain}, {power_off}, {delete_pods}, {leave}}; }
+// Pods that would not go are deleted only once the BMC has said that they cannot be running. The
+// host is then switched on again, as only a DPU that has power can confirm that it is in no VPC.
+Steps clear_out(const MachineContext& context) {
+  return Steps{{drain}, {power_off}, {delete_pods}, {leave}} + power_up(context) + Steps{{detach}};
+}
 
-Steps cycle_and_test(const MachineContext& context) {
-  const auto restart = [](const std::string& dpu) {
-    return Steps{{power_off, dpu}, {power_on, dpu}, {await_dpu, dpu}};
-  };
-  return Steps{{power_off}} + for_each_dpu(context, restart) + boot() +
-         Steps{{run_tests}, {verify}};
+Steps set_passwords(const MachineContext& context, bool also_those_on_record) {
+  Steps steps;
+  for (const auto& [part, bmc] : context.machine.bmcs())
+    if (also_those_on_record ||
+        !context.status().bmc_passwords.contains(api::bmc_secret::status_key(part)))
+      steps.push_back({set_password, part});
+  return steps;
+}
+
+// It comes before a boot, at which some firmware first takes it.
+Steps protect_setup(const MachineContext& context) {
+  return only_if(!context.status().host.has_uefi_password, {{set_uefi_password}});
+}
+
+// For a Node of the onboarding cluster. Its BMC erases any drive that its agent could not see.
+Steps attest_and_erase(const MachineContext& context) {
+  return only_if(context.status().host.tpm.empty(), {{enrol_tpm}}) +
+         Steps{{attest}, {erase_in_band}, {erase}};
+}
+
+Steps release(const MachineContext& context) {
+  return clear_out(context) + set_passwords(context, false) + Steps{{configure}} +
+         protect_setup(context) + Steps{{attach}} + attest_and_erase(context) + lock_and_verify();
 }
 
 Steps install_bundle(const std::string& dpu) {
   return {{install, dpu, redfish::bundle_component}, {await_dpu, dpu}, {end_enrolment, dpu}};
 }
 
-// A change of mode takes two restarts, and the BIOS cannot be set until the first.
+// The BIOS cannot be set until the mode has changed.
 Steps settle(const std::string& dpu) {
   return {{configure, dpu}, {apply_settings, dpu}, {apply_settings, dpu}};
 }
 
-// Nothing of a tenant's, and no credential, goes to the vendor.
+// Nothing of a tenant's, and no credential but its BMCs' own, goes to the vendor.
 Steps send_back(const MachineContext& context) {
-  return Steps{{leave}, {power_off}, {erase}} + for_each_dpu(context, [](const std::string& dpu) {
-           return Steps{{wipe_dpu, dpu}, {power_off, dpu}, {power_on, dpu}};
+  const Steps erasing =
+      cold_cycle(context) + Steps{{detach}, {attach}} + attest_and_erase(context) + Steps{{leave}};
+  return Steps{{leave}} + only_if(!context.status().host.is_clean(), erasing) +
+         Steps{{power_on}, {detach}} + for_each_dpu(context, [](const std::string& dpu) {
+           return Steps{{wipe_dpu, dpu}, {restart, dpu}};
          });
 }
 
@@ -57,26 +90,27 @@ Steps program_of(State state, const MachineContext& context) {
     case State::onboard:
       return {{certify}};
     case State::zap:
-      return {{update_firmware}, {check_versions}};
+      return {{update_firmware}, {check_versions}, {lock}};
     case State::seatrial:
       return {{watch}};
     case State::test:
       return {{run_tests}, {verify}};
     case State::delivery:
-      // The host is off before anyone else can have its ports.
-      return {{fetch_image}, {leave}, {power_off}, {detach}, {attach}, {verify}};
+      // The onboarding system has ended before anyone else can have its ports.
+      return Steps{{fetch_image}, {leave}, {detach}, {restart}, {attach}, {share_evidence}} +
+             lock_and_verify();
     case State::release:
-      return clear_out() + Steps{{detach}, {erase}, {attach}, {verify}};
+      return release(context);
     case State::reboot:
     case State::power_reset:
     case State::reconfigure:
       return Steps{{drain}} + reboot();
     case State::reconfigure_and_test:
-      return Steps{{drain}} + cycle_and_test(context);
+      return Steps{{drain}} + cold_cycle(context) + boot() + Steps{{lock}, {run_tests}, {verify}};
     case State::fail:
       return {{context.status().holder.is_a_tenant() ? leave : withdraw_token}};
     case State::triage:
-      return clear_out();
+      return clear_out(context);
     case State::debug:
       return {{leave}};
     case State::rma:
@@ -93,64 +127,93 @@ Steps program_of(State state, const MachineContext& context) {
 }
 
 // Bare metal asks for a loader until its tenant attaches it.
-Steps start_host(const api::Holder& holder) {
-  return holder.cluster.empty() ? Steps{{power_on}} : boot();
+Steps start_host(const api::Holder& holder) { return only_if(!holder.cluster.empty(), boot()); }
+
+// Whatever ran on the host before could ask for the seed, so the token is served after the restart.
+Steps boot() {
+  return Steps{{serve_image}, {restart},        {offer_boot},     {await_boot_files},
+               {join},        {clear_requests}, {withdraw_token}, {await_boot_files}};
 }
+
+Steps cold_cycle(const MachineContext& context) { return Steps{{power_off}} + power_up(context); }
 
 // Old Bindings are released only by a DPU that works, so that wait comes after the reflash.
 Steps bring_up(const MachineContext& context) {
-  const auto prepare = [](const std::string& dpu) {
-    return Steps{{power_on, dpu}} + settle(dpu) + install_bundle(dpu);
-  };
-  return Steps{{leave}, {inspect}, {power_off}, {configure}} + for_each_dpu(context, prepare) +
-         Steps{{detach}, {erase}, {attach}};
+  const auto prepare = [](const std::string& dpu) { return settle(dpu) + install_bundle(dpu); };
+  return Steps{{leave}} + set_passwords(context, true) +
+         Steps{{inspect}, {power_off}, {configure}, {power_on}} + for_each_dpu(context, prepare) +
+         Steps{{detach}} + protect_setup(context) + Steps{{attach}} + attest_and_erase(context) +
+         Steps{{lock}};
+}
+
+Steps catch_up(const MachineContext& context) {
+  return set_passwords(context, false) + protect_setup(context) + boot() +
+         attest_and_erase(context) + Steps{{lock}};
 }
 
 Steps rejoin() {
   return {{offer_boot}, {await_boot_files}, {join}, {withdraw_token}, {await_boot_files}};
 }
 
-Steps reboot() { return Steps{{power_off}} + boot() + Steps{{verify}}; }
+Steps reboot() { return boot() + lock_and_verify(); }
 
 Steps cycle_for_settings(const MachineContext& context) {
-  const auto restart = [](const std::string& dpu) { return settle(dpu) + Steps{{await_dpu, dpu}}; };
-  return Steps{{power_off}} + for_each_dpu(context, restart) + boot() + Steps{{verify}};
+  return for_each_dpu(
+             context,
+             [](const std::string& dpu) { return settle(dpu) + Steps{{await_dpu, dpu}}; }) +
+         reboot();
 }
 
-Steps reflash() { return {{update_firmware}, {check_versions}, {verify}}; }
+Steps reflash() { return Steps{{update_firmware}, {check_versions}} + lock_and_verify(); }
 
 // All that can be done with the host running comes first, and before that, every image's digest is
 // checked.
 Steps flashes_for(const MachineContext& context) {
   Steps downloads;
   Steps running;
-  Steps stopped;
+  Steps installs;
   bool needs_cycle = false;
   for (const auto& [part, bmc] : context.machine.bmcs()) {
-    bool part_needs_cycle = false;
     for (const api::Component& component : context.outdated_in(part)) {
       downloads.push_back({download, part, component.id});
       if (component.id == redfish::bundle_component) {
-        stopped = std::move(stopped) + install_bundle(part);
+        installs = std::move(installs) + install_bundle(part);
         continue;
       }
       running.push_back({flash, part, component.id});
       if (component.activation == api::Component::Activation::bmc_restart)
         running.push_back({restart_bmc, part, component.id});
       else
-        needs_cycle = part_needs_cycle = true;
+        needs_cycle = true;
     }
-    if (part_needs_cycle && part != api::the_host)
-      stopped = std::move(stopped) + Steps{{power_off, part}, {power_on, part}, {await_dpu, part}};
   }
-  if (!needs_cycle && stopped.empty()) return downloads + running;
-  // A reconfigure reboot goes on to boot the host itself.
-  const bool boots_later = api::is_reconfiguring(context.status().state);
-  return downloads + running + Steps{{power_off}} + stopped + (boots_later ? Steps() : boot());
+  if (!needs_cycle && installs.empty()) return downloads + running;
+  // A reconfigure reboot goes on to boot the host itself. A spare shows what new firmware measures.
+  return downloads + running + installs + only_if(needs_cycle, cold_cycle(context)) +
+         only_if(!api::is_reconfiguring(context.status().state), boot()) +
+         only_if(context.status().host.is_clean(), {{attest}});
 }
 
-Steps restart_for_settings(const std::string& dpu) {
-  return {{power_off, dpu}, {power_on, dpu}, {await_settings, dpu}, {configure, dpu}};
+// A change of mode takes two restarts of the DPU, and then a loss of power.
+Steps restart_for_settings(const MachineContext& context) {
+  const std::string& dpu = context.step().part;
+  const bool changes_mode = value_in(context.inventory(dpu)->settings, redfish::setting::mode) !=
+                            context.wanted_settings(dpu).at(redfish::setting::mode);
+  const Steps twice{
+      {await_restart, dpu}, {restart, dpu}, {await_restart, dpu}, {power_off}, {power_on}};
+  return Steps{{restart, dpu}} + only_if(changes_mode, twice) +
+         Steps{{await_settings, dpu}, {configure, dpu}};
+}
+
+Steps rewrite_firmware(const MachineContext& context) {
+  Steps flashes;
+  for (const auto& [part, bmc] : context.machine.bmcs())
+    for (const api::Component& component : context.components_of(part))
+      if (component.activation == api::Component::Activation::power_cycle &&
+          component.id != redfish::bundle_component)
+        flashes.push_back({flash, part, component.id});
+  return flashes + cold_cycle(context) + boot() +
+         Steps{{attest, api::the_host, rewritten_firmware}};
 }
 
 }  // namespace nimbus::controller

@@ -146,6 +146,7 @@ class RollCall {
     status.progress = {status.progress.serial + 1, now_};
     status.holder = {};
     status.boot = {};
+    status.host.mark_as_used();
     status.update.reset();
     status.ready = not_ready("OutOfService", "it is in debug: {}", status.cause);
     return status;

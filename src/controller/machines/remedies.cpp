@@ -1,5 +1,6 @@
 #include "controller/machines/remedies.h"
 
+#include "api/bmc_secrets.h"
 #include "api/transitions.h"
 #include "controller/machines/boot.h"
 #include "controller/machines/boot_failures.h"
@@ -55,23 +56,44 @@ bool has_rebooted(const MachineContext& context) {
          context.status().checks[Check::cluster].fails();
 }
 
+// What needs no restart.
+Steps settings_to_mend(const MachineContext& context) {
+  const api::MachineStatus& status = context.status();
+  Steps steps;
+  for (const auto& [part, bmc] : context.machine.bmcs()) {
+    const auto given = status.bmc_passwords.find(api::bmc_secret::status_key(part));
+    if (context.machine.password_rotation !=
+        (given == status.bmc_passwords.end() ? "" : given->second.rotation))
+      steps.push_back({Action::set_password, part});
+  }
+  if (!steps.empty() || status.checks[Check::lockdown].reason == api::drift::unlocked)
+    steps.push_back({Action::lock});
+  for (const api::MachineDpu& dpu : context.machine.spec.dpus)
+    if (status.checks[Check::dpu_config].reason == api::drift::setting_changed)
+      steps.push_back({Action::configure, dpu.name});
+  return steps;
+}
+
 std::optional<Remedy> remedy_by_bmc(const MachineContext& context) {
   const api::MachineStatus& status = context.status();
-  const Check& config = status.checks[Check::dpu_config];
-  const Check& firmware = status.checks[Check::dpu_firmware];
-  if (config.reason == api::drift::setting_changed) {
-    // A BMC that takes a setting and then forgets it is asked no oftener than it is read.
-    if (context.now < status.progress.since + context.timers().check) return std::nullopt;
-    Remedy remedy{.state = status.state, .cause = config.message};
-    for (const api::MachineDpu& dpu : context.machine.spec.dpus)
-      remedy.steps.push_back({Action::configure, dpu.name});
-    return remedy;
-  }
+  if (context.inventory(api::the_host)->is_off && !status.holder.cluster.empty())
+    return Remedy{away_for(context, Trigger::needs_reboot), cold_cycle(context) + reboot(),
+                  "its host is off"};
+  // A BMC that takes a setting and then forgets it is asked no oftener than it is read.
+  if (const Steps steps = settings_to_mend(context); !steps.empty())
+    return context.now < status.progress.since + context.timers().check
+               ? std::nullopt
+               : std::optional(Remedy{status.state, steps});
   if (!may_be_repaired(context)) return std::nullopt;
   const State away = away_for(context, Trigger::needs_power_cycle);
-  if (config.reason == api::drift::needs_restart)
+  if (const Check& config = status.checks[Check::dpu_config];
+      config.reason == api::drift::needs_restart)
     return Remedy{away, once_idle(context, cycle_for_settings(context)), config.message};
-  if (firmware.fails()) return Remedy{away, once_idle(context, reflash()), firmware.message};
+  for (const Check& firmware :
+       {status.checks[Check::dpu_firmware], status.checks[Check::host_firmware]})
+    if (firmware.fails()) return Remedy{away, once_idle(context, reflash()), firmware.message};
+  if (status.state == State::ready && !status.host.is_clean())
+    return Remedy{away, {{Action::verify}}, "it has not been attested"};
   return std::nullopt;
 }
 

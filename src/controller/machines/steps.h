@@ -14,7 +14,11 @@ class BmcActs {
  public:
   virtual Outcome power_off() = 0;
   virtual Outcome power_on() = 0;
+  virtual Outcome restart() = 0;
   virtual Outcome configure() = 0;
+  virtual Outcome set_password() = 0;
+  virtual Outcome set_uefi_password() = 0;
+  virtual Outcome lock() = 0;
   virtual Outcome erase() = 0;
   virtual Outcome wipe_dpu() = 0;
   virtual Outcome download() = 0;
@@ -36,6 +40,10 @@ class ClusterActs {
   virtual Outcome drain() const = 0;
   virtual Outcome delete_pods() const = 0;
   virtual Outcome leave() const = 0;
+  virtual Outcome enrol_tpm() const = 0;
+  virtual Outcome attest() const = 0;
+  virtual Outcome erase_in_band() const = 0;
+  virtual Outcome share_evidence() const = 0;
 
  protected:
   ~ClusterActs() = default;
@@ -51,7 +59,8 @@ struct NoJob {};
 enum class OnFailure : uint8_t {
   fail_state,
   abandon_update,  // The host has not been touched, so its tenant keeps the Node.
-  keep_update,     // The state fails, but the rollout is not blamed.
+  triage_if_mismatch,
+  keep_update,  // The state fails, but the rollout is not blamed.
   skip,
   skip_silently,
   skip_and_drop_holder,

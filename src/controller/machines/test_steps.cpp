@@ -7,20 +7,31 @@
 namespace nimbus::controller {
 namespace {
 
-// A tenant's reboot mends no DPU, and that is no reason to take its Node away.
-bool is_excused(size_t check, api::State state) {
-  return api::is_rebooting(state) && state != api::State::power_cycle &&
-         (check == Check::dpu_firmware || check == Check::dpu_config);
+// A tenant's reboot mends no firmware or DPU, and that is no reason to take its Node away. A spare
+// can wait in `ready` for an admin to accept its lockdown.
+bool is_excused(size_t check, const api::MachineStatus& status) {
+  if (status.checks[check].reason == api::drift::partial_lockdown) return true;
+  return api::is_rebooting(status.state) && status.state != api::State::power_cycle &&
+         (check == Check::dpu_firmware || check == Check::dpu_config ||
+          check == Check::host_firmware);
 }
 
-Outcome verify(const MachineContext& context, Duration proof) {
+// Whatever steps it has been through, such as an earlier release's, no spare gets past this
+// unclean.
+bool must_catch_up(const api::MachineStatus& status) {
+  return !status.holder.is_a_tenant() && !status.host.is_clean();
+}
+
+Outcome verify(MachineContext& context, Duration proof) {
+  if (must_catch_up(context.status()))
+    return expand(context, catch_up(context) + Steps{context.step()});
   if (const std::string problem = context.missing_inventory(); !problem.empty())
     return step_pending("{}", problem);
   if (const std::string unproven = unproven_dpu(context, proof); !unproven.empty())
     return step_pending("{}", unproven);
   for (size_t i = 0; i < Check::names.size(); ++i)
     if (const Check& check = context.status().checks[i];
-        !check.passes() && !is_excused(i, context.status().state))
+        !check.passes() && !is_excused(i, context.status()))
       return step_pending("{}: {}", Check::names[i], check.message);
   return step_done();
 }
@@ -40,7 +51,8 @@ Duration verify_deadline(const MachineContext& context) {
 Outcome watch(MachineContext& context) {
   const Duration seatrial = context.timers().seatrial;
   Outcome steady = verify(context, std::max(seatrial, context.timers().proof));
-  const bool is_early = context.now < context.status().progress.since + seatrial;
+  const bool is_early =
+      context.now < context.status().progress.since + seatrial && !must_catch_up(context.status());
   return steady.kind == Outcome::Kind::done && is_early ? step_pending("watching it") : steady;
 }
 

@@ -9,7 +9,10 @@ bool is_lost(State state) { return api::is_parked(state) || state == State::rebo
 
 void track_return(const MachineContext& context, api::MachineStatus& status, State state) {
   api::Return& returning = status.returning;
-  if (api::is_at_rest(state) || api::is_parked(state)) returning = {};
+  // One that cannot be proven clean stays its tenant's charge, or a tenant could spoil every spare.
+  const bool is_settled = state == State::rma || (api::is_parked(state) && status.host.is_clean());
+  if (api::is_at_rest(state) || is_settled) returning = {};
+  if (api::is_parked(state)) returning.suspicion.clear();
   if (state != State::release || !status.holder.is_a_tenant()) return;
   returning.tenant = status.holder.tenant;
   returning.is_spot = context.machine.spec.pool && context.machine.spec.pool->is_spot;
@@ -40,6 +43,12 @@ void track_former_pool(const MachineContext& context, api::MachineStatus& status
     status.former_pool = {claim->pool_path(), context.now};
 }
 
+void note_run_of(const std::string& name, MachineContext& context) {
+  const api::Dpu* dpu = context.world.dpus.find(name);
+  if (dpu != nullptr && context.status().dpus.contains(name))
+    context.status().dpus.at(name).stale_run = dpu->status.run;
+}
+
 }  // namespace
 
 void track_move(MachineContext& context, State to) {
@@ -56,17 +65,15 @@ void track_replacement(MachineContext& context) {
     if (other.replaces(context.machine)) former.replaced_by = other.meta.id.name;
 }
 
-// A BMC may list fewer while its host is off, and a tenant can hide one. So a drive is taken to
-// have gone only if a host runs without it after an erasure, or after one has failed for the lack
-// of it.
+// A BMC may list fewer while its host is off, and a tenant can hide one. So none is taken to have
+// gone until an admin says so.
 void track_drives(MachineContext& context) {
-  const redfish::Inventory* inventory = context.inventory(api::the_host);
-  if (inventory == nullptr) return;
-  api::MachineStatus& status = context.status();
-  const bool has_failed_to_erase = status.failed_step == api::Action::erase;
-  if (inventory->is_up && (status.is_at(api::Action::certify) || has_failed_to_erase))
-    status.drives.clear();
-  for (const auto& [path, identity] : inventory->drives) status.drives[path] = identity;
+  if (const redfish::Inventory* inventory = context.inventory(api::the_host))
+    for (const auto& [path, identity] : inventory->drives) context.status().drives[path] = identity;
+}
+
+void track_use(MachineContext& context) {
+  if (context.status().holder.is_a_tenant()) context.status().host.mark_as_used();
 }
 
 void track_dpus(MachineContext& context) {
@@ -83,11 +90,10 @@ void track_dpus(MachineContext& context) {
   }
 }
 
-void note_stale_run(MachineContext& context) {
-  const std::string& name = context.step().part;
-  const api::Dpu* dpu = context.world.dpus.find(name);
-  if (dpu != nullptr && context.status().dpus.contains(name))
-    context.status().dpus.at(name).stale_run = dpu->status.run;
+void note_stale_run(MachineContext& context) { note_run_of(context.step().part, context); }
+
+void note_stale_runs(MachineContext& context) {
+  for (const api::MachineDpu& listed : context.machine.spec.dpus) note_run_of(listed.name, context);
 }
 
 std::string unproven_dpu(const MachineContext& context, Duration proof) {

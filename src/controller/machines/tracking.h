@@ -14,11 +14,16 @@ void track_replacement(MachineContext& context);
 // Keeps the record of the drives that erasing must find.
 void track_drives(MachineContext& context);
 
+// Forgets that its host was clean, as soon as a tenant has it.
+void track_use(MachineContext& context);
+
 // Notes since when each DPU has forwarded without a break.
 void track_dpus(MachineContext& context);
 
 // Notes the present run of the step's DPU, if it is about one, so that AwaitDpu waits for another.
 void note_stale_run(MachineContext& context);
+// The same, for all its DPUs.
+void note_stale_runs(MachineContext& context);
 
 // Why some DPU has not forwarded for that long; empty if all have.
 std::string unproven_dpu(const MachineContext& context, Duration proof);

@@ -2,6 +2,7 @@
 // has just started knows nothing, and decides nothing until it has looked.
 #pragma once
 
+#include "api/attestation.h"
 #include "controller/model/cluster_view.h"
 #include "redfish/inventory.h"
 
@@ -19,6 +20,13 @@ struct Outcome {
   std::optional<std::string> memo;  // To be stored before the next attempt.
   std::optional<api::BootOffer> offer;
   std::string blocker;  // One of api::blocker, or empty.
+
+  // What a job has learned of the host.
+  std::string tpm;                        // The digest of the key that it has enrolled.
+  std::optional<api::HostReport> report;  // Its agent's; or the erasures by its BMC.
+  bool is_a_mismatch = false;             // It failed because the host's evidence was refused.
+  // It is done, but for what the step's test must add: a flash of firmware, or a boot.
+  bool needs_more = false;
 };
 
 inline Outcome step_done() { return {Outcome::Kind::done}; }

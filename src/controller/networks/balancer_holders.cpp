@@ -15,11 +15,16 @@ constexpr Duration dpu_restart_timeout = 30s;
 // A Node may have lost only its kubelet. After this long, Kubernetes evicts its Pods.
 constexpr Duration not_ready_timeout = 5min;
 
-// By the steps that it has left: its host has been switched off, or has restarted by itself.
+// By the steps that it has left: its host has been switched off or restarted, or has lost its DPU.
 bool has_stopped(const api::MachineStatus& status) {
+  using api::Action;
   for (const api::Step& step : status.steps) {
-    if (step.action == api::Action::power_off && step.part == api::the_host) return false;
-    if (step.action == api::Action::join || step.action == api::Action::delete_pods) return true;
+    if (step.action == Action::power_off || step.action == Action::restart ||
+        step.action == Action::install || step.action == Action::apply_settings)
+      return false;
+    if (step.action == Action::join || step.action == Action::delete_pods ||
+        step.action == Action::await_dpu)
+      return true;
   }
   return false;
 }

@@ -15,7 +15,7 @@ namespace nimbus::dataplane {
 namespace {
 
 // Above any VPC's, so that an oversized packet reaches us and can be answered.
-constexpr unsigned host_port_mtu = 9216;
+constexpr unsigned port_mtu = 9216;
 
 void check_cpus(const config::Platform& platform) {
   const auto allowed = allowed_cpus();
@@ -24,14 +24,17 @@ void check_cpus(const config::Platform& platform) {
       fail("platform.cpus: this process may not use CPU {}; it has {}", cpu, join(allowed));
 }
 
-void prepare_kernel_side(const config::Port& port) {
+// Under an operator the Zone decides the MTU, so that which the system gave an uplink must not.
+void prepare_kernel_side(const config::Port& port, bool has_an_operator) {
   if (port.interface.empty()) return;
   const KernelInterface interface(port.interface);
   if (port.is_uplink()) {
+    if (has_an_operator && interface.mtu() < port_mtu)  // The NIC may have no jumbo frames.
+      ignoring(ErrorKind::other, [&] { interface.set_mtu(port_mtu); });
     interface.set_up(true);
   } else {
     interface.hide_from_kernel();
-    interface.set_mtu(host_port_mtu);
+    interface.set_mtu(port_mtu);
   }
 }
 
@@ -79,7 +82,8 @@ Engine::Engine(const config::Platform& platform, std::shared_ptr<const Tables> t
               .has_predecessor = has_predecessor},
       gateway_counters_(platform.ports.size()) {
   check_cpus(platform);
-  for (const config::Port& port : platform.ports) prepare_kernel_side(port);
+  for (const config::Port& port : platform.ports)
+    prepare_kernel_side(port, !platform.tuning_file.empty());
   start_dpdk(platform.hugepages, buffers_for(platform), platform.eal_arguments);
   pool_ = make_buffer_pool(buffers_for(platform));
   shared_.readers = make_readers(platform.workers);

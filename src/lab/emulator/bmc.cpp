@@ -9,6 +9,7 @@
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "base/signals.h"
 #include "http/client.h"
@@ -16,6 +17,7 @@
 #include "lab/catalogue.h"
 #include "lab/emulator/boot_order.h"
 #include "lab/emulator/commands.h"
+#include "lab/emulator/locks.h"
 
 namespace nimbus::lab {
 namespace {
@@ -33,8 +35,10 @@ Reply json_reply(long status, const Json& body) {
       {status, serialise(body), {{"Content-Type", "application/json"}, {"OData-Version", "4.0"}}}};
 }
 
-Reply refusal(long status, const std::string& id, const std::string& message) {
-  const Json detail{{"MessageId", "Base.1.18." + id}, {"Message", message}};
+Reply refusal(long status, const std::string& id, const std::string& message,
+              const Json& arguments = Json::array()) {
+  const Json detail{
+      {"MessageId", "Base.1.18." + id}, {"Message", message}, {"MessageArgs", arguments}};
   return json_reply(status, {{"error",
                               {{"code", detail["MessageId"]},
                                {"message", message},
@@ -58,14 +62,19 @@ std::string part_of(const Call& call, const std::string& name) {
 class Service {
  public:
   Service(const Vendor& vendor, int machine)
-      : vendor_(vendor),
-        hardware_(vendor, machine),
-        at_(vendor),
-        password_(read_file("/etc/bmc/password")) {}
+      : vendor_(vendor), hardware_(vendor, machine), at_(vendor) {
+    if (!hardware_.settings().contains("Password"))
+      hardware_.set("Password", read_file("/etc/bmc/password"));
+  }
+
+  void follow_host_power() {
+    if (hardware_.is_dpu()) locked([&] { hardware_.follow_host_power(); });
+  }
 
   Reply answer(Call call) {
     while (hardware_.has_fault(fault::bmc_hangs)) std::this_thread::sleep_for(100ms);
     const std::scoped_lock lock(mutex_);
+    follow_host_power();
     if (Clock::now() < back_at_) return {{503, "<html>Service Unavailable</html>"}};
     if (call.path.ends_with('/')) call.path.pop_back();
     try {
@@ -89,12 +98,16 @@ class Service {
     const std::string token = value_in(call.headers, "x-auth-token");
     const bool is_known =
         std::ranges::count(sessions_, token) > 0 ||
-        value_in(call.headers, "authorization") == "Basic " + to_base64("admin:" + password_);
+        value_in(call.headers, "authorization") == "Basic " + to_base64("admin:" + password());
     if (!is_known && call.path != Paths::root) return refusal(401, "NoValidSession", "Log in.");
     if (call.method == "DELETE" && call.path == session_path(token)) {
       std::erase(sessions_, token);
       return no_content();
     }
+    if (must_change_password() && call.path != Paths::root && call.path != Paths::account)
+      return demand_new_password();
+    if (is_locked_out(call))
+      return refusal(400, "ActionNotSupported", "System lockdown is enabled.");
     if (call.method == "POST") return act(call);
     if (call.method == "DELETE" && trusted_.erase(call.path) > 0) return no_content();
     const Json all = resources_of(hardware_, tasks_, trusted_);
@@ -107,15 +120,56 @@ class Service {
     return reply;
   }
 
+  const std::string& password() const { return hardware_.settings().at("Password"); }
+
+  // The fault makes whichever password it has the factory's.
+  bool must_change_password() {
+    if (!hardware_.has_fault(fault::factory_password))
+      expired_password_.clear();
+    else if (expired_password_.empty())
+      expired_password_ = password();
+    return expired_password_ == password();
+  }
+
+  static Reply demand_new_password() {
+    return refusal(403, "PasswordChangeRequired", "The password must be changed.",
+                   Json::array({Paths::account}));
+  }
+
+  // The limits are the strictest of the recorded BMCs'.
+  Reply change_password(const Field& given) {
+    const std::string text = given.text();
+    if (text.size() < 13 || text.size() > 20 || text == lower_case(text) || text == password())
+      given.refuse("does not meet the password policy");
+    log::info("change the password");
+    hardware_.set("Password", text);
+    sessions_.clear();
+    return no_content();
+  }
+
+  Reply change_uefi_password(const Field& body) {
+    if (body["PasswordName"].text() != vendor_.uefi_password)
+      body["PasswordName"].refuse("is not known");
+    if (body["OldPassword"].text() != value_in(hardware_.settings(), "UefiPassword"))
+      body["OldPassword"].refuse("is wrong");
+    hardware_.set("UefiPassword", body["NewPassword"].text());
+    return no_content();
+  }
+
+  bool is_locked_out(const Call& call) const {
+    if (call.method == "GET" || call.path.ends_with(".Reset") || !is_in_lockdown_mode(hardware_))
+      return false;
+    return call.method != "PATCH" || !ends_lockdown_mode(hardware_, call.path, body_of(call));
+  }
+
   static std::string session_path(const std::string& token) {
     return fmt::format("{}/{}", Paths::sessions, sha256_hex(token).substr(0, 8));
   }
 
   Reply log_in(const Field& body) {
-    if (body["UserName"].text() != "admin" || body["Password"].text() != password_)
+    if (body["UserName"].text() != "admin" || body["Password"].text() != password())
       return refusal(401, "ResourceAtUriUnauthorized", "Invalid username or password.");
-    if (hardware_.has_fault(fault::factory_password))
-      return refusal(403, "PasswordChangeRequired", "The password must be changed.");
+    if (must_change_password()) return demand_new_password();
     if (sessions_.size() == max_sessions) sessions_.pop_front();
     const std::string token = sessions_.emplace_back(random_word(20));
     const std::string path = session_path(token);
@@ -141,7 +195,9 @@ class Service {
     if (!wanted.empty() && wanted != "*" && wanted != tag)
       return refusal(412, "PreconditionFailed", "The ETag is stale.");
     const Field body = body_of(call);
-    if (!hardware_.is_dpu() && change_boot_settings(hardware_, call.path, body))
+    if (call.path == Paths::account) return change_password(body["Password"]);
+    if (!hardware_.is_dpu() && (change_lock(hardware_, call.path, body) ||
+                                change_boot_settings(hardware_, call.path, body)))
       return no_content();
     if (call.path == at_.secure_boot) {
       hardware_.stage("SecureBoot", body["SecureBootEnable"].as<bool>() ? "Enabled" : "Disabled");
@@ -162,10 +218,12 @@ class Service {
     if (call.path == Paths::simple_update) return pull(body_of(call));
     if (is_dpu && call.path == at_.truststore) return trust(body_of(call));
     if (call.path == vendor_.upload) return push(call);
+    if (vendor_.is("dell") && call.path == at_.manager + "/Oem/Dell/Jobs") return no_content();
     if (!is_offered(call.path)) return refusal(404, "ResourceNotFound", "There is no such action.");
     if (call.path.ends_with("/Drive.SecureErase"))
       return begin_task([this] { locked([&] { hardware_.erase_drive(); }); },
                         vendor_.drive == Vendor::Drive::erased_at_start);
+    if (call.path.ends_with(".ChangePassword")) return change_uefi_password(body_of(call));
     if (call.path.ends_with(".ResetKeys")) return reset_keys(call);
     if (is_dpu && call.path == at_.nvidia + "/Actions/Mode.Set") {
       hardware_.stage("Mode", body_of(call)["Mode"].text());
@@ -214,12 +272,13 @@ class Service {
     const size_t type = body["ResetType"].one_of<size_t>(types);
     const bool stops = type >= 2;
     const bool starts = type < 2 || type >= 4;
-    if (!starts && !hardware_.is_on() && !hardware_.is_dpu())
-      return refusal(409, "ResourceInStandby", "The server is already off.");
-    if (stops && hardware_.is_on()) hardware_.power_off();
-    if (!starts || hardware_.is_on()) return no_content();
+    if (hardware_.is_dpu() && !(stops && starts))
+      body["ResetType"].refuse("is not allowed: a DPU has its host's power");
+    if (stops && !hardware_.is_on()) return refusal(409, "ResourceInStandby", "The server is off.");
+    if (!starts) hardware_.power_off();
+    if (!starts || (!stops && hardware_.is_on())) return no_content();
     for (const auto& [path, work] : std::exchange(scheduled_, {})) run_task(path, work);
-    hardware_.power_on();
+    stops ? hardware_.restart() : hardware_.power_on();
     return no_content();
   }
 
@@ -292,7 +351,7 @@ class Service {
   const Vendor& vendor_;
   Hardware hardware_;
   Paths at_;
-  std::string password_;
+  std::string expired_password_;
   std::deque<std::string> sessions_;
   Json tasks_ = Json::object();
   std::map<std::string, std::string> trusted_;  // By path.
@@ -321,7 +380,8 @@ void serve_bmc(const std::string& kind, const std::string& vendor, int machine,
                                address, kind),
                    fmt::format("TCP:{},nodelay", inside.text())},
                   "/dev/null");
-  while (!signals::stop_requested()) notifier.wait(1h);
+  for (; !signals::stop_requested(); notifier.wait(kind == "dpu" ? Duration(100ms) : Duration(1h)))
+    service.follow_host_power();
 }
 
 }  // namespace nimbus::lab

@@ -112,7 +112,7 @@ void change_boot(Hardware& host, const Field& boot, bool is_a_setting) {
     if (!shown.contains(name) || is_a_setting != vendor.boots_by_settings)
       value.refuse("cannot be written here");
     if (name == "BootOrder") {
-      if (host.is_on() && !is_a_setting) value.refuse("cannot be changed while the host starts");
+      if (host.is_in_firmware() && !is_a_setting) value.refuse("UnableToModifyDuringSystemPOST");
       stage_order(host, value, option_references);
       continue;
     }

@@ -11,7 +11,7 @@ void serve_bmc(const std::string& kind, const std::string& vendor, int machine,
 
 // A host's firmware: it boots what its DPU serves, as process 1 of the host. Under secure boot it
 // trusts the certificates in the directory `keys`.
-int boot_host(const std::string& keys);
+int boot_host(int machine, const std::string& keys);
 
 // A host that is a whole computer, in QEMU.
 int run_vm(int machine);

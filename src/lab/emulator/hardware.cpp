@@ -23,6 +23,12 @@ bfb_modify_os
 printf %s "${WITH_NIC_FW_UPDATE:-yes}")";
 constexpr const char* nic_firmware_of_bundle = "0.9";
 
+void switch_box(const char* action, const std::string& box) {
+  const Field reply = Field::parse_json(
+      call_unix(power_socket, serialise({{"action", action}, {"target", box}}), 60s));
+  if (reply["error"]) throw Failure(reply["error"].text());
+}
+
 Hardware::Facts factory_settings(const Vendor& vendor) {
   if (!vendor.is("bluefield"))
     return {{"SecureBoot", "Disabled"},
@@ -50,8 +56,7 @@ Hardware::Hardware(const Vendor& vendor, int machine)
       state_[group] = facts.texts();
     return;
   }
-  state_["bmc"] = {{"power", is_dpu_ ? "On" : "Off"},
-                   {"started", micro_timestamp(WallClock::now())}};
+  state_["bmc"] = {{"power", "Off"}, {"started", micro_timestamp(WallClock::now())}};
   state_["settings"] = state_["staged"] = factory_settings(vendor);
   state_["firmware"] = factory_firmware(vendor);
 }
@@ -70,12 +75,6 @@ void Hardware::stage(const std::string& setting, const std::string& value) {
 void Hardware::set(const std::string& setting, const std::string& value) {
   state_["settings"][setting] = value;
   stage(setting, value);
-}
-
-void Hardware::switch_box(const char* action) const {
-  const Field reply = Field::parse_json(
-      call_unix(power_socket, serialise({{"action", action}, {"target", box_}}), 60s));
-  if (reply["error"]) throw Failure(reply["error"].text());
 }
 
 void Hardware::empty_drive() const {
@@ -104,32 +103,81 @@ bool Hardware::can_boot() const {
 
 bool Hardware::has_keys() const { return is_dpu_ || settings().at("Keys").ends_with("PK"); }
 
+// A DPU changes its mode only at a loss of power, and only if it has restarted twice before that.
+void Hardware::apply_settings(bool is_cold) {
+  const std::string mode = value_in(settings(), "Mode");
+  Facts& settings = state_["settings"] = staged();
+  if (!is_dpu_) return;
+  std::string& restarts = state_["bmc"]["restartsForMode"];
+  if (settings["Mode"] == mode || (is_cold && restarts.size() >= 2)) {
+    restarts.clear();
+  } else {
+    settings["Mode"] = mode;
+    if (!is_cold) restarts += '|';
+  }
+  if (settings["EmmcWipe"] != "true") return;
+  log::info("wipe");
+  empty_drive();
+  state_["firmware"]["DPU_OS"] = "none";
+  for (const char* once : {"EmmcWipe", "NvmeWipe"}) set(once, "false");
+}
+
+// From cold, a host's firmware has given up on the network before its DPU is there to answer.
+void Hardware::start(bool is_cold) {
+  activate(false);
+  apply_settings(is_cold);
+  const bool boots = can_boot() && (is_dpu_ || !is_cold);
+  const std::string of_host = firmware_path(fmt::format("host-{}", machine_));
+  replace_file(of_host + running_firmware + (is_dpu_ ? ".dpu" : ".host"),
+               firmware().at(is_dpu_ ? "DPU_NIC" : vendor_.bios));
+  if (!is_dpu_) {
+    if (settings().at("BootSourceOverrideEnabled") == "Once")
+      set("BootSourceOverrideEnabled", "Disabled");
+    const std::string flag = of_host + secure_boot_flag;
+    settings().at("SecureBoot") == "Enabled" && has_keys() ? write_file(flag, "")
+                                                           : remove_tree(flag);
+  }
+  if (boots) switch_box("power-on", box_);
+  state_["bmc"]["power"] = "On";
+  state_["bmc"]["booted"] = boots ? "true" : "false";
+  state_["bmc"]["lastStart"] = micro_timestamp(WallClock::now());
+  save();
+}
+
 void Hardware::power_on() {
   log::info("power on");
-  activate(false);
-  Facts& settings = state_["settings"] = staged();
-  if (is_dpu_ && settings["EmmcWipe"] == "true") {
-    log::info("wipe");
-    empty_drive();
-    state_["firmware"]["DPU_OS"] = "none";
-    for (const char* once : {"EmmcWipe", "NvmeWipe"}) set(once, "false");
-  }
-  const bool boots = can_boot();
-  if (!is_dpu_ && settings["BootSourceOverrideEnabled"] == "Once")
-    set("BootSourceOverrideEnabled", "Disabled");
-  if (const std::string flag = firmware_path(box_) + secure_boot_flag; !is_dpu_)
-    settings["SecureBoot"] == "Enabled" && has_keys() ? write_file(flag, "") : remove_tree(flag);
-  if (boots) switch_box("power-on");
-  state_["bmc"]["power"] = "On";
-  save();
+  state_["bmc"]["poweredSince"] = micro_timestamp(WallClock::now());
+  start(true);
 }
 
 void Hardware::power_off() {
   log::info("power off");
-  switch_box("power-off");
-  if (vendor_.drive == Vendor::Drive::none) empty_drive();  // It stands for memory.
+  state_["bmc"]["power"] = "Off";
+  state_["bmc"]["poweredSince"] = "";
+  save();
+  for (const std::string& box : {fmt::format("dpu-{}", machine_), box_})
+    switch_box("power-off", box);
+}
+
+void Hardware::follow_host_power() {
+  const std::string path = fmt::format("/run/host-{}.json", machine_);
+  const std::string since =
+      file_exists(path) ? Field::parse_json(read_file(path))["bmc"]["poweredSince"].text_or_empty()
+                        : "";
+  if (std::exchange(state_["bmc"]["poweredSince"], since) == since) return;
+  switch_box("power-off", box_);
+  if (is_on()) log::info("power off");
   state_["bmc"]["power"] = "Off";
   save();
+  if (since.empty()) return;
+  log::info("power on");
+  start(true);
+}
+
+void Hardware::restart() {
+  log::info("restart");
+  switch_box("power-off", box_);
+  start(false);
 }
 
 void Hardware::restart_bmc() {
@@ -141,13 +189,13 @@ void Hardware::restart_bmc() {
 
 // As BlueField's installer does, it runs the config's hook with the new system at /mnt.
 void Hardware::install_bundle(const std::string& version, const std::string& config) {
-  switch_box("power-off");
+  switch_box("power-off", box_);
   empty_drive();
   if (run_checked({"unshare", "--mount", "sh", "-ec", installer, drive_path(box_)}, config) ==
       "yes")
     state_["flashed"]["DPU_NIC"] = nic_firmware_of_bundle;
   state_["firmware"]["DPU_OS"] = version;
-  power_on();
+  restart();
 }
 
 void Hardware::flash(const std::string& image) {
@@ -155,6 +203,9 @@ void Hardware::flash(const std::string& image) {
   if (lines.size() < 4 || lines[0] != firmware_magic || !firmware().contains(lines[1]))
     fail("The image is not for this device.");
   const std::string& component = lines[1];
+  if (value_in(settings(), "FWRollback") == R"("Disabled")" && lines[2] < firmware().at(component))
+    fail("Firmware rollback is disabled.");
+  if (is_dpu_ && !is_on()) fail("The DPU has no power.");
   log::info("flash {} {}", component, lines[2]);
   if (has_fault(fault::flash_fails)) fail("Writing {} failed.", component);
   const std::string version = has_fault(fault::flash_ignored) ? firmware().at(component) : lines[2];

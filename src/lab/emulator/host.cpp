@@ -12,6 +12,8 @@
 #include "lab/catalogue.h"
 #include "lab/emulator/commands.h"
 #include "lab/emulator/firmware.h"
+#include "lab/emulator/host_parts.h"
+#include "lab/emulator/measured_boot.h"
 #include "lab/mounts.h"
 
 namespace nimbus::lab {
@@ -38,11 +40,14 @@ void shield_kernel_settings() {
   show_instead("/proc/sys/kernel/random/boot_id", read_file("/proc/sys/kernel/random/uuid"));
 }
 
-[[noreturn]] void be_first_process(const std::string& keys) {
+[[noreturn]] void be_first_process(int machine, const std::string& keys) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   mount_at("/proc", "proc", "proc", MS_NOSUID | MS_NODEV);
   shield_kernel_settings();
+  const Child tpm(software_tpm_command(), "/dev/null");
+  show_parts(machine);
   const Loaded loaded = load_from_network(keys);
+  measure_boot(loaded);
   show_instead("/proc/cmdline", loaded.command_line + "\n");
   make_directories("/run/image");
   constexpr size_t magic_of_tar = 257;
@@ -55,10 +60,10 @@ void shield_kernel_settings() {
 
 }  // namespace
 
-int boot_host(const std::string& keys) {
+int boot_host(int machine, const std::string& keys) {
   checked(unshare(CLONE_NEWPID | CLONE_NEWIPC), "make the host's namespaces");
   const pid_t first = checked(fork(), "start the host");
-  if (first == 0) be_first_process(keys);
+  if (first == 0) be_first_process(machine, keys);
   return wait_for_exit(first);
 }
 

@@ -4,6 +4,8 @@
 #include <span>
 #include <thread>
 
+#include "attestation/authenticode.h"
+#include "base/crypto.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
@@ -19,11 +21,12 @@ class Chain {
   Chain(const std::string& url, std::string keys)
       : base_(url.substr(0, url.rfind('/') + 1)), keys_(std::move(keys)) {}
 
-  Loaded start_at(const std::string& name) const {
+  Loaded start_at(const std::string& name) {
     const bool is_ipxe = fetch_signed(name).find("ipxe.org") != std::string::npos;
     if (is_ipxe) return run_script(base_.starts_with("http://[") ? "boot6.ipxe" : "boot.ipxe");
     if (fetch_signed("grubx64.efi").find("HTTP/1.1") == std::string::npos)
       fail("this GRUB is built without HTTP");
+    is_grub_ = true;
     return run_script("grub/grub.cfg");
   }
 
@@ -48,17 +51,34 @@ class Chain {
     fail("secure boot refuses {}", name);
   }
 
-  std::string fetch_signed(const std::string& name) const {
+  void measure_program(const std::string& program) {
+    const std::string digest = attestation::authenticode_digest(program);
+    measured_.push_back({attestation::pcr::loaders,
+                         attestation::EventType::boot_services_application,
+                         digest.empty() ? sha256(program) : digest, std::string(32, '\0')});
+  }
+
+  // Only GRUB measures the files that it reads.
+  std::string fetch_file(const std::string& name) {
+    std::string content = fetch(name);
+    if (is_grub_)
+      measured_.push_back({attestation::pcr::files, attestation::EventType::ipl, sha256(content),
+                           "/" + name + '\0'});
+    return content;
+  }
+
+  std::string fetch_signed(const std::string& name) {
     std::string program = fetch(name);
     if (!may_run(program)) refuse(name);
+    measure_program(program);
     return program;
   }
 
   // Of either language it knows only what loads a kernel and an initrd, and GRUB's `cat`.
-  Loaded run_script(const std::string& name) const {
+  Loaded run_script(const std::string& name) {
     Loaded loaded;
     std::map<std::string, std::string> files;  // By the command that names each.
-    for (const std::string& line : split(fetch(name), '\n')) {
+    for (const std::string& line : split(fetch_file(name), '\n')) {
       std::string plain(trim(line));
       std::erase(plain, '\'');
       if (plain.starts_with("if ") && plain.ends_with("; then"))
@@ -69,16 +89,21 @@ class Chain {
       files[command] = words[1].substr(words[1].starts_with('/') ? 1 : 0);
       if (command == "kernel") loaded.command_line = join(std::span(words).subspan(2), " ");
     }
-    if (!may_run(fetch(files["kernel"]))) {
+    const std::string kernel = fetch_file(files["kernel"]);
+    if (!may_run(kernel)) {
       if (files.contains("cat")) fetch(files["cat"]);
       refuse("the kernel");
     }
-    loaded.image = fetch(files["initrd"]);
+    measure_program(kernel);
+    loaded.image = fetch_file(files["initrd"]);
+    loaded.measured = measured_;
     return loaded;
   }
 
   std::string base_;
   std::string keys_;
+  bool is_grub_ = false;
+  std::vector<attestation::Event> measured_;
 };
 
 }  // namespace

@@ -2,13 +2,14 @@
 // refuses, by sbverify, each that no trusted key has signed, and then the kernel.
 #pragma once
 
-#include <string>
+#include "attestation/event_log.h"
 
 namespace nimbus::lab {
 
 struct Loaded {
   std::string command_line;
   std::string image;
+  std::vector<attestation::Event> measured;  // What the firmware and GRUB have run and read.
 };
 
 Loaded run_loader(const std::string& url, const std::string& keys);

@@ -52,9 +52,11 @@ int main(int argc, char** argv) {
       .choice("--vendor", vendor, vendor_choices(), "Of a host's")
       .action(succeeding([&] { serve_bmc(kind, vendor, machine, address); }));
   root.subcommand("host", "Boot a host from its DPU")
+      .number("--machine", machine, 1, 99, "Of which Machine")
+      .required()
       .option("--keys", keys, "A directory of the certificates that secure boot trusts")
       .required()
-      .action([&] { return boot_host(keys); });
+      .action([&] { return boot_host(machine, keys); });
   root.subcommand("vm", "Be a host in QEMU")
       .number("--machine", machine, 1, 99, "Of which Machine")
       .required()

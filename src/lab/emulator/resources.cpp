@@ -4,6 +4,7 @@
 #include "lab/blueprint.h"
 #include "lab/catalogue.h"
 #include "lab/emulator/boot_order.h"
+#include "lab/emulator/locks.h"
 
 namespace nimbus::lab {
 namespace {
@@ -30,6 +31,7 @@ class Tree : Resources {
     } else {
       add_drive();
       show_boot_settings(hardware_, *this);
+      show_locks(hardware_, *this);
     }
     for (const auto& [path, pem] : trusted)
       add_member(path, "Certificate",
@@ -55,9 +57,15 @@ class Tree : Resources {
       top["Oem"][vendor_.in_root] = Json::object();
     else
       top["Vendor"] = vendor_.in_root;
-    for (const char* name : {"Systems", "Chassis", "Managers", "SessionService", "UpdateService"})
+    for (const char* name :
+         {"AccountService", "Systems", "Chassis", "Managers", "SessionService", "UpdateService"})
       top[name] = link_to(root + "/" + name);
     add(root + "/SessionService", "SessionService", {{"Sessions", link_to(Paths::sessions)}});
+    add(root + "/AccountService", "AccountService",
+        {{"Accounts", link_to(root + "/AccountService/Accounts")}});
+    add_member(root + "/AccountService/Accounts/1", "ManagerAccount", {{"UserName", ""}});
+    add_member(Paths::account, "ManagerAccount",
+               {{"UserName", "admin"}, {"RoleId", "Administrator"}});
     add(root + "/TaskService", "TaskService", {{"Tasks", link_to(Paths::tasks)}});
     add_collection(Paths::tasks, "Task");
     Json& manager = add_member(
@@ -97,6 +105,8 @@ class Tree : Resources {
     Json reset = target(at_.system + "/Actions/ComputerSystem.Reset");
     reset["ResetType@Redfish.AllowableValues"] = {
         "On", "ForceOn", "ForceOff", "GracefulShutdown", "GracefulRestart", "ForceRestart"};
+    if (hardware_.is_dpu())
+      reset["ResetType@Redfish.AllowableValues"] = Json::array({"GracefulRestart", "ForceRestart"});
     Json& system =
         add_member(at_.system, "ComputerSystem",
                    {{"PowerState", hardware_.is_on() ? "On" : "Off"},
@@ -111,7 +121,12 @@ class Tree : Resources {
       system.update(
           {{"Model", model()},
            {"SerialNumber", serial(hardware_.is_dpu() ? "DPU" : "HOST", fault::serial_changed)}});
-    add(at_.system + "/Bios", "Bios", {{"Attributes", Json::object()}});
+    if (vendor_.has_restart_time && !hardware_.last_start().empty())
+      system["LastResetTime"] = hardware_.last_start();
+    add(at_.system + "/Bios", "Bios",
+        {{"Attributes", Json::object()},
+         {"Actions",
+          {{"#Bios.ChangePassword", target(at_.system + "/Bios/Actions/Bios.ChangePassword")}}}});
   }
 
   void add_secure_boot() {
@@ -167,10 +182,12 @@ class Tree : Resources {
       all[at_.chassis]["Drives"] = link_to(at_.chassis + "/Drives");
       add_member(at_.drive, "Drive", drive_at(at_.drive));
     }
-    if (is_listed_twice || vendor_.drive == Vendor::Drive::erased_at_start) {
+    const bool is_only_listed = vendor_.drive == Vendor::Drive::only_listed;
+    if (is_listed_twice || is_only_listed || vendor_.drive == Vendor::Drive::erased_at_start) {
       all[at_.system]["Storage"] = link_to(at_.system + "/Storage");
       add_member(at_.system + "/Storage/1", "Storage", {{"Drives", links(at_.drive_in_storage)}});
       add(at_.drive_in_storage, "Drive", drive_at(at_.drive_in_storage));
+      if (is_only_listed) all[at_.drive_in_storage].erase("Actions");
     }
   }
 

@@ -21,6 +21,7 @@ struct Paths {
 
   static constexpr const char* root = "/redfish/v1";
   static constexpr const char* sessions = "/redfish/v1/SessionService/Sessions";
+  static constexpr const char* account = "/redfish/v1/AccountService/Accounts/2";
   static constexpr const char* tasks = "/redfish/v1/TaskService/Tasks";
   static constexpr const char* simple_update =
       "/redfish/v1/UpdateService/Actions/UpdateService.SimpleUpdate";

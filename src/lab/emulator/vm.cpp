@@ -21,7 +21,7 @@ namespace {
 
 constexpr const char* drive = "/run/disk/nvme";
 constexpr uintmax_t drive_size = uintmax_t{8} << 30;
-constexpr const char* variables = "/run/uefi-variables";
+constexpr const char* variables = "/run/firmware/variables.fd";
 constexpr const char* tpm_socket = "/run/tpm.sock";
 constexpr const char* monitor_socket = "/run/monitor.sock";
 
@@ -76,9 +76,11 @@ void follow_carriers(const Fd& monitor, std::array<std::string, ports_per_host>&
 }  // namespace
 
 int run_vm(int machine) {
+  // They are kept from then on, so what one system writes there is there for the next.
   const bool is_secure = file_exists(firmware_in_host + std::string(secure_boot_flag));
   std::filesystem::copy_file(
-      fmt::format("/usr/share/OVMF/OVMF_VARS_4M{}.fd", is_secure ? ".ms" : ""), variables);
+      fmt::format("/usr/share/OVMF/OVMF_VARS_4M{}.fd", is_secure ? ".ms" : ""), variables,
+      std::filesystem::copy_options::skip_existing);
   if (!file_exists(drive)) write_file(drive, "");
   std::filesystem::resize_file(drive, drive_size);
   const Child tpm(

@@ -1,25 +1,24 @@
 #include "base/json.h"
 #include "controller/machines/boot.h"
 #include "controller/machines/steps.h"
+#include "controller/model/not_found.h"
+#include "controller/runtime/jobs/bmc_erasure.h"
 #include "controller/runtime/jobs/jobs.h"
 #include "kube/secret.h"
 
 namespace nimbus::controller {
 namespace {
 
-Outcome remember(const Json& memo, std::string message) {
-  return {Outcome::Kind::pending, std::move(message), memo.is_null() ? "" : serialise(memo)};
-}
-
 class BmcJob final : public BmcActs {
  public:
   BmcJob(const MachineContext& context, redfish::Bmc& bmc, const Dependencies& dependencies,
-         std::stop_token stop)
+         std::stop_token stop, const BmcCredentials& credentials)
       : context_(context),
         step_(context.step()),
         memo_(Json::parse(context.status().progress.memo, nullptr, false)),
         bmc_(bmc),
         dependencies_(dependencies),
+        credentials_(credentials),
         stop_(std::move(stop)) {
     if (!memo_.is_object()) memo_ = Json::object();
   }
@@ -32,35 +31,42 @@ class BmcJob final : public BmcActs {
     return power(true);
   }
 
+  // Where the BMC gives no time of the last restart, a lost outcome costs a second one.
+  Outcome restart() override {
+    if (bmc_.is_off()) return {.kind = Outcome::Kind::done, .needs_more = true};
+    const std::string last = bmc_.last_system_restart();
+    if (!last.empty() && !memo_.contains("lastRestart"))
+      return remember({{"lastRestart", last}}, "");
+    if (memo_.value("lastRestart", "") != last) return step_done();
+    if (step_.part == api::the_host) bmc_.boot_from_network(boot_macs());
+    bmc_.restart_system();
+    return step_done();
+  }
+
   Outcome configure() override {
     bmc_.configure(context_.wanted_settings(step_.part));
     return step_done();
   }
 
-  // The memo has each drive's task, or nothing once that is done. Where the tasks run as the host
-  // starts, it also says that the host is to be switched on for them, and off again afterwards.
-  Outcome erase() override {
-    using State = redfish::Task::State;
-    size_t left = 0;
-    size_t scheduled = 0;
-    std::set<std::string> seen;
-    const std::vector<redfish::Drive> drives = bmc_.drives();
-    for (const redfish::Drive& drive : drives) {
-      if (!drive.identity.empty() && !seen.insert(drive.identity).second)
-        continue;  // Listed twice.
-      if (!memo_.contains(drive.path) && (memo_[drive.path] = bmc_.erase(drive)) != "")
-        return remember(memo_, "erasing " + drive.path);
-      if (memo_[drive.path] == "") continue;
-      const redfish::Task task = bmc_.task(memo_[drive.path].get<std::string>());
-      if (task.state == State::failed) return step_failed("{}: {}", drive.path, task.message);
-      if (task.state == State::unknown) memo_.erase(drive.path);
-      if (task.state == State::completed) memo_[drive.path] = "";
-      left += task.state == State::completed ? 0 : 1;
-      scheduled += task.state == State::awaits_restart ? 1 : 0;
-    }
-    if (left > 0 && scheduled == left) start_host_for_tasks();
-    return outcome_of_erasing(drives, left);
+  Outcome set_password() override {
+    return replace_password(context_, bmc_, credentials_, dependencies_.management);
   }
+
+  // That a BMC cannot is among the gaps in its lockdown.
+  Outcome set_uefi_password() override {
+    if (credentials_.uefi_password.empty())
+      return step_pending("its BMC's Secret has no uefiPassword");
+    if (bmc_.takes_uefi_password()) bmc_.set_uefi_password(credentials_.uefi_password);
+    return step_done();
+  }
+
+  Outcome lock() override {
+    bmc_.lock();
+    const std::vector<std::string> open = bmc_.lockdown().open;
+    return done_unless(open.empty() ? "" : "not yet in force: the lock of " + first_few(open));
+  }
+
+  Outcome erase() override { return erase_by_bmc(context_, bmc_, memo_); }
 
   Outcome wipe_dpu() override {
     bmc_.stage_dpu_wipe();
@@ -96,22 +102,6 @@ class BmcJob final : public BmcActs {
   Outcome power(bool on) {
     if (bmc_.ensure_power(on)) return step_done();
     return step_pending("{} is not {} yet", describe_part(step_.part), on ? "on" : "off");
-  }
-
-  Outcome outcome_of_erasing(const std::vector<redfish::Drive>& drives, size_t left) {
-    if (const std::string path = first_unlisted(drives); !path.empty())
-      return remember(memo_, fmt::format("the BMC no longer lists the drive {}", path));
-    if (drives.empty() &&
-        !context_.zone.instance_type(context_.machine.spec.instance_type).is_diskless)
-      return step_pending(
-          "the BMC lists no drive; if there is none, mark its instance type as diskless");
-    if (left > 0) return remember(memo_, fmt::format("{} drives to go", left));
-    return memo_.contains("startsHost") ? power(false) : step_done();
-  }
-
-  // Only once the memo has been stored, so that whoever goes on switches it off again.
-  void start_host_for_tasks() {
-    if (!memo_.emplace("startsHost", true).second) bmc_.ensure_power(true);
   }
 
   // That of the primary interface comes first.
@@ -164,6 +154,7 @@ class BmcJob final : public BmcActs {
     if (!memo_.contains("earlierTasks")) {
       if (!installs && !bmc_.firmware().contains(step_.component))
         return step_failed("the BMC lists no component {}", step_.component);
+      if (step_.part == api::the_host) bmc_.lift_lockdown();
       return remember({{"earlierTasks", bmc_.task_paths()}}, "its image has the right digest");
     }
     const auto earlier = memo_["earlierTasks"].get<std::set<std::string>>();
@@ -180,25 +171,20 @@ class BmcJob final : public BmcActs {
     return installs ? step_done() : step_failed("the BMC names no task by which to follow it");
   }
 
-  // A drive may have been replaced in its bay, or given another path by new firmware.
-  std::string first_unlisted(const std::vector<redfish::Drive>& listed) const {
-    using redfish::Drive;
-    for (const auto& [path, identity] : context_.status().drives)
-      if (std::ranges::count(listed, path, &Drive::path) == 0 &&
-          (identity.empty() || std::ranges::count(listed, identity, &Drive::identity) == 0))
-        return path;
-    return {};
-  }
-
   const MachineContext& context_;
   const api::Step& step_;
   Json memo_;
   redfish::Bmc& bmc_;
   const Dependencies& dependencies_;
+  const BmcCredentials& credentials_;
   std::stop_token stop_;
 };
 
 }  // namespace
+
+Outcome remember(const Json& memo, std::string message) {
+  return {Outcome::Kind::pending, std::move(message), memo.is_null() ? "" : serialise(memo)};
+}
 
 http::Transport guarded(http::Transport transport, std::function<bool()> is_leader) {
   return [send = std::move(transport),
@@ -208,10 +194,20 @@ http::Transport guarded(http::Transport transport, std::function<bool()> is_lead
   };
 }
 
+// Most changes need no lifting of the lockdown, so it is lifted only once one has been refused.
 Outcome run_bmc_job(const MachineContext& context, redfish::Bmc& bmc,
-                    const Dependencies& dependencies, const std::stop_token& stop) {
-  BmcJob job(context, bmc, dependencies, stop);
-  return std::invoke(std::get<BmcAct>(definition_of(context.step().action).act), job);
+                    const Dependencies& dependencies, const std::stop_token& stop,
+                    const BmcCredentials& credentials) {
+  const api::Step& step = context.step();
+  BmcJob job(context, bmc, dependencies, stop, credentials);
+  try {
+    return std::invoke(std::get<BmcAct>(definition_of(step.action).act), job);
+  } catch (const Failure& problem) {
+    if (!problem.is(ErrorKind::refused) || step.part != api::the_host ||
+        step.action == Action::lock || !bmc.lift_lockdown())
+      throw;
+    return step_pending("its lockdown has been lifted, since {}", problem);
+  }
 }
 
 }  // namespace nimbus::controller

@@ -6,6 +6,7 @@
 #include "controller/machines/checks.h"
 #include "controller/machines/node_config.h"
 #include "controller/machines/steps.h"
+#include "controller/runtime/jobs/agent_jobs.h"
 #include "controller/runtime/jobs/evictions.h"
 #include "controller/runtime/jobs/jobs.h"
 #include "kube/secret.h"
@@ -120,7 +121,26 @@ class ClusterJob final : public ClusterActs {
     } catch (const Failure& problem) {
       log::warning("{} leaves without a word: {}", context_.name(), problem.what());
     }
+    withdraw_attestation(context_, dependencies_.management);
     return serve({}, std::nullopt);
+  }
+
+  Outcome enrol_tpm() const override {
+    return enrol_through_agent(context_, cluster(), dependencies_);
+  }
+
+  Outcome attest() const override {
+    return attest_through_agent(api::AgentRequest::Task::report, context_, cluster(),
+                                dependencies_);
+  }
+
+  Outcome erase_in_band() const override {
+    return attest_through_agent(api::AgentRequest::Task::erase, context_, cluster(), dependencies_);
+  }
+
+  Outcome share_evidence() const override {
+    share_attestation(context_, dependencies_.management);
+    return step_done();
   }
 
  private:

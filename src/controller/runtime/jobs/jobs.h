@@ -4,6 +4,7 @@
 
 #include "controller/machines/machine_context.h"
 #include "controller/runtime/jobs/bundles.h"
+#include "controller/runtime/jobs/passwords.h"
 #include "redfish/bmc.h"
 
 namespace nimbus::controller {
@@ -22,13 +23,17 @@ struct Dependencies {
   Scheduler& scheduler() const { return management.scheduler(); }
 };
 
+// Pending, with a memo to be stored. A null one forgets the last.
+Outcome remember(const Json& memo, std::string message);
+
 // Blocks every request once we no longer lead, except our logout: a BMC has few sessions.
 http::Transport guarded(http::Transport transport, std::function<bool()> is_leader);
 
 // A Failure of the kind `refused` from a job on a BMC fails the step. After any other it is tried
 // again.
 Outcome run_bmc_job(const MachineContext& context, redfish::Bmc& bmc,
-                    const Dependencies& dependencies, const std::stop_token& stop);
+                    const Dependencies& dependencies, const std::stop_token& stop,
+                    const BmcCredentials& credentials = {});
 Outcome run_cluster_job(const MachineContext& context, const Dependencies& dependencies);
 
 }  // namespace nimbus::controller

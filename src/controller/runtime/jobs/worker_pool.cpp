@@ -7,17 +7,12 @@
 namespace nimbus::controller {
 namespace {
 
-using Logins = std::map<std::string, Result<redfish::Login>>;  // By part.
-
-Result<redfish::Login> login_in(const std::string& name, const Objects<kube::Secret>& secrets) {
-  const kube::Secret* secret = secrets.find(Name{api::system_namespace, name});
-  if (secret == nullptr) return error("there is no Secret {}/{}", api::system_namespace, name);
-  return redfish::Login::parse(secret->data, secret->meta.id.text());
-}
+using Logins = std::map<std::string, Result<BmcCredentials>>;  // By part.
 
 Logins logins_of(const api::Machine& machine, const Objects<kube::Secret>& secrets) {
   Logins logins;
-  for (const auto& [part, bmc] : machine.bmcs()) logins[part] = login_in(bmc.secret, secrets);
+  for (const auto& [part, bmc] : machine.bmcs())
+    logins[part] = BmcCredentials::of(machine, part, secrets);
   return logins;
 }
 
@@ -95,15 +90,14 @@ class WorkerPool::Worker {
            outcome.memo.value_or(progress.memo) != progress.memo;
   }
 
-  redfish::Bmc& bmc_of(const api::Machine& machine, const std::string& part, const Logins& logins,
-                       const std::stop_token& stop) {
-    const std::string address = machine.bmcs().at(part).address;
-    const redfish::Login login = must(logins.at(part));
+  redfish::Bmc& bmc_of(const std::string& part, const Logins& logins, const std::stop_token& stop) {
+    const BmcCredentials given = must(logins.at(part));
     Connection& connection = connections_[part];
-    if (!connection.bmc || connection.address != address || connection.login != login) {
-      connection = {address, login,
+    if (!connection.bmc || connection.address != given.address.url ||
+        connection.login != given.login) {
+      connection = {given.address.url, given.login,
                     std::make_unique<redfish::Bmc>(
-                        must(redfish::Address::parse(address)), login,
+                        given.address, given.login,
                         guarded(pool_.dependencies_.http, pool_.dependencies_.is_leader))};
     }
     connection.bmc->set_stop_token(stop);
@@ -116,7 +110,7 @@ class WorkerPool::Worker {
       Reading reading;
       for (const auto& [part, login] : logins) {
         try {
-          reading[part] = bmc_of(machine, part, logins, stop).inventory();
+          reading[part] = bmc_of(part, logins, stop).inventory();
         } catch (const std::exception& problem) {
           reading[part] = error("{}: {}", describe_part(part), excerpt(problem.what(), 500));
         }
@@ -133,8 +127,8 @@ class WorkerPool::Worker {
     try {
       if (stop.stop_requested() || !pool_.dependencies_.is_leader()) return step_pending("");
       if (!is_on_a_bmc) return run_cluster_job(context, pool_.dependencies_);
-      return run_bmc_job(context, bmc_of(context.machine, step.part, logins, stop),
-                         pool_.dependencies_, stop);
+      redfish::Bmc& bmc = bmc_of(step.part, logins, stop);
+      return run_bmc_job(context, bmc, pool_.dependencies_, stop, *logins.at(step.part));
     } catch (const Failure& problem) {
       if (is_on_a_bmc && problem.is(ErrorKind::refused)) return step_failed("{}", problem);
       return step_pending("{}", one_line(problem.what()));

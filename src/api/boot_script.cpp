@@ -1,9 +1,9 @@
-#include "dpu_operator/boot_script.h"
+#include "api/boot_script.h"
 
 #include "base/crypto.h"
 #include "base/json.h"
 
-namespace nimbus::dpu_operator {
+namespace nimbus::api {
 namespace {
 
 namespace boot = config::boot;
@@ -13,7 +13,7 @@ constexpr size_t longest_command_line = 1990;
 
 // cloud-init 22.4 takes `nocloud` for a local source unless the mode is given, and 24.1 deprecates
 // `nocloud-net`.
-std::vector<std::string> kernel_arguments(const api::BootOrder& order, Family family) {
+std::vector<std::string> kernel_arguments(const BootOrder& order, Family family) {
   std::vector<std::string> words{"ds=nocloud;dsmode=net;s=" + boot::seed_url(family)};
   if (!order.macs.empty()) {
     std::string mac = order.macs.front().text();
@@ -36,7 +36,7 @@ std::vector<std::string> kernel_arguments(const api::BootOrder& order, Family fa
 }  // namespace
 
 // A port that is in no VPC has no carrier, so only the first is waited for.
-std::string network_config(const api::BootOrder& order) {
+std::string network_config(const BootOrder& order) {
   Json interfaces = Json::object();
   for (const Mac& mac : order.macs) {
     const Json interface{{"match", {{"macaddress", mac}}},
@@ -51,14 +51,14 @@ std::string network_config(const api::BootOrder& order) {
 }
 
 // Names are taken from where the script was. UEFI hands the kernel only the image that it names.
-std::string ipxe_script(const api::BootOrder& order, Family family) {
+std::string ipxe_script(const BootOrder& order, Family family) {
   return fmt::format("#!ipxe\nkernel {0} initrd={1} {2}\ninitrd {1}\nboot\n", boot::file::kernel,
                      boot::file::initrd, join(kernel_arguments(order, family), " "));
 }
 
 // A GRUB that is built without HTTP, as Debian 12's is, goes on by TFTP. Under secure boot, `linux`
 // fails for a kernel that no trusted key has signed.
-std::string grub_config(const api::BootOrder& order, Family family) {
+std::string grub_config(const BootOrder& order, Family family) {
   // With no server named, it is the one in the DHCP reply.
   const std::string device = family == Family::v4 ? "http," + boot::server.text() : "http";
   return fmt::format(R"(if insmod http; then set root={0}; fi
@@ -75,4 +75,4 @@ reboot
                      boot::file::initrd, boot::report_path(boot::Stage::kernel_refused));
 }
 
-}  // namespace nimbus::dpu_operator
+}  // namespace nimbus::api
