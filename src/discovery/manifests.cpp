@@ -82,6 +82,10 @@ class Registrar {
 
   void add_machine(const Device& host, const std::vector<const Device*>& dpus) {
     const Target& target = host.target;
+    if (!target.name.empty() && !is_word(target.name, "-_., /"))
+      return add_problem(host,
+                         fmt::format("cannot be named '{}'; use ASCII letters, digits and '-'",
+                                     excerpt(target.name, 60)));
     const std::string name = as_name(target.name.empty() ? host.identity.serial : target.name);
     if (name.empty() || registered_.find(name) != nullptr || !names_.insert(name).second)
       return add_problem(host, "needs a name of its own; give it one in a CSV file");

@@ -36,6 +36,11 @@ def await_check(lab, number, name, status):
                       f"{name} of machine-{number} to be {status}")
 
 
+def patch_status(lab, number, status):
+    lab.kubectl("patch", "machine", f"machine-{number}", "--subresource=status", "--type=merge",
+                "--patch", json.dumps({"status": status}))
+
+
 def transitions(lab, number):
     return [event["reason"] for event in lab.status(f"machine-{number}")["events"]
             if event["kind"] == "Machine"]

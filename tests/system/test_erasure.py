@@ -9,7 +9,7 @@ import json
 
 import pytest
 
-from nodes import check_of, fault, transitions, want_firmware
+from nodes import check_of, fault, patch_status, transitions, want_firmware
 from support import eventually, run
 
 VARIABLES = "/run/firmware/variables"
@@ -100,9 +100,7 @@ def test_a_new_image_and_firmware_that_a_spare_has_shown_need_no_hand_work(own_l
 @pytest.mark.full
 def test_s1_a_release_fails_if_a_drive_on_record_cannot_be_found_or_erased(lab):
     lab.give("acme", "acme", None, None)
-    hidden = {"status": {"drives": {"0000:04:00.0": "NVME0001Z"}}}
-    lab.kubectl("patch", "machine", "machine-1", "--subresource=status", "--type=merge", "--patch",
-                json.dumps(hidden))
+    patch_status(lab, 1, {"drives": {"0000:04:00.0": "NVME0001Z"}})
     with fault(lab, 2, "EraseFails"):
         for number in [1, 2]:
             lab.exec(f"host-{number}", "touch", "/run/disk/secret")

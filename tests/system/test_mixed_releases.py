@@ -13,6 +13,7 @@ import subprocess
 import pytest
 
 from lab import allow, attachment, manifest, policy, vpc
+from nodes import check_of, patch_status
 from support import BIN, ROOT, echoes, eventually, run, tcp_connection, web_server
 
 RELEASE = "d1cc057"
@@ -30,7 +31,7 @@ done"""
 def go_back(own_lab, tmp_path):
     """Runs a box's programs as the lab did, but from copies of the old ones, in tmp_path/BOX."""
     lab = own_lab
-    lab("up")
+    lab("up", "--vendor", "standard")
     lab.start_two_tenants()
 
     def replace(box, *programs):
@@ -45,6 +46,7 @@ def go_back(own_lab, tmp_path):
                  'mount -t tmpfs none /var/log; exec "$@"', "-", old, *arguments],
                 env=lab.environment))
             running.callback(process.terminate)
+        return process
 
     with contextlib.ExitStack() as running:
         yield replace
@@ -110,13 +112,46 @@ def test_the_controller_with_old_dpus_which_are_then_upgraded(own_lab, go_back, 
     lab.await_health()
 
 
-def test_the_old_controller_and_its_schema_with_new_dpus(own_lab, go_back):
+def leave_as_the_old_controller_would(lab, number):
+    """It set no passwords, and had no agent."""
+    status, spec = lab.machine(number), lab.get("machine", f"machine-{number}")["spec"]
+    for box, bmc in [(f"host-{number}", spec["bmc"]), (f"dpu-{number}", spec["dpus"][0]["bmc"])]:
+        data = lab.get("secret", bmc["secret"], "nimbus-system")["data"]
+        lab.apply({"apiVersion": "v1", "kind": "Secret", "data": data,
+                   "metadata": {"name": box, "namespace": "nimbus-system"},
+                   "stringData": {"password": lab.bmc_login(box)[1]}})
+        bmc["secret"] = box
+    lab.patch("machine", f"machine-{number}", spec)
+    parts = {name: None for name in status["certifiedParts"] if name.endswith(" in the host")}
+    patch_status(lab, number, {"host": None, "certifiedParts": parts})
+
+
+def test_the_old_controller_and_its_schema_with_new_dpus_and_then_its_upgrade(own_lab, go_back):
     lab = own_lab
     with tcp_connection(lab.box("host-1"), lab.box("host-2"), "10.10.0.3") as ends:
-        go_back("mgmt", "controller")
+        for number in range(1, 5):
+            leave_as_the_old_controller_would(lab, number)
+        old = go_back("mgmt", "controller")
         definition = run("git", "-c", "safe.directory=*", "-C", ROOT, "show",
                          f"{RELEASE}:deploy/crds/dpus.yaml").stdout
         lab.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", input=definition)
         eventually(lambda: level_of(lab, "dpu-1") == 1, "the old schema to be in force")
         use_all_that_a_tenant_can(lab)
+        echoes(*ends)
+
+        acts = lab.acts_of("host-1")
+        old.terminate()
+        old.wait()
+        lab.kubectl("apply", "--server-side", "--force-conflicts", "--recursive", "-f",
+                    ROOT / "build" / "share" / "nimbus" / "deploy")
+        for number in range(1, 5):  # The old one does not know this field, and has dropped it.
+            user = {f"dpu-{number}": {"user": lab.user_of(f"dpu-{number}")}}
+            patch_status(lab, number, {"dpus": user})
+        lab("start", "mgmt/controller")
+        lab.await_health()
+        lab.assign(3, None)
+        assert lab.await_state(3, "ready")["host"]["erased"]
+        assert check_of(lab, 3, "Attested")["status"] == "True"
+        assert check_of(lab, 1, "HostLockdown")["reason"] == "AwaitingRelease"
+        assert lab.acts_of("host-1") == acts
         echoes(*ends)

@@ -166,7 +166,8 @@ def test_each_goes_from_discovery_to_a_tenant_and_back_with_the_controller_kille
             "SetPassword", "PowerOff", "PowerOn", "InstallBundle", "SetUefiPassword", "Restart",
             "Join", "EnrolTpm", "Attest", "EraseInBand", "Erase", "Lock", "ShareEvidence"}
         # Only a restart can be repeated, where the BMC does not say when the last was.
-        assert [act for act in lab.acts_of(f"host-{number}")[len(earlier):] if act != "restart"] == [
+        acts = lab.acts_of(f"host-{number}")[len(earlier):]
+        assert [act for act in acts if act != "restart"] == [
             "change the password", *["power off", "power on"] * 2]
     assert lab.acts_of("host-1")[len(before[0]):].count("restart") == 4
 

@@ -12,7 +12,7 @@ namespace nimbus::attestation {
 namespace {
 
 using namespace std::string_literals;
-using Task = api::AgentRequest::Task;
+using AgentTask = api::AgentRequest::Task;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -52,7 +52,7 @@ struct HostWithTpm : agent::FakeHost {
   api::AgentReply ask(const api::AgentRequest& request) const {
     return agent::perform(request, host);
   }
-  std::string signing_key() const { return unpacked(ask({Task::identify}).attestation_key); }
+  std::string signing_key() const { return unpacked(ask({AgentTask::identify}).attestation_key); }
 };
 
 void check(const api::Evidence& evidence, const std::string& key, const std::string& nonce) {
@@ -63,10 +63,10 @@ void check(const api::Evidence& evidence, const std::string& key, const std::str
 TEST(Attestation, OnlyTheTpmThatHasBothKeysOpensACredential) {
   const HostWithTpm one;
   const HostWithTpm other;
-  const std::string identity = unpacked(one.ask({Task::identify}).endorsement_key);
+  const std::string identity = unpacked(one.ask({AgentTask::identify}).endorsement_key);
   const auto request_for = [&](const std::string& key) {
     const Credential credential = make_credential(identity, key, "the secret");
-    return api::AgentRequest{Task::activate, "", to_base64(credential.blob),
+    return api::AgentRequest{AgentTask::activate, "", to_base64(credential.blob),
                              to_base64(credential.seed)};
   };
   EXPECT_EQ(one.ask(request_for(one.signing_key())).secret, "the secret");
@@ -82,18 +82,19 @@ TEST(Attestation, OnlyTheTpmThatHasBothKeysOpensACredential) {
 TEST(Attestation, AReplayedQuoteAnotherHostsAndAnyChangeToTheEvidenceAreRefused) {
   const HostWithTpm one;
   const std::string key = one.signing_key();
-  const api::Evidence evidence = one.ask({Task::report, "first"}).evidence;
+  const api::Evidence evidence = one.ask({AgentTask::report, "first"}).evidence;
   check(evidence, key, "first");
   EXPECT_THAT([&] { check(evidence, key, "second"); },
               fails_as(ErrorKind::invalid, "another challenge"));
-  EXPECT_THAT([&] { check(HostWithTpm().ask({Task::report, "first"}).evidence, key, "first"); },
-              fails_as(ErrorKind::invalid, "not signed by the TPM"));
+  EXPECT_THAT(
+      [&] { check(HostWithTpm().ask({AgentTask::report, "first"}).evidence, key, "first"); },
+      fails_as(ErrorKind::invalid, "not signed by the TPM"));
 
   api::Evidence forged = evidence;
   forged.report = R"({"erasures": {"0": {"method": "Overwrite"}}})";
   EXPECT_THAT([&] { check(forged, key, "first"); }, fails_as(ErrorKind::invalid, "or report"));
   Tpm(one.host.tpm).extend({pcr::loaders, {}, sha256("what the log leaves out")});
-  EXPECT_THAT([&] { check(one.ask({Task::report, "third"}).evidence, key, "third"); },
+  EXPECT_THAT([&] { check(one.ask({AgentTask::report, "third"}).evidence, key, "third"); },
               fails_as(ErrorKind::invalid, "not what the TPM has measured"));
 }
 
@@ -101,7 +102,7 @@ TEST(Attestation, AnErasureIsSignedForByTheSameKeyThoughTheTpmIsCleared) {
   const HostWithTpm one;
   one.add_drive("vda", "0000:04:00.0/virtio1", {{"serial", "V1"}});
   const std::string key = one.signing_key();
-  const api::Evidence evidence = one.ask({Task::erase, "now"}).evidence;
+  const api::Evidence evidence = one.ask({AgentTask::erase, "now"}).evidence;
   check(evidence, key, "now");
   EXPECT_THAT(evidence.report,
               HasSubstr(R"({"0000:04:00.0":{"method":"Overwrite","serial":"V1"}})"));

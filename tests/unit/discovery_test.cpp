@@ -77,6 +77,11 @@ TEST_F(Pairing, AHostThatListsNoCardsIsPairedByAMac) {
   EXPECT_EQ(manifests().objects.size(), 1);
 }
 
+TEST_F(Pairing, ANameThatWouldLoseLettersIsRefused) {
+  devices[0].target.name = "Köln-1";
+  EXPECT_THAT(manifests().problems, ElementsAre(HasSubstr("cannot be named 'Köln-1'")));
+}
+
 TEST_F(Pairing, NothingIsGuessed) {
   devices.push_back(devices[0]);
   devices.back().target.address = "10.0.0.3";

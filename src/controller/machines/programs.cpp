@@ -188,9 +188,12 @@ Steps flashes_for(const MachineContext& context) {
     }
   }
   if (!needs_cycle && installs.empty()) return downloads + running;
-  // A reconfigure reboot goes on to boot the host itself. A spare shows what new firmware measures.
-  return downloads + running + installs + only_if(needs_cycle, cold_cycle(context)) +
-         only_if(!api::is_reconfiguring(context.status().state), boot()) +
+  // A reconfigure reboot goes on to boot the host itself, and with a test, from cold. A spare shows
+  // what its new firmware measures.
+  const State state = context.status().state;
+  return downloads + running + installs +
+         only_if(needs_cycle && state != State::reconfigure_and_test, cold_cycle(context)) +
+         only_if(!api::is_reconfiguring(state), boot()) +
          only_if(context.status().host.is_clean(), {{attest}});
 }
 

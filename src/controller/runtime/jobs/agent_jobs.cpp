@@ -9,7 +9,7 @@
 namespace nimbus::controller {
 namespace {
 
-using Task = api::AgentRequest::Task;
+using AgentTask = api::AgentRequest::Task;
 
 constexpr size_t nonce_length = 32;
 
@@ -91,7 +91,7 @@ Outcome judge(api::Attestation::Spec& record, const std::string& nonce,
 Outcome enrol_through_agent(const MachineContext& context, const kube::Client& cluster,
                             const Dependencies& dependencies) {
   const Json memo = memo_of(context);
-  if (memo.empty()) return remember_request({Task::identify, random_word(nonce_length)});
+  if (memo.empty()) return remember_request({AgentTask::identify, random_word(nonce_length)});
   const auto reply = reply_to(memo["request"], context, cluster);
   if (!reply) return awaiting_agent();
   if (!reply->error.empty()) return step_failed("{}", reply->error);
@@ -101,7 +101,7 @@ Outcome enrol_through_agent(const MachineContext& context, const kube::Client& c
                                                            decoded(reply->attestation_key), secret);
     const api::Attestation::Spec keys{reply->endorsement_key, reply->attestation_key};
     return remember_request(
-        {Task::activate, random_word(nonce_length), to_base64(blob), to_base64(seed)},
+        {AgentTask::activate, random_word(nonce_length), to_base64(blob), to_base64(seed)},
         {{"keys", keys.to_json()}, {"secret", sha256_hex(secret)}});
   }
   if (memo["secret"] != sha256_hex(reply->secret))
@@ -111,14 +111,15 @@ Outcome enrol_through_agent(const MachineContext& context, const kube::Client& c
   return {.kind = Outcome::Kind::done, .tpm = sha256_hex(decoded(keys.endorsement_key))};
 }
 
-Outcome attest_through_agent(Task task, const MachineContext& context, const kube::Client& cluster,
-                             const Dependencies& dependencies) {
+Outcome attest_through_agent(AgentTask task, const MachineContext& context,
+                             const kube::Client& cluster, const Dependencies& dependencies) {
   const Json memo = memo_of(context);
   if (memo.empty()) return remember_request({task, random_word(nonce_length)});
-  if (task == Task::erase && context.status().host.attested == WallTime())
+  if (task == AgentTask::erase && context.status().host.attested == WallTime())
     return step_failed("it has not been attested, so its agent's word does not count");
   const auto reply = reply_to(memo["request"], context, cluster);
-  if (!reply) return task == Task::erase ? step_pending("its agent is erasing") : awaiting_agent();
+  if (!reply)
+    return task == AgentTask::erase ? step_pending("its agent is erasing") : awaiting_agent();
   if (!reply->error.empty()) return step_failed("{}", reply->error);
 
   auto record = attestation_of(context.machine, dependencies.management);
