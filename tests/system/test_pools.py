@@ -199,7 +199,8 @@ def test_s3_t6_a_replacement_has_its_pools_labels_and_vpcs_and_a_forged_fault_pa
         for name in [f"node-machine-{second}", f"node-machine-{second}.storage"]:
             assert lab.get("vpcattachment", name)["metadata"]["labels"].items() >= {
                 "zone": "closed", "compute.coreweave.com/node-pool": "gpu"}.items()
-        assert "10.50.0.1" in host.ip("address show eth1")
+        storage = lab.get("vpcattachment", f"node-machine-{second}.storage")["status"]
+        assert f" {storage['addresses'][0]}/" in host.ip("address show eth1")
         eventually(lambda: lab.machine(first)["state"] in ["ready", "production"], "it to pass")
     finally:
         acme.kubectl("delete", "nodepools", "--all", "--timeout=90s")
