@@ -1,6 +1,7 @@
 // What an API server sends: watch streams and lists, read into each kind that Nimbus follows.
 #include <filesystem>
 
+#include "api/attestation.h"
 #include "api/dpu.h"
 #include "api/firewall.h"
 #include "api/machine.h"
@@ -41,7 +42,7 @@ void read_as_one_of(const Field& object) {
 }
 
 void read_object(const Field& object) {
-  read_as_one_of<api::AddressRecord, api::Cluster, api::Dpu, api::FirewallPolicy,
+  read_as_one_of<api::AddressRecord, api::Attestation, api::Cluster, api::Dpu, api::FirewallPolicy,
                  api::FirmwareBaseline, api::Machine, api::Membership, api::NodeImage,
                  api::NodePool, api::PublicIp, api::Recovery, api::RuleSet, api::Trace, api::Vpc,
                  api::VpcAttachment, api::Zone, kube::CertificateRequest, kube::Lease,

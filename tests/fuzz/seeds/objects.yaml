@@ -58,3 +58,4 @@
 - kind: ResourceQuota
   metadata: {annotations: {nimbus.dev/defaults: '{"count/vpcs.nimbus.dev": 64}'}}
   spec: {hard: {count/vpcs.nimbus.dev: 1k}}
+- {kind: Attestation, spec: {baseline: [{pcr: 7, sha256: "00", component: db}]}}
