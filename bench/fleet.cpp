@@ -159,7 +159,10 @@ class FleetTrial {
           if (!eventually(is_all_ready, 1min + dpus_ * 1s, 100ms))
             fail("a fleet of {} DPUs did not converge", dpus_);
         }));
-    add("converge-writes", "a DPU", (writes_once_settled() - before) / dpus_);
+    // The last is the report of its tenant's Machines, which the controller batches for this long.
+    const Duration batching = 1s + dpus_ * 4ms;
+    const double after = cluster_.writes_once_settled(settings_.sample + batching);
+    add("converge-writes", "a DPU", (after - before) / dpus_);
   }
 
   void rest() {
