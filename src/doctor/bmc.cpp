@@ -109,6 +109,8 @@ class BmcExamination {
       dry_run_.pretended_power = on ? "Off" : "On";
       bmc_.ensure_power(on);
     }
+    // The restart, and both changes of power.
+    if (dry_run_.withheld.size() != 3) fail("the BMC does not say whether the power is on");
     return {};
   }
 
