@@ -97,11 +97,8 @@ Finding check_vpcs(const MachineContext& context) {
 }
 
 Finding check_versions_on(const MachineContext& context, const std::string& part) {
-  for (const api::Component& component : context.outdated_in(part))
-    return drifted(
-        "WrongVersion", "on {}, {}", describe_part(part),
-        first_difference({{component.id, component.version}}, context.inventory(part)->firmware));
-  return std::nullopt;
+  const std::string wrong = wrong_version_on(context, part);
+  return wrong.empty() ? Finding() : drifted("WrongVersion", "{}", wrong);
 }
 
 Check has_its_versions(const MachineContext& context, const char* if_current) {
@@ -222,6 +219,14 @@ api::Checks run_checks(const MachineContext& context) {
     checks[i] = std::move(*found);
   }
   return checks;
+}
+
+std::string wrong_version_on(const MachineContext& context, const std::string& part) {
+  for (const api::Component& component : context.outdated_in(part))
+    return fmt::format(
+        "on {}, {}", describe_part(part),
+        first_difference({{component.id, component.version}}, context.inventory(part)->firmware));
+  return {};
 }
 
 redfish::Facts parts_in_host(const redfish::Facts& reported) {

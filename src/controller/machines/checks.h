@@ -15,4 +15,8 @@ redfish::Facts parts_in(const MachineContext& context);
 // Those that its agent has found, under the names that parts_in gives them.
 redfish::Facts parts_in_host(const redfish::Facts& reported);
 
+// The first firmware that the part has in another version than its profile's, in words; empty if
+// there is none. Its inventory must have been read.
+std::string wrong_version_on(const MachineContext& context, const std::string& part);
+
 }  // namespace nimbus::controller

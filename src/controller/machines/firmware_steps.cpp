@@ -1,4 +1,5 @@
 // The steps that install firmware, and a DPU's bundle.
+#include "controller/machines/checks.h"
 #include "controller/machines/enrolment.h"
 #include "controller/machines/steps.h"
 #include "controller/machines/tracking.h"
@@ -26,10 +27,8 @@ Outcome check_versions(MachineContext& context) {
   if (const std::string problem = context.missing_inventory(); !problem.empty())
     return step_pending("{}", problem);
   for (const auto& [part, bmc] : context.machine.bmcs())
-    for (const api::Component& component : context.outdated_in(part))
-      return step_failed(
-          "after its update, on {}, {}", describe_part(part),
-          first_difference({{component.id, component.version}}, context.inventory(part)->firmware));
+    if (const std::string wrong = wrong_version_on(context, part); !wrong.empty())
+      return step_failed("after its update, {}", wrong);
   return step_done();
 }
 

@@ -110,7 +110,7 @@ class StateMachine {
     const std::string asked = describe_request(status_.request);
     if (api::is_parked(state)) return park(state, asked);
 
-    // Only these words, and no mere retry, accept a loss that has kept the Machine from tenants.
+    // Only `enrol` accepts another TPM or baseline, and `retry` never accepts a missing drive.
     if (word == "enrol") status_.host = {};
     if (word != "retry" && status_.failed_step == Action::erase) status_.drives.clear();
     if (status_.certified_parts.empty() || status_.holder.cluster.empty() ||
@@ -310,7 +310,7 @@ class StateMachine {
            context_.world.images.find(status_.boot.fallback) != nullptr;
   }
 
-  // It booted that before its tenant had it, so the tenant may have changed its secure-boot keys.
+  // At a release, it fetched our loader and went no further, as it would with changed keys.
   bool refuses_our_image() const {
     const auto stage = boot_report(context_).value_or(api::BootReport()).stage;
     return status_.state == State::release && stage == config::boot::Stage::loader_fetched;

@@ -14,7 +14,7 @@ Outcome set_password(MachineContext& context) {
   return outcome;
 }
 
-// A request that comes during the step is not taken for one that it has met.
+// The step serves the rotation that was asked for when it began. A later one gets its own step.
 void note_rotation(MachineContext& context) {
   context.status().progress.memo = context.machine.password_rotation;
 }

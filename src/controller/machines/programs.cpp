@@ -46,7 +46,7 @@ Steps set_passwords(const MachineContext& context, bool also_those_on_record) {
   return steps;
 }
 
-// It comes before a boot, at which some firmware first takes it.
+// Some firmware takes the password only as it next starts, so a boot must follow.
 Steps protect_setup(const MachineContext& context) {
   return only_if(!context.status().host.has_uefi_password, {{set_uefi_password}});
 }

@@ -24,7 +24,7 @@ void check_cpus(const config::Platform& platform) {
       fail("platform.cpus: this process may not use CPU {}; it has {}", cpu, join(allowed));
 }
 
-// Under an operator the Zone decides the MTU, so that which the system gave an uplink must not.
+// Under an operator an uplink's MTU is raised too, so that it never limits the Zone's.
 void prepare_kernel_side(const config::Port& port, bool has_an_operator) {
   if (port.interface.empty()) return;
   const KernelInterface interface(port.interface);

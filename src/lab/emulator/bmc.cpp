@@ -136,7 +136,7 @@ class Service {
                    Json::array({Paths::account}));
   }
 
-  // The limits are the strictest of the recorded BMCs'.
+  // The limits on its length are those of NVIDIA's BMCs.
   Reply change_password(const Field& given) {
     const std::string text = given.text();
     if (text.size() < 13 || text.size() > 20 || text == lower_case(text) || text == password())
