@@ -108,7 +108,6 @@ int main(int argc, char** argv) {
     const auto outcomes = bench::measure_all(chosen, settings);
     fmt::print("{}", output == "json" ? bench::as_json(outcomes) : bench::as_tables(outcomes));
     if (!plot.empty()) write_file(plot, bench::plot_rates(outcomes));
-    return 0;
   });
   return command.run(argc, argv);
 }

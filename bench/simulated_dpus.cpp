@@ -103,6 +103,6 @@ int main(int argc, char** argv) {
   command.option("--secret", given.secret, "What each DPU's token starts with").required();
   command.number("--first", given.first, 1, 100'000, "The number of the first DPU");
   command.number("--count", given.count, 1, 1000, "How many");
-  command.action([&]() -> int { nimbus::bench::switch_on_when_granted(given); });
+  command.action([&] { nimbus::bench::switch_on_when_granted(given); });
   return command.run(argc, argv);
 }

@@ -86,7 +86,7 @@ int main(int argc, char** argv) {
       .required()
       .option("--tpm", host.tpm, "How tpm2-tss reaches the TPM; device:/dev/tpmrm0 by default")
       .option("--root", root, "Where the host's sys and dev are; / by default")
-      .action([&]() -> int {
+      .action([&] {
         host.root = root;
         agent::serve(kubeconfig, host);
       });

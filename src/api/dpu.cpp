@@ -34,9 +34,7 @@ bool Dpu::has_applied(int64_t generation) const {
 bool Dpu::is_told_to_revert() const { return recovery.starts_with(revert_prefix); }
 
 std::string Dpu::annotation_for(const Probes& probes) {
-  Json all;
-  for (const auto& [id, request] : probes) all[id] = Json::parse(request);
-  return probes.empty() ? "" : serialise(all);
+  return probes.empty() ? "" : serialise(json_map(probes, write_json_text));
 }
 
 void read_probes(const Field& annotation, Dpu::Probes& probes) try {

@@ -18,7 +18,7 @@ void complain(const std::string& program, const std::string& cause) {
 
 struct CommandLine::Program {
   CLI::App root;
-  Action chosen;
+  std::function<int()> chosen;
   std::vector<std::string> after_dashes;
   std::map<const CLI::Option*, std::vector<std::string>> choices;
 
@@ -109,7 +109,14 @@ CommandLine& CommandLine::required() {
   return *this;
 }
 
-void CommandLine::action(Action action) {
+void CommandLine::action(const Action& action) {
+  action_with_status([action] {
+    action();
+    return 0;
+  });
+}
+
+void CommandLine::action_with_status(std::function<int()> action) {
   command_->callback([program = program_.get(), action = std::move(action)] {
     if (!program->chosen) program->chosen = action;
   });

@@ -15,7 +15,7 @@ namespace nimbus {
 
 class CommandLine {
  public:
-  using Action = std::function<int()>;
+  using Action = std::function<void()>;
 
   CommandLine(const std::string& program, const std::string& description);
 
@@ -34,8 +34,9 @@ class CommandLine {
   // Makes the option that was added last a required one.
   CommandLine& required();
 
-  // What this command does; returns the exit status.
-  void action(Action action);
+  // What this command does. Its exit status is zero unless that throws.
+  void action(const Action& action);
+  void action_with_status(std::function<int()> action);
 
   // The same, for one that takes another program's command line after "--".
   void action_on_command(std::function<int(const std::vector<std::string>&)> action);

@@ -62,7 +62,7 @@ class TftpSocket {
   Tftp tftp_;
 };
 
-int run(const Settings& settings) {
+void run(const Settings& settings) {
   const config::Platform platform =
       config::parse_file(settings.config, read_file(settings.config)).platform;
   const Notifier& notifier = signals::catch_all();
@@ -89,7 +89,6 @@ int run(const Settings& settings) {
       dataplane = std::move(caller);
     }
   }
-  return 0;
 }
 
 }  // namespace
@@ -104,6 +103,6 @@ int main(int argc, char** argv) {
                  "Holds a directory of files for each host port");
   command.option("--loaders", settings.places.loaders, "Holds iPXE's loaders");
   command.option("--user", settings.user, "Whom it runs as, once it has its network");
-  command.action([&] { return nimbus::boot::run(settings); });
+  command.action([&] { nimbus::boot::run(settings); });
   return command.run(argc, argv);
 }

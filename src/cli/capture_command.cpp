@@ -83,7 +83,7 @@ class Session {
   uint64_t id_;
 };
 
-int capture(const std::string& socket, const CaptureOptions& given) {
+void capture(const std::string& socket, const CaptureOptions& given) {
   const Notifier& notifier = signals::catch_all();
   const config::DataplaneClient dataplane(socket);
   const Session session(dataplane, given);
@@ -107,7 +107,6 @@ int capture(const std::string& socket, const CaptureOptions& given) {
     }
   }
   fmt::print(stderr, "{} frames written, {} missed\n", written, missed);
-  return 0;
 }
 
 }  // namespace
@@ -123,7 +122,7 @@ void add_capture(CommandLine& dataplane, std::string& socket) {
       .number("--seconds", given.seconds, 1, INT32_MAX, "Stop after this long")
       .option("-w,--write", given.path, "The file, or - for standard output")
       .required()
-      .action([&socket] { return capture(socket, given); });
+      .action([&socket] { capture(socket, given); });
 }
 
 }  // namespace nimbus::cli

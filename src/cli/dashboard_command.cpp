@@ -23,7 +23,6 @@ void add_dashboard(CommandLine& root) {
     fmt::print("The dashboard is at http://127.0.0.1:{}/\n", server.port());
     std::fflush(stdout);
     while (!signals::stop_requested()) notifier.wait(1min);
-    return 0;
   });
 }
 

@@ -159,7 +159,6 @@ void add_dataplane(CommandLine& root) {
     command.action([name, gather, describe] {
       const Field answer = gather(given, name);
       fmt::print("{}", given.output == "json" ? serialise(answer.json()) + "\n" : describe(answer));
-      return 0;
     });
     return command;
   };

@@ -34,7 +34,7 @@ std::string zone_of(const kube::Client& client, const std::string& given) {
   fail("give --zone, with one of {}", join(names));
 }
 
-int discover(DiscoverOptions& given) {
+void discover(DiscoverOptions& given) {
   const std::vector<discovery::Target> targets = targets_of(given);
   const kube::Client client = connect();
   given.site.zone = zone_of(client, given.site.zone);
@@ -55,7 +55,6 @@ int discover(DiscoverOptions& given) {
     for (const std::string& line : *lines) fmt::print(stderr, "{}\n", line);
   if (!found.problems.empty()) fail("{} of the BMCs are in no Machine", found.problems.size());
   if (found.devices.empty()) fail("no BMC answers at any of the {} addresses", targets.size());
-  return 0;
 }
 
 }  // namespace
@@ -74,7 +73,7 @@ void add_discover(CommandLine& machine) {
       .option("--zone", given.site.zone, "The Machines' Zone, if there are several")
       .option("--instance-type", given.site.instance_type, "Their instance type")
       .option("--rack", given.site.rack, "Their rack")
-      .action([] { return discover(given); });
+      .action([] { discover(given); });
 }
 
 }  // namespace nimbus::cli

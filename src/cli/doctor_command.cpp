@@ -124,7 +124,6 @@ void add_doctor(CommandLine& root) {
     static_cast<void>(std::fflush(stdout));
     const auto problems = std::ranges::count_if(findings, &doctor::Finding::is_problem);
     if (problems > 0) fail("{} of {} checks found a problem", problems, findings.size());
-    return 0;
   });
 }
 

@@ -19,12 +19,10 @@ struct LabOptions {
   bool clear = false;
 };
 
-template <class Action>
-CommandLine::Action as_root(Action action) {
+CommandLine::Action as_root(const CommandLine::Action& action) {
   return [action] {
     become_root();
     action();
-    return 0;
   };
 }
 
@@ -48,10 +46,7 @@ void add_life_cycle(CommandLine& lab, LabOptions& given) {
       .choice("CLUSTER", given.cluster, {lab::cluster_names.begin(), lab::cluster_names.end()},
               "The cluster")
       .option("--tenant", given.tenant, "With this tenant's rights only")
-      .action([&] {
-        fmt::print("{}\n", lab::kubeconfig(given.cluster, given.tenant));
-        return 0;
-      });
+      .action([&] { fmt::print("{}\n", lab::kubeconfig(given.cluster, given.tenant)); });
 }
 
 void add_box_commands(CommandLine& lab, LabOptions& given) {

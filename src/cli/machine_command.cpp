@@ -37,7 +37,7 @@ std::string caller(const kube::Client& client) try {
   return "an unknown user";
 }
 
-int ask(const MachineOptions& given, bool retries, const std::string& state) {
+void ask(const MachineOptions& given, bool retries, const std::string& state) {
   if (given.reason.size() > max_reason_bytes)
     fail("--reason: the limit is {} bytes", max_reason_bytes);
   const kube::Client client = connect();
@@ -54,10 +54,9 @@ int ask(const MachineOptions& given, bool retries, const std::string& state) {
                   given.reason.empty() ? "" : ": ", one_line(given.reason)));
   fmt::print("{} has been asked to {}{}\n", given.machine, api::state_named(state) ? "go to " : "",
              state);
-  return 0;
 }
 
-int certify(const MachineOptions& given) {
+void certify(const MachineOptions& given) {
   const kube::Client client = connect();
   const Machine machine = fetch(client, given.machine);
   if (machine.status.state != State::onboard)
@@ -65,15 +64,13 @@ int certify(const MachineOptions& given) {
   client.annotate(Machine::kind, machine.meta.id, Machine::certified_annotation,
                   micro_timestamp(machine.status.since));
   fmt::print("{} has been certified\n", given.machine);
-  return 0;
 }
 
-int rotate_passwords(const MachineOptions& given) {
+void rotate_passwords(const MachineOptions& given) {
   const kube::Client client = connect();
   client.annotate(Machine::kind, fetch(client, given.machine).meta.id,
                   Machine::password_rotation_annotation, micro_timestamp(WallClock::now()));
   fmt::print("{} has been asked to rotate its BMCs' passwords\n", given.machine);
-  return 0;
 }
 
 }  // namespace
@@ -97,19 +94,19 @@ void add_machine(CommandLine& root) {
   add_move("retry", "Take a failed Machine through Day 1 again, from where it failed")
       .choice("--from", given.from, {"onboard", "zap", "seatrial", "test"},
               "From this state instead")
-      .action([] { return ask(given, true, given.from.empty() ? "retry" : given.from); });
+      .action([] { ask(given, true, given.from.empty() ? "retry" : given.from); });
   for (const auto& [state, help] :
        {std::pair("triage", "Drain it, take it from its tenant, and leave it in no VPC"),
         {"debug", "Hold it, out of service, for diagnosis"},
         {"rma", "Erase its drives and its DPUs, for return to the vendor"},
         {"onboard", "Bring it back into service, from the start"},
         {"enrol", "Onboard it, and trust the TPM, firmware and keys that it has now"}})
-    add_move(state, help).action([state = std::string(state)] { return ask(given, false, state); });
+    add_move(state, help).action([state = std::string(state)] { ask(given, false, state); });
   add("certify", "Say that its cabling, power and parts have been checked").action([] {
-    return certify(given);
+    certify(given);
   });
   add("rotate-passwords", "Give each of its BMCs a new password").action([] {
-    return rotate_passwords(given);
+    rotate_passwords(given);
   });
 }
 

@@ -35,7 +35,7 @@ void set_request(const kube::Client& client, const kube::Node& node, const char*
   client.set_condition(kube::Node::kind, node.meta.id, request.to_json(type));
 }
 
-int reboot_node(const RebootOptions& given) {
+void reboot_node(const RebootOptions& given) {
   if (given.cancel && (given.immediate || given.reconfigure))
     fail("--cancel goes with no other flag");
   if (given.skips_tests && !given.reconfigure) fail("--skip-tests goes only with --reconfigure");
@@ -45,9 +45,8 @@ int reboot_node(const RebootOptions& given) {
   if (given.cancel) {
     if (pending == nullptr) fail("nothing is pending for {}", given.node);
     set_request(client, node, api::node::pending_phase, "none");
-    fmt::print("{} no longer waits for {}, unless a fault calls for that\n", given.node,
-               pending->reason);
-    return 0;
+    return fmt::print("{} no longer waits for {}, unless a fault calls for that\n", given.node,
+                      pending->reason);
   }
   const api::State reconfiguring =
       given.skips_tests ? api::State::reconfigure : api::State::reconfigure_and_test;
@@ -57,7 +56,6 @@ int reboot_node(const RebootOptions& given) {
   set_request(client, node, given.immediate ? api::node::phase : api::node::pending_phase,
               name(state));
   fmt::print("{} will reboot {}\n", given.node, given.immediate ? "now" : "once it is idle");
-  return 0;
 }
 
 }  // namespace
@@ -74,7 +72,7 @@ void add_reboot(CommandLine& root) {
                "With --reconfigure: restart only the host, and run no test");
   command.flag("--cancel", given.cancel, "Call off what is pending");
   command.option("-n,--namespace", given.namespace_name, "Ignored, as a Node is in none");
-  command.action([] { return reboot_node(given); });
+  command.action([] { reboot_node(given); });
 }
 
 }  // namespace nimbus::cli

@@ -87,7 +87,6 @@ void add_rollout(CommandLine& root) {
     command.action([verb, done] {
       edit(subject, verb);
       fmt::print("{} is {}\n", subject, done);
-      return 0;
     });
   };
   add("pause", "Let no further Machine begin", &Rollout::pause, "paused");

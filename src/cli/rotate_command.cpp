@@ -16,7 +16,6 @@ void add_rotate_keys(CommandLine& root) {
                       micro_timestamp(WallClock::now()));
       fmt::print("{} has been asked to rotate its keys\n", dpu);
     }
-    return 0;
   });
 }
 

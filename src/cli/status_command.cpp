@@ -75,7 +75,6 @@ void add_status(CommandLine& root) {
     const auto sections = inspect::status(connect(), scope);
     fmt::print("{}", output == "json" ? serialise(to_json(sections)) + "\n"
                                       : tables_of(sections, !scope.machine.empty()));
-    return 0;
   });
 }
 

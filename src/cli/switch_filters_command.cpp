@@ -19,7 +19,6 @@ void add_switch_filters(CommandLine& root) {
     for (const std::string& cable : cables)
       ports.push_back(inspect::SwitchPort::parse(cable, dpus));
     fmt::print("{}", format == "frr" ? frr_filters(ports) : nftables_filters(ports));
-    return 0;
   });
 }
 

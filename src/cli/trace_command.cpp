@@ -70,7 +70,6 @@ void add_trace(CommandLine& root) {
     spec.attachment = sender.name;
     const Json report = inspect::trace(client, sender.namespace_name, spec).to_json();
     fmt::print("{}", given.output == "json" ? serialise(report) + "\n" : describe(Field(report)));
-    return 0;
   });
 }
 

@@ -113,7 +113,6 @@ void add_local_upgrade(CommandLine& dataplane, std::string& socket) {
     if (!upgrade) fail("the data plane has restarted meanwhile");
     if (upgrade->state == Upgrade::State::failed) throw Failure(outcome_text(*upgrade));
     fmt::print("{}\n", outcome_text(*upgrade));
-    return 0;
   });
 }
 

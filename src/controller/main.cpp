@@ -26,7 +26,7 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-int run(const Arguments& given) {
+void run(const Arguments& given) {
   allow_many_descriptors();
   const kube::Credentials own = kube::find_credentials(given.kubeconfig);
   kube::Credentials for_operators{given.operator_server, own.authority_pem};
@@ -52,7 +52,6 @@ int run(const Arguments& given) {
       .lease = std::chrono::seconds(given.lease_seconds),
       .report = [&](metrics::Observation seen) { latest.post(std::move(seen)); }};
   loop.run([&] { run_controller(environment, signals::stop_requested); });
-  return 0;
 }
 
 }  // namespace
@@ -73,6 +72,6 @@ int main(int argc, char** argv) {
                  "How long a standby waits for a silent leader");
   command.option("--metrics", given.metrics_address,
                  "IP:PORT for metrics and health, or off; 127.0.0.1:9463 by default");
-  command.action([&] { return nimbus::controller::run(given); });
+  command.action([&] { nimbus::controller::run(given); });
   return command.run(argc, argv);
 }

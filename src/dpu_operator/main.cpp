@@ -18,7 +18,7 @@ struct Arguments {
   int flap_seconds = 600;
 };
 
-int run(Arguments& given) {
+void run(Arguments& given) {
   Settings& settings = given.settings;
   if (settings.uplinks.empty()) settings.uplinks = {"p0", "p1"};
   for (const std::string& uplink : settings.uplinks) must(config::interface_name(uplink));
@@ -48,7 +48,6 @@ int run(Arguments& given) {
     agent.reconcile(Clock::now());
     latest.post(agent.observation());
   }
-  return 0;
 }
 
 }  // namespace
@@ -74,6 +73,6 @@ int main(int argc, char** argv) {
                  "An uplink flaps once it loses its carrier three times in this time");
   command.option("--metrics", given.metrics_address,
                  "IP:PORT for metrics and health, or off; 127.0.0.1:9462 by default");
-  command.action([&] { return dpu_operator::run(given); });
+  command.action([&] { dpu_operator::run(given); });
   return command.run(argc, argv);
 }

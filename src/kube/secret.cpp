@@ -18,9 +18,7 @@ Secret Secret::read(const Field& object) {
 }
 
 void write_secret(const Client& client, const Name& id, const SecretData& data) {
-  Json encoded = Json::object();
-  for (const auto& [key, value] : data) encoded[key] = to_base64(value);
-  client.apply(Secret::kind, id, {{"data", encoded}});
+  client.apply(Secret::kind, id, {{"data", json_map(data, to_base64)}});
 }
 
 std::string BootstrapToken::issue(const Client& client) const {

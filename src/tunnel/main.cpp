@@ -23,11 +23,10 @@ int main(int argc, char** argv) {
   with_files(root.subcommand("server", "Run beside an API server, with its certificate"), server)
       .option("--listen", address, "IP:PORT for agents; port 8132 of every address by default")
       .option("--socket", socket, "The Unix socket that the API server's egress config names")
-      .action(
-          [&]() -> int { tunnel::run_server(must(IpAndPort::parse(address)), socket, server); });
+      .action([&] { tunnel::run_server(must(IpAndPort::parse(address)), socket, server); });
   with_files(root.subcommand("agent", "Run on a Node, with its kubelet's certificate"), agent)
       .option("--server", address, "IP:PORT of the server")
       .required()
-      .action([&]() -> int { tunnel::run_agent(must(IpAndPort::parse(address)), agent); });
+      .action([&] { tunnel::run_agent(must(IpAndPort::parse(address)), agent); });
   return root.run(argc, argv);
 }

@@ -109,7 +109,9 @@ class NetworksLoop final : public Loop {
         loops_(loops) {}
 
   void notice(const Snapshot& before, const Snapshot& after) override {
-    if (std::exchange(has_begun_, true)) count_edits(before.world, after.world);
+    if (std::exchange(has_begun_, true))
+      count_edits(before.world, after.world, &World::vpcs, &World::attachments, &World::policies,
+                  &World::public_ips);
     for (const std::string& tenant : tenants_concerned(before.world, after.world)) add(tenant);
     for (const auto& [tenant, dpus] : confirmations(before.world, after.world)) {
       std::set<std::string>& behind = tenants_[tenant].dpus_behind;
@@ -225,21 +227,15 @@ class NetworksLoop final : public Loop {
     return found != tenants_.end() && fibers_.now() < found->second.busy_until;
   }
 
-  void count_edits(const World& before, const World& after) {
+  void count_edits(const World& before, const World& after, auto... kinds) {
     const Instant now = fibers_.now();
-    const auto count = [&](auto kind) {
-      for (const auto& change : changes_in(before.*kind, after.*kind)) {
-        if (!change.is_of_spec() && change.before->meta.labels == change.after->meta.labels)
-          continue;
-        Memory& memory = tenants_[change.id().namespace_name];
-        if (!memory.edits.take(now, burst_of_edits, time_for_each_edit))
-          memory.busy_until = now + pause_that_ends_a_batch;
-      }
+    const auto count = [&](const auto& change) {
+      if (!change.is_of_spec() && change.before->meta.labels == change.after->meta.labels) return;
+      Memory& memory = tenants_[change.id().namespace_name];
+      if (!memory.edits.take(now, burst_of_edits, time_for_each_edit))
+        memory.busy_until = now + pause_that_ends_a_batch;
     };
-    count(&World::vpcs);
-    count(&World::attachments);
-    count(&World::policies);
-    count(&World::public_ips);
+    (std::ranges::for_each(changes_in(before.*kinds, after.*kinds), count), ...);
   }
 
   // Only the last confirmation lets a newcomer go on, and a large tenant's pass is costly.

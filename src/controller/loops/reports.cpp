@@ -98,15 +98,9 @@ void count_objects(const World& world, const std::vector<api::Problem>& problems
   for (const api::Problem& problem : problems)
     seen.add("nimbus_controller_problem_objects", "Objects that it cannot read or write.",
              {{"kind", problem.kind}, {"name", problem.name}, {"reason", problem.reason}}, 1);
-  count(world.zones, seen);
-  count(world.machines, seen);
-  count(world.dpus, seen);
-  count(world.vpcs, seen);
-  count(world.attachments, seen);
-  count(world.policies, seen);
-  count(world.public_ips, seen);
-  count(world.clusters, seen);
-  count(world.baselines, seen);
+  [&](const auto&... kinds) { (count(kinds, seen), ...); }(
+      world.zones, world.machines, world.dpus, world.vpcs, world.attachments, world.policies,
+      world.public_ips, world.clusters, world.baselines);
   for (const api::Cluster& cluster : world.clusters)
     for (const api::PoolSummary& pool : cluster.status.pools)
       for (const auto& [kind, nodes] :

@@ -1,7 +1,6 @@
 // Stores the RuleSets that policies need, and deletes those that nothing needs any more. Tenants
 // with the same rules share one, so the loop that deletes them has one key.
 #include "controller/loops/loops.h"
-#include "controller/model/changes.h"
 #include "controller/networks/firewalls.h"
 
 namespace nimbus::controller {

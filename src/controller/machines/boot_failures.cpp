@@ -3,7 +3,6 @@
 #include "controller/machines/boot.h"
 
 namespace nimbus::controller {
-
 namespace {
 
 std::string failure_key(const std::string& image) {

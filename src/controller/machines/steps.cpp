@@ -10,12 +10,9 @@ const StepDefinition& definition_of(api::Action action) {
 }
 
 Executor executor_of(api::Action action) {
-  struct ByAct {
-    Executor operator()(NoJob /*act*/) const { return Executor::planner; }
-    Executor operator()(BmcAct /*act*/) const { return Executor::bmc; }
-    Executor operator()(ClusterAct /*act*/) const { return Executor::cluster; }
-  };
-  return std::visit(ByAct(), definition_of(action).act);
+  const auto& act = definition_of(action).act;
+  if (std::holds_alternative<NoJob>(act)) return Executor::planner;
+  return std::holds_alternative<BmcAct>(act) ? Executor::bmc : Executor::cluster;
 }
 
 void begin_step(MachineContext& context) {

@@ -43,7 +43,7 @@ int main(int argc, char** argv) {
   command.option("-c,--config", path, "The config file, in YAML or JSON").required();
   command.flag("--take-over", takes_over, "Given by a running data plane, in an upgrade");
   command.flag("--check", check_only, "Check the file and exit, opening no port");
-  command.action([&] {
+  command.action_with_status([&] {
     if (takes_over) return dataplane::serve_as_successor(path);
     if (!check_only)
       return dataplane::serve(path, dataplane::SignalPipe::of_first_process(), nullptr);

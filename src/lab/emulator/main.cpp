@@ -14,14 +14,6 @@ http::Reply serve_file(const http::Call& call) {
   return http::file_reply("/run/files/" + parts.back());
 }
 
-template <class Action>
-CommandLine::Action succeeding(Action action) {
-  return [action] {
-    action();
-    return 0;
-  };
-}
-
 }  // namespace
 
 void serve_files(const std::string& address) {
@@ -50,26 +42,25 @@ int main(int argc, char** argv) {
       .option("--address", address, "Its IPv4 address")
       .required()
       .choice("--vendor", vendor, vendor_choices(), "Of a host's")
-      .action(succeeding([&] { serve_bmc(kind, vendor, machine, address); }));
+      .action([&] { serve_bmc(kind, vendor, machine, address); });
   root.subcommand("host", "Boot a host from its DPU")
       .number("--machine", machine, 1, 99, "Of which Machine")
       .required()
       .option("--keys", keys, "A directory of the certificates that secure boot trusts")
       .required()
-      .action([&] { return boot_host(machine, keys); });
+      .action_with_status([&] { return boot_host(machine, keys); });
   root.subcommand("vm", "Be a host in QEMU")
       .number("--machine", machine, 1, 99, "Of which Machine")
       .required()
-      .action([&] { return run_vm(machine); });
-  root.subcommand("cloud-init", "Follow a host's cloud-init data")
-      .action(succeeding(run_cloud_init));
+      .action_with_status([&] { return run_vm(machine); });
+  root.subcommand("cloud-init", "Follow a host's cloud-init data").action(run_cloud_init);
   root.subcommand("problem-detector", "Report this host's faults as conditions of its Node")
       .option("--kubeconfig", kubeconfig, "Its kubelet's")
       .required()
-      .action(succeeding([&] { detect_problems(kubeconfig); }));
+      .action([&] { detect_problems(kubeconfig); });
   root.subcommand("files", "Serve images and firmware")
       .option("--address", address, "IP:PORT")
       .required()
-      .action(succeeding([&] { serve_files(address); }));
+      .action([&] { serve_files(address); });
   return root.run(argc, argv);
 }
