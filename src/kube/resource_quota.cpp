@@ -12,6 +12,13 @@ ResourceQuota::Amounts read_amounts(const Field& field) {
   return amounts;
 }
 
+// Others can edit it. With no record of the defaults, every value counts as an admin's.
+ResourceQuota::Amounts read_defaults(const Field& annotation) try {
+  return read_amounts(Field::parse_json(annotation.text()));
+} catch (const Failure&) {
+  return {};
+}
+
 }  // namespace
 
 ResourceQuota ResourceQuota::read(const Field& object) {
@@ -19,7 +26,7 @@ ResourceQuota ResourceQuota::read(const Field& object) {
   quota.hard = read_amounts(object["spec"]["hard"]);
   quota.used = read_amounts(object["status"]["used"]);
   if (const Field defaults = object["metadata"]["annotations"][defaults_annotation])
-    quota.defaults = read_amounts(Field::parse_json(defaults.text()));
+    quota.defaults = read_defaults(defaults);
   return quota;
 }
 

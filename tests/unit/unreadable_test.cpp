@@ -99,5 +99,16 @@ TEST_F(Unreadable, AClusterKeepsItsNodes) {
   expect_that_only_m_stands_still();
 }
 
+TEST(ResourceQuota, KeepsItsLimitsWhateverItsRecordOfDefaultsSays) {
+  Json object{{"metadata", {{"name", "nimbus"}, {"resourceVersion", "1"}}},
+              {"spec", {{"hard", {{"count/vpcs.nimbus.dev", "7"}}}}}};
+  for (const char* record : {"::/0", "[1]"}) {
+    object["metadata"]["annotations"][kube::ResourceQuota::defaults_annotation] = record;
+    const auto quota = kube::ResourceQuota::read(Field(object));
+    EXPECT_EQ(quota.hard.at("count/vpcs.nimbus.dev"), 7);
+    EXPECT_TRUE(quota.defaults.empty());
+  }
+}
+
 }  // namespace
 }  // namespace nimbus::controller
