@@ -34,6 +34,8 @@ endforeach()
 
 install_service(nimbus-agent agent)
 
+install_service(nimbus-fabric-agent fabric-agent)
+
 install_program(nimbus-tunnel tunnel)
 install_unit(nimbus-tunnel-agent tunnel)
 install_unit(nimbus-tunnel-server tunnel)

@@ -54,7 +54,7 @@ kind: ClusterRole
 metadata: {name: "nimbus:controller"}
 rules:
   - apiGroups: [nimbus.dev]
-    resources: [zones, firewallpolicies, nodeimages, firmwarebaselines]
+    resources: [zones, fabrics, firewallpolicies, nodeimages, firmwarebaselines]
     verbs: [get, list, watch]
   - apiGroups: [nimbus.dev]
     resources: [machines, clusters, vpcs, publicips]
@@ -71,6 +71,7 @@ rules:
   - apiGroups: [nimbus.dev]
     resources:
       - zones/status
+      - fabrics/status
       - machines/status
       - clusters/status
       - nodeimages/status
@@ -129,7 +130,7 @@ rules:
     resourceNames: [nimbus-problems]
     verbs: [get, create, patch]
   - apiGroups: [""]
-    resources: [secrets]  # Those of BMCs and Clusters. policies.yaml limits what it writes.
+    resources: [secrets]  # Of BMCs, Clusters and Fabrics. policies.yaml limits what it writes.
     verbs: [list, watch, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

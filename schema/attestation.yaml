@@ -76,3 +76,5 @@ types:
       parts: {type: map<string>, maxProperties: 1024, description: "Models and serial numbers, by where the part sits."}
       drives: {type: map<string>, maxProperties: 256, description: "Serial numbers, by the drive's place on its bus."}
       erasures: {type: map<Erasure>, maxProperties: 256, description: By the same.}
+      infinibandPorts: {type: map<Guid>, maxProperties: @max_fabric_ports@, description: By adapter and number.}
+      rocePorts: {type: list<Mac>, maxItems: 256}

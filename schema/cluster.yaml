@@ -201,6 +201,7 @@ types:
         fields:
           enabled: {type: boolean, default: true, member: autoscales, description: Turn it off to run the upstream one.}
           idleSeconds: {type: Seconds, default: 600, member: idle_period, description: How long a Node is idle before it is given up.}
+      verifyIdleNodes: {type: boolean, default: true, description: Whether the Zone's verifications run on its idle Nodes.}
       maxPublicLoadBalancers:
         description: How many public addresses its Services may have, within the tenant's quota.
         type: integer

@@ -1,7 +1,7 @@
 # A server, and where it is in its life. All of that is in its status, so that a controller which has
 # just started carries on from the very step, and no tenant can forge any of it.
 includes: [api/checks.h, api/states.h]
-uses: [profile]
+uses: [fabric, profile]
 
 types:
   State: {type: string, cpp: State, codec: state}
@@ -96,7 +96,7 @@ types:
       bmc: {type: BmcAccess, optional: true, description: The host's.}
       dpus: {type: list<MachineDpu>, required: true, minItems: 1, maxItems: 8, keys: [name], description: "Its DPUs, up to 8."}
       topology:
-        description: Where it is. Its Node has these as labels.
+        description: "Where it is. Its Node has these as labels. On a Fabric with a manager, the cabling gives flavor, fabric, superpod and leafgroup."
         cpp: kube::Labels
         codec: labels
         fields:
@@ -107,6 +107,23 @@ types:
           leafgroup: {type: LabelValue, description: Within the superpod.}
           nvlinkDomain: {type: LabelValue, description: Shared by one NVL72 rack.}
       pool: {type: PoolClaim, optional: true, description: "A NodePool's claim on it. The controller writes this, with tenant and cluster."}
+      fabricPorts:
+        description: The GUIDs of its InfiniBand ports, where no agent can report them.
+        type: list<Guid>
+        maxItems: @max_fabric_ports@
+        items:
+          maxLength: 21
+          rules:
+            - rule: self.matches('^(0x)?([0-9a-fA-F]{4}:?){3}[0-9a-fA-F]{4}$')
+              message: not a GUID; write one in quotes, such as "0x0002c90300a1b2c3"
+
+  BackendStatus:
+    description: Its place and partitions on Fabrics that have a manager.
+    fields:
+      fabric: {type: string, description: The Fabric that has most of its ports.}
+      superpod: {type: string, description: "The leafgroups there that share its spine switches, by the name of one of those."}
+      leafgroup: {type: string, description: "The leaf switches that it is cabled to, by the name of one of them."}
+      vpcUids: {type: list<string>, description: The VPCs whose partitions its ports are confirmed to be in.}
 
   Step:
     fields:
@@ -242,6 +259,7 @@ types:
       mismatch: {type: string, description: "Why they last failed, until they pass."}
       firmware: {type: string, description: A digest of the firmware versions with which they last passed.}
       parts: {type: map<string>, description: What its agent last found in it.}
+      rocePorts: {type: list<Mac>, description: "Its Ethernet ports that can do RDMA, as its agent found them."}
       erasures: {type: map<Erasure>, description: "By drive, how and when it has been erased since its last tenant."}
       erased: {type: Time, description: When every drive on record had been.}
       uefiPassword: {type: boolean, member: has_uefi_password, description: Whether its firmware's setup has been given a password.}
@@ -275,6 +293,9 @@ types:
       certifiedParts: {type: map<string>, description: The models and serial numbers that it had in Onboard.}
       drives: {type: map<string>, description: "The drives that its BMC or its agent has listed, by path. Erasing must find them all."}
       host: {type: HostRecord}
+      fabricPorts: {type: list<FabricPort>, description: Its InfiniBand ports.}
+      backend: {type: BackendStatus}
+      verified: {type: Time, description: When the Zone's verifications last ended on it.}
       bmcPasswords: {type: map<BmcPassword>, description: "By DPU, or under HOST: the password that its BMC has been given."}
       profile: {type: Profile, description: The firmware and network settings that have been rolled out to it.}
       update: {type: Update, optional: true, description: What it is taking from a rollout.}
@@ -337,6 +358,8 @@ types:
       const PoolClaim* pool_claim() const;
       // Whether it was ordered in place of `other`, during or after that one's latest stay in a pool.
       bool replaces(const Machine& other) const;
+      // A key of spec.topology, such as "leafgroup", as the cabling gives it or else as declared.
+      std::string location(const std::string& level) const;
       // By part.
       std::map<std::string, BmcAccess> bmcs() const;
 

@@ -1,5 +1,5 @@
 # What tenants declare: VPCs, and which Machines are attached to them.
-uses: [network]
+uses: [fabric, network]
 
 types:
   VpcPrefix::Type:
@@ -180,6 +180,12 @@ types:
         type: EncryptionMode
         enum: [None, Required]
         default: None
+      infiniband:
+        description: >-
+          Whether its Machines' InfiniBand ports are in a partition of its own. By default they are
+          if a Cluster is in it. Ports in no partition reach nothing but the subnet manager.
+        type: boolean
+        optional: true
 
   Vpc::PrefixState:
     fields:
@@ -201,6 +207,7 @@ types:
       clusters: {type: list<string>, description: The Clusters that are in it.}
       publicPrefixes: {type: list<Prefix>, maxItems: @max_public_prefixes@, description: Its IPv6 host prefixes that it holds of the Zone's public pool.}
       encryption: {type: EncryptionMode, always: true, description: How far it is. Accept and Prefer are the steps between None and Required.}
+      partitionKeys: {type: map<PKey>, description: "By Fabric, the key of its InfiniBand partition, once it has had a Machine there."}
 
   Vpc:
     description: >-

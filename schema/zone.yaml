@@ -171,6 +171,7 @@ types:
       triageSeconds: {type: Seconds, default: 3600, member: triage, description: For which a Node that a fault sent to triage counts against its pool's limit.}
       repeatSeconds: {type: Seconds, default: 86400, member: repeat, description: Within which a third flap or fault means triage.}
       eraseSeconds: {type: Seconds, default: 86400, member: erase, description: For a host's agent to erase its drives.}
+      verifySeconds: {type: Seconds, default: 3600, member: verify, description: Between runs of the verifications on an idle Node.}
 
   NodeTest:
     fields:
@@ -199,6 +200,7 @@ types:
           - rule: "!self || oldSelf"
             message: would send every Machine to triage; it can only be turned off
       tests: {type: list<NodeTest>, maxItems: 32, keys: [name], description: "Jobs that must all succeed on a new Node, one after another."}
+      verifications: {type: list<NodeTest>, maxItems: 32, keys: [name], description: "Jobs that run again and again on idle Nodes, one after another. A failure cordons the Node."}
       timers: {type: Timers}
 
   Zone::Spec:

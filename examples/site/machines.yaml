@@ -6,7 +6,7 @@ items:
     metadata: {name: rack-1-slot-1}
     spec:
       <<: &h100 {zone: US-EAST-04A, instanceType: gd-8xh100ib-i128}
-      topology: &rack-1 {rack: "1", flavor: infiniband, fabric: east, superpod: "1", leafgroup: "1"}
+      topology: &rack-1 {rack: "1"}
       bmc: {address: 10.255.1.1, secret: bmcs}
       dpus: [{name: rack-1-slot-1-dpu, bmc: {address: 10.255.1.101, secret: bmcs}, interfaces: [{name: eth0, mac: "02:00:00:01:01:00"}]}]
   - <<: *machine
@@ -62,7 +62,7 @@ items:
     metadata: {name: rack-2-slot-1}
     spec:
       <<: *h100
-      topology: &rack-2 {rack: "2", flavor: infiniband, fabric: east, superpod: "1", leafgroup: "2"}
+      topology: &rack-2 {rack: "2"}
       bmc: {address: 10.255.2.1, secret: bmcs}
       dpus: [{name: rack-2-slot-1-dpu, bmc: {address: 10.255.2.101, secret: bmcs}, interfaces: [{name: eth0, mac: "02:00:00:02:01:00"}]}]
   - <<: *machine
@@ -118,7 +118,7 @@ items:
     metadata: {name: rack-3-slot-1}
     spec:
       <<: *h100
-      topology: &rack-3 {rack: "3", flavor: infiniband, fabric: east, superpod: "1", leafgroup: "3"}
+      topology: &rack-3 {rack: "3"}
       bmc: {address: 10.255.3.1, secret: bmcs}
       dpus: [{name: rack-3-slot-1-dpu, bmc: {address: 10.255.3.101, secret: bmcs}, interfaces: [{name: eth0, mac: "02:00:00:03:01:00"}]}]
   - <<: *machine
@@ -174,7 +174,7 @@ items:
     metadata: {name: rack-4-slot-1}
     spec:
       <<: *h100
-      topology: &rack-4 {rack: "4", flavor: infiniband, fabric: east, superpod: "1", leafgroup: "4"}
+      topology: &rack-4 {rack: "4"}
       bmc: {address: 10.255.4.1, secret: bmcs}
       dpus: [{name: rack-4-slot-1-dpu, bmc: {address: 10.255.4.101, secret: bmcs}, interfaces: [{name: eth0, mac: "02:00:00:04:01:00"}]}]
   - <<: *machine
@@ -230,7 +230,7 @@ items:
     metadata: {name: rack-5-slot-1}
     spec:
       <<: *h100
-      topology: &rack-5 {rack: "5", flavor: infiniband, fabric: east, superpod: "1", leafgroup: "5"}
+      topology: &rack-5 {rack: "5"}
       bmc: {address: 10.255.5.1, secret: bmcs}
       dpus: [{name: rack-5-slot-1-dpu, bmc: {address: 10.255.5.101, secret: bmcs}, interfaces: [{name: eth0, mac: "02:00:00:05:01:00"}]}]
   - <<: *machine

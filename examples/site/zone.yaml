@@ -40,6 +40,17 @@ spec:
                   image: registry.example/dcgm:4
                   command: [dcgmi, diag, -r, "3"]
                   resources: {limits: {nvidia.com/gpu: 8}}   # It waits until the Node offers these.
+    verifications:
+      - name: gpus
+        job:
+          activeDeadlineSeconds: 1800
+          template:
+            spec:
+              containers:
+                - name: diagnose
+                  image: registry.example/dcgm:4
+                  command: [dcgmi, diag, -r, "2"]
+                  resources: {limits: {nvidia.com/gpu: 8}}
 ---
 apiVersion: nimbus.dev/v1alpha1
 kind: FirmwareBaseline

@@ -1,6 +1,7 @@
 #include "agent/parts.h"
 
 #include "agent/drives.h"
+#include "agent/rdma_ports.h"
 #include "attestation/little_endian.h"
 
 namespace nimbus::agent {
@@ -93,13 +94,10 @@ void add_gpus_and_nics(const Path& devices, Parts& parts) {
   }
 }
 
-// A port's GUID is the second half of its first GID.
-void add_infiniband_ports(const Path& adapters, Parts& parts) {
-  for (const Path& adapter : entries_of(adapters))
-    for (const Path& port : entries_of(adapter / "ports"))
-      if (attribute(port / "link_layer") == "InfiniBand")
-        add(parts, "InfiniBand port " + attribute(port / "gids/0").substr(20),
-            {attribute(adapter / "board_id")});
+void add_infiniband_ports(const Path& root, Parts& parts) {
+  for (const auto& [name, guid] : find_infiniband_ports(root))
+    add(parts, "InfiniBand port " + guid.text(),
+        {attribute(root / "sys/class/infiniband" / split(name, '/').front() / "board_id")});
 }
 
 }  // namespace
@@ -108,7 +106,7 @@ Parts find_parts(const Path& root) {
   Parts parts;
   add_cpus_and_dimms(read_file(root / "sys/firmware/dmi/tables/DMI"), parts);
   add_gpus_and_nics(root / "sys/bus/pci/devices", parts);
-  add_infiniband_ports(root / "sys/class/infiniband", parts);
+  add_infiniband_ports(root, parts);
   // By its size, we notice a namespace or a protected area that has been hidden from us.
   for (const Drive& drive : find_drives(root))
     add(parts, "drive " + drive.serial, {drive.model, fmt::format("{} bytes", drive.bytes)});

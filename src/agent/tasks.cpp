@@ -3,6 +3,7 @@
 #include <future>
 
 #include "agent/parts.h"
+#include "agent/rdma_ports.h"
 #include "attestation/tpm.h"
 #include "base/crypto.h"
 #include "base/json.h"
@@ -33,6 +34,8 @@ std::map<std::string, api::Erasure> erase_drives(const Host& host) {
 // The quote covers the report, so the report is known to come from the system that was measured.
 api::Evidence sign(api::HostReport report, const std::string& nonce, const Host& host) {
   report.parts = find_parts(host.root);
+  report.infiniband_ports = find_infiniband_ports(host.root);
+  report.roce_ports = find_roce_ports(host.root);
   for (const Drive& drive : find_drives(host.root)) report.drives[drive.place] = drive.serial;
   const std::string log =
       read_file(host.root / "sys/kernel/security/tpm0/binary_bios_measurements");

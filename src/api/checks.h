@@ -1,7 +1,9 @@
 // The checks that the controller keeps making of a Machine. Each is a condition in its status.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -19,11 +21,15 @@ struct Check {
     hardware,
     host_firmware,
     lockdown,
-    attested
+    attested,
+    fabric_membership,
+    fabric_links,
+    verification
   };
-  static constexpr std::array<std::string_view, 9> names{
-      "NetworkConfig",     "ClusterMembership", "VPCMembership", "DPUFirmware", "DPUConfig",
-      "HardwareIntegrity", "HostFirmware",      "HostLockdown",  "Attested"};
+  static constexpr std::array<std::string_view, 12> names{
+      "NetworkConfig", "ClusterMembership", "VPCMembership", "DPUFirmware",
+      "DPUConfig",     "HardwareIntegrity", "HostFirmware",  "HostLockdown",
+      "Attested",      "FabricMembership",  "FabricLinks",   "HPCVerification"};
   // A check that is Unknown for this reason is not held against the Machine.
   static constexpr const char* awaiting_release = "AwaitingRelease";
 
@@ -37,6 +43,24 @@ struct Check {
   bool operator==(const Check&) const = default;
 };
 using Checks = std::array<Check, Check::names.size()>;
+
+// A Node runs on with any partitions, and a cordon would not mend them.
+inline bool calls_for_a_cordon(const Checks& checks, size_t which) {
+  return checks[which].fails() && which != Check::fabric_membership;
+}
+
+// Of the checks that an update of firmware or settings could make worse.
+inline bool is_fit_for_an_update(const Checks& checks) {
+  return std::all_of(checks.begin(), checks.begin() + Check::fabric_membership,
+                     std::mem_fn(&Check::passes));
+}
+
+// The reasons of FabricMembership that a step or a planner goes by.
+namespace membership {
+inline constexpr const char* applying = "Applying";
+inline constexpr const char* manager_away = "ManagerAway";
+inline constexpr const char* drifted = "Drifted";
+}  // namespace membership
 
 // The reasons for a failed check that have a remedy of their own.
 namespace drift {

@@ -31,6 +31,17 @@ bool Machine::replaces(const Machine& other) const {
          (other.pool_claim() != nullptr ? other.pool_claim()->since : other.status.released_claim);
 }
 
+std::string Machine::location(const std::string& level) const {
+  const BackendStatus& found = status.backend;
+  if (!found.fabric.empty()) {
+    if (level == "flavor") return "infiniband";
+    if (level == "fabric") return found.fabric;
+    if (level == "superpod") return found.superpod;
+    if (level == "leafgroup") return found.leafgroup;
+  }
+  return value_in(spec.topology, level);
+}
+
 std::map<std::string, BmcAccess> Machine::bmcs() const {
   if (!spec.bmc) return {};
   std::map<std::string, BmcAccess> all{{the_host, *spec.bmc}};

@@ -22,6 +22,7 @@ inline constexpr const char* pending_phase = "PendingPhaseState";
 inline constexpr const char* active = "CWActive";
 inline constexpr const char* pending_exit = "NLCCPendingExitProduction";
 inline constexpr const char* network_fault = "NetworkAlertFault";
+inline constexpr const char* verification_failed = "HPCVerificationFailed";
 inline constexpr const char* needs_triage = "NeedsTriage";
 
 // A message that repeats its reason, so that no edit of the reason alone can pass for ours.

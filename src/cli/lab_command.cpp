@@ -52,7 +52,7 @@ void add_life_cycle(CommandLine& lab, LabOptions& given) {
 void add_box_commands(CommandLine& lab, LabOptions& given) {
   lab.subcommand("exec", "Run a program in a box: nimbus lab exec host-1 -- ping 10.10.0.3")
       .option("BOX", given.target,
-              "mgmt, tor-N, dpu-N, host-N, edge, internet, bmc or cluster-NAME")
+              "mgmt, tor-N, dpu-N, host-N, edge, internet, bmc, ib or cluster-NAME")
       .required()
       .action_on_command([&](const Command& command) {
         become_root();
@@ -81,7 +81,7 @@ void add_box_commands(CommandLine& lab, LabOptions& given) {
         lab::tell_supervisor(given.clear ? "clear" : "fault", given.target + "/" + given.fault);
       }));
   lab.subcommand("link", "Pull or plug a cable")
-      .option("PORT", given.target, "BOX/PORT, such as dpu-1/p0")
+      .option("PORT", given.target, "BOX/PORT, such as dpu-1/p0 or host-1/ib0")
       .required()
       .choice("STATE", given.state, {"down", "up"}, "What the link is to be")
       .required()

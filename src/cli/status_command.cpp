@@ -65,7 +65,7 @@ void add_status(CommandLine& root) {
   static inspect::Scope scope;
   static std::string output;
   CommandLine command = add_cluster_command(
-      root, "status", "Show Machines, DPUs, pools and VPCs, with whatever is wrong first");
+      root, "status", "Show Machines, DPUs, pools, fabrics and VPCs, with whatever is wrong first");
   command.option("MACHINE", scope.machine,
                  "Only this Machine, with its checks and recent transitions");
   command.option("-n,--namespace", scope.namespace_name, "Only this tenant");

@@ -61,6 +61,11 @@ inline constexpr size_t max_shard_bytes = 1048576;
 inline constexpr size_t max_member_words = 1000;
 inline constexpr size_t max_member_prefixes = 1024;  // In a data plane's config.
 
+// A Fabric.
+inline constexpr size_t max_partitions = 4096;
+inline constexpr unsigned max_pkey = 32735;  // The agent has the keys from here to the default one.
+inline constexpr size_t max_fabric_ports = 64;  // Of one Machine.
+
 // A NodePool.
 inline constexpr int max_pool_nodes = 100000;
 inline constexpr size_t max_pool_entries = 256;  // Labels, annotations or taints.

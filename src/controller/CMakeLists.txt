@@ -1,6 +1,6 @@
 # The layers, lowest first. All of them are pure.
 add_library(nimbus_planners
-  model/frozen.cpp model/tenant_index.cpp model/world.cpp
+  model/backend.cpp model/frozen.cpp model/tenant_index.cpp model/world.cpp
   addresses/allocations.cpp addresses/allocator.cpp addresses/host_addresses.cpp
   addresses/nat_blocks.cpp addresses/nat_holders.cpp addresses/public_prefixes.cpp
   addresses/quotas.cpp addresses/records.cpp
@@ -11,6 +11,8 @@ add_library(nimbus_planners
   networks/triggers.cpp
   clusters/attachments.cpp clusters/clusters.cpp clusters/pods.cpp clusters/pool_metadata.cpp
   clusters/signals.cpp
+  fabrics/cabling.cpp fabrics/fabrics.cpp fabrics/links.cpp fabrics/partitions.cpp
+  fabrics/topology.cpp
   machines/agent_steps.cpp machines/boot.cpp machines/boot_failures.cpp machines/boot_steps.cpp
   machines/checks.cpp machines/drain_steps.cpp machines/enrolment.cpp machines/firmware_steps.cpp
   machines/hardware_steps.cpp machines/held_machines.cpp machines/lifecycle.cpp
@@ -18,22 +20,22 @@ add_library(nimbus_planners
   machines/network_steps.cpp machines/node_conditions.cpp machines/node_config.cpp
   machines/nodes.cpp machines/programs.cpp machines/recovery.cpp machines/remedies.cpp
   machines/rollouts.cpp machines/status.cpp machines/steps.cpp machines/test_steps.cpp
-  machines/tracking.cpp
+  machines/tracking.cpp machines/fabric_checks.cpp machines/verification.cpp
   pools/autoscaler.cpp pools/capacity.cpp pools/grow.cpp pools/health.cpp pools/placement.cpp
   pools/pools.cpp pools/prefill.cpp pools/profiles.cpp pools/progress.cpp pools/shrink.cpp
   pools/usage.cpp pools/validation.cpp)
 # It brings the name of every Action into scope.
 set_source_files_properties(machines/programs.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(nimbus_planners PUBLIC nimbus_api nimbus_attestation nimbus_redfish)
+target_link_libraries(nimbus_planners PUBLIC nimbus_attestation nimbus_infiniband nimbus_redfish)
 
 add_library(nimbus_controller
   runtime/access.cpp runtime/batch.cpp runtime/caches.cpp runtime/cluster_link.cpp
-  runtime/components.cpp runtime/loop.cpp runtime/writer.cpp
+  runtime/components.cpp runtime/loop.cpp runtime/manager_link.cpp runtime/writer.cpp
   runtime/jobs/agent_jobs.cpp runtime/jobs/baselines.cpp runtime/jobs/bmc_erasure.cpp
   runtime/jobs/bmc_jobs.cpp runtime/jobs/bundles.cpp runtime/jobs/cluster_jobs.cpp
   runtime/jobs/evictions.cpp runtime/jobs/passwords.cpp runtime/jobs/worker_pool.cpp
   loops/access.cpp loops/clusters.cpp loops/controller.cpp loops/grant_pace.cpp loops/loops.cpp
-  loops/machines.cpp loops/networks.cpp loops/pools.cpp
+  loops/fabrics.cpp loops/machines.cpp loops/networks.cpp loops/pools.cpp
   loops/reports.cpp loops/restore_guard.cpp loops/rule_sets.cpp loops/traces.cpp)
 embed(nimbus_controller clusters/components.yaml)  # What it installs in clusters.
 target_link_libraries(nimbus_controller PUBLIC nimbus_planners nimbus_http_server nimbus_streams)

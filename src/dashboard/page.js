@@ -124,6 +124,19 @@ function pools(status) {
     status.pools.map(poolRow));
 }
 
+// A tenant is shown only its own partitions.
+function fabrics(status) {
+  const tables = [
+    [["Fabric", "Manager", "Machines", "Switches", "State"], status.fabrics.map((fabric) =>
+      [fabric.name, fabric.manager, fabric.machines, fabric.switches, readiness(fabric)])],
+    [["Partition", "Fabric", "VPC", "Machines"], status.partitions.map((partition) =>
+      [partition.pkey, partition.fabric, `${partition.namespace}/${partition.vpc}`, partition.machines ?? ""])],
+    [["Leafgroup", "Fabric and superpod", "Type", "Free"], status.leafgroups.map((group) =>
+      [group.leafgroup, `${group.fabric} / ${group.superpod}`, group.type, `${group.free} of ${group.machines}`])],
+  ].filter(([, rows]) => rows.length);
+  return tables.length ? tables.map((one) => table(...one)) : [note("There are no fabrics or partitions.")];
+}
+
 function vpcs(status) {
   if (!status.vpcs.length) return [note("There are no VPCs.")];
   const byVpc = Map.groupBy(status.attachments, (member) => `${member.namespace}/${member.vpc}`);
@@ -164,7 +177,7 @@ function drawSources({ attachments }) {
 }
 
 function draw(status) {
-  for (const part of [problems, progress, racks, pools, vpcs, policies, balancers, addresses])
+  for (const part of [problems, progress, racks, pools, fabrics, vpcs, policies, balancers, addresses])
     show(document.getElementById(part.name), ...part(status));
   show(document.getElementById("summary"),
     [count(status.machines, "Machine"), count(status.vpcs, "VPC"), count(status.pools, "pool")].join(" · "));

@@ -76,6 +76,24 @@ bool is_being_restarted(const api::Dpu& dpu, const api::Machine* machine) {
 
 std::string time_text(WallTime time) { return time == WallTime() ? "" : timestamp(time); }
 
+Json leafgroups_of(const kube::Objects<api::Machine>& machines) {
+  std::map<std::array<std::string, 4>, std::pair<int, int>> counts;  // Of all, and of those free.
+  for (const api::Machine& machine : machines) {
+    if (machine.location("leafgroup").empty()) continue;
+    auto& [all, free] = counts[{machine.location("fabric"), machine.location("superpod"),
+                                machine.location("leafgroup"), machine.spec.instance_type}];
+    ++all;
+    if (machine.status.state == api::State::ready && machine.status.ready.ok &&
+        machine.spec.tenant.empty())
+      ++free;
+  }
+  return json_list(counts, [](const auto& one) {
+    const auto& [fabric, superpod, leafgroup, type] = one.first;
+    return Json{{"fabric", fabric}, {"superpod", superpod},         {"leafgroup", leafgroup},
+                {"type", type},     {"machines", one.second.first}, {"free", one.second.second}};
+  });
+}
+
 class Report {
  public:
   Report(const kube::Client& client, const Scope& given)
@@ -90,8 +108,9 @@ class Report {
   }
 
   std::vector<Section> sections() const {
-    return {problems_,  machines_, checks_,      dpus_,     rollouts_,   clusters_, pools_,
-            balancers_, vpcs_,     attachments_, policies_, public_ips_, events_};
+    return {problems_,    machines_, checks_,     dpus_,       rollouts_,  clusters_,
+            pools_,       fabrics_,  partitions_, leafgroups_, balancers_, vpcs_,
+            attachments_, policies_, public_ips_, events_};
   }
 
  private:
@@ -243,6 +262,7 @@ class Report {
         if (const kube::Ready& ready = image.status.ready; !ready.ok && !ready.reason.empty())
           add_problem(api::NodeImage::kind, image.meta.id.name, ready);
     }
+    if (given_.machine.empty()) add_fabrics(machines);
     const auto dpus = list_if_allowed<api::Dpu>();
     for (const api::Machine& machine : machines) {
       if (!is_asked_for(machine.meta.id.name)) continue;
@@ -256,6 +276,30 @@ class Report {
           (given_.machine.empty() && given_.namespace_name.empty()))
         add_dpu(dpu, heartbeats.find({api::heartbeat_namespace, dpu.meta.id.name}),
                 machines.find(dpu.spec.machine));
+  }
+
+  void add_fabrics(const kube::Objects<api::Machine>& machines) {
+    for (const api::Fabric& fabric : list_if_allowed<api::Fabric>()) {
+      add(fabrics_, fabric,
+          {{"manager", fabric.is_managed() ? name(fabric.spec.manager->type) : "none"},
+           {"machines", fabric.status.machines},
+           {"switches", fabric.status.switches},
+           {"partitions", fabric.status.partitions.size()}});
+      for (const api::Fabric::Partition& partition : fabric.status.partitions)
+        members_[{fabric.meta.id.name, partition.pkey}] = partition.machines;
+    }
+    leafgroups_.items = leafgroups_of(machines);
+  }
+
+  // A tenant may not read Fabrics, so the keys are taken from the VPC.
+  void add_partitions(const api::Vpc& vpc) {
+    for (const auto& key : vpc.status.partition_keys)
+      partitions_.items.push_back(
+          {{"fabric", key.first},
+           {"pkey", key.second},
+           {"namespace", vpc.meta.id.namespace_name},
+           {"vpc", vpc.meta.id.name},
+           {"machines", members_.contains(key) ? Json(members_.at(key)) : Json()}});
   }
 
   template <class T>
@@ -341,14 +385,16 @@ class Report {
            {"interface", attachment.status.interface},
            {"addresses", attachment.status.addresses}});
     }
-    for (const api::Vpc& vpc : list_namespaced<api::Vpc>())
-      if (given_.machine.empty() || attached.contains(vpc.meta.id))
-        add(vpcs_, vpc,
-            {{"zone", vpc.spec.zone},
-             {"vni", vpc.status.vni},
-             {"machines", vpc.status.attachments},
-             {"encryption", config::name(vpc.status.encryption)},
-             {"prefixes", vpc.address_space()}});
+    for (const api::Vpc& vpc : list_namespaced<api::Vpc>()) {
+      if (!given_.machine.empty() && !attached.contains(vpc.meta.id)) continue;
+      add(vpcs_, vpc,
+          {{"zone", vpc.spec.zone},
+           {"vni", vpc.status.vni},
+           {"machines", vpc.status.attachments},
+           {"encryption", config::name(vpc.status.encryption)},
+           {"prefixes", vpc.address_space()}});
+      add_partitions(vpc);
+    }
     for (const api::FirewallPolicy& policy : list_namespaced<api::FirewallPolicy>())
       if (given_.machine.empty() || attached.contains(policy.vpc_id()))
         add(policies_, policy,
@@ -380,6 +426,7 @@ class Report {
   const Scope& given_;
   const kube::Objects<api::Cluster> all_clusters_;
   std::set<std::string> shown_;
+  std::map<std::pair<std::string, api::PKey>, int> members_;  // By Fabric and key.
   Section problems_{"problems", "Problems", {"kind", "name", "reason", "message"}};
   Section machines_{
       "machines",
@@ -392,6 +439,12 @@ class Report {
   Section pools_{"pools",
                  "Node Pools",
                  {"namespace", "cluster", "name", "type", "target", "current", "queued", "ready"}};
+  Section fabrics_{
+      "fabrics", "Fabrics", {"name", "manager", "machines", "switches", "partitions", "ready"}};
+  Section partitions_{
+      "partitions", "InfiniBand partitions", {"fabric", "pkey", "namespace", "vpc", "machines"}};
+  Section leafgroups_{
+      "leafgroups", "Leafgroups", {"fabric", "superpod", "leafgroup", "type", "machines", "free"}};
   Section balancers_{
       "loadBalancers", "Load balancers", {"namespace", "cluster", "service", "address", "scope"}};
   Section dpus_{"dpus", "DPUs", {"name", "machine", "vtep", "asn", "uplinks", "ready"}};

@@ -251,7 +251,7 @@ void Client::evict(const Name& pod) const {
 }
 
 void Client::remove(const Kind& kind, const Meta& seen) const {
-  Json options = Json::object();
+  Json options{{"propagationPolicy", "Background"}};  // Or a Job would leave its Pods running.
   if (seen.version != 0) options["preconditions"]["resourceVersion"] = std::to_string(seen.version);
   remove(kind, seen.id, options);
 }

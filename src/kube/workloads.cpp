@@ -5,6 +5,17 @@
 #include "base/text.h"
 
 namespace nimbus::kube {
+namespace {
+
+std::string last_words_in(const Field& containers) {
+  constexpr size_t max_bytes = 300;
+  std::string all;
+  for (const Field& container : containers.items())
+    all += container["state"]["terminated"]["message"].text_or_empty();
+  return excerpt(all.substr(all.size() - std::min(all.size(), max_bytes)), max_bytes);
+}
+
+}  // namespace
 
 Node Node::read(const Field& object) {
   const Field spec = object["spec"];
@@ -50,14 +61,25 @@ Pod Pod::read(const Field& object) {
         pod.node.empty() && !object["status"]["nominatedNodeName"])
       pod.unmet = Demands::read(object["spec"]);
   }
+  if (phase == "Failed") pod.last_words = last_words_in(object["status"]["containerStatuses"]);
   return pod;
 }
 
 size_t Pod::footprint(const Field& object) const {
-  size_t bytes = sizeof *this + node.size() + (unmet ? kube::footprint(object["spec"]) : 0);
+  size_t bytes = sizeof *this + node.size() + last_words.size() +
+                 (unmet ? kube::footprint(object["spec"]) : 0);
   for (const char* key : {"namespace", "name", "uid", "creationTimestamp", "labels", "finalizers"})
     bytes += kube::footprint(object["metadata"][key]);
   return bytes;
+}
+
+Job Job::read(const Field& object) {
+  Job job{Meta::read(object)};
+  for (const auto& [type, condition] : read_conditions(object["status"])) {
+    job.is_complete |= condition.holds && type == "Complete";
+    if (condition.holds && type == "Failed") job.failure = condition;
+  }
+  return job;
 }
 
 }  // namespace nimbus::kube

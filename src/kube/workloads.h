@@ -1,4 +1,4 @@
-// As much of Namespaces, Nodes and Pods as Nimbus decides from.
+// As much of Namespaces, Nodes, Pods and Jobs as Nimbus decides from.
 #pragma once
 
 #include "kube/condition.h"
@@ -58,12 +58,23 @@ struct Pod {
   bool is_add_on = false;  // Such as CoreDNS: part of the cluster, and as good on any other Node.
   std::optional<WallTime> grace_ends;  // Once it is being deleted.
   std::optional<Demands> unmet;        // While the scheduler can find it no Node.
+  std::string last_words;  // Once it has failed: the end of its containers' termination messages.
 
   static Pod read(const Field& object);
   // Of the little that is kept of it.
   size_t footprint(const Field& object) const;
   // Evicting it would only bring it back to the same Node.
   bool is_tied_to_node() const { return of_daemon_set || is_mirror; }
+};
+
+struct Job {
+  static constexpr Kind kind{"batch/v1", "Job", "jobs"};
+
+  Meta meta;
+  bool is_complete = false;
+  std::optional<Condition> failure;
+
+  static Job read(const Field& object);
 };
 
 }  // namespace nimbus::kube

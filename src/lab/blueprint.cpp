@@ -25,6 +25,8 @@ std::string bmc_address(const std::string& kind, int machine) {
 
 std::string files_address() { return oob_address_of(1) + ":8080"; }
 
+std::string infiniband_address() { return oob_address_of(10); }
+
 void finish_packets_in_software(Box& box, const std::string& interface) {
   box.setup.push_back({program("ethtool"), "--offload", interface, "tx", "off", "tso", "off"});
 }
@@ -63,6 +65,7 @@ Blueprint Blueprint::make(const Supplies& supplies) {
   lab.boxes.push_back(internet_box(supplies));
   lab.cables.push_back({{"internet", "eth0", internet_mac}, {"edge", "wan"}});
   add(bmc_box(supplies), "bmc");
+  add(infiniband_box(supplies), "ib");
   for (const ControlPlane& plane : supplies.planes)
     if (!plane.is_management())
       lab.cables.push_back({{add(cluster_box(plane, supplies.size.is_bare), plane.name), "eth0"},

@@ -1,6 +1,6 @@
 // The lab as a value: its boxes, what runs in each, and the cables between them.
 //
-//   mgmt ── out-of-band bridge ── every DPU, bmc, cluster-NAME
+//   mgmt ── out-of-band bridge ── every DPU, bmc, ib, cluster-NAME
 //
 //   tor-1, tor-2 ──p0, p1── dpu-N ══ eth0 to eth3 ══ host-N
 //   tor-1, tor-2 ──p0, p1── edge ─── eth0 ─────────── internet ── cluster-NAME
@@ -73,6 +73,8 @@ struct Supplies {
   Certificate dpu_bmc;
   std::string bmc_password;
   NodeImage node_image;
+  Certificate fabric_agent;
+  std::string fabric_token;
 
   static Supplies make(const Size& size);
   const ControlPlane& management() const { return planes.front(); }
@@ -93,6 +95,7 @@ std::string host_mac(int machine, int port);
 std::string oob_address_of(int number);
 std::string bmc_address(const std::string& kind, int machine);
 std::string files_address();
+std::string infiniband_address();
 
 // A real NIC would finish checksums and split large segments; a veth leaves both undone.
 void finish_packets_in_software(Box& box, const std::string& interface);
@@ -102,6 +105,7 @@ void skip_duplicate_detection(Box& box);
 Box management_box(const Supplies& supplies);
 Box cluster_box(const ControlPlane& plane, bool is_bare);
 Box bmc_box(const Supplies& supplies);
+Box infiniband_box(const Supplies& supplies);
 Box switch_box(int number, int machines);
 Box dpu_box(int number);
 Box host_box(int number, const Supplies& supplies);

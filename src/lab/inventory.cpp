@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "lab/catalogue.h"
+#include "lab/infiniband.h"
 
 namespace nimbus::lab {
 namespace {
@@ -64,7 +65,15 @@ spec:
                 - name: hash
                   image: busybox:lab
                   command: [sh, -c, head -c 4000000 /dev/urandom | sha256sum]
+    verifications:
+      - name: hash
+        job:
+          template:
+            spec:
+              containers:
+                - {{name: hash, image: "busybox:lab", command: [sh, -c, echo lab | sha256sum]}}
     timers:
+      verifySeconds: 300
       checkSeconds: 2
       proofSeconds: 4
       seatrialSeconds: 1
@@ -192,7 +201,7 @@ spec:
                      plane.overlay_address(), api_port, tunnel_port, service_prefix, pod_prefix);
 }
 
-std::string machine(int number, const Vendor& vendor) {
+std::string machine(int number, const Vendor& vendor, bool is_vm) {
   std::string yaml = fmt::format(R"(---
 apiVersion: nimbus.dev/v1alpha1
 kind: Machine
@@ -200,7 +209,7 @@ metadata: {{name: machine-{0}, labels: {{nimbus.dev/model: emulated-{4}}}}}
 spec:
   zone: LAB-01A
   instanceType: gd-8xh100ib-i128
-  topology: {{rack: "{1}", flavor: infiniband, fabric: lab, superpod: "1", leafgroup: "{1}"}}
+  topology: {{rack: "{1}"}}
   bmc: {{address: {2}, secret: host-bmc}}
   dpus:
     - name: dpu-{0}
@@ -211,13 +220,33 @@ spec:
                                  bmc_address("dpu", number), vendor.name);
   for (int port = 0; port < ports_per_host; ++port)
     yaml += fmt::format("        - {{name: eth{}, mac: '{}'}}\n", port, host_mac(number, port));
+  if (!is_vm) return yaml;
+  yaml += "  fabricPorts:\n";  // QEMU has no InfiniBand adapter for the agent to find.
+  for (int port = 0; port < infiniband_ports_per_host; ++port)
+    yaml += fmt::format("    - '{}'\n", port_guid(number, port));
   return yaml;
+}
+
+std::string fabric(const Supplies& supplies) {
+  return secret("fabric-lab", {{"token", supplies.fabric_token},
+                               {"pinned.crt", supplies.fabric_agent.certificate}}) +
+         fmt::format(R"(---
+apiVersion: nimbus.dev/v1alpha1
+kind: Fabric
+metadata: {{name: lab}}
+spec:
+  manager: {{type: OpenSM, url: "https://{}:{}", secret: fabric-lab}}
+  checkSeconds: 1
+  flapSeconds: 30
+)",
+                     infiniband_address(), fabric_agent_port);
 }
 
 }  // namespace
 
 std::string inventory(const Supplies& supplies) {
-  std::string yaml = zone(supplies.size) + image(supplies) + baselines(supplies.size);
+  std::string yaml =
+      zone(supplies.size) + image(supplies) + baselines(supplies.size) + fabric(supplies);
   for (const char* name : tenants) yaml += tenant(name);
   for (const ControlPlane& plane : supplies.planes)
     if (!plane.is_management()) yaml += cluster(plane);
@@ -229,7 +258,7 @@ std::string inventory(const Supplies& supplies) {
   yaml += login("host-bmc", "ca.crt", supplies.host_bmc);
   yaml += login("dpu-bmc", "pinned.crt", supplies.dpu_bmc);
   for (int number = 1; number <= supplies.size.machines; ++number)
-    yaml += machine(number, vendor_of(supplies.size.vendor, number));
+    yaml += machine(number, vendor_of(supplies.size.vendor, number), supplies.size.is_vm(number));
   return yaml;
 }
 

@@ -18,6 +18,7 @@
 #include "base/unix_socket.h"
 #include "lab/boxes.h"
 #include "lab/guest_shell.h"
+#include "lab/infiniband.h"
 #include "lab/place.h"
 #include "lab/start.h"
 #include "lab/supervisor.h"
@@ -153,7 +154,9 @@ int execute(const std::string& box, const Command& command) {
   checked(setns(supervisor_pidfd().get(), CLONE_NEWPID | CLONE_NEWNS), "enter the lab");
   enter_box(box);
   if (is_a_vm) return run_in_guest(command);
-  std::filesystem::current_path(working_directory, ignored);
+  // There, a program that asks for an adapter gets ibsim, and leaves a directory where it runs.
+  if (box == "ib") setenv("LD_PRELOAD", ibsim_library().c_str(), 1);
+  std::filesystem::current_path(box == "ib" ? "/run" : working_directory, ignored);
 
   static pid_t child = 0;
   child = checked(fork(), "start {}", command.front());

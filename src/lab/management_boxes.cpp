@@ -40,6 +40,8 @@ Supplies Supplies::make(const Size& size) {
   made.dpu_bmc = Certificate::make("bluefield", "DNS:bluefield");  // As from the factory.
   made.bmc_password = random_word(20);
   made.node_image = NodeImage::make(size.vms > 0);
+  made.fabric_agent = Certificate::make("nimbus-fabric-agent", "IP:" + infiniband_address());
+  made.fabric_token = random_word(40);
   return made;
 }
 

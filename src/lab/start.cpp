@@ -146,6 +146,7 @@ void install(const Supplies& supplies) {
       [&] {
         require_machines(client, size.machines, has_passed_day_one);
         require_reason<api::Dpu>(client, api::dpu_reason::in_force);
+        require_reason<api::Fabric>(client, "InForce");
         require_reason<api::Cluster>(client, "Reachable");
       },
       boot_timeout);

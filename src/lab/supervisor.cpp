@@ -18,6 +18,7 @@
 #include "base/unix_socket.h"
 #include "lab/boxes.h"
 #include "lab/catalogue.h"
+#include "lab/infiniband.h"
 #include "lab/place.h"
 
 namespace nimbus::lab {
@@ -186,9 +187,22 @@ class Supervisor {
     kill(-service.pid, signal);
   }
 
+  // `name` is such as "host-1/ib0". Returns false if it is no host's InfiniBand port.
+  bool set_infiniband_link(std::string name, bool up) const {
+    const std::string& topology = blueprint_.box("ib").files.at(topology_path);
+    std::ranges::replace(name, '/', '-');
+    if (!name.starts_with("host-") ||
+        topology.find(fmt::format("Hca 1 \"{}\"", name)) == std::string::npos)
+      return false;
+    call_unix(box_path("ib") + ibsim_socket,
+              fmt::format("{} \"{}\"[1]", up ? "ReLink" : "Unlink", name), 10s);
+    return true;
+  }
+
   // Both ends lose their carrier. The end that is lowered is one that no Nimbus program manages.
   void set_link(const std::string& name, bool up) const {
     blueprint_.box(split(name, '/').front());
+    if (set_infiniband_link(name, up)) return;
     std::vector<std::string> ports;
     for (const Cable& cable : blueprint_.cables) {
       for (const Cable::End& at : {cable.near, cable.far}) {

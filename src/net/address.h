@@ -141,13 +141,13 @@ constexpr uint32_t number(Vni vni) { return static_cast<uint32_t>(vni); }
 // The address in `prefix` whose interface identifier comes from `mac` (RFC 4291 appendix A).
 Ip eui64_address(const Prefix& prefix, Mac mac);
 
+// Such as an address, which is read from its text and formatted as that.
 template <class T>
-concept Address =
-    std::same_as<T, Mac> || std::same_as<T, Ip4> || std::same_as<T, Ip> || std::same_as<T, Prefix>;
+concept WrittenAsText = requires(const T& value) { T::parse(value.text()); };
 
 }  // namespace nimbus
 
-template <nimbus::Address T>
+template <nimbus::WrittenAsText T>
 struct fmt::formatter<T> {
   constexpr auto parse(format_parse_context& context) { return context.begin(); }
   auto format(const T& address, format_context& context) const {

@@ -217,8 +217,9 @@ kube::Response ApiServer::commit(const Target& target, Json object, const char* 
   keep_typed(target.plural, *kept, is_deleted, world.zones, world.machines, world.dpus, world.vpcs,
              world.attachments, world.heartbeats, world.policies, world.rule_sets, world.public_ips,
              world.namespaces, world.clusters, world.images, world.baselines, world.quotas,
-             world.address_records, stored_.memberships, stored_.roles, stored_.secrets,
-             stored_.recoveries, stored_.nodes, stored_.pods, stored_.pools, stored_.services);
+             world.address_records, world.fabrics, stored_.memberships, stored_.roles,
+             stored_.secrets, stored_.recoveries, stored_.nodes, stored_.pods, stored_.pools,
+             stored_.services);
   if (target.plural != kube::Lease::kind.plural)
     journal.push_back(fmt::format("{} {} {} {}", micro_timestamp(time_.wall_time()), type,
                                   target.plural, target.id.text()));

@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 import workloads
+from infiniband import RAILS, guid
 from lab import FILES
 from manual import blocks
 from nodes import firmware_image
@@ -25,7 +26,8 @@ ONBOARDING = {"100.127.0.1": "100.127.0.3", "10.255.0.11": "192.168.0.2"}
 TENANT = {"100.127.0.1": "100.127.0.5", "10.255.0.11": "192.168.0.3",
           "onboarding.conf": "initech.conf"}
 ELSEWHERE = {"https://images.example": FILES, "100.127.0.1:": "100.127.0.3:",
-             "100.127.0.9": "100.127.0.5", "192.168.53.53": "198.51.100.53"}
+             "100.127.0.9": "100.127.0.5", "192.168.53.53": "198.51.100.53",
+             "10.255.0.20": "192.168.0.10"}
 
 
 def changed(text, changes):
@@ -43,8 +45,9 @@ def fit_zone(zone, baseline, *rest):
         {"name": "edge", "vtep": "100.73.0.2", "edge": {"asn": 65001, "link": link}}])
     spec["registryMirror"] = "http://registry.test"
     spec["instanceTypes"][0]["resources"] = {"cpu": 1, "memory": "2Gi"}
-    spec["lifecycle"]["tests"][0]["job"]["template"]["spec"]["containers"] = [
-        {"name": "nothing", "image": "busybox", "command": ["true"]}]
+    for test in spec["lifecycle"]["tests"] + spec["lifecycle"]["verifications"]:
+        test["job"]["template"]["spec"]["containers"] = [
+            {"name": "nothing", "image": "busybox", "command": ["true"]}]
     spec["lifecycle"]["timers"] = {"checkSeconds": 2, "proofSeconds": 4, "seatrialSeconds": 1}
     baseline["spec"]["components"][0].update(version="1.0", image={
         "url": f"{FILES}/firmware/DPU_OS/1.0",
@@ -58,6 +61,7 @@ def fit_machines(listed):
     machine["spec"]["bmc"]["address"] = "192.168.0.151"
     dpu["bmc"] = {"address": "192.168.0.201", "secret": "dpu-bmc"}
     dpu["interfaces"][0]["mac"] = "02:00:00:00:01:00"
+    machine["spec"]["fabricPorts"] = [guid(1, rail) for rail in RAILS]  # QEMU has no adapter.
     return [machine]
 
 
@@ -68,7 +72,8 @@ class Site:
         self.lab, self.directory = lab, directory
         shutil.copytree(ROOT / "examples", directory / "examples")
         (directory / "build").symlink_to(ROOT / "build")
-        for name, fit in [("zone", fit_zone), ("machines", fit_machines), ("tenant", None)]:
+        for name, fit in [("zone", fit_zone), ("machines", fit_machines), ("fabric", None),
+                          ("tenant", None)]:
             path = directory / "examples" / "site" / f"{name}.yaml"
             documents = list(yaml.safe_load_all(changed(path.read_text(), ELSEWHERE)))
             path.write_text(yaml.dump_all(fit(*documents) if fit else documents))
@@ -104,7 +109,7 @@ class Site:
 
 
 def test_the_page_leads_to_a_working_node(patient, own_lab, tmp_path):
-    images, control_plane, zone, machines, tenant, pool = blocks(
+    images, control_plane, zone, fabric, machines, tenant, pool = blocks(
         ROOT / "docs" / "first-zone.md", "sh")
     build, declare = changed(images, ELSEWHERE).splitlines()
     run("sh", "-c", build, cwd=ROOT)
@@ -116,6 +121,8 @@ def test_the_page_leads_to_a_working_node(patient, own_lab, tmp_path):
     site.follow(declare)
     site.bring_control_plane(control_plane, "cluster-onboarding", ONBOARDING)
     site.follow(zone)
+    own_lab.exec("ib", "cp", "--recursive", "/etc/opensm/agent/secret", tmp_path)
+    site.follow(fabric)
     site.gather_bmc_credentials()
     site.follow(machines)
     site.bring_control_plane(control_plane, "cluster-acme", TENANT)
@@ -126,5 +133,6 @@ def test_the_page_leads_to_a_working_node(patient, own_lab, tmp_path):
     assert "serviceaccount:initech:admin" in refusal and "forbidden" in refusal
     node = json.loads(site.kubectl("get", "node", "rack-1-slot-1", "-o", "json").stdout)
     assert node["status"]["nodeInfo"]["osImage"].startswith("Debian GNU/Linux 12")
+    assert node["metadata"]["labels"]["ib.coreweave.cloud/fabric"] == "east"
     workloads.check_names_the_internet_exec_and_logs(site)
     workloads.check_that_a_webhook_is_called(site, tmp_path)

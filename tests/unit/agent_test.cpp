@@ -1,5 +1,6 @@
 // What the agent finds in a host, and how it erases each kind of drive.
 #include "agent/parts.h"
+#include "agent/rdma_ports.h"
 #include "fake_host.h"
 #include "literals.h"
 
@@ -75,9 +76,26 @@ TEST_F(HostAgent, FindsEachKindOfPartAndNoEmptySlotOrVirtualDevice) {
       find_parts(root.path()),
       ElementsAre(Pair("CPU P0", "Xeon"), Pair("DIMM A1", "65536 MiB D7"),
                   Pair("GPU 0", "10de:2330 000000000000002a"),
-                  Pair("InfiniBand port b83f:d203:0090:97c4", ""), Pair("NIC 0", "10de:2330"),
+                  Pair("InfiniBand port 0xb83fd203009097c4", ""), Pair("NIC 0", "10de:2330"),
                   Pair("drive S1", "PM9A3 131072 bytes"), Pair("drive W1", "65536 bytes")));
   EXPECT_EQ(find_drives(root.path()).at(0).place, "0000:00:17.0:0:1:0");
+}
+
+TEST_F(HostAgent, TellsRocePortsFromInfinibandOnesAndSkipsVirtualFunctions) {
+  for (const auto& [adapter, layer, address] :
+       {std::tuple("mlx5_0", "InfiniBand",
+                   "00:00:10:87:fe:80:00:00:00:00:00:00:b8:3f:d2:03:00:90:97:c4"),
+        {"mlx5_1", "Ethernet", "b8:3f:d2:90:97:c5"},
+        {"mlx5_2", "Ethernet", "b8:3f:d2:90:97:c6"}}) {
+    const std::string path = "sys/class/infiniband/"s + adapter;
+    put(path + "/ports/1/link_layer", layer);
+    put(path + "/ports/1/gids/0", "fe80:0000:0000:0000:b83f:d203:0090:97c4\n");
+    put(path + "/device/net/if0/address", address);
+  }
+  put("sys/class/infiniband/mlx5_2/device/physfn", "");
+  EXPECT_THAT(find_infiniband_ports(root.path()),
+              ElementsAre(Pair("mlx5_0/1", api::Guid{0xb83fd203009097c4})));
+  EXPECT_THAT(find_roce_ports(root.path()), ElementsAre("b8:3f:d2:90:97:c5"_mac));
 }
 
 TEST_F(HostAgent, SanitizesAnNvmeDriveThatCanAndOtherwiseFormatsEachNamespace) {

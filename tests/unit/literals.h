@@ -14,7 +14,7 @@ inline Ip4 operator""_ip4(const char* text, size_t) { return must(Ip4::parse(tex
 inline Prefix operator""_net(const char* text, size_t) { return must(Prefix::parse(text)); }
 inline Mac operator""_mac(const char* text, size_t) { return must(Mac::parse(text)); }
 
-template <Address T>
+template <WrittenAsText T>
 std::ostream& operator<<(std::ostream& out, const T& address) {
   return out << address.text();
 }

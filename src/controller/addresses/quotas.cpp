@@ -34,6 +34,8 @@ kube::ResourceQuota::Amounts common_defaults(const World& world) {
       cap(quota::ipv6_prefixes, parts_in(internet->ipv6_pool, 56));
     }
   }
+  for (const api::Fabric& fabric : world.fabrics)
+    if (fabric.is_managed()) cap(quota::vpcs, fabric.spec.keys.last - fabric.spec.keys.first + 1);
   return amounts;
 }
 

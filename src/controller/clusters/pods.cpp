@@ -28,7 +28,7 @@ Outcome await_pods(const std::vector<Name>& pods) {
 bool counts_as_work(const kube::Pod& pod, const Objects<kube::Namespace>& namespaces,
                     WallTime now) {
   const auto is_managed = [](const api::Meta& meta) {
-    return value_in(meta.labels, "ns.coreweave.cloud/org") == "control-plane";
+    return value_in(meta.labels, verification::managed_label) == verification::managed_value;
   };
   // Any Pod ends with its grace: on a Node that is down, none is ever seen to.
   if (pod.is_tied_to_node() || has_ended(pod, now)) return false;

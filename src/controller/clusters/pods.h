@@ -7,6 +7,10 @@ namespace nimbus::controller {
 
 bool counts_as_work(const kube::Pod& pod, const Objects<kube::Namespace>& namespaces, WallTime now);
 
+inline bool is_a_verification(const kube::Pod& pod) {
+  return pod.meta.id.namespace_name == verification::name;
+}
+
 std::map<std::string, Work> work_by_node(const Objects<kube::Pod>& pods,
                                          const Objects<kube::Namespace>& namespaces, WallTime now);
 

@@ -110,7 +110,7 @@ Signals read_signals(const api::Machine& machine, const kube::Node* node, const 
                          checks[api::Check::host_firmware].fails() ||
                          checks[api::Check::dpu_config].reason == api::drift::needs_restart;
   for (size_t i = 0; i < checks.size() && machine.pool_claim() != nullptr; ++i)
-    if (checks[i].fails())
+    if (api::calls_for_a_cordon(checks, i))
       signals.faults[std::string(api::Check::names[i])] =
           i == api::Check::hardware ? Response::triage_now : Response::cordon;
   std::erase_if(signals.faults, [](const auto& one) { return one.second == Response::ignore; });

@@ -4,6 +4,7 @@
 #include "controller/clusters/attachments.h"
 #include "controller/loops/loops.h"
 #include "controller/machines/nodes.h"
+#include "controller/machines/verification.h"
 #include "controller/networks/load_balancers.h"
 #include "controller/networks/service_status.h"
 #include "controller/networks/triggers.h"
@@ -114,7 +115,8 @@ class ClustersLoop final : public Loop {
       if (const ClusterView* view = observed_.cluster(id);
           view != nullptr && balancings.contains(id))
         changes = {plan_nodes(*cluster, *view, world, pass.now()), std::move(of_pools),
-                   plan_services(*cluster, *view, balancings.at(id), pass.now())};
+                   plan_services(*cluster, *view, balancings.at(id), pass.now()),
+                   plan_verifications(*cluster, *view, world, pass.now())};
       link.live->apply(std::move(changes));
     }
   }

@@ -13,6 +13,7 @@ Loops::Loops(Writer& its_writer, const Dependencies& its_dependencies)
       machines(make_machines_loop(*this)),
       clusters(make_clusters_loop(*this)),
       pools(make_pools_loop(*this)),
+      fabrics(make_fabrics_loop(*this)),
       reports(make_reports_loop(*this)) {}
 
 // They wake each other, so all stop before any is destroyed.
@@ -20,8 +21,9 @@ Loops::~Loops() {
   for (Loop* loop : all()) loop->stop();
 }
 
-std::array<Loop*, 8> Loops::all() const {
-  return {&*networks, &*rule_sets, &*access, &*traces, &*machines, &*clusters, &*pools, &*reports};
+std::array<Loop*, 9> Loops::all() const {
+  return {&*networks, &*rule_sets, &*access,  &*traces, &*machines,
+          &*clusters, &*pools,     &*fabrics, &*reports};
 }
 
 std::vector<api::Problem> Loops::problems() const {

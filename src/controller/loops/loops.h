@@ -17,7 +17,7 @@ struct Loops {
 
   Writer& writer;
   const Dependencies& dependencies;
-  // The machines loop keeps what jobs find here, and the clusters loop what it sees of clusters.
+  // The machines loop keeps what jobs find here, and the clusters and fabrics loops what they see.
   Observed observed;
   // From the pools loop, for the clusters loop to send after the changes to that cluster's Nodes.
   std::map<Name, std::vector<PoolChange>> pool_changes;
@@ -25,9 +25,10 @@ struct Loops {
   std::list<std::set<std::string>> rule_sets_in_use;
   std::set<std::string> rule_sets_to_spare;
 
-  std::unique_ptr<Loop> networks, rule_sets, access, traces, machines, clusters, pools, reports;
+  std::unique_ptr<Loop> networks, rule_sets, access, traces, machines, clusters, pools, fabrics,
+      reports;
 
-  std::array<Loop*, 8> all() const;
+  std::array<Loop*, 9> all() const;
   std::vector<api::Problem> problems() const;
 };
 
@@ -38,6 +39,7 @@ std::unique_ptr<Loop> make_traces_loop(Loops& loops);
 std::unique_ptr<Loop> make_machines_loop(Loops& loops);
 std::unique_ptr<Loop> make_clusters_loop(Loops& loops);
 std::unique_ptr<Loop> make_pools_loop(Loops& loops);
+std::unique_ptr<Loop> make_fabrics_loop(Loops& loops);
 std::unique_ptr<Loop> make_reports_loop(Loops& loops);
 
 // Steps that belong to one loop's subject, and run in another's pass.

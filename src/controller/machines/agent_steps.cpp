@@ -6,12 +6,30 @@
 namespace nimbus::controller {
 namespace {
 
+// A port that a tenant has hidden stays on record, unless the Machine is being onboarded anew.
+void take_ports(api::MachineStatus& status, const api::HostReport& report) {
+  std::vector<api::FabricPort>& ports = status.fabric_ports;
+  if (status.certified_parts.empty())
+    for (api::FabricPort& port : ports) port.name.clear();  // It then goes, unless it is declared.
+  for (const auto& [name, guid] : report.infiniband_ports) {
+    if (const auto known = std::ranges::find(ports, guid, &api::FabricPort::guid);
+        known != ports.end())
+      known->name = excerpt(name, 80);
+    else if (ports.size() < 2 * limits::max_fabric_ports)
+      ports.push_back({guid, excerpt(name, 80)});
+  }
+  status.host.roce_ports = report.roce_ports;
+}
+
 void take_report(MachineContext& context, const api::HostReport& report) {
   api::MachineStatus& status = context.status();
   // Release d1cc057 certified only the parts that the BMCs list.
   if (status.host.parts.empty() && !status.certified_parts.empty())
     status.certified_parts.merge(parts_in_host(report.parts));
-  if (!report.parts.empty()) status.host.parts = report.parts;
+  if (!report.parts.empty()) {
+    status.host.parts = report.parts;
+    take_ports(status, report);
+  }
   for (const auto& [place, serial] : report.drives) status.drives[place] = serial;
   for (const auto& [place, erasure] : report.erasures)
     status.host.erasures[place] = {erasure.serial, erasure.method, context.now};

@@ -1,6 +1,8 @@
 #include "controller/machines/checks.h"
 
 #include "base/text.h"
+#include "controller/machines/fabric_checks.h"
+#include "controller/machines/verification.h"
 #include "controller/model/not_found.h"
 
 namespace nimbus::controller {
@@ -203,21 +205,32 @@ Finding check_attested(const MachineContext& context) {
   return Check{true, "Verified", "its TPM's quote matches its baseline"};
 }
 
+Finding check_membership(const MachineContext& context) {
+  return check_fabric_membership(context.machine, context.world, context.observed);
+}
+
+Finding check_links(const MachineContext& context) {
+  return check_fabric_links(context.machine, context.world, context.observed);
+}
+
 }  // namespace
+
+void record_finding(std::optional<Check> found, Check& stored, WallTime now) {
+  if (!found) return;
+  const bool is_same = !stored.reason.empty() && found->ok == stored.ok;
+  found->since = is_same ? stored.since : now;
+  found->message = excerpt(found->message, 1000);
+  stored = std::move(*found);
+}
 
 api::Checks run_checks(const MachineContext& context) {
   constexpr std::array in_order{check_network,       check_cluster,    check_vpcs,
                                 check_dpu_firmware,  check_dpu_config, check_hardware,
-                                check_host_firmware, check_lockdown,   check_attested};
+                                check_host_firmware, check_lockdown,   check_attested,
+                                check_membership,    check_links,      check_verification};
   api::Checks checks = context.status().checks;
-  for (size_t i = 0; i < checks.size(); ++i) {
-    Finding found = in_order.at(i)(context);
-    if (!found) continue;
-    const bool is_same = !checks[i].reason.empty() && found->ok == checks[i].ok;
-    found->since = is_same ? checks[i].since : context.now;
-    found->message = excerpt(found->message, 1000);
-    checks[i] = std::move(*found);
-  }
+  for (size_t i = 0; i < checks.size(); ++i)
+    record_finding(in_order.at(i)(context), checks[i], context.now);
   return checks;
 }
 

@@ -1,4 +1,4 @@
-// The five checks, and that of the hardware. Each compares what is observed with what the Machine
+// A Machine's checks. Each compares what is observed with what the Machine
 // has been given, never with what it has yet to be given, so waiting for a rollout is not drift.
 #pragma once
 
@@ -8,6 +8,8 @@ namespace nimbus::controller {
 
 // A check that has nothing to go by keeps its last result.
 api::Checks run_checks(const MachineContext& context);
+
+void record_finding(std::optional<Check> found, Check& stored, WallTime now);
 
 // Of the host and its DPUs, all of which must have an inventory.
 redfish::Facts parts_in(const MachineContext& context);

@@ -35,7 +35,8 @@ api::MachineSummary summary_for_tenant(const api::Machine& machine, const std::s
   for (size_t i = 0; i < summary.checks.size(); ++i) {
     api::Check& check = summary.checks[i];
     // During a delivery, this may still be about the cluster that it has come from.
-    const bool is_of_its_cluster = i == api::Check::cluster && api::is_serving(status.state);
+    const bool is_of_its_cluster = (i == api::Check::cluster || i == api::Check::verification) &&
+                                   api::is_serving(status.state);
     if (check.passes() || !is_of_its_cluster)
       check.message = check.passes() ? "" : ask_the_platform;
   }

@@ -1,5 +1,6 @@
 #include "controller/machines/machine_context.h"
 
+#include "controller/model/backend.h"
 #include "redfish/bmc.h"
 
 namespace nimbus::controller {
@@ -31,7 +32,9 @@ api::Holder MachineContext::wanted_holder() const {
 }
 
 std::string MachineContext::obstacle_to(const api::Holder& holder) const {
-  if (holder.cluster.empty()) return {};
+  std::string obstacle =
+      holder.is_a_tenant() ? tenancy_obstacle(machine, holder.tenant, world) : "";
+  if (!obstacle.empty() || holder.cluster.empty()) return obstacle;
   const api::Cluster* cluster = world.clusters.find(holder.cluster_id());
   if (cluster == nullptr) return fmt::format("there is no Cluster {}", holder.cluster_id().text());
   const api::Vpc* vpc = world.vpcs.find(cluster->vpc_id());

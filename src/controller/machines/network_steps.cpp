@@ -1,5 +1,7 @@
-// The steps that wait for a Machine's DPUs to join VPCs, leave them, or take new settings.
+// The steps that wait for a Machine to join VPCs and their partitions, to leave them, or for its
+// DPUs to take new settings.
 #include "controller/clusters/attachments.h"
+#include "controller/machines/fabric_checks.h"
 #include "controller/machines/steps.h"
 #include "controller/machines/tracking.h"
 #include "controller/networks/status.h"
@@ -9,7 +11,12 @@ namespace {
 
 Outcome attach(MachineContext& context) {
   api::Holder& holder = context.status().holder;
+  // A spare waits for its partition only once it is clean, in Verify.
+  const std::string of_fabrics = context.status().state == api::State::delivery
+                                     ? unconfirmed_partitions(context.machine, context.world)
+                                     : "";
   if (holder == api::Holder()) {
+    if (!of_fabrics.empty()) return step_pending("{}", of_fabrics);
     const api::Holder onboarding{.tenant = api::system_namespace,
                                  .cluster = context.zone.spec.lifecycle.onboarding_cluster};
     const bool delivers = context.status().state == api::State::delivery;
@@ -23,9 +30,10 @@ Outcome attach(MachineContext& context) {
   if (holder.cluster.empty()) return expand(context, start_host(holder));
   if (const auto primary = primary_binding(context.machine, context.world)) {
     const Ready ready = binding_readiness(primary->binding, primary->dpu);
-    const std::string obstacle =
-        ready.ok ? missing_pool_vpc(context.machine, context.world, context.observed)
-                 : ready.message;
+    std::string obstacle = ready.ok
+                               ? missing_pool_vpc(context.machine, context.world, context.observed)
+                               : ready.message;
+    if (obstacle.empty()) obstacle = of_fabrics;
     return obstacle.empty() ? expand(context, start_host(holder)) : step_pending("{}", obstacle);
   }
   const api::VpcAttachment* attachment = context.world.attachments.find(
@@ -44,7 +52,7 @@ Outcome detach(MachineContext& context) {
     if (own.find(dpu->meta.id) != nullptr &&
         (!dpu->spec.bindings.empty() || !dpu->status.boot.id.empty()))
       return step_pending("waiting for {} to confirm that it has left its VPCs", dpu->meta.id.name);
-  return step_done();
+  return done_unless(unconfirmed_removal(context.machine, context.world, context.observed));
 }
 
 Outcome await_network(MachineContext& context) {
@@ -69,11 +77,13 @@ Duration await_network_deadline(const MachineContext& context) {
 constinit const StepDefinition attach_step{
     .check = attach,
     .deadline = &Timers::boot,
+    .awaits_fabrics = true,
 };
 
 constinit const StepDefinition detach_step{
     .check = detach,
     .deadline = &Timers::boot,
+    .awaits_fabrics = true,
 };
 
 constinit const StepDefinition await_network_step{

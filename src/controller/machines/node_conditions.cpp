@@ -108,6 +108,12 @@ class NodeConditions {
       put(api::node::network_fault, false, "none");
   }
 
+  void show_verification() {
+    const Check& check = status_.checks[Check::verification];
+    put_if_ever(api::node::verification_failed, check.fails(),
+                check.fails() ? check.reason : "none", check.fails() ? check.message : "");
+  }
+
  private:
   static constexpr const char* marked = "MarkedPrepareForTerminate";
 
@@ -150,6 +156,7 @@ class NodeConditions {
 void plan_conditions(NodeChange& change, const api::Machine& machine, const ClusterView& view,
                      const World& world, WallTime now) {
   NodeConditions conditions(change, machine, view.work_on(machine.meta.id.name), now);
+  conditions.show_verification();
   if (!machine.status.holder.is_a_tenant()) return conditions.show_phase();
   conditions.clear(cleared_by_cancelling(change.seen));
   if (const api::Zone* zone = world.zone(machine.spec.zone);

@@ -127,7 +127,7 @@ void plan_pod_blocks(kube::Node& node, const api::Machine& machine, const api::C
 }  // namespace
 
 kube::Labels node_labels(const api::Machine& machine, const api::Zone& zone) {
-  const auto place = [&](const char* key) { return value_in(machine.spec.topology, key); };
+  const auto place = [&](const char* key) { return machine.location(key); };
   const std::string flavor = place("flavor").empty() ? "none" : place("flavor");
   kube::Labels labels{
       {api::Cluster::machine_label, machine.meta.id.name},
@@ -168,7 +168,7 @@ std::string cordon_reason(const api::Machine& machine) {
   if (status.state == State::release) return status.holder.is_a_tenant() ? for_removal : "";
   std::vector<std::string_view> reasons(disruption.marks.begin(), disruption.marks.end());
   for (size_t i = 0; i < status.checks.size() && machine.pool_claim() == nullptr; ++i)
-    if (status.checks[i].fails()) reasons.push_back(api::Check::names[i]);
+    if (api::calls_for_a_cordon(status.checks, i)) reasons.push_back(api::Check::names[i]);
   reasons.insert(reasons.end(), disruption.faults.begin(), disruption.faults.end());
   if (api::is_parked(status.state) || status.state == State::reboot_failed ||
       disruption.removal != api::Disruption::Removal::none)

@@ -22,7 +22,7 @@ bool is_in_service(State state) {
 std::string_view obstacle_to_update(const MachineContext& member, const api::Profile& target) {
   const api::MachineStatus& status = member.status();
   if (!api::is_at_rest(status.state)) return name(status.state);
-  if (!std::ranges::all_of(status.checks, &api::Check::passes)) return "a check does not pass";
+  if (!api::is_fit_for_an_update(status.checks)) return "a check does not pass";
   if (status.disruption.removal != api::Disruption::Removal::none) return "leaving its pool";
   if (!member.is_idle() && is_disruptive(status.profile, target))
     return status.holder.cluster.empty() ? "held as bare metal" : "busy";
@@ -33,7 +33,7 @@ std::string_view obstacle_to_update(const MachineContext& member, const api::Pro
 // It is away already, and is about to be idle.
 bool drains_to_reconfigure(const api::MachineStatus& status) {
   return api::is_reconfiguring(status.state) && status.is_at(api::Action::drain) &&
-         !status.update && std::ranges::all_of(status.checks, &api::Check::passes);
+         !status.update && api::is_fit_for_an_update(status.checks);
 }
 
 class Rollout {

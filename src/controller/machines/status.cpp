@@ -1,8 +1,11 @@
 #include "controller/machines/status.h"
 
 #include "controller/machines/checks.h"
+#include "controller/machines/fabric_checks.h"
 #include "controller/machines/lifecycle.h"
 #include "controller/machines/tracking.h"
+#include "controller/machines/verification.h"
+#include "controller/model/backend.h"
 #include "controller/model/frozen.h"
 #include "controller/model/not_found.h"
 #include "controller/networks/dpus.h"
@@ -16,10 +19,17 @@ Ready readiness_of_dpus(const api::Machine& machine, const World& world, WallTim
   return is_ready("DpusReady", "its DPUs are on the fabric");
 }
 
+Ready not_passing(const Check& check, size_t which) {
+  return not_ready(check.reason.c_str(), "{}: {}", Check::names[which], check.message);
+}
+
 std::string obstacle_to_delivery(const MachineContext& context) {
   const api::Machine::Spec& spec = context.machine.spec;
   if (context.status().claim.tenant.empty())
     return fmt::format("spec.tenant: there is no Namespace {}", spec.tenant);
+  if (const std::string obstacle = tenancy_obstacle(context.machine, spec.tenant, context.world);
+      !obstacle.empty())
+    return "spec.tenant: " + obstacle;
   const std::string obstacle = context.obstacle_to({spec.tenant, "", spec.cluster});
   return obstacle.empty() ? "it has yet to be proven, and delivered" : "spec.cluster: " + obstacle;
 }
@@ -36,8 +46,7 @@ Ready readiness_in_life(const MachineContext& context) {
   Ready ready = readiness_of_dpus(context.machine, context.world, context.now);
   if (!ready.ok) return ready;
   for (size_t i = 0; i < status.checks.size(); ++i)
-    if (const Check& check = status.checks[i]; !check.passes())
-      return not_ready(check.reason.c_str(), "{}: {}", Check::names[i], check.message);
+    if (!status.checks[i].passes()) return not_passing(status.checks[i], i);
   if (!status.disruption.faults.empty())
     return not_ready("NodeFault", "its Node is cordoned for {}", join(status.disruption.faults));
   if (!status.disruption.held.empty())
@@ -48,13 +57,26 @@ Ready readiness_in_life(const MachineContext& context) {
   return ready;
 }
 
-api::Machine::Status status_without_bmc(const api::Machine& machine, const World& world,
-                                        WallTime now) {
+// Its fabric checks are the only ones that it has, and only if it has back-end ports.
+api::Machine::Status status_without_bmc(api::Machine machine, const World& world,
+                                        const Observed& observed, WallTime now) {
+  track_fabric_ports(machine, world, observed);
   api::Machine::Status status{
       .ready = readiness_of_dpus(machine, world, now),
       .state = machine.spec.tenant.empty() ? State::ready : State::production,
-      .claim = claim_on(machine, world)};
+      .claim = claim_on(machine, world),
+      .fabric_ports = machine.status.fabric_ports};
   status.since = status.state == machine.status.state ? machine.status.since : now;
+  if (status.fabric_ports.empty() && unmanaged_port_of(machine, world).empty()) return status;
+
+  for (const auto& [which, judge] : {std::pair(Check::fabric_membership, &check_fabric_membership),
+                                     {Check::fabric_links, &check_fabric_links}}) {
+    Check& check = status.checks[which] = machine.status.checks[which];
+    record_finding(judge(machine, world, observed), check, now);
+    if (status.ready.ok && !check.passes()) status.ready = not_passing(check, which);
+  }
+  track_partitions(machine, world, observed);
+  status.backend = machine.status.backend;
   return status;
 }
 
@@ -104,12 +126,15 @@ api::Machine::Status machine_status(const api::Machine& machine, const World& wo
 
   api::Machine::Status status = machine.status;
   if (!machine.is_managed()) {
-    status = status_without_bmc(machine, world, now);
+    status = status_without_bmc(machine, world, observed, now);
   } else if (zone != nullptr && (!problem || status.state != State::unknown)) {
     MachineContext context{machine, *zone, world, observed, now};
     track_dpus(context);
     track_drives(context);
+    track_fabric_ports(context.machine, world, observed);
     context.status().checks = run_checks(context);
+    track_partitions(context.machine, world, observed);
+    track_verification(context);
     advance(context, orders);
     status = context.status();
     status.ready = readiness_in_life(context);

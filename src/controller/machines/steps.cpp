@@ -1,5 +1,7 @@
 #include "controller/machines/steps.h"
 
+#include "controller/machines/fabric_checks.h"
+
 namespace nimbus::controller {
 
 const StepDefinition& definition_of(api::Action action) {
@@ -34,10 +36,13 @@ Duration deadline_of(const MachineContext& context) {
 }
 
 bool is_overdue(const MachineContext& context) {
-  const WallTime start = std::max(context.status().progress.since, context.observed.since);
+  const StepDefinition& step = definition_of(context.step().action);
+  WallTime start = std::max(context.status().progress.since, context.observed.since);
+  if (step.awaits_fabrics && !api::is_rebooting(context.status().state))
+    start = std::max(start, fabrics_usable_since(context.machine, context.world, context.observed)
+                                .value_or(context.now));
   if (context.now < start + deadline_of(context)) return false;
-  const auto may_overrun = definition_of(context.step().action).may_overrun;
-  return may_overrun == nullptr || !may_overrun(context);
+  return step.may_overrun == nullptr || !step.may_overrun(context);
 }
 
 Outcome job_outcome(MachineContext& context) {

@@ -104,6 +104,8 @@ struct StepDefinition {
   bool is_uninterruptible = false;
   // The host is running, so what its BMC says of the hardware can be believed.
   bool checks_hardware = false;
+  // It may wait for a Fabric's manager, so its deadline runs only while that is there.
+  bool awaits_fabrics = false;
 };
 
 // Each Action has a definition that is named after it, or the controller does not build.

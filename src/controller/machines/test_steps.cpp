@@ -7,10 +7,24 @@
 namespace nimbus::controller {
 namespace {
 
+// Nothing on a fabric costs a tenant its Node. A spare can wait in `ready` for a Fabric or a cable,
+// but its tests need its partition. Bare metal has no driver yet, so its links may be down.
+bool is_excused_on_fabric(size_t check, const api::MachineStatus& status) {
+  if (api::is_rebooting(status.state)) return true;
+  const bool delivers = status.state == api::State::delivery;
+  if (check == Check::fabric_links)
+    return !api::is_day_one(status.state) && !(delivers && !status.holder.cluster.empty());
+  return !delivers && status.checks[check].fails() &&
+         status.checks[check].reason != api::membership::drifted;
+}
+
 // A tenant's reboot mends no firmware or DPU, and that is no reason to take its Node away. A spare
 // can wait in `ready` for an admin to accept its lockdown.
 bool is_excused(size_t check, const api::MachineStatus& status) {
-  if (status.checks[check].reason == api::drift::partial_lockdown) return true;
+  if (check == Check::verification || status.checks[check].reason == api::drift::partial_lockdown)
+    return true;
+  if (check == Check::fabric_membership || check == Check::fabric_links)
+    return is_excused_on_fabric(check, status);
   return api::is_rebooting(status.state) && status.state != api::State::power_cycle &&
          (check == Check::dpu_firmware || check == Check::dpu_config ||
           check == Check::host_firmware);
@@ -66,6 +80,7 @@ constinit const StepDefinition watch_step{
     .check = watch,
     .deadline = watch_deadline,
     .checks_hardware = true,
+    .awaits_fabrics = true,
 };
 
 // The tests may run in a tenant's cluster, and no tenant may halt a rollout.
@@ -81,6 +96,7 @@ constinit const StepDefinition verify_step{
     .check = verify_after_tests,
     .deadline = verify_deadline,
     .checks_hardware = true,
+    .awaits_fabrics = true,
 };
 
 }  // namespace nimbus::controller

@@ -34,12 +34,18 @@ struct ServiceChange {
   std::vector<std::string> stale_conditions;
 };
 
+struct JobChange {
+  api::Meta job;
+  std::string body;  // In JSON, of one that is to be made. Empty: it is to be deleted.
+};
+
 struct ClusterChanges {
   std::vector<NodeChange> nodes;
   std::vector<PoolChange> pools;
   std::vector<ServiceChange> services;
+  std::vector<JobChange> jobs;
 
-  bool empty() const { return nodes.empty() && pools.empty() && services.empty(); }
+  bool empty() const { return nodes.empty() && pools.empty() && services.empty() && jobs.empty(); }
 };
 
 }  // namespace nimbus::controller

@@ -11,6 +11,14 @@ class Client;
 
 namespace nimbus::controller {
 
+// What verifications have in a cluster.
+namespace verification {
+inline constexpr const char* name = "cw-hpc-verification";  // A Namespace, and a PriorityClass.
+// On a Pod or its Namespace, this says that the Pod is the platform's.
+inline constexpr const char* managed_label = "ns.coreweave.cloud/org";
+inline constexpr const char* managed_value = "control-plane";
+}  // namespace verification
+
 // The Pods that keep a Node from being idle.
 struct Work {
   static constexpr size_t max_named = 5;
@@ -29,6 +37,7 @@ struct ClusterView {
   Objects<kube::EndpointSlice> endpoint_slices;
   std::shared_ptr<const kube::Client> client;
   std::string authority_pem;
+  std::optional<Objects<kube::Job>> jobs;  // Those of verifications, while they can be seen.
 
   const Work* work_on(const std::string& node) const {
     const auto found = work.find(node);

@@ -4,6 +4,7 @@
 
 #include "api/attestation.h"
 #include "controller/model/cluster_view.h"
+#include "controller/model/fabric_view.h"
 #include "redfish/inventory.h"
 
 namespace nimbus::controller {
@@ -63,6 +64,7 @@ struct Observed {
   // By Machine. A reading is forgotten as soon as its hardware is acted on.
   std::map<std::string, Reading> readings;
   std::map<std::string, Attempt> attempts;
+  std::map<std::string, FabricView> fabrics;  // By name, once its manager has been called.
 
   // Nothing unless it can be seen.
   const ClusterView* cluster(const Name& id) const {

@@ -75,6 +75,7 @@ struct World {
   Objects<kube::ResourceQuota> quotas;
   Objects<api::AddressRecord> address_records;
   Objects<kube::CertificateRequest> certificate_requests;
+  Objects<api::Fabric> fabrics;
   Scope scope;
   const Unconfirmed* unconfirmed = nullptr;
 

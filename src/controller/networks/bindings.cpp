@@ -1,6 +1,7 @@
 #include "controller/networks/bindings.h"
 
 #include "controller/addresses/host_addresses.h"
+#include "controller/model/backend.h"
 #include "controller/model/frozen.h"
 #include "controller/networks/cluster_network.h"
 #include "controller/networks/dpus.h"
@@ -171,6 +172,11 @@ class Binder {
       if (other->releasing)
         return refuse("MachineBusy", "waiting for the DPU of {} to confirm an earlier detachment",
                       machine);
+    if (!claim.machine.is_managed() && others.empty() && !may_be_handed_over(claim.machine, world_))
+      return refuse("MachineNotReady",
+                    "spec.machine: {} is not yet kept apart from other tenants on its back-end "
+                    "fabric; the platform team can see why",
+                    machine);
     if (is_a_node(claim) && claim.cluster == nullptr && !has_primary(others))
       return refuse("MachineBusy", "waiting for {} to join the VPC of its cluster", machine);
     for (const api::MachineDpu& dpu : claim.machine.spec.dpus) {

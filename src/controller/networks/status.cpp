@@ -3,6 +3,7 @@
 #include <set>
 
 #include "controller/addresses/public_prefixes.h"
+#include "controller/model/backend.h"
 #include "controller/model/not_found.h"
 #include "controller/networks/encryption.h"
 
@@ -142,6 +143,23 @@ api::VpcAttachment::Status status_of(const api::Binding& binding, const api::Dpu
   return status;
 }
 
+std::map<std::string, api::PKey> partition_keys_of(const api::Vpc& vpc, const World& world) {
+  std::map<std::string, api::PKey> keys;
+  for (const api::Fabric& fabric : world.fabrics)
+    if (const api::Fabric::Partition* partition = fabric.partition_of(vpc.meta.uid))
+      keys[fabric.meta.id.name] = partition->pkey;
+  return keys;
+}
+
+bool awaits_its_partition(const api::VpcAttachment& attachment, const World& world) {
+  const api::Machine* machine = world.machines.find(attachment.spec.machine);
+  if (machine == nullptr || managed_fabrics_of(*machine, world).empty()) return false;
+  return std::ranges::any_of(partitioned_vpcs_of(*machine, world), [&](const api::Vpc* vpc) {
+    return vpc->meta.id == attachment.vpc_id() &&
+           std::ranges::count(machine->status.backend.vpc_uids, vpc->meta.uid) == 0;
+  });
+}
+
 }  // namespace
 
 Ready binding_readiness(const api::Binding& binding, const api::Dpu& dpu) {
@@ -202,6 +220,7 @@ std::map<Name, api::Vpc::Status> plan_vpc_statuses(const World& world, WallTime 
     status.state = state_of(vpc, status.ready);
     status.prefix_states = prefix_states_of(vpc, used.allocated_prefixes);
     status.clusters = used.clusters;
+    status.partition_keys = partition_keys_of(vpc, world);
     statuses[vpc.meta.id] = status;
   }
   return statuses;
@@ -224,6 +243,10 @@ std::map<Name, api::VpcAttachment::Status> plan_attachment_statuses(const World&
       status.ready = image_not_found(attachment->spec.image, world);
     else if (status.interface.empty())
       status.ready = not_ready("Applying", "waiting for the DPU of {}", attachment->spec.machine);
+    else if (status.ready.ok && awaits_its_partition(*attachment, world))
+      status.ready = not_ready("Applying",
+                               "waiting for the InfiniBand ports of {} to join the VPC's partition",
+                               attachment->spec.machine);
   }
   return statuses;
 }

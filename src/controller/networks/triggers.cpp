@@ -79,6 +79,8 @@ bool concerns_everyone(const World& before, const World& after) {
     return change.id().namespace_name == api::heartbeat_namespace;
   };
   return any_change(&World::zones, before, after, always) ||
+         any_change(&World::fabrics, before, after,
+                    std::mem_fn(&Change<api::Fabric>::is_of_spec)) ||
          any_change(&World::images, before, after, always) ||
          any_change(&World::quotas, before, after, is_first_quota);
 }
@@ -94,6 +96,19 @@ void add_users_of_lost_rule_sets(const World& before, const World& after, Tenant
     for (const auto& [dpu, binding] : after.live_bindings())
       if (std::ranges::count(binding.interface().policies, lost) > 0)
         tenants.insert(binding.attachment.namespace_name);
+  }
+}
+
+// A VPC's status shows its keys.
+void add_tenants_with_other_keys(const World& before, const World& after, Tenants& tenants) {
+  for (const Change<api::Fabric>& change : changes_in(before.fabrics, after.fabrics)) {
+    if (!change.is_an_update()) continue;
+    std::map<std::pair<api::PKey, std::string>, std::vector<const Name*>> holders;
+    for (const api::Fabric* fabric : {change.before, change.after})
+      for (const api::Fabric::Partition& partition : fabric->status.partitions)
+        holders[{partition.pkey, partition.vpc_uid}].push_back(&partition.vpc);
+    for (const auto& [key, vpcs] : holders)
+      if (vpcs.size() == 1) tenants.insert(vpcs.front()->namespace_name);
   }
 }
 
@@ -115,6 +130,7 @@ Tenants tenants_concerned(const World& before, const World& after) {
               &World::vpcs, &World::attachments, &World::policies, &World::public_ips,
               &World::clusters, &World::address_records);
   add_users_of_lost_rule_sets(before, after, tenants);
+  add_tenants_with_other_keys(before, after, tenants);
   if (concerns_everyone(before, after)) {
     add_changes({}, &World::namespaces, &World::machines, &World::dpus, &World::vpcs,
                 &World::policies);

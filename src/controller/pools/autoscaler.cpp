@@ -1,6 +1,7 @@
 #include "controller/pools/autoscaler.h"
 
 #include "api/node_marks.h"
+#include "controller/clusters/pods.h"
 #include "controller/clusters/pool_metadata.h"
 #include "controller/machines/nodes.h"
 
@@ -179,7 +180,8 @@ std::map<std::string, int> autoscale(const std::vector<Pool*>& pools) {
   // A Node that came for an add-on alone would be idle, go, and be ordered again.
   Objects<kube::Pod> waiting;
   for (const kube::Pod& pod : pools.front()->site.view.pods)
-    if (pod.unmet && !pod.meta.deleting && !pod.is_tied_to_node() && !pod.is_add_on)
+    if (pod.unmet && !pod.meta.deleting && !pod.is_tied_to_node() && !pod.is_add_on &&
+        !is_a_verification(pod))
       waiting.put(pod);
   auto pods = oldest_first(waiting);
   pods.resize(std::min(pods.size(), max_pods_at_once));

@@ -1,6 +1,7 @@
 #include "controller/pools/capacity.h"
 
 #include "controller/clusters/signals.h"
+#include "controller/model/backend.h"
 #include "controller/model/frozen.h"
 
 namespace nimbus::controller {
@@ -58,6 +59,9 @@ void Capacity::add(const api::Machine& machine, const World& world, const Observ
   Stock& stock = stocks_[{api::zone_object_name(machine.spec.zone), machine.spec.instance_type}];
   stock.has_any |= !api::is_parked(machine.status.state);
   if (is_a_spare(machine, world, observed)) stock.spares.push_back(&machine);
+  stock.has_some_held_by_a_fabric |= machine.status.state == api::State::ready &&
+                                     machine.is_managed() && machine.spec.tenant.empty() &&
+                                     !machine.status.checks[Check::fabric_membership].passes();
   if (!machine.spec.cluster.empty()) stock.clusters[machine.cluster_id()].push_back(&machine);
 
   const bool is_spot = machine.spec.pool && machine.spec.pool->is_spot;
@@ -99,7 +103,18 @@ int Capacity::available(const Pool& pool, bool on_demand) const {
   return std::min(spares, own + std::max(unreserved, 0));
 }
 
-const Machines& Capacity::spares(const Pool& pool) { return stock_of(pool).spares; }
+Machines Capacity::spares(const Pool& pool) const {
+  Machines spares = stock_of(pool).spares;
+  std::erase_if(spares, [&](const api::Machine* machine) {
+    return !tenancy_obstacle(*machine, pool.site.cluster.meta.id.namespace_name, pool.site.world)
+                .empty();
+  });
+  return spares;
+}
+
+bool Capacity::has_spares_held_by_a_fabric(const Pool& pool) const {
+  return stock_of(pool).has_some_held_by_a_fabric;
+}
 
 const Machines& Capacity::neighbours(const Pool& pool) {
   return stock_of(pool).clusters[pool.site.cluster.meta.id];

@@ -20,7 +20,9 @@ class Capacity {
 
   // How many it could have, wherever they are.
   int available(const Pool& pool, bool on_demand) const;
-  const Machines& spares(const Pool& pool);
+  // Without those that a Fabric keeps for another tenant.
+  Machines spares(const Pool& pool) const;
+  bool has_spares_held_by_a_fabric(const Pool& pool) const;
   // The Machines of its type that its cluster has.
   const Machines& neighbours(const Pool& pool);
   // Whether the Zone has any of its type in service, free or not.
@@ -37,6 +39,7 @@ class Capacity {
   struct Stock {
     Machines spares;
     bool has_any = false;
+    bool has_some_held_by_a_fabric = false;
     std::map<std::string, Account> accounts;  // By tenant.
     std::map<Name, Machines> clusters;
   };

@@ -54,8 +54,10 @@ class Growth {
     if (nodes <= 0) return;
     const int wanted = trim(nodes);
     const int available = std::min(wanted, capacity_.available(pool_, on_demand));
+    Machines members = pool_.orders;
+    for (const Member& member : pool_.members) members.push_back(member.machine);
     const Machines machines =
-        place(capacity_.spares(pool_), capacity_.neighbours(pool_), available);
+        place(capacity_.spares(pool_), capacity_.neighbours(pool_), members, available);
     is_misplaced_ |= std::ssize(machines) < available;
     take_or_queue(machines, wanted, on_demand);
   }
@@ -137,11 +139,12 @@ class Growth {
     const char* reason = capacity_.is_stocked(pool_) ? "QueuedAwaitingCapacity" : "NoneAvailable";
     if (has_some) reason = "Partial";
     if (is_misplaced_) reason = has_some ? "PartialNodeAffinity" : "NoneAvailableNodeAffinity";
-    pool_.report(
-        "Capacity",
-        not_ready(reason, "{} Nodes wait for a Machine{}", queued_,
-                  is_misplaced_ ? "; the spares are on another fabric, or make no whole rack" : ""),
-        {"CWInsufficientCapacity", "CWNodeRequestQueued"});
+    const char* why =
+        is_misplaced_ ? "; the spares are on another fabric, or make no whole rack" : "";
+    if (capacity_.has_spares_held_by_a_fabric(pool_))
+      why = "; spares are held back until their InfiniBand or RoCE fabric can keep tenants apart";
+    pool_.report("Capacity", not_ready(reason, "{} Nodes wait for a Machine{}", queued_, why),
+                 {"CWInsufficientCapacity", "CWNodeRequestQueued"});
   }
 
   Pool& pool_;

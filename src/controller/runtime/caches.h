@@ -97,7 +97,7 @@ class Caches {
            api::FirewallPolicy, api::RuleSet, api::PublicIp, api::Trace, kube::Namespace,
            api::Cluster, api::NodeImage, api::FirmwareBaseline, kube::ResourceQuota,
            api::AddressRecord, kube::CertificateRequest, api::Membership, OperatorRole,
-           kube::Secret, api::Recovery, api::HeldMachines>
+           kube::Secret, api::Recovery, api::HeldMachines, api::Fabric>
       caches_;
   Task announcer_;
 };

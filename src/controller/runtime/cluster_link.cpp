@@ -56,6 +56,10 @@ ClusterLink::ClusterLink(const kube::Transport& transport, std::string authority
       nodes_(*client_, on_change_, {.max_bytes = max_node_bytes}),
       pods_(*client_, nullptr, {.max_bytes = max_pod_bytes}),
       namespaces_(*client_, nullptr, {.max_bytes = max_other_bytes}),
+      jobs_(*client_, on_change_,
+            {.namespace_name = verification::name,
+             .labels = api::Cluster::machine_label,
+             .max_bytes = max_other_bytes}),
       tenant_caches_(is_a_tenants
                          ? new TenantCaches{{*client_, on_change_, {.max_bytes = max_other_bytes}},
                                             {*client_, on_change_, {.max_bytes = max_other_bytes}},
@@ -113,6 +117,7 @@ std::optional<ClusterView> ClusterLink::view(WallTime now) const {
                    .client = client_,
                    .authority_pem = authority_pem_};
   view.work = work_by_node(view.pods, namespaces_.snapshot(), now);
+  if (jobs_.is_current()) view.jobs = jobs_.snapshot();
   if (!tenant_caches_) return view;
   view.pools = tenant_caches_->pools.snapshot();
   view.services = tenant_caches_->services.snapshot();
@@ -178,6 +183,21 @@ void ClusterLink::apply(const ServiceChange& change) {
                           {condition.holds, condition.reason, condition.message});
 }
 
+// A cluster that is never tested gets neither the Namespace nor the PriorityClass.
+void ClusterLink::apply(const JobChange& change) {
+  if (change.body.empty()) {
+    client_->remove(kube::Job::kind, {.id = change.job.id});
+    return jobs_.note_removal(change.job);
+  }
+  constexpr kube::Kind priority_class{"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"};
+  const Name id{.name = verification::name};
+  const Json labels{{verification::managed_label, verification::managed_value},
+                    {"pod-security.kubernetes.io/enforce", "privileged"}};
+  client_->apply(kube::Namespace::kind, id, {{"metadata", {{"labels", labels}}}});
+  client_->apply(priority_class, id, {{"value", INT32_MIN}, {"preemptionPolicy", "Never"}});
+  jobs_.note_write(client_->create(kube::Job::kind, change.job.id, Json::parse(change.body)));
+}
+
 template <class Change>
 bool ClusterLink::apply_each(const std::vector<Change>& changes, const std::stop_token& stop,
                              std::string& failure) {
@@ -212,8 +232,9 @@ void ClusterLink::apply(ClusterChanges changes) {
     std::string failure;
     const bool wrote_nodes = apply_each(changes.nodes, stop, failure);
     const bool wrote_pools = apply_each(changes.pools, stop, failure);
+    const bool wrote_services = apply_each(changes.services, stop, failure);
     const bool has_written =
-        apply_each(changes.services, stop, failure) || wrote_nodes || wrote_pools;
+        apply_each(changes.jobs, stop, failure) || wrote_nodes || wrote_pools || wrote_services;
     note_writes(failure);
     // Or a cluster that takes our writes and undoes them would keep the controller busy.
     scheduler_.sleep(stop, start + (has_written ? 50ms : 250ms) - scheduler_.now());

@@ -36,6 +36,7 @@ class ClusterLink {
   void apply(const NodeChange& change);
   void apply(const PoolChange& change);
   void apply(const ServiceChange& change);
+  void apply(const JobChange& change);
   // Returns whether any was written.
   template <class Change>
   bool apply_each(const std::vector<Change>& changes, const std::stop_token& stop,
@@ -53,6 +54,7 @@ class ClusterLink {
   // Pods come and go too often to act on singly; the periodic pass judges them.
   kube::Cache<kube::Pod> pods_;
   kube::Cache<kube::Namespace> namespaces_;
+  kube::Cache<kube::Job> jobs_;
   std::unique_ptr<TenantCaches> tenant_caches_;
   Components components_;
   std::string stall_;

@@ -22,6 +22,9 @@ void run_cloud_init();
 // Sets a condition of this host's Node for each fault that its Machine has been given.
 [[noreturn]] void detect_problems(const std::string& kubeconfig);
 
+// The InfiniBand network that a file describes.
+[[noreturn]] void run_ibsim(const std::string& topology);
+
 // The web server that has the NodeImage and any version of any firmware.
 void serve_files(const std::string& address);
 

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "lab/catalogue.h"
+#include "lab/infiniband.h"
 
 namespace nimbus::lab {
 namespace {
@@ -23,7 +24,7 @@ std::string smbios_structure(char type, const std::map<size_t, char>& fields,
 void show_parts(int machine) {
   const char revision =
       file_exists(fmt::format("{}/{}", faults_in_host, fault::part_changed)) ? 'B' : 'A';
-  const std::map<std::string, std::string> files{
+  std::map<std::string, std::string> files{
       {"sys/firmware/dmi/tables/DMI",
        smbios_structure(4, {{0x04, 1}, {0x10, 2}, {0x18, 0x41}}, {"0", "Emulated CPU"}) +
            smbios_structure(17, {{0x0d, 4}, {0x10, 1}, {0x18, 2}},
@@ -36,15 +37,20 @@ void show_parts(int machine) {
       {"sys/bus/pci/devices/0000:02:00.0/vendor", "0x10de\n"},
       {"sys/bus/pci/devices/0000:02:00.0/device", "0x2330\n"},
       {"sys/bus/pci/devices/0000:02:00.0/config", ""},
-      {"sys/class/infiniband/mlx5_0/board_id", "Emulated\n"},
-      {"sys/class/infiniband/mlx5_0/ports/1/link_layer", "InfiniBand\n"},
-      {"sys/class/infiniband/mlx5_0/ports/1/gids/0",
-       fmt::format("fe80:0000:0000:0000:0200:0000:{:04x}:0000\n", machine)},
       {"sys/block/nvme0n1/size", "2048\n"},
       {"sys/block/nvme0n1/device/address", "0000:03:00.0\n"},
       {"sys/block/nvme0n1/device/model", "Emulated NVMe\n"},
       {"sys/block/nvme0n1/device/serial", fmt::format("NVME{:04}{}\n", machine, revision)},
       {"dev/nvme0n1", std::string(size_t{1} << 20, '\0')}};
+  for (int port = 0; port < infiniband_ports_per_host; ++port) {
+    const std::string adapter = fmt::format("sys/class/infiniband/mlx5_{}/", port);
+    std::string gid = "fe80:0000:0000:0000";
+    for (const int shift : {48, 32, 16, 0})
+      gid += fmt::format(":{:04x}", uint16_t(port_guid(machine, port).value >> shift));
+    files.insert({{adapter + "board_id", "Emulated\n"},
+                  {adapter + "ports/1/link_layer", "InfiniBand\n"},
+                  {adapter + "ports/1/gids/0", gid + "\n"}});
+  }
   for (const auto& [name, content] : files) {
     const std::string path = fmt::format("{}/{}", hardware_in_host, name);
     make_directories(directory_of(path));

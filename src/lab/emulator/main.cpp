@@ -31,6 +31,7 @@ int main(int argc, char** argv) {
   std::string address;
   std::string kubeconfig;
   std::string keys;
+  std::string topology;
   int machine = 0;
   nimbus::CommandLine root("nimbus-emulator",
                            "Stands in for hardware. The lab runs it in its boxes.");
@@ -58,6 +59,10 @@ int main(int argc, char** argv) {
       .option("--kubeconfig", kubeconfig, "Its kubelet's")
       .required()
       .action([&] { detect_problems(kubeconfig); });
+  root.subcommand("infiniband", "Be an InfiniBand network, by ibsim")
+      .option("--topology", topology, "A file in the format of ibnetdiscover")
+      .required()
+      .action([&] { run_ibsim(topology); });
   root.subcommand("files", "Serve images and firmware")
       .option("--address", address, "IP:PORT")
       .required()

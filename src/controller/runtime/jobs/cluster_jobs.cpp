@@ -17,7 +17,6 @@ namespace {
 // clusters/components.yaml says what this group may do.
 constexpr const char* joining_group = "system:bootstrappers:nimbus-nodes";
 constexpr size_t max_list_bytes = 16 << 20;
-constexpr kube::Kind job_kind{"batch/v1", "Job", "jobs"};
 
 Json job_for(const api::NodeTest& test, const std::string& machine) {
   Json job{{"spec", Json::parse(test.job_spec)}};
@@ -68,20 +67,17 @@ class ClusterJob final : public ClusterActs {
         sha256_hex(fmt::format("{} {}", context_.machine.meta.uid, status_.progress.serial));
     for (const api::NodeTest& test : context_.zone.spec.lifecycle.tests) {
       const Name id{"default", fmt::format("{}-{}", test.name, attempt.substr(0, 10))};
-      auto job = cluster().get(job_kind, id);
-      if (!job) {
+      auto stored = cluster().get(kube::Job::kind, id);
+      if (!stored) {
         const Json wanted = job_for(test, context_.name());
         if (const std::string lack = lacking_for(wanted, live_node()); !lack.empty())
           return step_pending("test {} waits for its Node to offer {}", test.name, lack);
-        job = cluster().create(job_kind, id, wanted);
+        stored = cluster().create(kube::Job::kind, id, wanted);
       }
-      kube::Labels verdicts;
-      for (const Field& condition : (*job)["status"]["conditions"].items())
-        if (condition["status"].text() == "True")
-          verdicts[condition["type"].text()] = condition["message"].text_or_empty();
-      if (verdicts.contains("Failed"))
-        return step_failed("test {} (Job {}): {}", test.name, id.text(), verdicts["Failed"]);
-      if (!verdicts.contains("Complete")) return step_pending("test {} is running", test.name);
+      const kube::Job job = kube::Job::read(*stored);
+      if (job.failure)
+        return step_failed("test {} (Job {}): {}", test.name, id.text(), job.failure->message);
+      if (!job.is_complete) return step_pending("test {} is running", test.name);
     }
     return step_done();
   }
