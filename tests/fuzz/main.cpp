@@ -39,7 +39,8 @@ void start(std::span<char*> arguments) {
   const std::map<std::string, Target (*)()> targets{
       {"packets", packets_target}, {"esp", esp_target},     {"dhcp", dhcp_target},
       {"tftp", tftp_target},       {"bgp", bgp_target},     {"config", config_target},
-      {"state", state_target},     {"watch", watch_target}, {"redfish", redfish_target}};
+      {"state", state_target},     {"watch", watch_target}, {"redfish", redfish_target},
+      {"fabric", fabric_target}};
   const std::string name = flag_in(arguments, "--target=");
   if (!targets.contains(name)) {
     for (const auto& [known, make] : targets) fmt::print("{}\n", known);

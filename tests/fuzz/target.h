@@ -27,6 +27,7 @@ Target config_target();
 Target state_target();
 Target watch_target();
 Target redfish_target();
+Target fabric_target();
 
 // Unless `holds`, the input is a finding.
 void require(bool holds, std::string_view rule);

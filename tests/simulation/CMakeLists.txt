@@ -1,5 +1,5 @@
 add_library(simulation EXCLUDE_FROM_ALL
-  agent.cpp api_server.cpp bmc.cpp cloud.cpp link.cpp rules.cpp server.cpp)
+  agent.cpp api_server.cpp bmc.cpp cloud.cpp link.cpp rules.cpp server.cpp subnet.cpp)
 target_link_libraries(simulation PUBLIC nimbus_controller nimbus_operator_plans)
 target_include_directories(simulation INTERFACE ${PROJECT_SOURCE_DIR}/tests)
 

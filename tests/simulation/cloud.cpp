@@ -52,7 +52,8 @@ std::string host_in(const std::string& url) { return split(url, '/').at(2); }
 
 Cloud::Cloud(SimulatedTime& time)
     : management(time),
-      rules(time, management, clusters, servers),
+      subnet(time, [this] { rules.check_partitions(); }),
+      rules(time, management, clusters, servers, subnet),
       time_(time),
       surroundings_{time, management, clusters, bundles_, [this] { rules.check_servers(); }} {
   management.on_write = [this](const Stored& before, const Stored& after) {
@@ -117,18 +118,28 @@ void Cloud::add_cluster(const std::string& tenant) {
                      tenant, instance_type, machine_quota));
 }
 
+void Cloud::add_fabric() {
+  kube::write_secret(management.admin, {api::system_namespace, "fabric"}, {{"token", "secret"}});
+  create(api::Fabric::kind, {.name = "ib"},
+         fmt::format("{{manager: {{type: OpenSM, url: 'https://{}', secret: fabric}}, "
+                     "partitionKeys: {{first: 1, last: 1000}}}}",
+                     Subnet::host));
+}
+
 void Cloud::add_machine(const std::string& name, const std::string& tenant) {
   const Server& server =
       servers.try_emplace(name, surroundings_, name, tenant.empty()).first->second;
   const auto bmc = [&](const std::string& address) {
     return tenant.empty() ? fmt::format("bmc: {{address: {}, secret: bmcs}},", address) : "";
   };
+  const Json ports = world().fabrics.size() > 0 ? Json(subnet.plug_in(name)) : Json::array();
   create(api::Machine::kind, {.name = name},
-         fmt::format("{{zone: z, instanceType: {}, tenant: '{}', {} dpus: [{{name: {}, {} "
-                     "interfaces: [{{name: eth0, mac: '02:00:00:00:00:01'}}, "
-                     "{{name: eth1, mac: '02:00:00:00:00:02'}}]}}]}}",
-                     tenant.empty() ? instance_type : "other", tenant, bmc(name), server.dpu,
-                     bmc(server.dpu)));
+         fmt::format(
+             "{{zone: z, instanceType: {}, tenant: '{}', fabricPorts: {}, {} dpus: [{{name: {}, {} "
+             "interfaces: [{{name: eth0, mac: '02:00:00:00:00:01'}}, "
+             "{{name: eth1, mac: '02:00:00:00:00:02'}}]}}]}}",
+             tenant.empty() ? instance_type : "other", tenant, serialise(ports), bmc(name),
+             server.dpu, bmc(server.dpu)));
 }
 
 void Cloud::start_controller() {
@@ -148,8 +159,10 @@ void Cloud::run_process(Link& link) {
     ApiServer& server = to.server.empty() ? management : clusters.at(host_in(to.server));
     return [&link, &server](const kube::Request& request) { return link.call(server, request); };
   };
-  const auto call_bmc = [&](const http::Request& request) {
+  const auto call_device = [&](const http::Request& request) {
     const std::string host = host_in(request.url);
+    if (host == Subnet::host)
+      return link.call([&](auto& sent) { return subnet.answer(sent); }, request);
     Server& server = servers.at(host.substr(0, host.find("-dpu")));
     return link.call([&](auto& sent) { return server.answer(host == server.dpu, sent); }, request);
   };
@@ -158,7 +171,7 @@ void Cloud::run_process(Link& link) {
   };
   run_controller({.fibers = time_,
                   .connect = connect,
-                  .http = call_bmc,
+                  .http = call_device,
                   .for_operators = {"https://management", "an authority"},
                   .bundles = bundles_,
                   .cache_directory = cache_.path(),

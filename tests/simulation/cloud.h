@@ -2,7 +2,7 @@
 //
 //   controller ─┐          ┌─ the management cluster ── DPUs' operators
 //               ├─ Links ──┼─ the onboarding cluster, and acme's and globex's ── kubelets
-//   standby ────┘          └─ BMCs
+//   standby ────┘          └─ BMCs, and an InfiniBand subnet's manager
 //
 // Make and use it in one of its SimulatedTime's tasks.
 #pragma once
@@ -27,6 +27,8 @@ class Cloud {
   Cloud& operator=(const Cloud&) = delete;
   ~Cloud();
 
+  // The Machines that are added after this have InfiniBand ports.
+  void add_fabric();
   // With no tenant it has BMCs, and goes through Day 1. A name that is used again is the same
   // server.
   void add_machine(const std::string& name, const std::string& tenant = "");
@@ -47,6 +49,7 @@ class Cloud {
   ApiServer management;
   std::map<std::string, ApiServer> clusters;  // By tenant.
   std::map<std::string, Server> servers;
+  Subnet subnet;
   Rules rules;
 
  private:

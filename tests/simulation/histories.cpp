@@ -1,9 +1,9 @@
 // Runs the controller through random histories: controller-histories [COUNT [FIRST_SEED]].
 //
 // Tenants edit their networks and pools, several in the same instant, while requests fail, watches
-// lag and break, BMCs and clusters hang, and controllers are killed. The Rules are checked at each
-// write. Then the mishaps stop, and everything must converge. A single history prints its logs and
-// writes.
+// lag and break, BMCs, clusters and the subnet manager hang, and controllers are killed. The Rules
+// are checked at each write. Then the mishaps stop, and everything must converge. A single history
+// prints its logs and writes.
 #include "base/log.h"
 #include "cloud.h"
 
@@ -20,6 +20,7 @@ constexpr std::array conditions{"NeedsTriage",     "GPUFallenOffBus",      "GPUF
 class History {
  public:
   explicit History(SimulatedTime& time) : time_(time), cloud_(time) {
+    if (!time.one_in(3)) cloud_.add_fabric();
     for (int n = 0; n < 3 + time.below(2); ++n) cloud_.add_machine(fmt::format("m{}", n));
     for (const char* tenant : Cloud::tenants)
       cloud_.add_machine(fmt::format("bare-{}", tenant), tenant);
@@ -88,10 +89,12 @@ class History {
       toggle(world.attachments, attachment,
              fmt::format("{{vpc: {}, machine: {}}}", vpc.name, machine));
     } else if (choice < 11 && (world.vpcs.find(vpc) == nullptr || time_.one_in(3))) {
-      toggle(world.vpcs, vpc,
-             fmt::format("{{zone: z, hostPrefixes: [{{name: hosts, type: PRIMARY, prefixes: "
-                         "[10.{}.0.0/24, '2001:db8:{}::/56']}}]}}",
-                         is_blue ? 100 : 200, time_.below(6)));
+      toggle(
+          world.vpcs, vpc,
+          fmt::format(
+              "{{zone: z, infiniband: {}, hostPrefixes: [{{name: hosts, type: PRIMARY, prefixes: "
+              "[10.{}.0.0/24, '2001:db8:{}::/56']}}]}}",
+              is_blue, is_blue ? 100 : 200, time_.below(6)));
     } else if (choice < 15) {
       toggle(world.public_ips, {tenant, "ip"}, "attachment: " + attachment.name);
     } else if (choice < 19) {
@@ -162,6 +165,7 @@ class History {
       flip(server.is_operator_down, 200);
       server.wake();
     }
+    flip(cloud_.subnet.is_manager_away, 60);
     if (time_.one_in(stalled_ != nullptr ? 6 : 60))
       stalled_ = stalled_ != nullptr ? nullptr : &cloud_.clusters.at("acme");
     if (time_.one_in(100)) cloud_.management.break_watches();
@@ -193,6 +197,7 @@ class History {
 
   void end_mishaps() {
     cloud_.trouble = {};
+    cloud_.subnet.is_manager_away = false;
     for (auto& [name, server] : cloud_.servers)
       server.are_bmcs_hung = server.is_operator_down = false;
     for (auto& [tenant, cluster] : cloud_.clusters) {

@@ -125,6 +125,17 @@ void Rules::check_budgets(const api::Machine& before, const api::Machine& after,
   }
 }
 
+void Rules::check_handover(const api::Machine& before, const api::Machine& after,
+                           const World& world) {
+  if (world.fabrics.size() == 0 || before.status.state != api::State::delivery ||
+      after.status.state != api::State::production)
+    return;
+  const api::Vpc* vpc = world.vpcs.find(Name{after.status.holder.tenant, "kubernetes"});
+  const api::Fabric::Partition* partition = world.fabrics.find("ib")->partition_of(vpc->meta.uid);
+  require(partition != nullptr && subnet_.keys_of(after.meta.id.name) == std::set{partition->pkey},
+          "{} is delivered outside its partition", after.meta.id.name);
+}
+
 void Rules::check_management(const Stored& before, const Stored& after) {
   const World& world = after.world;
   if (!world.dpus.is_copy_of(before.world.dpus))
@@ -149,6 +160,7 @@ void Rules::check_management(const Stored& before, const Stored& after) {
     check_claim(*change.before, *change.after, world);
     check_departure(*change.before, *change.after);
     check_budgets(*change.before, *change.after, world);
+    check_handover(*change.before, *change.after, world);
   }
 }
 
@@ -174,6 +186,26 @@ void Rules::check_servers() {
     }
   }
   check_owners(dpus, "in force");
+  check_partitions();
+}
+
+// A server is a tenant's from when it has that tenant's network until its drive is erased.
+void Rules::check_partitions() {
+  Owners owners;
+  for (const auto& [name, server] : servers_) {
+    std::set<std::string> users = server.data_of;
+    if (!server.booted_for.empty()) users.insert(server.booted_for);
+    if (server.in_force)
+      for (const api::Binding& binding : server.in_force->spec.bindings)
+        if (!binding.releasing) users.insert(binding.attachment.namespace_name);
+    for (const api::PKey key : subnet_.keys_of(name)) {
+      for (const std::string& user : users) owners.add(key.text(), user);
+      for (const api::Fabric& fabric : management_.stored().world.fabrics)
+        for (const api::Fabric::Partition& partition : fabric.status.partitions)
+          if (partition.pkey == key) owners.add(key.text(), partition.vpc.namespace_name);
+    }
+  }
+  require(owners.clash.empty(), "in InfiniBand ports, {}", owners.clash);
 }
 
 // The planners, run on everything at once, are the oracle for the loops that run them in parts.

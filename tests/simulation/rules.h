@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server.h"
+#include "subnet.h"
 
 namespace nimbus::simulation {
 
@@ -9,11 +10,16 @@ class Rules {
  public:
   Rules(SimulatedTime& time, const ApiServer& management,
         const std::map<std::string, ApiServer>& clusters,
-        const std::map<std::string, Server>& servers)
-      : time_(time), management_(management), clusters_(clusters), servers_(servers) {}
+        const std::map<std::string, Server>& servers, const Subnet& subnet)
+      : time_(time),
+        management_(management),
+        clusters_(clusters),
+        servers_(servers),
+        subnet_(subnet) {}
 
   void check_management(const Stored& before, const Stored& after);
   void check_servers();
+  void check_partitions();
   // The first that has been broken; empty if none has.
   const std::string& broken() const { return broken_; }
 
@@ -33,6 +39,7 @@ class Rules {
   void check_claim(const api::Machine& before, const api::Machine& after, const World& world);
   void check_departure(const api::Machine& before, const api::Machine& after);
   void check_budgets(const api::Machine& before, const api::Machine& after, const World& world);
+  void check_handover(const api::Machine& before, const api::Machine& after, const World& world);
   std::string unconverged_networks() const;
   std::string unconverged_machines() const;
   std::string unconverged_pools() const;
@@ -41,6 +48,7 @@ class Rules {
   const ApiServer& management_;
   const std::map<std::string, ApiServer>& clusters_;
   const std::map<std::string, Server>& servers_;
+  const Subnet& subnet_;
   std::set<std::string> ever_in_force_;                       // Attachments, by UID.
   std::map<Ip, std::pair<std::string, Instant>> last_users_;  // Of public addresses.
   std::string broken_;

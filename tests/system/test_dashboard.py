@@ -150,6 +150,7 @@ def test_d1_d5_the_page_follows_the_cloud_at_any_width_and_shows_names_as_text(l
         first, second = acme.await_nodes(2)
         await_text(browser, "pools", "acme/acme/gpu", "2 of 2")
         await_text(browser, "racks", "production", "acme / gpu")
+        await_text(browser, "fabrics", "OpenSM", "acme/kubernetes", "leaf-2-0", "0 of 2", "2 of 2")
         peer = lab.get("vpcattachment", f"node-machine-{second}")["status"]["addresses"][0]
         await_text(browser, "vpcs", "acme/kubernetes", "2 members", peer)
         trace(browser, f"acme/node-machine-{first}", peer)

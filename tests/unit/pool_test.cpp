@@ -86,6 +86,24 @@ TEST_F(Pools, PlacementPacksAndKeepsToOneFabric) {
   EXPECT_EQ(reason("Capacity"), "PartialNodeAffinity");
 }
 
+TEST_F(Pools, APoolTakesOneLeafgroupRatherThanPartsOfTwoBesideItsClustersOtherPool) {
+  for (const auto& [name, superpod, leafgroup] : {std::tuple("a", "1", "1"),
+                                                  {"b", "1", "1"},
+                                                  {"c", "1", "2"},
+                                                  {"d", "1", "3"},
+                                                  {"e", "2", "4"},
+                                                  {"f", "2", "4"},
+                                                  {"g", "2", "4"},
+                                                  {"h", "2", "4"},
+                                                  {"i", "2", "5"}})
+    add_machine(name, {{"fabric", "f"}, {"superpod", superpod}, {"leafgroup", leafgroup}});
+  start(0, {.target = 1});
+  EXPECT_THAT(members(), ElementsAre("c"));
+  add_pool("q", {.target = 3});
+  settle();
+  EXPECT_THAT(members("q"), ElementsAre("e", "f", "g"));
+}
+
 TEST_F(Pools, RacksComeWholeAndABadNodeIsSwappedOnlyWithinItsOwn) {
   add_machine("loose", {{"nvlinkDomain", "c"}}, rack_type);
   add_rack("a");

@@ -59,3 +59,5 @@
   metadata: {annotations: {nimbus.dev/defaults: '{"count/vpcs.nimbus.dev": 64}'}}
   spec: {hard: {count/vpcs.nimbus.dev: 1k}}
 - {kind: Attestation, spec: {baseline: [{pcr: 7, sha256: "00", component: db}]}}
+- kind: Job
+  status: {conditions: [{type: Failed, status: "True", reason: PodFailurePolicy, message: m}]}
