@@ -59,6 +59,7 @@ std::vector<Measurement> memory(const Settings& settings);
 std::vector<Measurement> fleet(const Settings& settings);
 std::vector<Measurement> converge(const Settings& settings);
 std::vector<Measurement> tenants(const Settings& settings);
+std::vector<Measurement> fabric(const Settings& settings);
 std::vector<Measurement> recovery(const Settings& settings);
 std::vector<Measurement> evpn_table(const Settings& settings);
 std::vector<Measurement> lab_timings(const Settings& settings);

@@ -26,8 +26,6 @@ spec:
     borders: [{name: border, vtep: 100.65.0.1}]
 )";
 
-std::string machine_name(int number) { return fmt::format("machine-{}", number); }
-
 }  // namespace
 
 std::unique_ptr<Child> start_zone(const ManagementCluster& cluster) {
@@ -55,14 +53,18 @@ void create_tenant(const kube::Client& client, const std::string& name) {
   client.create(kube::Namespace::kind, {.name = name}, Json::object());
 }
 
-void create_machine(const kube::Client& client, int number, const std::string& tenant, int ports) {
+Json machine_spec(int number, const std::string& tenant, int ports) {
   Json dpu{{"name", dpu_name(number)}};
   for (int port = 0; port < ports; ++port)
     dpu["interfaces"].push_back(
         {{"name", fmt::format("eth{}", port)},
          {"mac", fmt::format("02:00:00:{:02x}:{:02x}:{:02x}", number >> 8, number & 0xff, port)}});
+  return {{"zone", "bench"}, {"tenant", tenant}, {"dpus", Json::array({dpu})}};
+}
+
+void create_machine(const kube::Client& client, int number, const std::string& tenant, int ports) {
   client.create(api::Machine::kind, {.name = machine_name(number)},
-                {{"spec", {{"zone", "bench"}, {"tenant", tenant}, {"dpus", Json::array({dpu})}}}});
+                {{"spec", machine_spec(number, tenant, ports)}});
 }
 
 Json vpc_spec(const std::vector<std::string>& primary) {

@@ -1,4 +1,4 @@
-// What `fleet` and `tenants` put into a management cluster, and how they watch it.
+// What `fleet`, `tenants` and `fabric` put into a management cluster, and how they watch it.
 #pragma once
 
 #include "base/json.h"
@@ -67,7 +67,9 @@ std::unique_ptr<Child> start_zone(const ManagementCluster& cluster);
 void create_counted(const kube::Client& client, const kube::Kind& kind, const kube::Name& id,
                     const Json& spec);
 void create_tenant(const kube::Client& client, const std::string& name);
+inline std::string machine_name(int number) { return fmt::format("machine-{}", number); }
 // It has the DPU of the same number.
+Json machine_spec(int number, const std::string& tenant, int ports = 4);
 void create_machine(const kube::Client& client, int number, const std::string& tenant,
                     int ports = 4);
 // The spec of a VPC with only these host prefixes.

@@ -39,6 +39,7 @@ constexpr std::array all_targets{
     Target{"tenants", "refuse-size", "", 1, at_most},
     Target{"tenants", "refuse-count", "", 1, at_most},
     Target{"tenants", "refuse-rules", "", 1, at_most},
+    Target{"fabric", "tenth-sweeps", "", 5, at_most},
     Target{"lab", "dataplane-crash-pause", "", 2, at_most},
     Target{"route", "", "ovs-dpdk", 1.6},
     Target{"route", "", "limit", 0.7},

@@ -54,6 +54,15 @@ def test_tenants_converge_and_each_refusal_names_its_limit():
     assert all(item["median"] > 0 for item in results)
 
 
+@pytest.mark.full
+def test_deliveries_on_a_fabric_are_timed_and_their_sweeps_counted():
+    results = json.loads(run(BIN / "nimbus-bench", "fabric", "--dpus", "50", "--rounds", "1",
+                             "--milliseconds", "400", "-o", "json").stdout)
+    assert {(item["case"], item["contender"]) for item in results if item["median"] > 0} >= {
+        (f"{count}-{case}", contender) for count in ["one", "tenth"] for case, contender in [
+            ("delivered", "no-partition"), ("delivered", "nimbus"), ("sweeps", "nimbus")]}
+
+
 def test_the_controller_may_skip_the_escalation_check_and_still_grants_nothing_else(lab):
     def refusal(words):
         return lab.kubectl("create", *words.split(), "--dry-run=server",
