@@ -45,7 +45,7 @@ class DebianRoot:
     @contextlib.contextmanager
     def booted(self, network):
         """Runs its systemd in that Network. Yields a function that runs a command there."""
-        (self.path / "usr/sbin/policy-rc.d").unlink()
+        (self.path / "usr/sbin/policy-rc.d").unlink(missing_ok=True)
         with own_cgroups() as join, network.entered():
             spawner = subprocess.Popen(
                 ["systemd-nspawn", "--quiet", "--boot", "--register=no", "--keep-unit",

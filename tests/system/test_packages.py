@@ -16,6 +16,18 @@ DPU_UNITS = ["nimbus-dataplane", "nimbus-operator", "nimbus-boot"]
 KUBECONFIG = {"current-context": "c", "users": [{"name": "u", "user": {"token": "t"}}],
               "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
               "clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:1"}}]}
+AGENT_STATE = "/var/lib/nimbus-fabric-agent"
+SUBNET = """
+Hca 1 "manager"
+[1] "switch"[1]
+
+Switch 2 "switch"
+[1] "manager"[1]
+[2] "host"[1]
+
+Hca 1 "host"
+[1] "switch"[2]
+"""
 
 pytestmark = pytest.mark.full
 
@@ -46,6 +58,42 @@ def test_the_installed_lab_has_two_hosts_pinging_in_a_vpc(debian):
         nimbus lab down
         """)
     assert "1 received" in shown
+
+
+def test_the_fabric_agents_unit_leads_a_stock_opensm_to_safe_settings(debian, rig):
+    """Only the adapter is simulated. umad2sim needs a directory that it can write to."""
+    (simulator,) = debian.path.glob("usr/lib/*/umad2sim/libumad2sim.so")
+    preload = f"LD_PRELOAD=/{simulator.relative_to(debian.path)}"
+    debian.shell("apt-get install -qq --no-install-recommends opensm", network=True)
+    debian.write("/etc/ibsim.net", SUBNET)
+    debian.write("/etc/systemd/system/nimbus-fabric-agent.service.d/ibsim.conf",
+                 f"[Service]\nEnvironment={preload}\nWorkingDirectory={AGENT_STATE}\n")
+    with debian.booted(rig.dpu) as inside:
+        def hazards():
+            reply = rig.dpu.run(
+                "curl", "--silent", "--fail", "--noproxy", "*", "--cacert", secret / "pinned.crt",
+                "--header", f"Authorization: Bearer {(secret / 'token').read_text()}",
+                "https://127.0.0.1:8147/v1/subnet", check=False).stdout
+            subnet = json.loads(reply or "{}")
+            return subnet.get("settled") and ["".join(subnet.get("hazards", []))]
+
+        inside("systemd-run", "nimbus-emulator", "infiniband", "--topology", "/etc/ibsim.net")
+        eventually(lambda: not inside("test", "-S", "/run/ibsim.sock", check=False).returncode,
+                   "ibsim")
+        inside("systemd-run", "--setenv", preload, "--working-directory=/run",
+               "--property=KillSignal=KILL", "/usr/sbin/opensm")  # It hangs if ibsim ends first.
+        debian.write("/etc/default/nimbus-fabric-agent", 'OPTIONS="--address 127.0.0.1:8147"\n')
+        inside("systemctl", "start", "nimbus-fabric-agent")
+        secret = debian.path / AGENT_STATE[1:] / "secret"
+        eventually((secret / "token").exists, "the agent's token")
+        [said] = eventually(hazards, "the first reading")
+        assert all(words in said for words in ["set m_key ", "set sa_key ", "ALL=limited"])
+
+        debian.write("/etc/opensm/opensm.conf",
+                     "m_key 0x1234\nsa_key 0x2345\nsm_key 0x3456\nm_key_protection_level 2\n")
+        debian.write("/etc/opensm/partitions.conf", "Default=0x7fff : ALL=limited, SELF=full ;\n")
+        eventually(lambda: hazards() == [""], "the fabric to be safe")
+        inside("systemd-analyze", "security", "--threshold=35", "nimbus-fabric-agent")
 
 
 def configure(debian, rig):
