@@ -36,6 +36,10 @@ class CommandLine {
 
   // What this command does. Its exit status is zero unless that throws.
   void action(const Action& action);
+  // std::function would discard the status.
+  template <class Body>
+    requires std::is_invocable_r_v<int, Body>
+  void action(Body body) = delete;
   void action_with_status(std::function<int()> action);
 
   // The same, for one that takes another program's command line after "--".

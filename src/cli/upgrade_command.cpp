@@ -91,7 +91,7 @@ void add_upgrade(CommandLine& root) {
   command.option("DPU", dpus, "Their names");
   command.flag("--all", all, "Every DPU that is Ready");
   command.number("--at-once", max_at_once, 1, 1000, "How many, after the first has passed");
-  command.action([] {
+  command.action_with_status([] {
     if (all != dpus.empty()) fail("name some DPUs, or give --all");
     const kube::Client client = connect();
     return UpgradeRollout(client, dpus).run(static_cast<size_t>(max_at_once)) ? 0 : 1;
