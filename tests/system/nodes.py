@@ -36,6 +36,12 @@ def await_check(lab, number, name, status):
                       f"{name} of machine-{number} to be {status}")
 
 
+def await_check_reason(lab, number, name, reason):
+    """Returns its message."""
+    return eventually(lambda: (found := check_of(lab, number, name))["reason"] == reason and found,
+                      f"{name} of machine-{number} to be {reason}")["message"]
+
+
 def patch_status(lab, number, status):
     lab.kubectl("patch", "machine", f"machine-{number}", "--subresource=status", "--type=merge",
                 "--patch", json.dumps({"status": status}))

@@ -11,7 +11,7 @@ from infiniband import (DEFAULT, FULL, MACHINES, OPTIONS, PARTITIONS, console, e
                         guid, is_only_in, key_of, keys_in, leaks, place, read, set_switch_table,
                         tables)
 from lab import attachment, vpc
-from nodes import await_check, await_cordon, check_of, node
+from nodes import await_check, await_check_reason, await_cordon, check_of, node
 from pools import GPU_TYPE, node_pool
 from support import eventually, in_background
 
@@ -32,11 +32,6 @@ def rivals(lab):
     lab.give("acme/acme", None, "globex/globex", None)
     yield lab
     lab.await_health()
-
-
-def await_check_reason(lab, number, name, reason):
-    return eventually(lambda: (found := check_of(lab, number, name))["reason"] == reason and found,
-                      f"{name} of machine-{number} to be {reason}")["message"]
 
 
 def await_waiting(lab, number, words):

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from nodes import await_check, await_cordon, check_of, node
+from nodes import await_check, await_check_reason, await_cordon, check_of, node
 from pools import node_pool
 from support import eventually
 
@@ -93,7 +93,7 @@ def test_a_cluster_can_opt_out_and_the_spares_are_still_tested(lab, acme):
         try:
             eventually(lambda: not lab.get("jobs", "", NAMESPACE, cluster="acme")["items"],
                        "its Job to go")
-            eventually(lambda: check_of(lab, 1, "HPCVerification")["reason"] == "NotRun", "NotRun")
+            await_check_reason(lab, 1, "HPCVerification", "NotRun")
             eventually(lambda: len(running_tests(lab, "onboarding")) == 3, "the spares' tests")
         finally:
             opt_in(True)
