@@ -1,5 +1,5 @@
 # A thin front for scripts/ and the CMake presets. docs/contributing.md says what each target is for.
-.PHONY: all programs lab test test-slow test-arm64 test-histories test-full node-image sanitize chaos fuzz lint format bench packages clean
+.PHONY: all programs lab test test-slow test-arm64 test-histories test-offload test-full node-image sanitize chaos fuzz lint format bench packages clean
 .NOTPARALLEL:
 
 # A compiler takes up to 1 GB here, and Ninja's default of two jobs more than cores does not help.
@@ -46,11 +46,15 @@ test-histories: programs sanitize
 	build/sanitize/bin/controller-histories 2 1
 	build/bin/controller-histories 300 1000
 
+# The system tests, with the model of the embedded switch in each DPU.
+test-offload: programs setup-test
+	$(AS_ROOT) env NIMBUS_TEST_OFFLOAD=1 $(PYTHON_TESTS) -m 'not slow and not full'
+
 # A part is a file of tests/system, such as vms for test_vms.py. The default is all of them,
-# with test-arm64, sanitize and test-histories. Only what the chosen parts need is built.
+# with test-arm64, sanitize, test-histories and test-offload. Only what the chosen parts need is built.
 PARTS ?=
 for_parts = $(if $(if $(PARTS),$(filter $(1),$(PARTS)),all),$(2))
-test-full: all setup-test-full $(if $(PARTS),,test-arm64 test-histories) \
+test-full: all setup-test-full $(if $(PARTS),,test-arm64 test-histories test-offload) \
     $(call for_parts,chart packages newer_debian,packages) \
     $(call for_parts,vms node_image,build/images/debian-12/nodeimage.yaml) \
     $(call for_parts,mixed_releases,build/releases/d1cc057/bin/nimbus)

@@ -1,20 +1,25 @@
 // `connect`: TCP connections that are opened and closed, each judged by the rules.
-#include "race.h"
+#include "connect.h"
 
 namespace nimbus::bench {
-namespace {
-
-// A pair of ports is used again after this many others.
-constexpr size_t distinct_connections = 100'000;
 
 Script connections_of(const Workload& job) {
+  constexpr size_t distinct_connections = 100'000;  // A pair of ports is then used again.
   std::vector<Bytes> frames;
   for (size_t nth = 0; nth < distinct_connections; ++nth)
     std::ranges::move(job.connection(nth), std::back_inserter(frames));
   return Script(frames);
 }
 
-}  // namespace
+Lane connecting_lane(Measurement measurement, const Entrant& entrant, const Workload& job,
+                     const Script& script) {
+  const Turn turn(entrant);
+  turn.await_ports(script[0]);
+  turn.tune([&] { return turn.thousands_of_connections(job, script, 500ms).value; });
+  measurement.unit = "k/s";
+  return {measurement,
+          [&](Duration sample) { return Turn(entrant).thousands_of_connections(job, script, sample); }};
+}
 
 std::vector<Measurement> connect(const Settings& settings) {
   const Workload usual{.rule_count = 1000, .protocol = Protocol::tcp};
@@ -22,24 +27,14 @@ std::vector<Measurement> connect(const Settings& settings) {
   const Script usual_script = connections_of(usual);
   const Script large_script = connections_of(large);
   Race race;
-  const auto [nimbus, ovs] = race.enter_both(usual);
+  std::vector<Lane> lanes;
+  for (const Entrant* router : race.enter_routers(usual))
+    lanes.push_back(connecting_lane({"1000-rules", router->contender.name}, *router, usual, usual_script));
   const Entrant& with_more = race.enter(
       "nimbus-10000", [&](Contender& contender) { start_nimbus(contender, large.network()); });
-
-  const auto lane = [](const Entrant& entrant, const char* contender, const Workload& job,
-                       const Script& script) {
-    const Turn turn(entrant);
-    turn.await_ports(script[0]);
-    turn.tune([&] { return turn.thousands_of_connections(job, script, 500ms).value; });
-    return Lane{{fmt::format("{}-rules", job.rule_count), contender, "k/s"}, [&](Duration sample) {
-                  return Turn(entrant).thousands_of_connections(job, script, sample);
-                }};
-  };
+  lanes.push_back(connecting_lane({"10000-rules", "nimbus"}, with_more, large, large_script));
   std::vector<Measurement> results;
-  run_rounds(
-      {lane(*nimbus, "nimbus", usual, usual_script), lane(*ovs, "ovs-dpdk", usual, usual_script),
-       lane(with_more, "nimbus", large, large_script)},
-      settings, results);
+  run_rounds(std::move(lanes), settings, results);
   return results;
 }
 

@@ -26,7 +26,8 @@ void Contender::await(const std::string& file) const {
     fail("{} did not start: {}", name, split(trim(read_file(path("log"))), '\n').back());
 }
 
-void start_nimbus(Contender& contender, const config::Network& network) {
+void start_nimbus(Contender& contender, const config::Network& network, const std::string& model,
+ const std::string& crypto_device) {
   const Json uplink{{"name", "fabric"},
                     {"device", vhost_device(contender, 1, "fabric")},
                     {"nextHopMac", Workload::switch_mac}};
@@ -34,9 +35,12 @@ void start_nimbus(Contender& contender, const config::Network& network) {
   const Json platform{
       {"uplinks", Json::array({uplink})},           {"hostPorts", Json::array({host})},
       {"controlSocket", contender.path("control")}, {"stateDirectory", contender.path("state")},
-      {"flowFile", contender.path("flows")},        {"metrics", "off"}};
+      {"flowFile", contender.path("flows")},        {"metrics", "off"}, {"cryptoDevice", crypto_device}};
   write_file(contender.path("config.json"), serialise({{"platform", platform}}));
-  contender.start({lab::program("nimbus-dataplane"), "--config", contender.path("config.json")});
+  Command command{lab::program("nimbus-dataplane"), "--config", contender.path("config.json")};
+  if (!model.empty())
+    command.insert(command.begin(), {"env", "LD_PRELOAD=" + lab::eswitch_model(), "NIMBUS_ESWITCH=" + model});
+  contender.start(command);
   contender.await("fabric");
   config::DataplaneClient(contender.path("control")).apply(network);
 }

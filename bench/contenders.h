@@ -22,7 +22,10 @@ struct Contender {
   void await(const std::string& file) const;
 };
 
-void start_nimbus(Contender& contender, const config::Network& network);
+// With `model`, its ports have the lab's embedded switch, with those settings.
+void start_nimbus(Contender& contender, const config::Network& network, const std::string& model = "",
+                  const std::string& crypto_device = "");
+void start_vpp(Contender& contender, const Workload& job);
 void start_ovs(Contender& contender, const Workload& job);
 
 // Forwards without looking, so it shows what the ports and the generator allow.

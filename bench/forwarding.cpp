@@ -13,9 +13,10 @@ struct Runner {
   Workload job;
 };
 
-std::vector<Runner> enter_both(Race& race, const Workload& job) {
-  const auto [nimbus, ovs] = race.enter_both(job);
-  return {{nimbus, job}, {ovs, job}};
+std::vector<Runner> enter_routers(Race& race, const Workload& job) {
+  std::vector<Runner> runners;
+  for (const Entrant* router : race.enter_routers(job)) runners.push_back({router, job});
+  return runners;
 }
 
 // `limit`, if there is one, is sent the same packets as the first runner.
@@ -48,7 +49,7 @@ void race_flows(const std::vector<Runner>& runners, const Entrant* limit, size_t
 
 std::vector<Measurement> route(const Settings& settings) {
   Race race;
-  const auto routers = enter_both(race, {});
+  const auto routers = enter_routers(race, {});
   std::vector<Measurement> results;
   race_flows(routers, &race.enter("limit", start_limit), Workload::route_count, "", settings,
              results);
@@ -59,10 +60,11 @@ std::vector<Measurement> firewall(const Settings& settings) {
   std::vector<Measurement> results;
   for (const auto& [family, version] : {std::pair(Family::v4, "ipv4"), {Family::v6, "ipv6"}}) {
     Race race;
-    const auto routers = enter_both(race, {family, usual_rules});
+    const auto routers = enter_routers(race, {family, usual_rules});
+    const Entrant& limit = race.enter("limit", start_limit);
     // Each set of flows has the one before it, so the tables hold no others.
     for (const size_t flows : std::set{size_t{1000}, settings.flows(100'000), settings.max_flows})
-      race_flows(routers, nullptr, flows, fmt::format("{}-{}-flows-", version, flows), settings,
+      race_flows(routers, &limit, flows, fmt::format("{}-{}-flows-", version, flows), settings,
                  results);
   }
   return results;
@@ -72,7 +74,8 @@ std::vector<Measurement> nat(const Settings& settings) {
   Race race;
   const Workload job{.rule_count = usual_rules, .translates = true};
   std::vector<Measurement> results;
-  race_flows(enter_both(race, job), nullptr, settings.flows(100'000), "", settings, results);
+  const auto routers = enter_routers(race, job);
+  race_flows(routers, &race.enter("limit", start_limit), settings.flows(100'000), "", settings, results);
   return results;
 }
 

@@ -156,6 +156,30 @@ Generator::Arrivals Generator::flood(Way way, const Script& script, Duration dur
   return arrivals;
 }
 
+Generator::Arrivals Generator::flood_once(Way way, const Script& script) {
+  discard_arrivals(way.to);
+  Queue queue(pool_, way.from);
+  Arrivals arrivals;
+  script.rewind();
+  Stopwatch stopwatch;
+  for (size_t sent = 0, arrived = 0; arrived < script.size();) {
+    if (!stopwatch.is_within(longest_silence)) fail("only {} of {} packets arrived", arrived, sent);
+    if (queue.is_empty() && sent + burst <= arrived + max_in_flight) {
+      const size_t count = std::min<size_t>(burst, script.size() - sent);
+      if (count == burst) queue.add_burst(script);
+      for (size_t nth = 0; count < burst && nth < count; ++nth) queue.add(script.next());
+      sent += count;
+    }
+    queue.send();
+    receive(way.to, [&](ByteView frame) {
+      if (arrived++ % (burst * bursts_between_samples + 1) == 0)
+        arrivals.sample.emplace_back(frame.begin(), frame.end());
+    });
+  }
+  arrivals.per_second = stopwatch.rate_of(script.size());
+  return arrivals;
+}
+
 std::vector<Bytes> Generator::exchange(Way way, const Script& script) {
   discard_arrivals(way.to);
   Queue queue(pool_, way.from);

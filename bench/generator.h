@@ -22,6 +22,10 @@ class Script {
     return (*this)[turn_];
   }
 
+  void rewind() const { turn_ = size() - 1; }
+  // For a frame that must differ each time that it is sent.
+  std::span<uint8_t> edit(size_t nth) { return {lines_[nth * stride_].bytes.data(), sizes_[nth]}; }
+
   size_t size() const { return sizes_.size(); }
   ByteView operator[](size_t nth) const {
     return {lines_[nth * stride_].bytes.data(), sizes_[nth]};
@@ -59,6 +63,9 @@ class Generator {
 
   // Sends the script over and over, as fast as the port takes it.
   Arrivals flood(Way way, const Script& script, Duration duration);
+
+  // The same, with each frame sent once and none lost.
+  Arrivals flood_once(Way way, const Script& script);
 
   // Sends each frame once, and returns what came out. Fails if any is lost.
   std::vector<Bytes> exchange(Way way, const Script& script);

@@ -6,10 +6,13 @@ namespace nimbus::bench {
 std::vector<Measurement> latency(const Settings& settings) {
   Race race;
   const Workload job{.rule_count = 1000};
-  const auto routers = race.enter_both(job);
+  std::vector routers = race.enter_routers(job);
   const Script requests(job.frames(settings.flows(100'000)));
-  const std::array replies{Turn(*routers[0]).establish(job, requests),
-                           Turn(*routers[1]).establish(job, requests)};
+  std::vector<Script> replies;
+  for (const Entrant* router : routers) replies.push_back(Turn(*router).establish(job, requests));
+  routers.push_back(&race.enter("limit", start_limit));  // Its delays are the machine's own.
+  replies.push_back(replies.front());
+  Turn(*routers.back()).await_ports(requests[0]);
 
   std::vector<Measurement> results;
   for (const Direction direction : {Direction::host_to_fabric, Direction::fabric_to_host}) {
@@ -27,7 +30,7 @@ std::vector<Measurement> latency(const Settings& settings) {
         results.push_back(
             {fmt::format("{}-{}", name(direction), share), router->contender.name, "us"});
     for (int round = 0; round < settings.rounds; ++round) {
-      std::array<std::vector<double>, 2> delays;
+      std::vector<std::vector<double>> delays(routers.size());
       for (int64_t turn = 0; turn < slices_in(settings.sample); ++turn)
         for (size_t nth = 0; nth < routers.size(); ++nth)
           std::ranges::copy(Turn(*routers.at(nth))

@@ -21,7 +21,7 @@ const std::array scenarios{
     Scenario{"firewall", firewall}, Scenario{"nat", nat},        Scenario{"balance", balance},
     Scenario{"connect", connect},   Scenario{"esp", esp},        Scenario{"churn", churn},
     Scenario{"latency", latency},   Scenario{"tcp", tcp},        Scenario{"memory", memory},
-    Scenario{"recovery", recovery}, Scenario{"evpn", evpn_table}};
+    Scenario{"recovery", recovery}, Scenario{"evpn", evpn_table}, Scenario{"offload", offload}, Scenario{"workers", workers}};
 
 std::string scenario_names() {
   std::vector<std::string> names;

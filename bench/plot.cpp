@@ -16,7 +16,7 @@ constexpr double group_gap = 8;
 const std::map<std::string, const char*>& colours() {
   static const std::map<std::string, const char*> all{{"nimbus", "#1f6feb"},
                                                       {"ovs-dpdk", "#e8873a"},
-                                                      {"limit", "#9aa4af"},
+                                                      {"vpp", "#2da44e"}, {"limit", "#9aa4af"}, {"cryptodev", "#bf8700"}, {"one-worker", "#cf6ba9"},
                                                       {"quiet", "#9cc3f7"},
                                                       {"firewall", "#6e40c9"}};
   return all;
@@ -43,7 +43,7 @@ std::string bar(const Measurement& rate, double y, double scale) {
 
 std::string legend() {
   std::string drawn = label(axis_x, 18, "start", "Millions of packets a second, on one core");
-  double x = axis_x;
+  double x = 20;
   for (const auto& [contender, colour] : colours()) {
     drawn += box(x, 29, 18, colour) + label(x + 23, 38, "start", contender);
     x += 100;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr Duration slice = 200ms;
 
-// OVS makes kernel interfaces, and DPDK leaves directories in /run.
+// OVS makes kernel interfaces, DPDK leaves directories in /run, and VPP files in /dev/shm.
 std::vector<unsigned> leave_no_trace() {
   std::vector<unsigned> cpus = dataplane::allowed_cpus();
   if (cpus.size() < 2) fail("this needs two CPUs: one for the contender, one for the generator");
@@ -23,6 +23,7 @@ std::vector<unsigned> leave_no_trace() {
   // A kernel without transparent huge pages refuses the option.
   if (mount("bench", "/run", "tmpfs", 0, "huge=advise") != 0)
     checked(mount("bench", "/run", "tmpfs", 0, nullptr), "mount a private /run");
+  checked(mount("bench", "/dev/shm", "tmpfs", 0, nullptr), "mount a private /dev/shm");
   run_checked({"ip", "link", "set", "lo", "up"});
   return cpus;
 }
@@ -126,6 +127,13 @@ Rate Turn::millions_per_second(Direction direction, const Script& script, Durati
   return {arrivals.per_second / 1e6, arrivals.is_generator_bound ? 1.0 : 0.0};
 }
 
+Duration Turn::once(Direction direction, const Script& script, const FrameCheck& fault_in) const {
+  const Generator::Arrivals arrivals = track().generator.flood_once(entrant_.way(direction), script);
+  if (fault_in) check(arrivals.sample, fault_in);
+  return std::chrono::duration_cast<Duration>(
+      std::chrono::duration<double>(static_cast<double>(script.size()) / arrivals.per_second));
+}
+
 Rate Turn::thousands_of_connections(const Workload& job, const Script& connections,
                                     Duration sample) const {
   const Generator::Arrivals arrivals =
@@ -169,9 +177,11 @@ const Entrant& Race::enter(const std::string& name, const std::function<void(Con
   return entrant;
 }
 
-std::array<const Entrant*, 2> Race::enter_both(const Workload& job) {
-  return {&enter("nimbus", [&](Contender& nimbus) { start_nimbus(nimbus, job.network()); }),
-          &enter("ovs-dpdk", [&](Contender& ovs) { start_ovs(ovs, job); })};
+std::vector<const Entrant*> Race::enter_routers(const Workload& job) {
+  std::vector routers{&enter("nimbus", [&](Contender& nimbus) { start_nimbus(nimbus, job.network()); }),
+                      &enter("ovs-dpdk", [&](Contender& ovs) { start_ovs(ovs, job); })};
+  if (find_program("vpp")) routers.push_back(&enter("vpp", [&](Contender& vpp) { start_vpp(vpp, job); }));
+  return routers;
 }
 
 std::string Race::both_cpus() {
@@ -212,10 +222,14 @@ FrameCheck is_routed(const Workload& job, Direction direction) {
 }
 
 FrameCheck is_one_of(const Script& script) {
-  return [&script](ByteView frame) {
-    for (size_t nth = 0; nth < script.size(); ++nth)
-      if (std::ranges::equal(script[nth], frame)) return "";
-    return "it was changed";
+  const auto hash_of = [](ByteView frame) {
+    return std::hash<std::string_view>()({reinterpret_cast<const char*>(frame.data()), frame.size()});
+  };
+  std::vector<size_t> hashes;
+  for (size_t nth = 0; nth < script.size(); ++nth) hashes.push_back(hash_of(script[nth]));
+  std::ranges::sort(hashes);
+  return [=](ByteView frame) {
+    return std::ranges::binary_search(hashes, hash_of(frame)) ? "" : "it was changed";
   };
 }
 

@@ -46,6 +46,8 @@ class Turn {
 
   Rate millions_per_second(Direction direction, const Script& script, Duration sample,
                            const FrameCheck& fault_in) const;
+  // Sends each frame once, as fast as it can. Returns how long that took.
+  Duration once(Direction direction, const Script& script, const FrameCheck& fault_in = {}) const;
   Rate thousands_of_connections(const Workload& job, const Script& connections,
                                 Duration sample) const;
   std::vector<double> delays(Direction direction, const Script& script, double per_second,
@@ -67,8 +69,8 @@ class Race {
   ~Race();
 
   const Entrant& enter(const std::string& name, const std::function<void(Contender&)>& start);
-  // Nimbus, then OVS.
-  std::array<const Entrant*, 2> enter_both(const Workload& job);
+  // Nimbus, OVS, and VPP if it is on PATH.
+  std::vector<const Entrant*> enter_routers(const Workload& job);
 
   static std::string both_cpus();
   static void use_both_cpus();  // For this thread, until the next Race.

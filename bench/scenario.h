@@ -55,6 +55,8 @@ std::vector<Measurement> churn(const Settings& settings);
 std::vector<Measurement> latency(const Settings& settings);
 std::vector<Measurement> esp(const Settings& settings);
 std::vector<Measurement> tcp(const Settings& settings);
+std::vector<Measurement> offload(const Settings& settings);
+std::vector<Measurement> workers(const Settings& settings);
 std::vector<Measurement> memory(const Settings& settings);
 std::vector<Measurement> fleet(const Settings& settings);
 std::vector<Measurement> converge(const Settings& settings);

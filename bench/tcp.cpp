@@ -36,11 +36,11 @@ void route_in_kernel(const Server& server) {
 class Path {
  public:
   Path(const std::string& name, unsigned mtu)
-      : servers_(wire(fmt::format("{}-{}", name, mtu), mtu)),
+      : servers_(wire(fmt::format("{}-{}", name, mtu), mtu, name != "kernel")),
         contender_{name, fmt::format("/run/tcp-{}-{}", name, mtu)} {
     make_directories(contender_.directory);
     for (const Server& server : servers_) {
-      if (name == "kernel")
+      if (name.starts_with("kernel"))
         route_in_kernel(server);
       else
         contender_.processes.emplace_back(server.dataplane(server.platform(), server.network()),
@@ -77,15 +77,16 @@ std::vector<Measurement> tcp(const Settings& settings) {
   const Race race;
   std::vector<Measurement> results;
   for (const unsigned mtu : {limits::max_mtu, 1500U}) {
-    Measurement ours{fmt::format("mtu-{}", mtu), "nimbus", "Gbit/s"};
-    Measurement theirs{ours.name, "kernel", ours.unit};
-    const Path nimbus(ours.contender, mtu);
-    const Path kernel(theirs.contender, mtu);
-    for (int round = 0; round < settings.rounds; ++round) {
-      ours.rounds.push_back(nimbus.gigabits_per_second(settings.sample));
-      theirs.rounds.push_back(kernel.gigabits_per_second(settings.sample));
+    std::list<Path> paths;
+    const size_t first = results.size();
+    // `kernel` alone has hosts that make no large segments.
+    for (const char* contender : {"nimbus", "kernel-offloads", "kernel"}) {
+      paths.emplace_back(contender, mtu);
+      results.push_back({fmt::format("mtu-{}", mtu), contender, "Gbit/s"});
     }
-    results.insert(results.end(), {ours, theirs});
+    for (int round = 0; round < settings.rounds; ++round)
+      for (size_t nth = first; const Path& path : paths)
+        results[nth++].rounds.push_back(path.gigabits_per_second(settings.sample));
   }
   return results;
 }

@@ -17,7 +17,7 @@ void configure(const std::string& netns, const std::string& commands) {
   run_checked(inside(netns, {"ip", "-batch", "-"}), commands);
 }
 
-std::array<Server, 2> wire(const std::string& prefix, unsigned mtu) {
+std::array<Server, 2> wire(const std::string& prefix, unsigned mtu, bool offloads) {
   std::array<Server, 2> servers{{{prefix, 1, mtu}, {prefix, 2, mtu}}};
   constexpr unsigned fabric_mtu = 9216;
   for (const Server& server : servers)
@@ -36,7 +36,7 @@ std::array<Server, 2> wire(const std::string& prefix, unsigned mtu) {
     configure(server.host(), fmt::format("link set eth0 up\naddress add {}/31 dev eth0\n"
                                          "route add default via {}\n",
                                          server.address(), server.gateway()));
-    run_checked(inside(server.host(),
+    if (!offloads) run_checked(inside(server.host(),
                        {lab::program("ethtool"), "--offload", "eth0", "tx", "off", "tso", "off"}));
   }
   return servers;

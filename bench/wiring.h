@@ -1,4 +1,4 @@
-// Two servers on veth pairs, as in the lab, with no offloads. It needs a Race's namespaces.
+// Two servers on veth pairs, as in the lab. It needs a Race's namespaces.
 //
 //   host-1 ═ dpu-1 ─ dpu-2 ═ host-2
 #pragma once
@@ -31,7 +31,8 @@ struct Server {
   Command dataplane(const Json& platform, const config::Network& network) const;
 };
 
-std::array<Server, 2> wire(const std::string& prefix, unsigned mtu);
+// With `offloads`, the hosts leave checksums and segmentation to their NICs, as Linux does by default.
+std::array<Server, 2> wire(const std::string& prefix, unsigned mtu, bool offloads = false);
 
 Command inside(const std::string& netns, Command command);
 // `commands` are those of `ip`, one to a line.

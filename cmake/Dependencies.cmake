@@ -20,10 +20,14 @@ pkg_check_modules(TSS2_MU REQUIRED IMPORTED_TARGET tss2-mu)
 pkg_check_modules(TSS2_ESYS REQUIRED IMPORTED_TARGET tss2-esys tss2-rc tss2-tctildr)
 pkg_check_modules(DPDK REQUIRED libdpdk>=22.11)
 
+add_library(dpdk_headers INTERFACE)
+target_include_directories(dpdk_headers SYSTEM INTERFACE ${DPDK_INCLUDE_DIRS})
+target_compile_options(dpdk_headers INTERFACE ${DPDK_CFLAGS_OTHER})
+# In 22.11, for rte_flow's indirect counters and cryptodev's pool of sessions.
+target_compile_definitions(dpdk_headers INTERFACE ALLOW_EXPERIMENTAL_API)
+
 # pkg-config would link all of DPDK's libraries; drivers are loaded at run time.
 add_library(dpdk INTERFACE)
-target_include_directories(dpdk SYSTEM INTERFACE ${DPDK_INCLUDE_DIRS})
-target_compile_options(dpdk INTERFACE ${DPDK_CFLAGS_OTHER})
 target_link_directories(dpdk INTERFACE ${DPDK_LIBRARY_DIRS})
 target_link_libraries(dpdk INTERFACE
-  rte_eal rte_ethdev rte_mbuf rte_mempool rte_rcu rte_ring)
+  dpdk_headers rte_eal rte_ethdev rte_mbuf rte_mempool rte_rcu rte_ring)

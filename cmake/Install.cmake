@@ -41,6 +41,7 @@ install_unit(nimbus-tunnel-agent tunnel)
 install_unit(nimbus-tunnel-server tunnel)
 
 install(TARGETS nimbus-emulator COMPONENT lab)
+install(TARGETS nimbus-eswitch DESTINATION lib/nimbus COMPONENT lab)
 install(DIRECTORY src/lab/image/ DESTINATION share/nimbus/lab-image USE_SOURCE_PERMISSIONS
   COMPONENT lab)
 install(DIRECTORY packaging/node-image DESTINATION share/nimbus COMPONENT lab)

@@ -4,9 +4,11 @@
 #include "base/root.h"
 #include "base/table.h"
 #include "cli/commands.h"
+#include "config/control.h"
 #include "doctor/bmc.h"
 #include "doctor/dpu.h"
 #include "doctor/lab_machine.h"
+#include "doctor/offload.h"
 #include "http/certificate.h"
 #include "net/socket.h"
 
@@ -17,6 +19,7 @@ struct DoctorOptions {
   doctor::DpuPlaces places;
   std::string config;
   bool for_lab = false;
+  bool for_offload = false;
   std::string bmc;
   std::string secret;
   std::string credentials;
@@ -59,15 +62,24 @@ doctor::Findings diagnose_bmc(const DoctorOptions& given) {
   return doctor::examine_bmc(address, login, http::Client());
 }
 
+doctor::Findings diagnose_offload(const std::string& path) {
+  become_root();
+  const config::DataplaneClient dataplane(config::parse_file(path, read_file(path)).platform.control_socket);
+  return doctor::judge_offload(dataplane.call({{"call", "offload"}}));
+}
+
 doctor::Findings diagnose(DoctorOptions& given) {
   if (!given.secret.empty() && !given.credentials.empty())
     fail("give either --secret or --credentials");
+  if (given.for_offload && (given.for_lab || !given.bmc.empty()))
+    fail("--offload goes with neither --lab nor --bmc");
   if (!given.bmc.empty()) return diagnose_bmc(given);
   if (given.pins || !given.secret.empty() || !given.credentials.empty())
     fail("--secret, --credentials and --pin go with --bmc");
   if (given.for_lab && !given.config.empty()) fail("give either --config or --lab");
   must(IpAndPort::parse(given.places.operator_address));
   if (!given.config.empty()) given.places.config = given.config;
+  if (given.for_offload) return diagnose_offload(given.places.config);
   const bool is_dpu = !given.config.empty() || file_exists(given.places.config) ||
                       file_exists("/etc/mlnx-release");  // NVIDIA's bundles have it.
   if (is_dpu && !given.for_lab) {
@@ -106,6 +118,8 @@ void add_doctor(CommandLine& root) {
   command.option("-c,--config", given.config,
                  "The data plane's; by default /etc/nimbus/dataplane.yaml, if there is one");
   command.flag("--lab", given.for_lab, "Check for the lab, even on a DPU");
+  command.flag("--offload", given.for_offload,
+               "Have the running data plane try each shape of offload rule on each port");
   command.option("--identity", given.places.identity,
                  "The operator's --identity; /etc/nimbus/identity by default");
   command.option("--operator", given.places.operator_address,

@@ -33,6 +33,8 @@ void add_life_cycle(CommandLine& lab, LabOptions& given) {
               "How many of them are QEMU computers, which take minutes to boot")
       .choice("--vendor", given.size.vendor, lab::vendor_choices(),
               "Whose BMC each host has; with mixed, the default, each has another's")
+      .flag("--offload", given.size.offloads,
+            "Give each DPU a model of its card's embedded switch, and a crypto device")
       .flag("--bare", given.size.is_bare,
             "Declare nothing and start no other cluster, as before a first Zone")
       .action(as_root([&] {

@@ -108,7 +108,8 @@ PortId Platform::read_port_name(const Field& field) const {
 Platform read_platform(const Field& field) {
   field.allow_only({"uplinks", "hostPorts", "workers", "cpus", "hugepages", "ealArguments",
                     "repliesPerSecond", "controlSocket", "stateDirectory", "flows", "flowFile",
-                    "metrics", "trafficKeySeconds", "keyPairSeconds", "bootSocket", "tuningFile"});
+                    "metrics", "trafficKeySeconds", "keyPairSeconds", "bootSocket", "tuningFile",
+ "offload", "cryptoDevice"});
   Platform platform;
   platform.hugepages = field["hugepages"].value_or(false);
   add_ports(platform, field["uplinks"], Port::Role::uplink, limits::max_uplinks);
@@ -118,6 +119,8 @@ Platform read_platform(const Field& field) {
   platform.tuning_file = field["tuningFile"].text_or_empty();
   platform.boot_socket = field["bootSocket"].value_or<std::string>(boot::default_socket);
   platform.eal_arguments = field["ealArguments"].list<std::string>(256);
+  platform.offload = field["offload"].value_or(platform.offload);
+  platform.crypto_device = field["cryptoDevice"].text_or_empty();
   platform.control_socket = field["controlSocket"].value_or(platform.control_socket);
   platform.state_directory = field["stateDirectory"].text_or_empty();
   if (field["trafficKeySeconds"])

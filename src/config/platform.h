@@ -28,7 +28,7 @@ struct Port {
   Role role{};
   std::string name;
   std::string interface;            // The kernel's name for it, if it has one.
-  std::string device;               // DPDK device arguments; empty means af_packet on `interface`.
+  std::string device;               // DPDK device arguments; empty means a packet socket.
   std::optional<Mac> next_hop_mac;  // For an uplink that does not follow the kernel's routes.
 
   bool is_uplink() const { return role == Role::uplink; }
@@ -41,6 +41,8 @@ struct Platform {
   std::vector<unsigned> cpus;  // One for each worker, or none to leave them unpinned.
   bool hugepages = false;
   std::vector<std::string> eal_arguments;
+  bool offload = true;        // Where the ports support it.
+  std::string crypto_device;  // DPDK device arguments; empty means that workers call the cipher.
   unsigned replies_per_second = 1000;
   std::string control_socket = default_control_socket;
   std::string boot_socket;

@@ -12,7 +12,8 @@ add_library(nimbus_forwarding
   flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp
   flows/nat_ports.cpp flows/tcp_state.cpp
   stages/balance.cpp stages/dissect.cpp stages/esp.cpp stages/pipeline.cpp stages/track.cpp
-  stages/fragments.cpp stages/translate.cpp
+  stages/fragments.cpp stages/offload.cpp stages/translate.cpp
+  offload/rule_table.cpp
   tables/classifier.cpp tables/firewall.cpp tables/public_table.cpp tables/router.cpp
   tables/route_book.cpp
   control/flow_reports.cpp control/trace_formatter.cpp control/saved_state.cpp control/trace.cpp)
@@ -22,19 +23,22 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_link_libraries(nimbus_forwarding PRIVATE ${IPSEC_MB})
 endif()
 
+# It calls rte_flow, which is DPDK's in the data plane and the lab's model's in tests.
+add_library(nimbus_offload
+  offload/embedded_switch.cpp offload/rule_installer.cpp offload/transfer_rule.cpp)
+target_link_libraries(nimbus_offload PUBLIC nimbus_forwarding dpdk_headers)
+
 add_executable(nimbus-dataplane
   control/main.cpp
   control/bgp_connection.cpp control/boot_link.cpp control/capture.cpp control/dataplane.cpp
   control/kernel_underlay.cpp control/observe.cpp control/reports.cpp control/upgrading.cpp
-  ports/af_packet.cpp ports/engine.cpp ports/host_links.cpp ports/kernel_interface.cpp
-  ports/tap.cpp ports/worker.cpp
+  ports/cryptodev.cpp ports/engine.cpp ports/host_links.cpp ports/interface_port.cpp
+  ports/kernel_interface.cpp ports/packet_socket.cpp ports/tap.cpp ports/worker.cpp
   upgrade/handover.cpp upgrade/signal_pipe.cpp upgrade/predecessor.cpp upgrade/successor.cpp)
 target_link_libraries(nimbus-dataplane
-  PRIVATE nimbus_forwarding nimbus_ethdev nimbus_metrics PkgConfig::MNL PkgConfig::NFTABLES)
+  PRIVATE nimbus_offload nimbus_ethdev nimbus_metrics rte_cryptodev PkgConfig::MNL PkgConfig::NFTABLES)
 # With libc's allocator, reading a large config takes half as long again.
 target_link_libraries(nimbus-dataplane PRIVATE ${MIMALLOC})
-# The af_packet driver must find our setsockopt: see ports/af_packet.cpp.
-target_link_options(nimbus-dataplane PRIVATE LINKER:--export-dynamic-symbol=setsockopt)
 
 add_library(nimbus_ethdev ports/ethdev.cpp ports/isolation.cpp)
 target_link_libraries(nimbus_ethdev PUBLIC nimbus_net dpdk)

@@ -21,6 +21,7 @@ struct alignas(64) PortCounters {
   Counter received;
   Counter sent;
   Counter to_gateway;
+  Counter offloaded;  // Those of the received that no worker saw.
   std::array<Counter, drop_names.size()> drops;
 
   void count(Drop reason, uint64_t amount = 1) { drops[static_cast<size_t>(reason)].add(amount); }
@@ -30,12 +31,14 @@ struct PortTotals {
   uint64_t received = 0;
   uint64_t sent = 0;
   uint64_t to_gateway = 0;
+  uint64_t offloaded = 0;
   std::array<uint64_t, drop_names.size()> drops{};
 
   void add(const PortCounters& counters) {
     received += counters.received.value();
     sent += counters.sent.value();
     to_gateway += counters.to_gateway.value();
+    offloaded += counters.offloaded.value();
     for (size_t i = 0; i < drops.size(); ++i) drops[i] += counters.drops[i].value();
   }
 };

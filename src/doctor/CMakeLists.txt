@@ -1,5 +1,6 @@
 # Judges facts, and does no I/O.
-add_library(nimbus_diagnosis judge_card.cpp judge_dpu.cpp judge_lab.cpp judge_ports.cpp)
+add_library(nimbus_diagnosis
+  judge_card.cpp judge_dpu.cpp judge_lab.cpp judge_offload.cpp judge_ports.cpp)
 target_link_libraries(nimbus_diagnosis PUBLIC nimbus_config)
 
 add_library(nimbus_bmc_doctor bmc.cpp)

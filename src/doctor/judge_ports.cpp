@@ -15,8 +15,10 @@ std::string representor_for(const std::string& switch_port) {
   return switch_port.find("pf") != std::string::npos ? "vf65535" : "";
 }
 
-// DPDK also takes a PF and a controller before the function, and a bare number for a VF.
+// DPDK also takes a PF and a controller before the function, and a bare number for a VF. A PF
+// alone is an uplink.
 std::string function_in(const std::string& representor) {
+  if (representor.starts_with("pf") && parse_number<unsigned>(representor.substr(2))) return "";
   if (parse_number<unsigned>(representor)) return "vf" + representor;
   return representor_for(representor);
 }
@@ -25,11 +27,16 @@ std::string function_in(const std::string& representor) {
 Trouble mismatch(const config::Port& port, const Link& link) {
   const std::string address = config::pci_address_of(port.device);
   if (address.empty()) return {};
-  if (!link.pci_address.empty() && link.pci_address != address)
-    return {{fmt::format("{} is at {}, not {}", port.interface, link.pci_address, address),
+  // In multiport mode, every port is opened by the card's first function, and names its own.
+  const std::string representor = config::representor_of(port.device);
+  const std::string own = representor.starts_with("pf") && representor.size() > 2
+                              ? address.substr(0, address.size() - 1) + representor[2]
+                              : address;
+  if (!link.pci_address.empty() && link.pci_address != own)
+    return {{fmt::format("{} is at {}, not {}", port.interface, link.pci_address, own),
              fmt::format("Begin its device with {}", link.pci_address)}};
   const std::string actual = representor_for(link.switch_port);
-  if (link.switch_port.empty() || actual == function_in(config::representor_of(port.device)))
+  if (link.switch_port.empty() || actual == function_in(representor))
     return {};
   return {{fmt::format("{} is switch port {}, which its device does not name", port.interface,
                        link.switch_port),
@@ -100,7 +107,7 @@ Findings judge_ports(const config::Platform& platform, const PortFacts& facts, F
     else
       findings.push_back({check, fmt::format("{}, MTU {}, by {}", port.interface,
                                              facts.links.at(port.interface).mtu,
-                                             port.device.empty() ? "af_packet" : port.device)});
+                                             port.device.empty() ? "a packet socket" : port.device)});
   }
   return findings;
 }

@@ -12,6 +12,18 @@ add_executable(nimbus-emulator
 target_link_libraries(nimbus-emulator PRIVATE
   nimbus_forwarding nimbus_http_server nimbus_lab nimbus_tpm)
 
+# The model of a BlueField's embedded switch. The tests link it, and a data plane preloads it.
+add_library(nimbus_eswitch
+  eswitch/fields.cpp eswitch/flow_operations.cpp eswitch/model.cpp eswitch/pattern.cpp
+  eswitch/treatment.cpp)
+target_link_libraries(nimbus_eswitch PUBLIC nimbus_net dpdk_headers)
+add_library(nimbus-eswitch MODULE eswitch/ports.cpp)
+target_link_libraries(nimbus-eswitch PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,nimbus_eswitch> dpdk)
+set_target_properties(nimbus-eswitch PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/nimbus)
+set_target_properties(nimbus_eswitch nimbus_net nimbus_base PROPERTIES POSITION_INDEPENDENT_CODE ON)
+add_dependencies(nimbus-emulator nimbus-eswitch)
+
 # The lab finds these relative to its program, as an installed one would.
 set(shared ${CMAKE_BINARY_DIR}/share/nimbus)
 file(MAKE_DIRECTORY ${shared})

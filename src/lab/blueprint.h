@@ -107,7 +107,7 @@ Box cluster_box(const ControlPlane& plane, bool is_bare);
 Box bmc_box(const Supplies& supplies);
 Box infiniband_box(const Supplies& supplies);
 Box switch_box(int number, int machines);
-Box dpu_box(int number);
+Box dpu_box(int number, bool offloads);
 Box host_box(int number, const Supplies& supplies);
 Box vm_box(int number);
 Box edge_box(const Supplies& supplies);

@@ -50,7 +50,7 @@ exit
 
 // A data plane, FRR and an operator.
 Box operated_box(const std::string& name, int oob_host, const std::string& host_ports,
-                 const Command& identity) {
+                 const Command& identity, bool offloads) {
   const std::string platform =
       "platform:\n"
       "  stateDirectory: /run/disk/var/lib/nimbus\n"
@@ -59,14 +59,19 @@ Box operated_box(const std::string& name, int oob_host, const std::string& host_
       "  uplinks: [{name: p0}, {name: p1}]\n"
       "  hostPorts:\n";
   Box box{.name = name};
-  box.files = {{"/etc/nimbus/dataplane.yaml", platform + host_ports}};
+  box.files = {{"/etc/nimbus/dataplane.yaml",
+                platform + host_ports + (offloads ? "  cryptoDevice: crypto_openssl\n" : "")}};
   box.sysctls = {{"ipv4/ip_forward", "0"}};
   skip_duplicate_detection(box);
   box.ip_commands = {fmt::format("address add {}/24 dev oob", oob_address_of(oob_host)),
                      "link set oob up", "link set p0 up", "link set p1 up"};
   add_frr(box, "");
-  box.processes.push_back(
-      {"dataplane", {program("nimbus-dataplane"), "--config=/etc/nimbus/dataplane.yaml"}});
+  // A wire carries no large segments.
+  for (const char* uplink : {"p0", "p1"})
+    box.setup.push_back({program("ethtool"), "--offload", uplink, "tx-udp-segmentation", "off"});
+  Command dataplane{program("nimbus-dataplane"), "--config=/etc/nimbus/dataplane.yaml"};
+  if (offloads) dataplane.insert(dataplane.begin(), {program("env"), "LD_PRELOAD=" + eswitch_model()});
+  box.processes.push_back({"dataplane", dataplane});
   Command agent{program("nimbus-operator"), "--lease-seconds=12", "--flap-seconds=8",
                 "--tuning-file=/run/disk/etc/nimbus/tuning.json",
                 "--cache-directory=/run/disk/var/cache/nimbus"};
@@ -88,12 +93,12 @@ Box switch_box(int number, int machines) {
   return box;
 }
 
-Box dpu_box(int number) {
+Box dpu_box(int number, bool offloads) {
   std::string ports;
   for (int port = 0; port < ports_per_host; ++port)
     ports += fmt::format("    - {{name: eth{0}, interface: pf{0}hpf}}\n", port);
   Box box = operated_box(fmt::format("dpu-{}", number), 100 + number, ports,
-                         {"--identity=/run/disk/etc/nimbus/identity"});
+                         {"--identity=/run/disk/etc/nimbus/identity"}, offloads);
   box.kind = Box::Kind::dpu;
   for (const char* uplink : {"p0", "p1"})  // As a bundle leaves them.
     box.ip_commands.push_back(fmt::format("link set {} mtu 1500", uplink));
@@ -104,7 +109,7 @@ Box dpu_box(int number) {
 
 Box edge_box(const Supplies& supplies) {
   Box box = operated_box("edge", 100, "    - {name: wan}\n",
-                         {"--dpu=edge", "--kubeconfig=/etc/nimbus/kubeconfig"});
+                         {"--dpu=edge", "--kubeconfig=/etc/nimbus/kubeconfig"}, false);
   box.files["/etc/nimbus/kubeconfig"] = supplies.management().kubeconfig_in_lab("edge");
   return box;
 }

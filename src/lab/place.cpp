@@ -65,6 +65,14 @@ std::string tool(const std::string& path) {
   return found;
 }
 
+std::string eswitch_model() {
+  std::string path = prefix() + "/lib/nimbus/nimbus-eswitch.so";
+  if (!file_exists(path)) fail("the lab needs {}; {}", path, remedy());
+  if (path.find_first_of(" :") != std::string::npos)
+    fail("{} cannot be preloaded, since its path has a space or a colon", path);
+  return path;
+}
+
 // kubectl does not follow a link to a directory.
 std::string shared_path(const std::string& name) {
   const std::string path = prefix() + "/share/nimbus/" + name;

@@ -28,6 +28,8 @@ void fetch_tools(bool for_vms);
 std::string program(const std::string& name);
 // A file or directory that set-up has made.
 std::string tool(const std::string& path);
+// What a data plane preloads, to have the model of an embedded switch.
+std::string eswitch_model();
 // One of the packages that it has unpacked for Nodes.
 inline std::string node_tool(const std::string& path) { return tool("node/" + path); }
 // The directory of the reference Node image.

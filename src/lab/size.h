@@ -16,6 +16,7 @@ struct Size {
   int vms = 0;  // The first so many.
   // Only the hardware and the management cluster, with nothing declared.
   bool is_bare = false;
+  bool offloads = false;  // Each DPU has the model of an embedded switch, and a crypto device.
   std::string vendor = "mixed";  // Of the hosts' BMCs.
 
   bool is_vm(int machine) const { return machine <= vms; }

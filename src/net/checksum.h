@@ -20,6 +20,25 @@ class Checksum {
     return *this;
   }
 
+  // The same, in vector registers: the compiler makes SSE2, AVX2 or NEON of it.
+  Checksum& add_long(ByteView bytes) {
+    using Lanes [[gnu::vector_size(16)]] = uint64_t;
+    std::array<Lanes, 4> lows{};
+    std::array<Lanes, 4> highs{};
+    for (; bytes.size() >= sizeof lows; bytes = bytes.subspan(sizeof lows)) {
+#pragma GCC unroll 4
+      for (size_t nth = 0; nth < lows.size(); ++nth) {
+        Lanes words;
+        std::memcpy(&words, &bytes[nth * sizeof words], sizeof words);
+        lows[nth] += words & UINT32_MAX;
+        highs[nth] += words >> 32;
+      }
+    }
+    for (size_t nth = 0; nth < lows.size(); ++nth)
+      sum_ += lows[nth][0] + lows[nth][1] + highs[nth][0] + highs[nth][1];
+    return add(bytes);
+  }
+
   // A field of two or four bytes, which stays in a register.
   template <Wire Field>
   Checksum& add_field(Field field) {

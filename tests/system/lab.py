@@ -15,6 +15,7 @@ from reader import Reader
 from support import BIN, ROOT, Network, drops, eventually, run
 
 CLUSTERS = 3
+OFFLOADS = bool(os.environ.get("NIMBUS_TEST_OFFLOAD"))
 FILES = "http://192.168.0.1:8080"
 HAND_OVER_NETWORK = """
 import os, socket
@@ -64,6 +65,8 @@ class Lab:
         return run(*command, env=self.environment, **options)
 
     def __call__(self, *words, **options):
+        if OFFLOADS and words[0] == "up" and "--offload" not in words:
+            words = (*words, "--offload")
         return self.run("nimbus", "lab", *words, **options)
 
     def exec(self, box, *command, **options):

@@ -27,6 +27,7 @@ class Rig:
         self.config["platform"].update(workers=2, controlSocket=str(directory / "control"))
         self.vpc = self.config["network"]["vpcs"][0]
         self.program = BIN / "nimbus-dataplane"
+        self.environment = {}
         self.process = None
         self.dpu.ip(f"link add pf0hpf type veth peer eth0 address {HOST_MAC}"
                     f" netns {self.host.path}",
@@ -49,7 +50,8 @@ class Rig:
 
     def start(self):
         self.write_config()
-        command = in_private_directories(["/run"], self.program, "--config",
+        variables = [f"{name}={value}" for name, value in self.environment.items()]
+        command = in_private_directories(["/run"], "env", *variables, self.program, "--config",
                                          self.directory / "config.yaml")
         with self.dpu.entered(), open(self.directory / "log", "w") as log:
             self.process = subprocess.Popen(command, stderr=log)

@@ -13,9 +13,11 @@ add_tests(dpu_tests
   fragment_test.cpp gateway_test.cpp hostile_input_test.cpp model_test.cpp nat_test.cpp
   samples_test.cpp simulated_dpu.cpp simulated_zone.cpp
   config_test.cpp doctor_test.cpp evpn_test.cpp kube_test.cpp net_test.cpp operator_test.cpp
-  boot_server_test.cpp boot_test.cpp stored_test.cpp balance_test.cpp busy_nat_test.cpp)
+  boot_server_test.cpp boot_test.cpp stored_test.cpp balance_test.cpp busy_nat_test.cpp
+  eswitch_test.cpp offload_history_test.cpp offload_test.cpp offloading_dpu.cpp
+  segmentation_test.cpp)
 target_link_libraries(dpu_tests PUBLIC
-  nimbus_diagnosis nimbus_forwarding nimbus_operator_plans nimbus_boot)
+  nimbus_diagnosis nimbus_offload nimbus_eswitch nimbus_operator_plans nimbus_boot)
 
 add_tests(controller_tests
   boot_failure_test.cpp node_config_test.cpp controller_encryption_test.cpp

@@ -342,8 +342,8 @@ TEST_F(Encrypted, FieldCaseE2ADerivedKeyIsReplacedBeforeItsNumbersRunOut) {
 TEST(Associations, SendNothingPastTheirLastNumber) {
   Outbound outbound{.last_allowed = 1};
   Bytes packet(64);
-  EXPECT_EQ(seal_with(outbound, 0, 0, packet), pass);
-  EXPECT_EQ(seal_with(outbound, 0, 0, packet), Drop::no_key);
+  EXPECT_TRUE(begin_sealing(outbound, 0, 0, packet));
+  EXPECT_FALSE(begin_sealing(outbound, 0, 0, packet));
 }
 
 TEST_F(Encrypted, FieldCaseE2AStaticKeyCountsPast32Bits) {

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "net/checksum.h"
+#include "net/segmentation.h"
 #include "simulated_zone.h"
 
 namespace nimbus::dataplane {
@@ -264,7 +264,12 @@ TEST(FieldCase, P3ChecksumsAreValidWhetherOrNotTheHostFinishedThem) {
                                               packet.size() - header)
                            .value();
       *reinterpret_cast<Be16*>(&packet[header + (is_tcp ? 16 : 6)]) = be16(sum.value() ^ 0xffffU);
-      EXPECT_EQ(zone.send(Host::a, packet).only().packet, finished);
+      const OffloadHeader unfinished{.flags = OffloadHeader::needs_checksum,
+                                     .checksum_start = static_cast<uint16_t>(header),
+                                     .checksum_offset = static_cast<uint16_t>(is_tcp ? 16 : 6)};
+      Bytes from_port(packet.size());
+      Segmenter(unfinished, packet, false).write_next(from_port);
+      EXPECT_EQ(zone.send(Host::a, from_port).only().packet, finished);
     }
   }
   Bytes unsummed = udp_between({a4, 1}, {far4, 2});

@@ -42,6 +42,13 @@ network:
   return file;
 }
 
+evpn::Update parsed(const Bytes& message) {
+  ByteView stream = message;
+  return evpn::parse_update(evpn::take_message(stream).value().value().body).value();
+}
+
+}  // namespace
+
 Sent take_apart(PortId port, ByteView frame) {
   Reader in(frame);
   Sent sent{.port = port, .frame = copy_of(frame)};
@@ -51,21 +58,14 @@ Sent take_apart(PortId port, ByteView frame) {
   return sent;
 }
 
-evpn::Update parsed(const Bytes& message) {
-  ByteView stream = message;
-  return evpn::parse_update(evpn::take_message(stream).value().value().body).value();
-}
-
-}  // namespace
-
 Sent Fate::only() const {
   if (sent.size() != 1)
     fail("{} frames were sent; the drop was: {}", sent.size(), drop ? name(*drop) : "none");
   return sent.front();
 }
 
-SimulatedDpu::SimulatedDpu(const config::File& file)
-    : router(file.platform), keyring(file.platform), store_(file.platform) {
+SimulatedDpu::SimulatedDpu(const config::File& file, HashSecret secret)
+    : router(file.platform), keyring(file.platform), store_(file.platform, secret) {
   configure([&](config::Network& network) { network = file.network.value(); });
   restart_workers();
 }
@@ -99,7 +99,7 @@ void SimulatedDpu::withdraw(const evpn::Route& route) {
 void SimulatedDpu::restart_workers() {
   workers_.clear();
   for (unsigned worker = 0; worker < router.platform().workers; ++worker)
-    workers_.emplace_back(store_, router.platform(), worker);
+    workers_.emplace_back(store_, router.platform(), worker, cipher_);
 }
 
 void SimulatedDpu::restart() {

@@ -44,6 +44,8 @@ struct Sent {
   ByteView transport_body() const { return datagram().payload.subspan(sizeof(UdpHeader)); }
 };
 
+Sent take_apart(PortId port, ByteView frame);
+
 struct Fate {
   std::optional<Drop> drop;  // The last, if there are several.
   size_t drops = 0;
@@ -57,7 +59,7 @@ struct Fate {
 class SimulatedDpu {
  public:
   SimulatedDpu();
-  explicit SimulatedDpu(const config::File& file);
+  explicit SimulatedDpu(const config::File& file, HashSecret secret = random_hash_secret());
 
   // Changes the config, and has every member's VTEP reachable over both uplinks.
   void configure(const std::function<void(config::Network&)>& change);
@@ -90,6 +92,7 @@ class SimulatedDpu {
   void collect(Fate& fate);
 
   FlowStore store_;
+  CipherEngine cipher_;
   std::deque<WorkerState> workers_;
   unsigned arrivals_ = 0;
   std::list<Bytes> buffers_;

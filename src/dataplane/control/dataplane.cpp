@@ -103,7 +103,9 @@ Dataplane::Dataplane(std::string config_path, const config::File& file,
     fail("it cannot read the saved network; see its log");
   if (predecessor == nullptr) serve_metrics();
   follow_network();
-  if (predecessor == nullptr) engine_.forward();
+  if (predecessor != nullptr) return;
+  engine_.forward();
+  publish();
 }
 
 void Dataplane::serve_metrics() {
@@ -127,16 +129,18 @@ Dataplane::Ending Dataplane::run() {
   }
 }
 
-void Dataplane::wait(const Notifier& signal_notifier) const {
+void Dataplane::wait(const Notifier& signal_notifier) {
   std::vector<pollfd> watched;
-  for (const int fd : {signal_notifier.fd(), engine_.gateway_notifier(), underlay_.fd(),
+  for (const int fd : {signal_notifier.fd(), engine_.control_notifier(), underlay_.fd(),
                        predecessor_ != nullptr ? predecessor_->fd() : signal_pipe_.fd(),
                        successor_ ? successor_->fd() : -1})
     watched.push_back({.fd = fd, .events = POLLIN});
   if (is_in_charge()) server_.add_to(watched);
   bgp_.add_to(watched);
   boot_link_.add_to(watched);
-  const Duration rest = router_.rib().has_changes() ? learning_.due() - Clock::now() + 1ms : tick;
+  Duration rest = router_.rib().has_changes() ? learning_.due() - Clock::now() + 1ms : tick;
+  if (const Offload* offload = engine_.offload(); offload != nullptr && offload->installer.has_backlog())
+    rest = {};
   poll(watched.data(), watched.size(), static_cast<int>(std::max<int64_t>(rest / 1ms, 0)));
   signal_notifier.clear();
 }
@@ -171,6 +175,7 @@ void Dataplane::step(Instant now) {
   capture_.advance(now);
   learn_routes(now);
   publish();
+  if (Offload* offload = engine_.offload()) offload->installer.advance(now);
   if (is_in_charge()) engine_.send({.frames = epochs_.messages_due(*router_.tables(), now)});
 
   attempt([&] { host_links_.follow(*router_.tables(), now); });
@@ -197,7 +202,15 @@ void Dataplane::follow_keys(Instant now) {
   router_.set_keys(keyring_.table());
 }
 
+// Rules are given up before an upgrade, so that removing them is no part of its pause. The new
+// process makes none until it is in charge, as the old one may have to take the flows back.
+SwitchPorts Dataplane::usable_switch_ports() {
+  if (engine_.offload() == nullptr || !is_in_charge() || successor_) return {};
+  return engine_.offload()->joined.without(engine_.tap().ports_with_wanted_traffic());
+}
+
 void Dataplane::publish() {
+  router_.set_switch_ports(usable_switch_ports());
   follow_keys(Clock::now());
   if (const auto neighbours = gateway_.take_neighbours()) router_.set_neighbours(*neighbours);
   if (underlay_outdated_)
@@ -261,8 +274,8 @@ Json Dataplane::status() {
 }
 
 Json Dataplane::answer(std::string_view line, Instant now) {
-  constexpr std::array<std::string_view, 9> names{"status",  "routes",  "flows",   "rules", "trace",
-                                                  "capture", "restart", "upgrade", "apply"};
+  constexpr std::array<std::string_view, 10> names{"status", "routes", "flows", "rules", "trace",
+      "capture", "offload", "restart", "upgrade", "apply"};
   enum class Call : uint8_t {
     status,
     routes,
@@ -270,6 +283,7 @@ Json Dataplane::answer(std::string_view line, Instant now) {
     rules,
     trace,
     capture,
+    offload,
     restart,
     upgrade,
     apply
@@ -277,13 +291,22 @@ Json Dataplane::answer(std::string_view line, Instant now) {
   const config::Platform& platform = router_.platform();
   const Field request = Field::parse_json(line);
   const auto call = request["call"].one_of<Call>(names);
-  if (call != Call::apply) learn_routes(Instant::max());  // What is reported must be in force.
+  if (call != Call::apply) {  // What is reported must be in force.
+    learn_routes(Instant::max());
+    engine_.settle();
+  }
   if (call == Call::status) return status();
   if (call == Call::routes) return routes_report(router_);
   if (call == Call::flows) return flows_report(request, platform, engine_.on_worker());
   if (call == Call::rules) return rules_report(request, platform, *router_.tables());
   if (call == Call::trace) return trace(request, platform, *router_.tables(), engine_.on_worker());
-  if (call == Call::capture) return capture_.answer(request, now);
+  if (call == Call::offload) return offload_trials_report(platform, engine_.offload()->embedded);
+  if (call == Call::capture) {
+    Json captured = capture_.answer(request, now);
+    publish();  // The switch must give the port's packets back to the workers.
+    engine_.settle();
+    return captured;
+  }
   if (call == Call::restart) {
     ending_ = Ending::to_restart;
     return {{"restarting", true}};

@@ -34,9 +34,10 @@ class Dataplane {
 
  private:
   bool is_in_charge() const { return predecessor_ == nullptr || predecessor_->has_handed_over(); }
-  void wait(const Notifier& signal_notifier) const;
+  void wait(const Notifier& signal_notifier);
   void step(Instant now);
   void follow_keys(Instant now);
+  SwitchPorts usable_switch_ports();
   void publish();
   void learn_routes(Instant now);
   void save_routes();

@@ -28,7 +28,13 @@ Json endpoint(const Ip& address, Be16 port) {
   return {{"address", address}, {"port", port.value()}};
 }
 
-Json flow_report(const Flow& flow, const config::Platform& platform, Seconds now) {
+struct ListedFlow {
+  Flow flow;
+  bool is_offloaded;
+};
+
+Json flow_report(const ListedFlow& listed, const config::Platform& platform, Seconds now) {
+  const Flow& flow = listed.flow;
   const FlowKey& key = flow.key;
   Json report{{"port", platform.ports[index(key.port)].name},
               {"direction", name(flow.opened)},
@@ -38,7 +44,8 @@ Json flow_report(const Flow& flow, const config::Platform& platform, Seconds now
               {"state", state_of(flow)},
               {"expiresInSeconds", flow.expires - now},
               {"packets", flow.packets},
-              {"bytes", flow.bytes}};
+              {"bytes", flow.bytes},
+{"offloaded", listed.is_offloaded}};
   if (flow.translation != Translation::none)
     report["translated"] = endpoint(flow.outer.address, flow.outer.port);
   return report;
@@ -85,7 +92,7 @@ Json flows_report(const Field& request, const config::Platform& platform,
   if (cursor >> 32 >= platform.workers) request["cursor"].refuse("is not one that was given out");
   const auto worker = static_cast<unsigned>(cursor >> 32);
 
-  std::vector<Flow> page;
+  std::vector<ListedFlow> page;
   page.reserve(max_flows_in_a_page);
   uint64_t next = 0;
   Seconds now = 0;
@@ -96,14 +103,15 @@ Json flows_report(const Field& request, const config::Platform& platform,
          at < end && page.size() < max_flows_in_a_page; ++at) {
       const Flow& flow = records[at];
       if (!flow.live || flow.expires < context.now || (port && flow.key.port != port)) continue;
-      review(page.emplace_back(flow), *context.tables.attachment(flow.key.port).firewall,
+      page.push_back({flow, context.rules.is_offloaded(flow)});
+      review(page.back().flow, *context.tables.attachment(flow.key.port).firewall,
              context.now);
     }
     next = at < records.size() ? uint64_t{worker} << 32 | at : uint64_t{worker + 1} << 32;
     now = context.now;
   });
 
-  Json report{{"flows", json_list(page, [&](const Flow& flow) {
+  Json report{{"flows", json_list(page, [&](const ListedFlow& flow) {
                  return flow_report(flow, platform, now);
                })}};
   if (next >> 32 < platform.workers) report["cursor"] = next;

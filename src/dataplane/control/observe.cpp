@@ -18,6 +18,8 @@ class Observer {
     add("received_packets_total", "Packets that came in by a port.", labels, port["received"]);
     add("sent_packets_total", "Packets that left by a port.", labels, port["sent"]);
     add("gateway_packets_total", "Packets that the gateway was given.", labels, port["toGateway"]);
+    add("offloaded_packets_total", "Packets that came in by a port and that the card forwarded.",
+        labels, port["offloaded"]);
     for (const auto& [reason, count] : port["drops"].members())
       add("dropped_packets_total", "Packets dropped.", {{"port", name}, {"reason", reason}}, count);
     if (port["role"].text() == "uplink") return;
@@ -53,6 +55,8 @@ metrics::Observation observe(const config::DataplaneClient& dataplane) {
                     "Whether it started without some of what it had saved.", {},
                     !status["lostState"].items().empty());
   for (const Field& port : status["ports"].items()) observer.add_port(port);
+  observer.add("offload_rules", "Rules that flows have in the card.", {}, status["offload"]["rules"]);
+  observer.add("offload_refusals_total", "Rules that the card refused.", {}, status["offload"]["refused"]);
   observer.add("key_epochs_total", "Times that traffic keys for a peer were made.", {},
                status["encryption"]["epochsBegun"]);
   if (status["evpn"]) observer.add_evpn(status["evpn"]);

@@ -16,6 +16,7 @@ Json port_report(const config::Port& port, const Attachment& attachment, const P
           {"received", totals.received},
           {"sent", totals.sent},
           {"toGateway", totals.to_gateway},
+          {"offloaded", totals.offloaded},
           {"drops", drops}};
 }
 
@@ -62,6 +63,15 @@ Json encryption_report(const config::Network& network, const Keyring& keyring) {
   return {{"publicKeys", keyring.public_keys()},
           {"epochsBegun", keyring.epochs_begun()},
           {"vpcs", vpcs}};
+}
+
+Json offload_report(const Offload& offload) {
+  const RuleInstaller::Totals& totals = offload.installer.totals();
+  return {{"enabled", offload.joined != SwitchPorts()},
+          {"rules", totals.installed - totals.removed},
+          {"installed", totals.installed},
+          {"refused", totals.refused},
+          {"lastRefusal", totals.last_refusal}};
 }
 
 Json evpn_report(const Router& router, const BgpConnection& bgp) {
@@ -135,9 +145,27 @@ Json status_report(const Router& router, Engine& engine, const BgpConnection& bg
     }
     status["ports"].push_back(std::move(report));
   }
+  status["offload"] = offload_report(*engine.offload());
   status["encryption"] = encryption_report(router.network(), keyring);
   if (router.network().evpn) status["evpn"] = evpn_report(router, bgp);
   return status;
+}
+
+Json offload_trials_report(const config::Platform& platform, const EmbeddedSwitch& embedded) {
+  const auto name_of = [&](PortId port) { return platform.ports[index(port)].name; };
+  const auto trial_report = [](const EmbeddedSwitch::Trial& trial) {
+    return Json{{"shape", trial.shape}, {"refusal", trial.refusal}};
+  };
+  Json ports = Json::array();
+  for (const config::Port& port : platform.ports) {
+    const auto id = static_cast<PortId>(ports.size());
+    ports.push_back({{"name", port.name},
+                     {"role", port.is_uplink() ? "uplink" : "host"},
+                     {"obstacle", embedded.obstacle(id)},
+                     {"reaches", json_list(embedded.peers_of(id), name_of)},
+                     {"trials", json_list(embedded.try_shapes(id), trial_report)}});
+  }
+  return {{"wanted", platform.offload}, {"ports", ports}};
 }
 
 Json routes_report(const Router& router) {

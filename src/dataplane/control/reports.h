@@ -11,6 +11,8 @@ namespace nimbus::dataplane {
 
 Json status_report(const Router& router, Engine& engine, const BgpConnection& bgp,
                    const Keyring& keyring, const Gateway& gateway);
+// Tries each shape of rule on each port.
+Json offload_trials_report(const config::Platform& platform, const EmbeddedSwitch& embedded);
 Json routes_report(const Router& router);
 
 }  // namespace nimbus::dataplane

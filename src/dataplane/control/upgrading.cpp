@@ -46,6 +46,7 @@ void Dataplane::hand_over(Instant now) {
   if (!successor_ || ending_) return;
   try {
     if (!successor_->is_ready(now) || server_.has_callers()) return;
+    engine_.settle();
     successor_->replace(engine_);
     server_.set_shared(true);
     ending_ = Ending::handed_over;

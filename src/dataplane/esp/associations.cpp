@@ -13,22 +13,6 @@ EspHeader& header_of(std::span<uint8_t> packet) {
   return *reinterpret_cast<EspHeader*>(packet.data());
 }
 
-// RFC 4106 §5. Only static keys last long enough to need 64 bits.
-class AssociatedData {
- public:
-  AssociatedData(Spi spi, uint64_t sequence)
-      : words_{Be32(spi.value),
-               Be32(static_cast<uint32_t>(spi.is_derived() ? sequence : sequence >> 32)),
-               Be32(static_cast<uint32_t>(sequence))},
-        size_(spi.is_derived() ? 8 : 12) {}
-
-  operator ByteView() const { return bytes_of(words_).first(size_); }
-
- private:
-  std::array<Be32, 3> words_;
-  size_t size_;
-};
-
 // A sender whose packets are refused as old may only have been given an old disk.
 tl::unexpected<Drop> refuse(Drop reason, ReplayRecord& received) {
   if (reason == Drop::replayed) received.wants_new_epoch.store(1, std::memory_order_relaxed);
@@ -37,16 +21,39 @@ tl::unexpected<Drop> refuse(Drop reason, ReplayRecord& received) {
 
 }  // namespace
 
-Verdict seal_with(Outbound& outbound, unsigned lane, unsigned worker, std::span<uint8_t> packet) {
+std::optional<CipherJob> begin_sealing(Outbound& outbound, unsigned lane, unsigned worker,
+                                       std::span<uint8_t> packet) {
   const uint64_t sequence = outbound.take_number(lane);
-  if (sequence > outbound.last_allowed.load(std::memory_order_relaxed)) return Drop::no_key;
+  if (sequence > outbound.last_allowed.load(std::memory_order_relaxed)) return std::nullopt;
   const Spi spi = outbound.spi(lane);
-  const EspHeader& header = header_of(packet) = {
-      Be32(spi.value), Be32(static_cast<uint32_t>(sequence)), Be64(outbound.first_iv + sequence)};
-  return outbound.cipher(lane, worker)
-                 .seal(header.iv, AssociatedData(spi, sequence), packet.subspan(sizeof header))
-             ? pass
-             : Drop::no_key;
+  header_of(packet) = {Be32(spi.value), Be32(static_cast<uint32_t>(sequence)),
+                       Be64(outbound.first_iv + sequence)};
+  return CipherJob{&outbound.cipher(lane, worker), packet, {spi, sequence}};
+}
+
+CipherJob Associations::Inbound::begin_opening(std::span<uint8_t> packet) {
+  const EspHeader& header = header_of(packet);
+  return {&cipher, packet, {Spi{header.spi.value()}, header.sequence.value()}};
+}
+
+// The window is asked again, as the burst may have had the packet twice.
+tl::expected<Vni, Drop> Associations::Inbound::finish_opening(const CipherJob& job) {
+  const uint32_t sequence = job.header().sequence.value();
+  if (!job.has_succeeded) return tl::unexpected(Drop::not_authentic);
+  if (!window.is_new(sequence)) return refuse(Drop::replayed, *received);
+  window.note(sequence);
+  store_progress(Spi{job.header().spi.value()});
+  return vni;
+}
+
+Associations::Inbound* Associations::find(Ip4 sender, std::span<uint8_t> packet) {
+  const EspHeader& header = header_of(packet);
+  const Spi spi{header.spi.value()};
+  const auto known = openers_.find(name_of(sender, spi));
+  return spi.is_derived() && known != openers_.end() &&
+                 known->second.window.is_new(header.sequence.value())
+             ? &known->second
+             : nullptr;
 }
 
 void Associations::Inbound::store_progress(Spi spi) const {

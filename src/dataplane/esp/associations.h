@@ -5,26 +5,21 @@
 #include <unordered_map>
 
 #include "dataplane/drop.h"
+#include "dataplane/esp/cipher_engine.h"
 #include "dataplane/esp/key_table.h"
 #include "dataplane/esp/replay_window.h"
 #include "net/headers.h"
 
 namespace nimbus::dataplane {
 
-// `packet` is an ESP header, then the text, then room for the tag.
-Verdict seal_with(Outbound& outbound, unsigned lane, unsigned worker, std::span<uint8_t> packet);
+// `packet` is an ESP header, then the text, then room for the tag. This fills in the header.
+// Nothing if the key is used up.
+std::optional<CipherJob> begin_sealing(Outbound& outbound, unsigned lane, unsigned worker,
+                                       std::span<uint8_t> packet);
 
 // Those that one worker receives on.
 class Associations {
  public:
-  // Forgets those whose channels are gone.
-  void adopt(const KeyTable& keys);
-
-  // Returns the VPC that its key is for.
-  tl::expected<Vni, Drop> open(const KeyTable& keys, Ip4 sender, std::span<uint8_t> packet,
-                               uint32_t second);
-
- private:
   struct Inbound {
     Gcm cipher;
     Vni vni;
@@ -32,9 +27,23 @@ class Associations {
     ReplayRecord* received;
     ReplayWindow window;
 
+    CipherJob begin_opening(std::span<uint8_t> packet);
+    tl::expected<Vni, Drop> finish_opening(const CipherJob& job);
     void store_progress(Spi spi) const;
   };
 
+  // Forgets those whose channels are gone.
+  void adopt(const KeyTable& keys);
+
+  // The association of a packet that one try will settle, which can then be part of a burst: its
+  // key is derived and known, and its number is new.
+  Inbound* find(Ip4 sender, std::span<uint8_t> packet);
+
+  // For any packet. Returns the VPC that its key is for.
+  tl::expected<Vni, Drop> open(const KeyTable& keys, Ip4 sender, std::span<uint8_t> packet,
+                               uint32_t second);
+
+ private:
   // The epochs of one lane of a channel. Any up to the last that was let go would be a replay.
   struct History {
     uint64_t inherited = 0;  // The lane's newest packet, when this worker first looked.

@@ -34,13 +34,18 @@ class Gcm {
  public:
   static constexpr size_t tag_size = GcmKey::tag_size;
 
-  explicit Gcm(const config::TrafficKey& key) {
-    constexpr size_t salt_size = 4;
-    const ByteView secret(key.data(), key.size() - salt_size);
-    key_ = GcmKey::of_ipsec_mb(secret);
-    if (!key_) key_ = GcmKey::of_openssl(secret);
+  // The same key, as a crypto device holds it.
+  struct Session {
+    Session() = default;
+    Session(Session&&) = delete;
+    virtual ~Session() = default;
+  };
+
+  explicit Gcm(const config::TrafficKey& key)
+      : secret_(std::make_unique<Secret>(key)), key_(GcmKey::of_ipsec_mb(secret())) {
+    if (!key_) key_ = GcmKey::of_openssl(secret());
     tables_ = key_->tables();
-    std::ranges::copy(std::span(key).last(salt_size), nonce_.begin());
+    std::ranges::copy(std::span(key).last(salt_.size()), salt_.begin());
   }
 
   bool seal(Be64 iv, ByteView associated, std::span<uint8_t> text) {
@@ -50,25 +55,38 @@ class Gcm {
   // If it is not authentic, it is left as it was.
   bool open(Be64 iv, ByteView associated, std::span<uint8_t> text) {
     if (key_->open(nonce_for(iv), associated, text)) return true;
-    key_->open(nonce_, associated, text);  // Counter mode undoes itself.
+    key_->open(nonce_for(iv), associated, text);  // Counter mode undoes itself.
     return false;
   }
 
-  // With many peers, a key's tables have left the cache by the time of its next packet.
   void prefetch() const {
     __builtin_prefetch(key_.get());
     for (size_t at = 0; at < tables_.size(); at += 64) __builtin_prefetch(&tables_[at]);
   }
 
- private:
-  const GcmKey::Nonce& nonce_for(Be64 iv) {
-    std::memcpy(&nonce_[nonce_.size() - sizeof iv], &iv, sizeof iv);
-    return nonce_;
+  ByteView secret() const { return std::span(secret_->bytes).first(secret_->bytes.size() - salt_.size()); }
+
+  GcmKey::Nonce nonce_for(Be64 iv) const {
+    GcmKey::Nonce nonce;
+    std::ranges::copy(bytes_of(iv), std::ranges::copy(salt_, nonce.begin()).out);
+    return nonce;
   }
 
+  std::unique_ptr<Session> session;
+
+ private:
+  struct Secret {
+    explicit Secret(const config::TrafficKey& key) : bytes(key) {}
+    Secret(Secret&&) = delete;
+    ~Secret() { explicit_bzero(bytes.data(), bytes.size()); }
+
+    config::TrafficKey bytes;
+  };
+
+  std::array<uint8_t, 4> salt_{};
+  std::unique_ptr<Secret> secret_;
   std::unique_ptr<GcmKey> key_;
   ByteView tables_;
-  GcmKey::Nonce nonce_{};
 };
 
 }  // namespace nimbus::dataplane

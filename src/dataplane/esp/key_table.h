@@ -44,7 +44,7 @@ struct Outbound {
   void prefetch(unsigned lane, unsigned worker) const {
     __builtin_prefetch(&last_allowed);
     __builtin_prefetch(&last_used[lane]);
-    if (const std::optional<Gcm>& own = ciphers[cipher_for(lane, worker)]) own->prefetch();
+    __builtin_prefetch(&ciphers[cipher_for(lane, worker)]);
   }
 
   Gcm& cipher(unsigned lane, unsigned worker) {

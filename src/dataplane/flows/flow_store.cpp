@@ -4,8 +4,8 @@
 #include <sys/random.h>
 
 #include <deque>
-#include "base/fd.h"
 
+#include "base/fd.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -17,13 +17,13 @@ namespace {
 constexpr uint64_t magic = fingerprint("Nimbus flows");
 constexpr uint64_t format = 1;
 
+}  // namespace
+
 HashSecret random_hash_secret() {
   HashSecret secret{};
   checked(getrandom(&secret, sizeof secret, 0), "get random bytes");
   return secret;
 }
-
-}  // namespace
 
 struct alignas(64) FlowStore::Header {
   uint64_t magic;
@@ -54,19 +54,20 @@ struct alignas(64) FlowStore::Header {
   }
 };
 
-FlowStore::FlowStore(const config::Platform& platform) : memory_(open(platform)) {
+FlowStore::FlowStore(const config::Platform& platform, HashSecret secret)
+    : memory_(open(platform, secret)) {
   memory_.prefer_huge_pages();
   if (!loss_.empty()) log::warning("{}", loss_);
 }
 
-Mapping FlowStore::open(const config::Platform& platform) {
+Mapping FlowStore::open(const config::Platform& platform, HashSecret secret) {
   const std::string& path = platform.flow_file;
   Header header{magic,
                 format,
                 0,
                 platform.workers,
                 (platform.flows + platform.workers - 1) / platform.workers,
-                random_hash_secret()};
+                secret};
   if (path.empty()) {
     Mapping memory(header.file_size());
     memory.view<Header>(0, 1).front() = header;

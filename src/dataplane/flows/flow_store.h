@@ -8,6 +8,8 @@
 
 namespace nimbus::dataplane {
 
+HashSecret random_hash_secret();
+
 class FlowStore {
  public:
   struct alignas(64) ShardHeader {
@@ -25,7 +27,8 @@ class FlowStore {
 
   // The flows of a file that was made for other `workers` or `flows` are spread anew. A file of
   // another format or boot is started afresh.
-  explicit FlowStore(const config::Platform& platform);
+  // `secret` is for a store that starts afresh.
+  explicit FlowStore(const config::Platform& platform, HashSecret secret = random_hash_secret());
 
   Shard shard(unsigned worker) const;
   // The one thing that workers share. It is not stored.
@@ -37,7 +40,7 @@ class FlowStore {
  private:
   struct Header;
 
-  Mapping open(const config::Platform& platform);
+  Mapping open(const config::Platform& platform, HashSecret secret);
   Mapping resize(const Fd& old_file, const Header& found, Header wanted,
                  const config::Platform& platform);
 

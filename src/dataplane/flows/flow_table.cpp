@@ -50,7 +50,7 @@ void FlowTable::mark_changed(uint32_t position) const {
   std::atomic_ref(shard_.changed[position]).store(1, std::memory_order_release);
 }
 
-const Flow& FlowTable::insert(const Flow& flow) {
+Flow& FlowTable::insert(const Flow& flow) {
   if (free_.empty()) free_.push_back(shard_.header.used++);
   const uint32_t position = free_.back();
   free_.pop_back();

@@ -35,7 +35,7 @@ class FlowTable {
   bool has_room(PortId port) const {
     return count(port) < own_share_ || common_used_ < common_share_;
   }
-  const Flow& insert(const Flow& flow);
+  Flow& insert(const Flow& flow);
   void erase(Flow& flow);
 
   size_t count(PortId port) const { return counts_[index(port)]; }

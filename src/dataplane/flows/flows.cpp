@@ -127,9 +127,10 @@ bool Flows::take_up_nat_port(const Flow& flow) {
   return true;
 }
 
-void Flows::open(const Flow& flow) {
-  const Flow& record = table_.insert(flow);
+Flow& Flows::open(const Flow& flow) {
+  Flow& record = table_.insert(flow);
   if (record.translation == Translation::shared) nat_ports_of(record)->hold(record);
+  return record;
 }
 
 void Flows::close(Flow& flow) {

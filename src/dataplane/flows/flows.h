@@ -44,7 +44,7 @@ class Flows {
   // Looks at as many records as are due, so that it has seen them all every few seconds.
   void sweep(const Tables& tables, Instant now);
 
-  void open(const Flow& flow);
+  Flow& open(const Flow& flow);
   void close(Flow& flow);
 
   const FlowTable& table() const { return table_; }

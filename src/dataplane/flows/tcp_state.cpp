@@ -13,22 +13,35 @@ bool within(uint32_t number, uint32_t first, uint32_t last) {
   return !before(number, first) && !before(last, number);
 }
 
-// RFC 7323 §2.2.
-std::optional<uint8_t> window_scale(ByteView options) {
+// Empty if there is none of that kind and size.
+ByteView option_in(ByteView options, uint8_t wanted, size_t size) {
   constexpr uint8_t end = 0;
   constexpr uint8_t no_operation = 1;
-  constexpr uint8_t scale = 3;
   for (Reader in(options); !in.done();) {
     const uint8_t kind = in.u8();
     if (kind == end) break;
     if (kind == no_operation) continue;
     const ByteView value = in.take(size_t{in.u8()} - 2);
-    if (kind == scale && value.size() == 1) return std::min(value[0], TcpState::largest_scale);
+    if (kind == wanted && value.size() == size) return value;
   }
-  return std::nullopt;
+  return {};
+}
+
+// RFC 7323 §2.2.
+std::optional<uint8_t> window_scale(ByteView options) {
+  constexpr uint8_t scale = 3;
+  const ByteView value = option_in(options, scale, 1);
+  if (value.empty()) return std::nullopt;
+  return std::min(value[0], TcpState::largest_scale);
 }
 
 }  // namespace
+
+uint16_t announced_segment_size(ByteView segment) {
+  constexpr uint8_t segment_size = 2;
+  const ByteView header = segment.first(Reader(segment).read<TcpHeader>().length());
+  return Reader(option_in(header.subspan(sizeof(TcpHeader)), segment_size, 2)).u16();
+}
 
 struct TcpState::Segment {
   explicit Segment(ByteView bytes)
@@ -66,6 +79,7 @@ Verdict TcpState::follow(ByteView bytes, bool from_opener, bool is_fragment) {
     // An opener that has restarted needs the other end's challenge (RFC 5961 §4).
     if (header.opens()) return from_opener ? pass : Drop::out_of_state;
   }
+  if (!checks_windows()) return follow_close(segment, sender, receiver);
   if (header.has(TcpHeader::rst)) return reset(segment, sender, receiver);
   if (!header.has(TcpHeader::ack) || !receiver.opened) return Drop::out_of_state;
   // An end that still has an old connection answers a SYN with a bare ACK (RFC 9293 §3.5.1).
@@ -110,6 +124,18 @@ Verdict TcpState::reset(const Segment& segment, const End& sender, const End& re
     return Drop::out_of_window;
   // Any other number only draws a challenge, and the connection goes on (RFC 5961 §3.2).
   was_reset_ |= segment.first == sender.next || segment.first == sender.acknowledged;
+  return pass;
+}
+
+Verdict TcpState::follow_close(const Segment& segment, End& sender, End& receiver) {
+  if (!segment.header.has(TcpHeader::ack | TcpHeader::rst)) return Drop::out_of_state;
+  was_reset_ = segment.header.has(TcpHeader::rst);
+  if (was_reset_) return pass;
+  if (segment.header.has(TcpHeader::fin)) {
+    sender.finished = true;
+    sender.next = segment.next;
+  }
+  receiver.acknowledged = segment.ack;
   return pass;
 }
 

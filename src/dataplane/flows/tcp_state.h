@@ -12,6 +12,9 @@ namespace nimbus::dataplane {
 // A stored flag's byte may hold anything, and must not be read as a bool unless this is true.
 inline bool is_a_flag(const bool& stored) { return reinterpret_cast<const uint8_t&>(stored) <= 1; }
 
+// The MSS option of a SYN (RFC 9293 §3.7.1), or zero.
+uint16_t announced_segment_size(ByteView segment);
+
 class TcpState {
  public:
   static constexpr uint8_t largest_scale = 14;  // RFC 7323 §2.3
@@ -21,6 +24,10 @@ class TcpState {
 
   // `segment` starts with a whole header. The rest of a fragment's data cannot be known.
   Verdict follow(ByteView segment, bool from_opener, bool is_fragment);
+
+  // For good, once its segments may pass unseen. Only its close is then followed.
+  void stop_checking_windows() { ends_[0].window = ends_[1].window = unknown_window; }
+  bool checks_windows() const { return ends_[0].window != unknown_window; }
 
   Phase phase() const {
     const auto& [a, b] = ends_;
@@ -44,11 +51,16 @@ class TcpState {
   uint32_t lifetime(bool behind_nat) const {
     constexpr std::array<uint32_t, 6> plain{60, longest_lifetime, 7440, 60, 30, 10};
     constexpr std::array<uint32_t, 6> translated{240, 7440, 7440, 240, 5, 5};
+    // A reset that could not be checked may be forged, so the ends get time to show it
+    // (RFC 7857 §2.2).
+    if (was_reset_ && !checks_windows()) return 240;
     return (behind_nat ? translated : plain)[static_cast<size_t>(phase())];
   }
 
  private:
   struct Segment;
+
+  static constexpr uint32_t unknown_window = UINT32_MAX;  // No end can offer it.
 
   // What is known of one end's sequence numbers.
   struct End {
@@ -70,6 +82,7 @@ class TcpState {
   static Verdict shake_hands(const Segment& segment, End& sender, End& receiver);
   Verdict reset(const Segment& segment, const End& sender, const End& receiver);
   Verdict advance(const Segment& segment, End& sender, End& receiver) const;
+  Verdict follow_close(const Segment& segment, End& sender, End& receiver);
 
   std::array<End, 2> ends_;  // The opener's first.
   bool was_reset_ = false;

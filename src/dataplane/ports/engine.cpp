@@ -5,9 +5,11 @@
 #include <rte_mbuf.h>
 #include <rte_rcu_qsbr.h>
 
+#include <future>
+
 #include "base/text.h"
-#include "dataplane/ports/af_packet.h"
 #include "dataplane/ports/buffers.h"
+#include "dataplane/ports/cryptodev.h"
 #include "dataplane/ports/ethdev.h"
 #include "dataplane/ports/kernel_interface.h"
 
@@ -38,29 +40,48 @@ void prepare_kernel_side(const config::Port& port, bool has_an_operator) {
   }
 }
 
-// Debian 12's kernel lets af_packet open only an interface that is up, and mlx5 raises its own. It
-// is lowered again, since a host's carrier is HostLinks' to give.
-uint16_t open_raised(const config::Port& port, const std::string& device, uint16_t queues,
-                     rte_mempool* pool) {
+// Debian 12's kernel lets sockets share only an interface that is up, and mlx5 raises its own. It is
+// lowered again, since a host's carrier is HostLinks' to give.
+auto while_raised(const config::Port& port, const auto& open) {
   const KernelInterface interface(port.interface);
-  if (interface.is_up()) return open_ethdev(device, queues, pool);
+  if (interface.is_up()) return open();
   interface.set_up(true);
-  const uint16_t ethdev = open_ethdev(device, queues, pool);
+  auto opened = open();
   interface.set_up(false);
-  return ethdev;
+  return opened;
 }
 
 // A device is left until it is this process's turn.
-OpenPort open_port(const config::Port& port, uint16_t queues, rte_mempool* pool) {
-  if (!port.device.empty()) return {.is_uplink = port.is_uplink()};
-  const uint16_t ethdev = open_raised(port, af_packet::device(port, queues), queues, pool);
-  return {ethdev, port.is_uplink(), af_packet::adopt_sockets(port)};
+std::vector<OpenPort> open_interfaces(const config::Platform& platform, rte_mempool* pool) {
+  const auto open = [&](const config::Port& port) -> std::unique_ptr<PacketSockets> {
+    if (!port.device.empty()) return nullptr;
+    return std::make_unique<PacketSockets>(while_raised(
+        port, [&] { return open_sockets(port, static_cast<uint16_t>(platform.workers), pool); }));
+  };
+  std::vector<std::future<std::unique_ptr<PacketSockets>>> opening;
+  for (const config::Port& port : platform.ports)
+    opening.push_back(std::async(std::launch::async, open, std::cref(port)));
+  std::vector<OpenPort> ports;
+  for (const config::Port& port : platform.ports) {
+    OpenPort& open_port =
+        ports.emplace_back(OpenPort{0, port.is_uplink(), opening[ports.size()].get()});
+    if (open_port.is_shared()) open_port.ethdev = open_ethdev_over(*open_port.sockets, port, pool);
+  }
+  return ports;
 }
 
 uint16_t open_device(const config::Port& port, uint16_t queues, rte_mempool* pool) {
   if (port.interface.empty()) return open_ethdev(port.device, queues, pool);
   if (port.is_uplink()) return open_ethdev(port.device, queues, pool, Takes::only_tunnels);
-  return open_raised(port, port.device, queues, pool);
+  return while_raised(port, [&] { return open_ethdev(port.device, queues, pool); });
+}
+
+std::vector<std::unique_ptr<CipherEngine>> make_ciphers(const config::Platform& platform) {
+  if (!platform.crypto_device.empty())
+    return open_cryptodev(platform.crypto_device, static_cast<uint16_t>(platform.workers));
+  std::vector<std::unique_ptr<CipherEngine>> ciphers(platform.workers);
+  for (auto& cipher : ciphers) cipher = std::make_unique<CipherEngine>();
+  return ciphers;
 }
 
 rte_rcu_qsbr* make_readers(unsigned workers) {
@@ -80,16 +101,16 @@ Engine::Engine(const config::Platform& platform, std::shared_ptr<const Tables> t
       shared_{.budgets = {platform.ports.size(), platform.replies_per_second},
               .tables = tables_.get(),
               .has_predecessor = has_predecessor},
-      gateway_counters_(platform.ports.size()) {
+      control_counters_(platform.ports.size()) {
   check_cpus(platform);
   for (const config::Port& port : platform.ports)
     prepare_kernel_side(port, !platform.tuning_file.empty());
   start_dpdk(platform.hugepages, buffers_for(platform), platform.eal_arguments);
   pool_ = make_buffer_pool(buffers_for(platform));
   shared_.readers = make_readers(platform.workers);
-  for (const config::Port& port : platform.ports)
-    shared_.ports.push_back(open_port(port, static_cast<uint16_t>(platform.workers), pool_));
-  shared_.tap = std::make_unique<Tap>(pool_, shared_.gateway_notifier);
+  shared_.ports = open_interfaces(platform, pool_);
+  shared_.ciphers = make_ciphers(platform);
+  shared_.tap = std::make_unique<Tap>(pool_, shared_.control_notifier);
   for (unsigned number = 0; number < platform.workers; ++number)
     shared_.inboxes.emplace_back(number);
   for (unsigned number = 0; number < platform.workers; ++number)
@@ -97,6 +118,7 @@ Engine::Engine(const config::Platform& platform, std::shared_ptr<const Tables> t
 }
 
 Engine::~Engine() {
+  offload_.reset();
   workers_.clear();
   close_devices();
   for (const OpenPort& port : shared_.ports)
@@ -133,7 +155,13 @@ void Engine::publish(std::shared_ptr<const Tables> tables) {
 void Engine::forward() {
   open_devices();
   set_forwarding(true);
-  settle();
+  if (offload_) return settle();
+  std::vector<RuleTable*> rules;
+  for (Worker& worker : workers_)
+    worker.perform([&](const Context& context) { rules.push_back(&context.rules); });
+  std::vector<EmbeddedSwitch::Port> ports;
+  for (const OpenPort& port : shared_.ports) ports.push_back({port.ethdev, port.is_uplink});
+  offload_.emplace(ports, platform_.offload, rules, control_counters_);
 }
 
 void Engine::take_over() {
@@ -142,6 +170,7 @@ void Engine::take_over() {
 }
 
 void Engine::stand_by() {
+  offload_.reset();
   set_forwarding(false);
   for (const Worker& worker : workers_)
     while (worker.is_at_work()) std::this_thread::sleep_for(20us);
@@ -150,7 +179,10 @@ void Engine::stand_by() {
 
 void Engine::settle() {
   if (!shared_.is_forwarding) return;
-  for (Worker& worker : workers_) worker.perform([](const Context&) {});
+  for (Worker& worker : workers_)
+    for (bool is_reviewing = true; is_reviewing;)
+      worker.perform([&](const Context& context) { is_reviewing = context.rules.is_reviewing(); });
+  if (offload_) offload_->installer.catch_up(Clock::now());
 }
 
 OnWorker Engine::on_worker() {
@@ -159,7 +191,7 @@ OnWorker Engine::on_worker() {
 
 void Engine::take_requests(const std::function<Verdict(const Request&)>& handle) {
   constexpr int max_at_once = 128;  // So that their replies fit in a ring.
-  shared_.gateway_notifier.clear();
+  shared_.control_notifier.clear();
   for (Worker& worker : workers_) {
     int taken = 0;
     for (; taken < max_at_once; ++taken) {
@@ -173,7 +205,7 @@ void Engine::take_requests(const std::function<Verdict(const Request&)>& handle)
         tap().copy(frame, packet->port, CapturedFrame::Event::dropped, verdict.reason());
       rte_pktmbuf_free(packet->buffer);
     }
-    if (taken == max_at_once) shared_.gateway_notifier.notify();
+    if (taken == max_at_once) shared_.control_notifier.notify();
   }
 }
 
@@ -186,9 +218,9 @@ bool Engine::send(const Outgoing& outgoing) {
 }
 
 void Engine::send(const GatewayOutput& output) {
-  for (const auto& [port, reason] : output.drops) gateway_counters_[index(port)].count(reason);
+  for (const auto& [port, reason] : output.drops) control_counters_[index(port)].count(reason);
   for (const Outgoing& outgoing : output.frames)
-    if (!send(outgoing)) gateway_counters_[index(outgoing.port)].count(Drop::queue_full);
+    if (!send(outgoing)) control_counters_[index(outgoing.port)].count(Drop::queue_full);
 }
 
 std::vector<Mac> Engine::macs() {
@@ -200,7 +232,7 @@ std::vector<Mac> Engine::macs() {
 
 PortTotals Engine::totals(PortId port) const {
   PortTotals totals;
-  totals.add(gateway_counters_[index(port)]);
+  totals.add(control_counters_[index(port)]);
   for (const Worker& worker : workers_) totals.add(worker.counters(port));
   return totals;
 }

@@ -5,9 +5,22 @@
 #include <functional>
 
 #include "dataplane/gateway/gateway.h"
+#include "dataplane/offload/rule_installer.h"
 #include "dataplane/ports/worker.h"
 
 namespace nimbus::dataplane {
+
+struct Offload {
+  Offload(const std::vector<EmbeddedSwitch::Port>& ports, bool is_wanted,
+          const std::vector<RuleTable*>& rules, std::span<PortCounters> counters)
+      : embedded(ports),
+        joined(is_wanted ? embedded.start() : SwitchPorts()),
+        installer(embedded, rules, counters) {}
+
+  EmbeddedSwitch embedded;
+  SwitchPorts joined;
+  RuleInstaller installer;
+};
 
 class Engine {
  public:
@@ -21,17 +34,20 @@ class Engine {
   void forward();
   // The same, after another process has dealt with the packets that are waiting.
   void take_over();
-  // Returns once no worker touches a flow or a port, and another process may open the devices.
+  // Returns once neither a worker nor the switch touches a flow or a port, and another process may
+  // open the devices.
   void stand_by();
 
   // Returns once no worker uses the old tables.
   void publish(std::shared_ptr<const Tables> tables);
-  // Returns once every worker's flows agree with the new ones.
+  // Returns once every worker's flows, and the switch's rules, agree with the new ones.
   void settle();
   OnWorker on_worker();
+  // Null while it stands by.
+  Offload* offload() { return offload_ ? &*offload_ : nullptr; }
   Tap& tap() const { return *shared_.tap; }
 
-  int gateway_notifier() const { return shared_.gateway_notifier.fd(); }
+  int control_notifier() const { return shared_.control_notifier.fd(); }
   void take_requests(const std::function<Verdict(const Request&)>& handle);
   void send(const GatewayOutput& output);
 
@@ -53,8 +69,9 @@ class Engine {
   rte_mempool* pool_ = nullptr;
   Shared shared_;
   std::vector<uint16_t> devices_;  // The ethdevs that only one process can have, while it is this.
-  std::vector<PortCounters> gateway_counters_;
+  std::vector<PortCounters> control_counters_;
   std::deque<Worker> workers_;
+  std::optional<Offload> offload_;
 };
 
 }  // namespace nimbus::dataplane

@@ -11,7 +11,7 @@ struct rte_mempool;
 
 namespace nimbus::dataplane {
 
-// The room for a frame in each buffer: a jumbo frame in VXLAN, with af_packet's own header.
+// The room for a frame in each buffer: a jumbo frame in VXLAN and ESP.
 inline constexpr uint16_t frame_room = 10240;
 inline constexpr uint16_t ring_descriptors = 512;
 

@@ -35,6 +35,7 @@ class Tap {
   Tap(rte_mempool* pool, const Notifier& notifier);
 
   bool wants_traffic(PortId port) const { return has(traffic_of_, index(port)); }
+  uint32_t ports_with_wanted_traffic() const { return static_cast<uint32_t>(traffic_of_.load()); }
   bool wants_drop(PortId port, Drop reason) const {
     return has(drops_on_, index(port)) && has(reasons_, static_cast<size_t>(reason));
   }

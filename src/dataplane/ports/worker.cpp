@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include "dataplane/ports/af_packet.h"
 #include "dataplane/ports/ethdev.h"
 #include "dataplane/ports/ring.h"
+#include "dataplane/stages/offload.h"
 #include "dataplane/stages/pipeline.h"
 
 namespace nimbus::dataplane {
@@ -23,6 +23,7 @@ constexpr int empty_rounds_before_nap = 16'384;
 constexpr timespec nap{.tv_nsec = 100'000};
 constexpr timespec until_timers{.tv_nsec = 200'000'000};
 
+static_assert(Batch::capacity <= PacketSocket::max_burst);
 static_assert(RTE_PKTMBUF_HEADROOM >= headroom);
 static_assert(frame_room >= limits::max_mtu + sizeof(EthernetHeader) + headroom + tailroom);
 
@@ -74,11 +75,10 @@ Worker::Worker(Shared& shared, const FlowStore& store, const config::Platform& p
   wakers_.push_back({.fd = inbox_.notifier.fd(), .events = POLLIN});
   for (const OpenPort& port : shared.ports) {
     blanks_.push_back({.in_port = static_cast<PortId>(blanks_.size())});
-    if (!port.is_shared())
-      every_port_wakes_ = false;
-    else
-      wakers_.push_back({.fd = port.sockets.at(number), .events = POLLIN});
+    every_port_wakes_ &= port.is_shared();
+    if (port.is_shared()) sockets_.push_back(&port.sockets->at(number));
   }
+  for (const PacketSocket* socket : sockets_) wakers_.push_back({.fd = socket->fd(), .events = POLLIN});
   if (shared.has_predecessor) {
     map_ahead(store.shard(number));
     preview_.emplace(store.shard(number));
@@ -105,21 +105,13 @@ void Worker::run(const std::stop_token& stop) {
   }
 }
 
-void Worker::discard_backlog() {
-  std::array<rte_mbuf*, af_packet::ring_frames> stale;
-  for (const OpenPort& port : shared_.ports)
-    if (port.is_shared())
-      rte_pktmbuf_free_bulk(stale.data(),
-                            rte_eth_rx_burst(port.ethdev, number_, stale.data(), stale.size()));
-}
-
 // Another process may have had the flows and the replay records, so both are read afresh.
 void Worker::take_up_work() {
   is_at_work_ = true;
-  if (shared_.backlog_is_stale) discard_backlog();
+  if (shared_.backlog_is_stale) std::ranges::for_each(sockets_, &PacketSocket::discard_backlog);
   if (preview_) preview_->catch_up();
   state_ =
-      std::make_unique<WorkerState>(store_, platform_, number_, preview_ ? &*preview_ : nullptr);
+      std::make_unique<WorkerState>(store_, platform_, number_, *shared_.ciphers[number_], preview_ ? &*preview_ : nullptr);
   preview_.reset();
   rte_rcu_qsbr_thread_online(shared_.readers, number_);
 }
@@ -139,7 +131,8 @@ void Worker::work(const std::stop_token& stop) {
     const size_t handled = run_round();
     rte_rcu_qsbr_quiescent(shared_.readers, number_);
 
-    if (std::exchange(gateway_has_work_, false)) shared_.gateway_notifier.notify();
+    control_has_work_ |= state_->rules.take_news();
+    if (std::exchange(control_has_work_, false)) shared_.control_notifier.notify();
     empty_rounds = handled > 0 ? 0 : std::min(empty_rounds + 1, timeout);
     if (empty_rounds == timeout) sleep();
   }
@@ -149,6 +142,7 @@ size_t Worker::run_round() {
   const WorkerTask* task = task_.load(std::memory_order_acquire);  // Before the tables.
   const Context context =
       state_->begin_round(*shared_.tables.load(std::memory_order_acquire), Clock::now());
+  const bool is_reviewing = review_rules(context);
   if (task != nullptr) {
     (*task)(context);
     task_.store(nullptr, std::memory_order_release);
@@ -158,7 +152,7 @@ size_t Worker::run_round() {
   if (handled > 0) transmit();
   for (size_t port = 0; port < shared_.ports.size(); ++port)
     handled += receive(static_cast<PortId>(port), context);
-  return handled;
+  return handled + (is_reviewing ? 1 : 0);
 }
 
 size_t Worker::receive(PortId port, const Context& context) {
@@ -234,7 +228,7 @@ Verdict Worker::hand_to_gateway(const Packet& packet, const Tables& tables) {
   const Handover handover{fitted_buffer(packet), vni, packet.in_port, packet.verdict, packet.mtu};
   if (!ring::push(to_gateway_, handover)) return Drop::queue_full;
   if (!packet.verdict.dropped()) counters_[index(packet.in_port)].to_gateway.add();
-  gateway_has_work_ = true;
+  control_has_work_ = true;
   return pass;
 }
 
@@ -291,6 +285,7 @@ void Worker::transmit() {
 }
 
 void Worker::sleep() {
+  if (!std::ranges::all_of(sockets_, &PacketSocket::may_sleep)) return;
   rte_rcu_qsbr_thread_offline(shared_.readers, number_);
   inbox_.asleep = true;
   std::atomic_thread_fence(std::memory_order_seq_cst);

@@ -11,6 +11,7 @@
 
 #include "dataplane/counters.h"
 #include "dataplane/gateway/budget.h"
+#include "dataplane/ports/interface_port.h"
 #include "dataplane/ports/tap.h"
 #include "dataplane/stages/context.h"
 
@@ -22,10 +23,10 @@ namespace nimbus::dataplane {
 struct OpenPort {
   uint16_t ethdev = 0;
   bool is_uplink = false;
-  std::vector<int> sockets;  // af_packet's, one to each queue. They can be slept on.
+  std::unique_ptr<PacketSockets> sockets;  // If it is a kernel interface.
 
   // Whether another process may have it open too.
-  bool is_shared() const { return !sockets.empty(); }
+  bool is_shared() const { return sockets != nullptr; }
 };
 
 // A packet on a ring between a worker and the control thread.
@@ -57,9 +58,10 @@ struct Shared {
   std::atomic<bool> is_forwarding;  // If not, the flows and the packets are another process's.
   std::atomic<bool> backlog_is_stale;
   bool has_predecessor = false;
-  Notifier gateway_notifier;
+  Notifier control_notifier;
   std::deque<Inbox> inboxes;
   std::unique_ptr<Tap> tap;
+  std::vector<std::unique_ptr<CipherEngine>> ciphers;  // By worker.
 };
 
 class Worker {
@@ -82,7 +84,6 @@ class Worker {
   };
 
   void run(const std::stop_token& stop);
-  void discard_backlog();
   void take_up_work();
   void work(const std::stop_token& stop);
   void lay_down_work();
@@ -110,8 +111,9 @@ class Worker {
   rte_ring* from_gateway_;
   std::atomic<const WorkerTask*> task_;
   std::vector<pollfd> wakers_;
+  std::vector<PacketSocket*> sockets_;
   bool every_port_wakes_ = true;
-  bool gateway_has_work_ = false;
+  bool control_has_work_ = false;
   std::atomic<bool> is_at_work_;
   std::optional<FlowPreview> preview_;
   std::unique_ptr<WorkerState> state_;

@@ -3,6 +3,7 @@
 
 #include "dataplane/esp/associations.h"
 #include "dataplane/flows/flows.h"
+#include "dataplane/offload/rule_table.h"
 #include "dataplane/stages/fragments.h"
 
 namespace nimbus::dataplane {
@@ -25,6 +26,8 @@ struct Context {
   Flows& flows;
   Fragments& fragments;
   Associations& associations;
+  CipherEngine& cipher;
+  RuleTable& rules;
   Seconds now;
   Tracer* tracer = nullptr;  // With one, the packet is only a trace, and must change no state.
 
@@ -44,23 +47,31 @@ using OnWorker = std::function<void(unsigned worker, const WorkerTask&)>;
 // All that one worker remembers from one packet to the next.
 struct WorkerState {
   WorkerState(const FlowStore& store, const config::Platform& platform, unsigned worker,
-              FlowPreview* preview = nullptr)
-      : flows(store, platform, worker, preview), fragments(platform, flows.table().secret()) {}
+              CipherEngine& engine, FlowPreview* preview = nullptr)
+      : flows(store, platform, worker, preview),
+        fragments(platform, flows.table().secret()),
+        cipher(engine),
+        rules(flows.table()) {}
 
   // Catches up with the config and the clock.
   Context begin_round(const Tables& tables, Instant now) {
     flows.adopt(tables);
     associations.adopt(*tables.keys);
+    rules.sweep(now);
     flows.sweep(tables, now);
     fragments.expire(whole_seconds(now));
-    return {tables, flows, fragments, associations, whole_seconds(now)};
+    return {tables, flows, fragments, associations, cipher, rules, whole_seconds(now)};
   }
 
-  bool has_timers() const { return !flows.table().is_empty() || fragments.waiting_count() > 0; }
+  bool has_timers() const {
+    return !flows.table().is_empty() || fragments.waiting_count() > 0 || !rules.is_empty();
+  }
 
   Flows flows;
   Fragments fragments;
   Associations associations;
+  CipherEngine& cipher;
+  RuleTable rules;
 };
 
 }  // namespace nimbus::dataplane

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "dataplane/stages/packet.h"
-#include "net/checksum.h"
 
 namespace nimbus::dataplane {
 
@@ -47,34 +46,6 @@ struct DissectInbound {
   Verdict operator()(Packet& packet) const {
     const bool is_needed = packet.guard != nullptr || packet.hop->kind == NextHop::Kind::nat;
     return is_needed ? Dissect{}(packet) : pass;
-  }
-};
-
-// A host that offloads checksums writes only the pseudo-header's sum, and af_packet does not say
-// so. A finished checksum that happens to look like that is finished again to the same value.
-struct FinishChecksum {
-  Verdict operator()(const Packet& packet) const {
-    const Transport& transport = packet.transport;
-    const bool is_tcp = transport.protocol == Protocol::tcp;
-    if ((!is_tcp && transport.protocol != Protocol::udp) || transport.is_error ||
-        transport.piece != Transport::Piece::whole || !transport.parse_verdict.passed())
-      return pass;
-    const std::span<uint8_t> segment = packet.segment();
-    Be16& field =
-        packet.at<Be16>(sizeof(EthernetHeader) + transport.offset +
-                        (is_tcp ? offsetof(TcpHeader, checksum) : offsetof(UdpHeader, checksum)));
-    Checksum pseudo_header;
-    if (packet.is_v4())
-      pseudo_header.add_field(packet.ip4().source).add_field(packet.ip4().destination);
-    else
-      pseudo_header.add(bytes_of(packet.ip6().source)).add(bytes_of(packet.ip6().destination));
-    pseudo_header.add_field(be16(static_cast<size_t>(transport.protocol)))
-        .add_field(be16(segment.size()));
-    if ((field.value() ^ pseudo_header.value().value()) != 0xffff) [[likely]]
-      return pass;
-    const Be16 finished = Checksum().add(segment).value();
-    field = is_tcp ? finished : never_zero(finished);
-    return pass;
   }
 };
 

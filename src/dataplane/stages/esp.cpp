@@ -40,31 +40,35 @@ void add_trailer(Packet& packet) {
   packet.size += padding + trailer_size + Gcm::tag_size;
 }
 
-}  // namespace
+std::span<uint8_t> esp_of(const Packet& packet) { return {packet.data + esp_at, packet.size - esp_at}; }
 
-Verdict choose_key(Packet& packet, const Context& context) {
-  const auto& tunnel = packet.at<TunnelHeaders>(0);
-  packet.outbound = context.tables.keys->to(tunnel.vxlan.vni(), tunnel.ip.destination);
-  if (packet.outbound == nullptr) return Drop::no_key;
-  if (packet.paths == nullptr) packet.paths = context.tables.underlay->find(tunnel.ip.destination);
-  if (packet.paths == nullptr) return Drop::vtep_unreachable;
-  packet.lane = packet.outbound->channel.fixed ? 0 : lane_for(tunnel, context.flows);
-  __builtin_prefetch(&packet.outbound->ciphers[packet.lane]);
-  return pass;
-}
+// The jobs of a burst, and whose each is.
+struct Jobs {
+  std::array<CipherJob, Batch::capacity> jobs;
+  std::array<Packet*, Batch::capacity> packets;
+  size_t count = 0;
 
-Verdict seal(Packet& packet, const Context& context) {
+  void add(Packet& packet, const CipherJob& job) {
+    (jobs[count] = job).buffer = packet.buffer;
+    packets[count++] = &packet;
+  }
+  std::span<CipherJob> all() { return std::span(jobs).first(count); }
+};
+
+OuterHeaders choose_uplink(Packet& packet) {
   const auto& tunnel = packet.at<TunnelHeaders>(0);
-  const bool is_static = packet.outbound->channel.fixed.has_value();
-  const unsigned lane = packet.lane;
   const auto path_count = static_cast<unsigned>(packet.paths->size());
-  const UnderlayPath& path = (*packet.paths)[(lane + tunnel.ip.destination.number()) % path_count];
+  const UnderlayPath& path =
+      (*packet.paths)[(packet.lane + tunnel.ip.destination.number()) % path_count];
   packet.out_port = path.uplink;
   packet.sealed_for = tunnel.vxlan.vni();
-  if (context.is_trace()) return pass;
+  return {{path.next_hop, path.source, ether_type::ipv4}, tunnel.ip};
+}
 
+// Leaves room for the ESP header.
+void add_framing(Packet& packet, OuterHeaders outer) {
+  const bool is_static = packet.outbound->channel.fixed.has_value();
   if (!is_static) packet.at<TunnelHeaders>(0).vxlan.features = VxlanHeader::renews_on_request;
-  OuterHeaders outer{{path.next_hop, path.source, ether_type::ipv4}, tunnel.ip};
   add_trailer(packet);
   packet.data -= inserted;
   packet.size += inserted;
@@ -72,13 +76,13 @@ Verdict seal(Packet& packet, const Context& context) {
   outer.ip.checksum = adjusted(outer.ip.checksum, outer.ip.total_length, length);
   outer.ip.total_length = length;
   packet.at<OuterHeaders>(0) = outer;
-  packet.at<UdpHeader>(sizeof outer) = {is_static ? udp_port::esp : be16(first_lane_port + lane),
-                                        udp_port::esp, be16(packet.size - sizeof outer)};
-  return seal_with(*packet.outbound, lane, context.flows.worker(),
-                   {packet.data + esp_at, packet.size - esp_at});
+  packet.at<UdpHeader>(sizeof outer) = {
+      is_static ? udp_port::esp : be16(first_lane_port + packet.lane), udp_port::esp,
+      be16(packet.size - sizeof outer)};
 }
 
-Verdict unseal(Packet& packet, const Context& context) {
+// Passes if it is this worker's to open.
+Verdict check_framing(Packet& packet, const Context& context) {
   if (context.is_trace()) return Drop::no_key;
   if (packet.size < esp_at + sizeof(EspHeader) + trailer_size + Gcm::tag_size ||
       packet.at<UdpHeader>(sizeof(OuterHeaders)).length.value() !=
@@ -87,14 +91,13 @@ Verdict unseal(Packet& packet, const Context& context) {
   const Spi spi{packet.at<EspHeader>(esp_at).spi.value()};
   if (spi.value == 0) return for_keyring;
   packet.is_sealed = !context.steer(packet, spi.lane() % context.flows.workers()).passed();
-  if (packet.is_sealed) return for_worker;
+  return packet.is_sealed ? for_worker : pass;
+}
 
-  const std::span esp(packet.data + esp_at, packet.size - esp_at);
-  const auto vni =
-      context.associations.open(*context.tables.keys, packet.ip4().source, esp, context.now);
-  if (!vni) return vni.error();
-  packet.sealed_for = *vni;
-
+Verdict remove_framing(Packet& packet, const tl::expected<Vni, Drop>& opened) {
+  if (!opened) return opened.error();
+  packet.sealed_for = *opened;
+  const ByteView esp = esp_of(packet);
   const ByteView text =
       esp.subspan(sizeof(EspHeader), esp.size() - sizeof(EspHeader) - Gcm::tag_size);
   const size_t removed = text[text.size() - trailer_size] + trailer_size;
@@ -106,6 +109,63 @@ Verdict unseal(Packet& packet, const Context& context) {
   outer.ip.total_length = be16(packet.ip_size());
   packet.at<OuterHeaders>(0) = outer;
   return pass;
+}
+
+}  // namespace
+
+Verdict choose_key(Packet& packet, const Context& context) {
+  const auto& tunnel = packet.at<TunnelHeaders>(0);
+  packet.outbound = context.tables.keys->to(tunnel.vxlan.vni(), tunnel.ip.destination);
+  if (packet.outbound == nullptr) return Drop::no_key;
+  if (packet.paths == nullptr) packet.paths = context.tables.underlay->find(tunnel.ip.destination);
+  if (packet.paths == nullptr) return Drop::vtep_unreachable;
+  packet.lane = packet.outbound->channel.fixed ? 0 : lane_for(tunnel, context.flows);
+  packet.outbound->prefetch(packet.lane, context.flows.worker());
+  return pass;
+}
+
+void seal(std::span<Packet> packets, const Context& context) {
+  Jobs burst;
+  for (Packet& packet : packets) {
+    if (!packet.verdict.passed() || packet.outbound == nullptr) continue;
+    const OuterHeaders outer = choose_uplink(packet);
+    if (context.is_trace()) continue;
+    add_framing(packet, outer);
+    if (const auto job = begin_sealing(*packet.outbound, packet.lane, context.flows.worker(), esp_of(packet)))
+      burst.add(packet, *job);
+    else
+      packet.verdict = Drop::no_key;
+  }
+  if (burst.count > 0) context.cipher.seal(burst.all());
+  for (size_t nth = 0; nth < burst.count; ++nth)
+    if (!burst.jobs[nth].has_succeeded) burst.packets[nth]->verdict = Drop::no_key;
+}
+
+// A packet that needs more than one try goes last, since it may end an association of the others.
+void unseal(std::span<Packet> packets, const Context& context) {
+  Associations& associations = context.associations;
+  Jobs burst;
+  std::array<Associations::Inbound*, Batch::capacity> inbounds;
+  std::array<Packet*, Batch::capacity> unusual;
+  size_t unusual_count = 0;
+  for (Packet& packet : packets) {
+    if (!is_esp(packet, context.tables)) continue;
+    packet.verdict = check_framing(packet, context);
+    if (!packet.verdict.passed()) continue;
+    if (auto* inbound = inbounds[burst.count] = associations.find(packet.ip4().source, esp_of(packet)))
+      burst.add(packet, inbound->begin_opening(esp_of(packet)));
+    else
+      unusual[unusual_count++] = &packet;
+  }
+  context.cipher.open(burst.all());
+  for (size_t nth = 0; nth < burst.count; ++nth) {
+    Packet& packet = *burst.packets[nth];
+    packet.verdict = remove_framing(packet, inbounds[nth]->finish_opening(burst.jobs[nth]));
+  }
+  for (Packet* packet : std::span(unusual).first(unusual_count))
+    packet->verdict = remove_framing(
+        *packet,
+        associations.open(*context.tables.keys, packet->ip4().source, esp_of(*packet), context.now));
 }
 
 }  // namespace nimbus::dataplane

@@ -11,8 +11,8 @@
 namespace nimbus::dataplane {
 
 Verdict choose_key(Packet& packet, const Context& context);
-Verdict seal(Packet& packet, const Context& context);
-Verdict unseal(Packet& packet, const Context& context);
+void seal(std::span<Packet> packets, const Context& context);
+void unseal(std::span<Packet> packets, const Context& context);
 
 // For a packet that is in its tunnel.
 struct ChooseKey {
@@ -23,30 +23,31 @@ struct ChooseKey {
   }
 };
 
+// Those that have been given a key.
 struct Encrypt {
   const Context& context;
 
-  void prepare(const Packet& packet) const {
-    if (packet.outbound != nullptr) packet.outbound->prefetch(packet.lane, context.flows.worker());
-  }
-
-  Verdict operator()(Packet& packet) const {
-    return packet.outbound != nullptr ? seal(packet, context) : pass;
+  void operator()(std::span<Packet> packets) const {
+    if (!context.tables.keys->outbound.empty()) seal(packets, context);
   }
 };
 
-// Leaves the VXLAN packet that was inside.
+inline bool is_esp(const Packet& packet, const Tables& tables) {
+  if (!packet.verdict.passed() || packet.size < sizeof(TunnelHeaders) - sizeof(VxlanHeader))
+    return false;
+  const auto& udp = packet.at<UdpHeader>(offsetof(TunnelHeaders, udp));
+  const Ip4Header& ip = packet.ip4();
+  return udp.destination_port == udp_port::esp && packet.is_v4() && ip.protocol == Protocol::udp &&
+         ip.length() == sizeof ip && !ip.is_fragment() && ip.destination == tables.vtep;
+}
+
+// Of each that is ESP, leaves the VXLAN packet that was inside.
 struct Decrypt {
   const Context& context;
 
-  Verdict operator()(Packet& packet) const {
-    if (packet.size < sizeof(TunnelHeaders) - sizeof(VxlanHeader) || !packet.is_v4()) return pass;
-    const auto& udp = packet.at<UdpHeader>(offsetof(TunnelHeaders, udp));
-    const Ip4Header& ip = packet.ip4();
-    const bool is_esp = udp.destination_port == udp_port::esp && ip.protocol == Protocol::udp &&
-                        ip.length() == sizeof ip && !ip.is_fragment() &&
-                        ip.destination == context.tables.vtep;
-    return is_esp ? unseal(packet, context) : pass;
+  void operator()(std::span<Packet> packets) const {
+    if (std::ranges::any_of(packets, [&](const Packet& one) { return is_esp(one, context.tables); }))
+      unseal(packets, context);
   }
 };
 

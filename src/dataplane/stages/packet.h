@@ -59,6 +59,9 @@ struct Packet {
   RelayReason came_on{};
   bool is_sealed = false;  // Its stages have yet to begin.
   bool fragment_followed = false;
+  uint8_t outer_ecn = 0;
+  Ip4 outer_source;
+  Vni sealed_for{};  // Whose key it came under, or leaves under.
   Transport transport;
 
   PortId out_port{};
@@ -66,9 +69,6 @@ struct Packet {
   uint8_t worker = 0;  // For the verdict `for_worker`.
   RelayReason relay_reason{};
   bool via_internet = false;
-  bool outer_congestion = false;
-  Ip4 outer_source;
-  Vni sealed_for{};  // Whose key it came under, or leaves under.
   uint16_t mtu = 0;
   uint8_t lane = 0;
   Translation translation{};
@@ -76,6 +76,7 @@ struct Packet {
   const VpcTable* vpc = nullptr;
   const NextHop* hop = nullptr;
   const Attachment* guard = nullptr;  // The one whose firewall it must pass in this direction.
+  Flow* flow = nullptr;               // Once that has let it pass.
   const Tunnel* tunnel = nullptr;
   const std::vector<UnderlayPath>* paths = nullptr;  // To that.
   Outbound* outbound = nullptr;                      // The key that it is to leave under.
@@ -155,7 +156,7 @@ auto if_passed_on(Stages... stages) {
 // come by the next.
 class Batch {
  public:
-  static constexpr size_t capacity = 32;
+  static constexpr size_t capacity = 64;
 
   explicit Batch(std::span<Packet> packets) : packets_(packets) {}
 
@@ -166,13 +167,11 @@ class Batch {
     return *this;
   }
 
-  // For a stage that is slow enough to fetch, meanwhile, what the next packet will need.
+  // For a stage that works on many packets at once.
   template <class Stage>
-  Batch& run_looking_ahead(const Stage& stage) {
-    return run([&](Packet& packet) {
-      if (&packet != &packets_.back()) stage.prepare(*std::next(&packet));
-      return stage(packet);
-    });
+  Batch& run_together(const Stage& stage) {
+    stage(packets_);
+    return *this;
   }
 
   std::span<Packet> packets() const { return packets_; }

@@ -4,6 +4,7 @@
 #include "dataplane/stages/dissect.h"
 #include "dataplane/stages/esp.h"
 #include "dataplane/stages/hand_on.h"
+#include "dataplane/stages/offload.h"
 #include "dataplane/stages/parse.h"
 #include "dataplane/stages/track.h"
 #include "dataplane/stages/translate.h"
@@ -21,14 +22,15 @@ namespace {
        .run(if_guarded(GatherFragments{context.tables}),
             if_guarded(FollowFragments{context}, LocateInbound{context}))
        .run(if_guarded(PrefetchFlow{context}))
-       .run(if_guarded(Track{context}),
+       .run(if_guarded(Track{context}, OfferFlow{context}),
             CheckLimits{},
             if_guarded(Translate{context}, RouteToHost{}),
             FragmentIfTooBig{},
             Deliver{context.tables},
             ChooseTunnel{context.tables},
             Encapsulate{context.tables},
-            if_passed_on(ChooseKey{context}, Encrypt{context}));
+            if_passed_on(ChooseKey{context}))
+       .run_together(Encrypt{context});
 }
 // clang-format on
 
@@ -43,6 +45,9 @@ Packet at_start_of(Direction direction, const Packet& packet) {
           .vni = packet.vni,
           .came_on = packet.came_on,
           .fragment_followed = packet.fragment_followed && direction == packet.direction,
+          .outer_ecn = packet.outer_ecn,
+          .outer_source = packet.outer_source,
+          .sealed_for = packet.sealed_for,
           .transport = packet.transport};
 }
 
@@ -62,14 +67,13 @@ void start_ingress(Packet& packet, const Context& context) {
   batch.run(EnterVpc{attachment},
             Parse{},
             only_if(attachment.looks_past_ip(), Dissect{}),
-            only_if(attachment.leaves_checksums, FinishChecksum{}),
             DivertLinkTraffic{},
             CheckSource{attachment})
        .run(RouteOutbound{context});
   if (attachment.firewall)
     batch.run(FollowFragments{context}, LocateOutbound{context})
          .run(PrefetchFlow{context})
-         .run(Track{context});
+         .run(Track{context}, OfferFlow{context});
   batch.run(CheckLimits{},
             if_guarded(Translate{context}),
             TurnInward{tables},
@@ -78,15 +82,15 @@ void start_ingress(Packet& packet, const Context& context) {
        .run(Encapsulate{tables});
   if (attachment && attachment.vpc->config.encryption.seals())
     batch.run(ChooseKey{context})
-         .run_looking_ahead(Encrypt{context});
+         .run_together(Encrypt{context});
   for (Packet& packet : batch.packets())
     if (packet.verdict == for_host) start_ingress(packet, context);
 }
 
 [[gnu::flatten]] void from_fabric(Batch batch, const Context& context) {
-  batch.run(Parse{},
-            Decrypt{context},
-            Decapsulate{context.tables},
+  batch.run(Parse{})
+       .run_together(Decrypt{context})
+       .run(Decapsulate{context.tables},
             CheckEncryption{},
             Parse{},
             CheckMember{context.tables},
@@ -121,7 +125,7 @@ Verdict from_gateway_to_fabric(Packet& packet, const Context& context) {
     return pass;  // The keyring's.
   packet.vpc = context.tables.vpc(packet.at<TunnelHeaders>(0).vxlan.vni());
   if (packet.vpc == nullptr) return Drop::unknown_vni;
-  Batch({&packet, 1}).run(ChooseKey{context}).run(Encrypt{context});
+  Batch({&packet, 1}).run(ChooseKey{context}).run_together(Encrypt{context});
   return packet.verdict;
 }
 

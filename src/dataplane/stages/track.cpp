@@ -97,7 +97,7 @@ Verdict Track::open(Packet& packet, Flow* stored) const {
   if (verdict.passed() && !context.is_trace()) {
     if (*displaced != nullptr && *displaced != stored) context.flows.close(**displaced);
     if (stored != nullptr) context.flows.close(*stored);
-    context.flows.open(flow);
+    packet.flow = &context.flows.open(flow);
   }
   return verdict;
 }

@@ -13,9 +13,9 @@ struct Track {
     if (stored == nullptr || is_superseded(*stored, packet)) return open(packet, stored);
     if (context.is_trace()) [[unlikely]] {
       Flow copy = *stored;
-      return follow(packet, copy);
+      return follow(packet, copy, stored);
     }
-    return follow(packet, *stored);
+    return follow(packet, *stored, stored);
   }
 
  private:
@@ -24,7 +24,8 @@ struct Track {
            (packet.is_syn() && (flow.cut || flow.tcp.is_over()));
   }
 
-  Verdict follow(Packet& packet, Flow& flow) const {
+  // `flow` is `stored`, or a trace's copy of it.
+  Verdict follow(Packet& packet, Flow& flow, Flow* stored) const {
     const Firewall& firewall = *packet.guard->firewall;
     if (flow.revision != firewall.revision()) [[unlikely]]
       review(flow, firewall, context.now);
@@ -35,7 +36,9 @@ struct Track {
     if (packet.direction == Direction::ingress && packet.translation != flow.translation)
       return Drop::flow_conflict;
     const Verdict verdict = account(packet, flow);
-    return verdict.passed() ? pass : look_elsewhere(packet, flow, verdict);
+    if (!verdict.passed()) return look_elsewhere(packet, flow, verdict);
+    packet.flow = stored;
+    return pass;
   }
 
   // An ICMP error keeps no flow alive (RFC 5508 REQ-6).

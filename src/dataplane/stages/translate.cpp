@@ -1,6 +1,7 @@
 #include "dataplane/stages/translate.h"
 
 #include "dataplane/stages/dissect.h"
+#include "net/checksum.h"
 
 namespace nimbus::dataplane {
 namespace {

@@ -110,7 +110,7 @@ struct Decapsulate {
     packet.vpc = tables.vpc(packet.vni);
     if (packet.vpc == nullptr) return Drop::unknown_vni;
     packet.outer_source = ip.source;
-    packet.outer_congestion = (ip.traffic_class & ecn_mask) == congestion_experienced;
+    packet.outer_ecn = ip.traffic_class & ecn_mask;
     packet.data += inner_at;
     packet.size -= inner_at;
     return pass;
@@ -150,7 +150,7 @@ struct CheckMember {
 
 struct CarryCongestionMark {
   Verdict operator()(const Packet& packet) const {
-    if (!packet.outer_congestion) [[likely]]
+    if (packet.outer_ecn != congestion_experienced) [[likely]]
       return pass;
     if (ecn_of(packet) == 0) return Drop::congested;  // RFC 6040 §4.2
     if (packet.is_v4()) {

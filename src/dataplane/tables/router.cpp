@@ -79,7 +79,6 @@ Attachment Router::attachment_of(const VpcTable& vpc, const config::Interface& i
           &vpc,
           &interface,
           firewalls_[index(port)].get(),
-          platform_.ports[index(port)].device.empty(),
           fingerprint(identity),
           fingerprint(addressing)};
 }
@@ -125,7 +124,9 @@ bool Router::build() {
                 .firewalls = firewalls_,
                 .underlay = underlay_,
                 .neighbours = neighbours_,
-                .keys = keys_};
+                .keys = keys_,
+                .switch_ports = switch_ports_,
+                .offloads = switch_ports_ != SwitchPorts()};
   for (size_t port = 0; port < platform_.ports.size(); ++port)
     tables.attachments.push_back({.port = static_cast<PortId>(port)});
   for (const config::Vpc* vpc : network_.routed()) {

@@ -19,6 +19,9 @@ class Router {
   void set_keys(const std::shared_ptr<const KeyTable>& keys) {
     changed_ |= std::exchange(keys_, keys) != keys;
   }
+  void set_switch_ports(const SwitchPorts& ports) {
+    changed_ |= std::exchange(switch_ports_, ports) != ports;
+  }
   evpn::Rib& rib() { return rib_; }
 
   // Takes in the routes that have changed.
@@ -59,6 +62,7 @@ class Router {
   std::shared_ptr<const Underlay> underlay_ = std::make_shared<Underlay>();
   std::shared_ptr<const NeighbourTable> neighbours_ = std::make_shared<NeighbourTable>();
   std::shared_ptr<const KeyTable> keys_ = std::make_shared<KeyTable>();
+  SwitchPorts switch_ports_;
   std::shared_ptr<const Tables> tables_;
   bool changed_ = true;
 };

@@ -8,6 +8,7 @@
 #include "dataplane/esp/key_table.h"
 #include "dataplane/tables/firewall.h"
 #include "dataplane/tables/public_table.h"
+#include "dataplane/tables/switch_ports.h"
 #include "dataplane/tables/underlay.h"
 
 namespace nimbus::dataplane {
@@ -28,7 +29,6 @@ struct Attachment {
   const VpcTable* vpc = nullptr;
   const config::Interface* interface = nullptr;
   const Firewall* firewall = nullptr;  // Unless it is stateless.
-  bool leaves_checksums = false;       // A kernel interface may; a device finishes them itself.
 
   // Its flows end when the first changes, and are checked when the second does.
   uint64_t identity = 0;
@@ -45,7 +45,7 @@ struct Attachment {
     return hop != nullptr ? &interface->shared[*hop->shared] : nullptr;
   }
   bool looks_past_ip() const {
-    return firewall != nullptr || leaves_checksums || (interface != nullptr && interface->boots);
+    return firewall != nullptr || (interface != nullptr && interface->boots);
   }
 };
 
@@ -61,6 +61,8 @@ struct Tables {
   std::shared_ptr<const Underlay> underlay;
   std::shared_ptr<const NeighbourTable> neighbours;
   std::shared_ptr<const KeyTable> keys;
+  SwitchPorts switch_ports;
+  bool offloads = false;  // Whether any of those are joined.
 
   bool is_edge() const { return internet != nullptr && internet->role == VpcTable::Role::edge; }
   const Attachment& attachment(PortId port) const { return attachments[index(port)]; }
