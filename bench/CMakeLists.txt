@@ -4,9 +4,7 @@ add_executable(nimbus-bench
   generator.cpp fleet.cpp management_cluster.cpp evpn.cpp recovery.cpp wiring.cpp hostile_tenant.cpp site.cpp
   tenants.cpp bad_neighbours.cpp fabric.cpp offload.cpp vpp.cpp workers.cpp)
 target_link_libraries(nimbus-bench PRIVATE nimbus_ethdev nimbus_forwarding nimbus_lab nimbus_streams)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  target_compile_options(nimbus-bench PRIVATE -mprfchw)  # Or a prefetch to write only reads.
-endif()
+target_compile_options(nimbus-bench PRIVATE ${PREFETCH_FOR_WRITING})
 
 add_executable(nimbus-bench-dpus simulated_dpus.cpp)
 target_link_libraries(nimbus-bench-dpus PRIVATE nimbus_operator_link ${MIMALLOC})

@@ -13,12 +13,16 @@ Script connections_of(const Workload& job) {
 
 Lane connecting_lane(Measurement measurement, const Entrant& entrant, const Workload& job,
                      const Script& script) {
+  const FrameCheck check = measurement.contender == "limit"
+                               ? is_one_of(script)
+                               : is_routed(job, Direction::host_to_fabric);
   const Turn turn(entrant);
   turn.await_ports(script[0]);
-  turn.tune([&] { return turn.thousands_of_connections(job, script, 500ms).value; });
+  turn.tune([&] { return turn.thousands_of_connections(script, 500ms, check).value; });
   measurement.unit = "k/s";
-  return {measurement,
-          [&](Duration sample) { return Turn(entrant).thousands_of_connections(job, script, sample); }};
+  return {measurement, [&, check](Duration sample) {
+            return Turn(entrant).thousands_of_connections(script, sample, check);
+          }};
 }
 
 std::vector<Measurement> connect(const Settings& settings) {
@@ -28,8 +32,11 @@ std::vector<Measurement> connect(const Settings& settings) {
   const Script large_script = connections_of(large);
   Race race;
   std::vector<Lane> lanes;
-  for (const Entrant* router : race.enter_routers(usual))
-    lanes.push_back(connecting_lane({"1000-rules", router->contender.name}, *router, usual, usual_script));
+  std::vector routers = race.enter_routers(usual);
+  routers.push_back(&race.enter("limit", start_limit));
+  for (const Entrant* router : routers)
+    lanes.push_back(
+        connecting_lane({"1000-rules", router->contender.name}, *router, usual, usual_script));
   const Entrant& with_more = race.enter(
       "nimbus-10000", [&](Contender& contender) { start_nimbus(contender, large.network()); });
   lanes.push_back(connecting_lane({"10000-rules", "nimbus"}, with_more, large, large_script));

@@ -27,19 +27,23 @@ void Contender::await(const std::string& file) const {
 }
 
 void start_nimbus(Contender& contender, const config::Network& network, const std::string& model,
- const std::string& crypto_device) {
+                  const std::string& crypto_device) {
   const Json uplink{{"name", "fabric"},
                     {"device", vhost_device(contender, 1, "fabric")},
                     {"nextHopMac", Workload::switch_mac}};
   const Json host{{"name", "host"}, {"device", vhost_device(contender, 0, "host")}};
-  const Json platform{
-      {"uplinks", Json::array({uplink})},           {"hostPorts", Json::array({host})},
-      {"controlSocket", contender.path("control")}, {"stateDirectory", contender.path("state")},
-      {"flowFile", contender.path("flows")},        {"metrics", "off"}, {"cryptoDevice", crypto_device}};
+  const Json platform{{"uplinks", Json::array({uplink})},
+                      {"hostPorts", Json::array({host})},
+                      {"controlSocket", contender.path("control")},
+                      {"stateDirectory", contender.path("state")},
+                      {"flowFile", contender.path("flows")},
+                      {"metrics", "off"},
+                      {"cryptoDevice", crypto_device}};
   write_file(contender.path("config.json"), serialise({{"platform", platform}}));
   Command command{lab::program("nimbus-dataplane"), "--config", contender.path("config.json")};
   if (!model.empty())
-    command.insert(command.begin(), {"env", "LD_PRELOAD=" + lab::eswitch_model(), "NIMBUS_ESWITCH=" + model});
+    command.insert(command.begin(),
+                   {"env", "LD_PRELOAD=" + lab::eswitch_model(), "NIMBUS_ESWITCH=" + model});
   contender.start(command);
   contender.await("fabric");
   config::DataplaneClient(contender.path("control")).apply(network);

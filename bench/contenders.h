@@ -23,8 +23,8 @@ struct Contender {
 };
 
 // With `model`, its ports have the lab's embedded switch, with those settings.
-void start_nimbus(Contender& contender, const config::Network& network, const std::string& model = "",
-                  const std::string& crypto_device = "");
+void start_nimbus(Contender& contender, const config::Network& network,
+                  const std::string& model = "", const std::string& crypto_device = "");
 void start_vpp(Contender& contender, const Workload& job);
 void start_ovs(Contender& contender, const Workload& job);
 

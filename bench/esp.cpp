@@ -64,20 +64,24 @@ class Peers {
     set_checksum(outer.ip);
     outer.udp = {be16(0xc000 + lane), udp_port::esp, be16(sizeof(UdpHeader) + esp.size())};
     std::ranges::copy(bytes_of(outer), sealed.begin());
-    auto end = std::ranges::copy(text, esp.begin() + sizeof(EspHeader)).out;
+    uint8_t* end = std::copy_n(text.data(), text.size(), &esp[sizeof(EspHeader)]);
     const auto padding = static_cast<uint8_t>(padding_for(plain.size()));
     for (uint8_t nth = 1; nth <= padding; ++nth) *end++ = nth;
     std::ranges::copy(std::array{padding, static_cast<uint8_t>(Protocol::udp)}, end);
-    dataplane::Outbound& key = *keyrings_.at(outer.ip.source).table()->to(Workload::vni, Workload::vtep);
+    dataplane::Outbound& key =
+        *keyrings_.at(outer.ip.source).table()->to(Workload::vni, Workload::vtep);
     dataplane::begin_sealing(key, lane, 0, esp).value().seal_here();
   }
 
   static size_t sealed_size(size_t plain) {
-    return plain + sizeof(UdpHeader) + sizeof(EspHeader) + padding_for(plain) + 2 + dataplane::Gcm::tag_size;
+    return plain + sizeof(UdpHeader) + sizeof(EspHeader) + padding_for(plain) + 2 +
+           dataplane::Gcm::tag_size;
   }
 
  private:
-  static size_t padding_for(size_t plain) { return -(plain - offsetof(TunnelHeaders, udp) + 2) % 4; }
+  static size_t padding_for(size_t plain) {
+    return -(plain - offsetof(TunnelHeaders, udp) + 2) % 4;
+  }
 
   std::map<Ip4, dataplane::Keyring> keyrings_;
 };
@@ -96,8 +100,9 @@ double cipher_millions_per_second(size_t frame_size, Duration sample) {
 
 // A packet's time through the limit, and then through the cipher.
 Rate with_cipher(Rate rate, size_t frame_size, Duration sample) {
-  Race::on_contenders_cpu(
-      [&] { rate.value = 1 / (1 / rate.value + 1 / cipher_millions_per_second(frame_size, sample)); });
+  Race::on_contenders_cpu([&] {
+    rate.value = 1 / (1 / rate.value + 1 / cipher_millions_per_second(frame_size, sample));
+  });
   return rate;
 }
 
@@ -123,14 +128,17 @@ void race_sending(const std::list<Sealer>& sealers, const Entrant& limit, size_t
   std::vector<Lane> lanes;
   for (const Sealer& one : sealers) {
     Turn(one.entrant).tune(out, frames);
-    lanes.push_back({{label, one.entrant.contender.name, "Mpps"}, [&](Duration sample) {
-                       return Turn(one.entrant).millions_per_second(
-                           out, frames, sample, [&](ByteView frame) { return one.peers.fault_in(frame); });
-                     }});
+    lanes.push_back(
+        {{label, one.entrant.contender.name, "Mpps"}, [&](Duration sample) {
+           return Turn(one.entrant).millions_per_second(out, frames, sample, [&](ByteView frame) {
+             return one.peers.fault_in(frame);
+           });
+         }});
   }
   Turn(limit).tune(out, frames);
   lanes.push_back({{label, "limit", "Mpps"}, [&](Duration sample) {
-                     const Rate rate = Turn(limit).millions_per_second(out, frames, sample / 2, is_one_of(frames));
+                     const Rate rate = Turn(limit).millions_per_second(out, frames, sample / 2,
+                                                                       is_one_of(frames));
                      return with_cipher(rate, frames[0].size(), sample / 2);
                    }});
   run_rounds(std::move(lanes), settings, results);
@@ -145,12 +153,14 @@ void race_receiving(const std::list<Sealer>& sealers, const Entrant& limit, size
   const size_t frame_size = plain[0].size();
   for (Bytes& frame : plain) frame = Workload().request_for(frame);
   Script sealed(std::vector(frames_in_a_pass, Bytes(Peers::sealed_size(plain[0].size()))));
-  const auto rate_of = [&](const Entrant& entrant, const Peers& peers, Duration sample, const FrameCheck& check) {
+  const auto rate_of = [&](const Entrant& entrant, const Peers& peers, Duration sample,
+                           const FrameCheck& check) {
     const Turn turn(entrant);
     Duration spent{};
     double frames = 0;
     for (bool is_warm = false; spent < sample; is_warm = true) {
-      for (size_t nth = 0; nth < sealed.size(); ++nth) peers.seal(plain[nth % flows], sealed.edit(nth));
+      for (size_t nth = 0; nth < sealed.size(); ++nth)
+        peers.seal(plain[nth % flows], sealed.edit(nth));
       const Duration taken = turn.once(in, sealed, check);
       if (!is_warm) continue;
       spent += taken;
@@ -162,10 +172,12 @@ void race_receiving(const std::list<Sealer>& sealers, const Entrant& limit, size
   std::vector<Lane> lanes;
   for (const Sealer& one : sealers)
     lanes.push_back({{label, one.entrant.contender.name, "Mpps"}, [&](Duration sample) {
-                       return rate_of(one.entrant, one.peers, sample / 2, is_routed(Workload(), in));
+                       return rate_of(one.entrant, one.peers, sample / 2,
+                                      is_routed(Workload(), in));
                      }});
   lanes.push_back({{label, "limit", "Mpps"}, [&](Duration sample) {
-                     return with_cipher(rate_of(limit, sealers.front().peers, sample / 4, {}), frame_size, sample / 2);
+                     return with_cipher(rate_of(limit, sealers.front().peers, sample / 4, {}),
+                                        frame_size, sample / 2);
                    }});
   run_rounds(std::move(lanes), settings, results);
 }

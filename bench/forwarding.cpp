@@ -75,7 +75,8 @@ std::vector<Measurement> nat(const Settings& settings) {
   const Workload job{.rule_count = usual_rules, .translates = true};
   std::vector<Measurement> results;
   const auto routers = enter_routers(race, job);
-  race_flows(routers, &race.enter("limit", start_limit), settings.flows(100'000), "", settings, results);
+  race_flows(routers, &race.enter("limit", start_limit), settings.flows(100'000), "", settings,
+             results);
   return results;
 }
 

@@ -36,10 +36,13 @@ class Stopwatch {
 };
 
 // Gives each frame of one burst to `take`. Returns how many there were.
-template <class Take>
+template <bool reads_them = false, class Take>
 size_t receive(uint16_t port, Take take) {
   std::array<rte_mbuf*, burst> incoming;
   const uint16_t count = rte_eth_rx_burst(port, 0, incoming.data(), burst);
+  for (const rte_mbuf* buffer : std::span(incoming.data(), reads_them ? count : 0))
+    for (const ptrdiff_t line : {0, 1})
+      __builtin_prefetch(rte_pktmbuf_mtod_offset(buffer, void*, line* RTE_CACHE_LINE_SIZE));
   for (const rte_mbuf* buffer : std::span(incoming.data(), count))
     take(ByteView(rte_pktmbuf_mtod(buffer, const uint8_t*), buffer->data_len));
   rte_pktmbuf_free_bulk(incoming.data(), count);
@@ -90,15 +93,34 @@ class Generator::Queue {
   }
 
   // The contender's core last had these buffers, so they are all fetched before any is written.
-  void add_burst(const Script& script) {
-    if (rte_pktmbuf_alloc_bulk(pool_, &waiting_.at(count_), burst) != 0)
+  template <class NextFrame>
+  void add_many(size_t count, NextFrame next_frame) {
+    if (count == 0) return;
+    if (count_ + count > waiting_.size() ||
+        rte_pktmbuf_alloc_bulk(pool_, &waiting_[count_], static_cast<unsigned>(count)) != 0)
       fail("the generator has run out of buffers");
-    const std::span added(&waiting_[count_], burst);
-    count_ += burst;
+    const std::span added(&waiting_[count_], count);
+    count_ += static_cast<uint16_t>(count);
     for (rte_mbuf* buffer : added)
       for (const ptrdiff_t line : {-1, 0, 1})
         __builtin_prefetch(rte_pktmbuf_mtod_offset(buffer, void*, line* RTE_CACHE_LINE_SIZE), 1);
-    for (rte_mbuf* buffer : added) fill(buffer, script.next());
+    for (rte_mbuf* buffer : added) fill(buffer, next_frame());
+  }
+
+  void add_burst(const Script& script, size_t count = burst) {
+    add_many(count, [&] { return script.next(); });
+  }
+
+  // It is fetched now, and copied with the others when they are sent.
+  void plan(const Script& script, size_t nth) {
+    script.prefetch(nth);
+    planned_.push_back(nth);
+  }
+
+  void send_planned(const Script& script) {
+    add_many(planned_.size(), [&, next = planned_.begin()]() mutable { return script[*next++]; });
+    planned_.clear();
+    send();
   }
 
   void send() {
@@ -119,10 +141,12 @@ class Generator::Queue {
   uint16_t port_;
   std::array<rte_mbuf*, max_in_flight> waiting_{};
   uint16_t count_ = 0;
+  std::vector<size_t> planned_;
 };
 
 Generator::Generator() {
-  dataplane::start_dpdk(false, buffers, {});
+  // An argument keeps its measurement of the clock at full length, for `latency`.
+  dataplane::start_dpdk(false, buffers, {"--no-hpet"});
   pool_ = dataplane::make_buffer_pool(buffers, RTE_MBUF_DEFAULT_DATAROOM);
 }
 
@@ -166,8 +190,7 @@ Generator::Arrivals Generator::flood_once(Way way, const Script& script) {
     if (!stopwatch.is_within(longest_silence)) fail("only {} of {} packets arrived", arrived, sent);
     if (queue.is_empty() && sent + burst <= arrived + max_in_flight) {
       const size_t count = std::min<size_t>(burst, script.size() - sent);
-      if (count == burst) queue.add_burst(script);
-      for (size_t nth = 0; count < burst && nth < count; ++nth) queue.add(script.next());
+      queue.add_burst(script, count);
       sent += count;
     }
     queue.send();
@@ -241,15 +264,17 @@ Generator::Arrivals Generator::converse(Way outbound, const Script& connections,
   Arrivals arrivals;
   uint64_t opened = 0;
   uint64_t closed = 0;
-  const auto answer = [&](ByteView packet) {
-    Reader in(packet);
+  const auto answer = [&](ByteView frame) {
+    const bool is_tunnelled = Reader(frame).read<TunnelHeaders>().ip.protocol == Protocol::udp;
+    Reader in(frame);
+    in.take(sizeof(EthernetHeader) + (is_tunnelled ? sizeof(TunnelHeaders) : 0));
     const size_t step = in.read<Ip4Header>().id.value() + 1U;
     const size_t connection = in.read<TcpHeader>().sequence.value() >> 8;
     if (!in.ok() || step > steps || connection >= connections.size() / steps)
       fail("a packet was changed");
     if (step == steps) return void(++closed);
     (Workload::connection_steps.at(step) == Direction::host_to_fabric ? from_host : from_fabric)
-        .add(connections[connection * steps + step]);
+        .plan(connections, connection * steps + step);
   };
 
   Stopwatch stopwatch;
@@ -260,15 +285,15 @@ Generator::Arrivals Generator::converse(Way outbound, const Script& connections,
     if (!is_on && !stopwatch.is_within(duration + longest_silence))
       fail("{} connections hang", opened - closed);
     while (is_on && opened < closed + max_in_flight)
-      from_host.add(connections[opened++ * steps % connections.size()]);
-    from_host.send();
-    receive(outbound.to, [&](ByteView frame) {
+      from_host.plan(connections, opened++ * steps % connections.size());
+    from_host.send_planned(connections);
+    receive<true>(outbound.to, [&](ByteView frame) {
       if (tunnelled++ % (burst * bursts_between_samples + 1) == 0)
         arrivals.sample.emplace_back(frame.begin(), frame.end());
-      answer(frame.subspan(sizeof(TunnelHeaders) + sizeof(EthernetHeader)));
+      answer(frame);
     });
-    from_fabric.send();
-    receive(outbound.from, [&](ByteView frame) { answer(frame.subspan(sizeof(EthernetHeader))); });
+    from_fabric.send_planned(connections);
+    receive<true>(outbound.from, answer);
   }
   arrivals.per_second = stopwatch.rate_of(closed);
   return arrivals;

@@ -22,6 +22,10 @@ class Script {
     return (*this)[turn_];
   }
 
+  void prefetch(size_t nth) const {
+    __builtin_prefetch(&sizes_[nth]);
+    for (size_t line = 0; line < stride_; ++line) __builtin_prefetch(&lines_[nth * stride_ + line]);
+  }
   void rewind() const { turn_ = size() - 1; }
   // For a frame that must differ each time that it is sent.
   std::span<uint8_t> edit(size_t nth) { return {lines_[nth * stride_].bytes.data(), sizes_[nth]}; }

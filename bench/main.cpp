@@ -16,12 +16,13 @@ struct Scenario {
 
 // The others leave this process in namespaces of its own, so `lab` goes first.
 const std::array scenarios{
-    Scenario{"lab", lab_timings},   Scenario{"fleet", fleet},    Scenario{"converge", converge},
-    Scenario{"tenants", tenants},   Scenario{"fabric", fabric},  Scenario{"route", route},
-    Scenario{"firewall", firewall}, Scenario{"nat", nat},        Scenario{"balance", balance},
-    Scenario{"connect", connect},   Scenario{"esp", esp},        Scenario{"churn", churn},
-    Scenario{"latency", latency},   Scenario{"tcp", tcp},        Scenario{"memory", memory},
-    Scenario{"recovery", recovery}, Scenario{"evpn", evpn_table}, Scenario{"offload", offload}, Scenario{"workers", workers}};
+    Scenario{"lab", lab_timings},   Scenario{"fleet", fleet},     Scenario{"converge", converge},
+    Scenario{"tenants", tenants},   Scenario{"fabric", fabric},   Scenario{"route", route},
+    Scenario{"firewall", firewall}, Scenario{"nat", nat},         Scenario{"balance", balance},
+    Scenario{"connect", connect},   Scenario{"esp", esp},         Scenario{"churn", churn},
+    Scenario{"latency", latency},   Scenario{"tcp", tcp},         Scenario{"memory", memory},
+    Scenario{"recovery", recovery}, Scenario{"evpn", evpn_table}, Scenario{"offload", offload},
+    Scenario{"workers", workers}};
 
 std::string scenario_names() {
   std::vector<std::string> names;

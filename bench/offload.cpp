@@ -12,7 +12,8 @@ namespace {
 
 constexpr size_t long_flows = 64;
 
-const Entrant& enter_offloading(Race& race, const char* name, const Workload& job, const char* model) {
+const Entrant& enter_offloading(Race& race, const char* name, const Workload& job,
+                                const char* model) {
   return race.enter(name, [&](Contender& one) { start_nimbus(one, job.network(), model); });
 }
 
@@ -36,7 +37,7 @@ double percent_to_workers(const Settings& settings) {
   const Script replies = turn.establish(job, requests);
   for (const Direction direction : {Direction::host_to_fabric, Direction::fabric_to_host})
     turn.millions_per_second(direction, direction == Direction::host_to_fabric ? requests : replies,
-                             settings.sample / 2, is_routed(job, direction));
+                             2 * settings.sample, is_routed(job, direction));
   std::this_thread::sleep_for(3s);  // The switch's counters come late.
   const Field status = status_of(nimbus);
   return 100 - 100 * static_cast<double>(total_of(status, "offloaded")) /
@@ -64,7 +65,8 @@ Measurement rules_a_second(const Settings& settings) {
     const Instant start = Clock::now();
     turn.once(Direction::host_to_fabric, requests);
     if (rules() != requests.size()) fail("{} of {} flows have rules", rules(), requests.size());
-    made.rounds.push_back(static_cast<double>(requests.size()) / seconds(Clock::now() - start) / 1e3);
+    made.rounds.push_back(static_cast<double>(requests.size()) / seconds(Clock::now() - start) /
+                          1e3);
   }
   return made;
 }
@@ -80,9 +82,11 @@ std::vector<Measurement> offload(const Settings& settings) {
   Race race;
   const Workload job{.rule_count = 1000, .protocol = Protocol::tcp};
   const Script script = connections_of(job);
-  run_rounds({connecting_lane({"connect", "nimbus"}, enter_offloading(race, "on", job, "uplinks=1,discard=1"), job, script),
-              connecting_lane({"connect", "off"}, enter_offloading(race, "off", job, ""), job, script)},
-             settings, results);
+  run_rounds(
+      {connecting_lane({"connect", "nimbus"},
+                       enter_offloading(race, "on", job, "uplinks=1,discard=1"), job, script),
+       connecting_lane({"connect", "off"}, enter_offloading(race, "off", job, ""), job, script)},
+      settings, results);
   return results;
 }
 

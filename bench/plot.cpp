@@ -14,11 +14,10 @@ constexpr double bar_height = 11;
 constexpr double group_gap = 8;
 
 const std::map<std::string, const char*>& colours() {
-  static const std::map<std::string, const char*> all{{"nimbus", "#1f6feb"},
-                                                      {"ovs-dpdk", "#e8873a"},
-                                                      {"vpp", "#2da44e"}, {"limit", "#9aa4af"}, {"cryptodev", "#bf8700"}, {"one-worker", "#cf6ba9"},
-                                                      {"quiet", "#9cc3f7"},
-                                                      {"firewall", "#6e40c9"}};
+  static const std::map<std::string, const char*> all{
+      {"nimbus", "#1f6feb"}, {"ovs-dpdk", "#e8873a"},  {"vpp", "#2da44e"},
+      {"limit", "#9aa4af"},  {"cryptodev", "#bf8700"}, {"one-worker", "#cf6ba9"},
+      {"quiet", "#9cc3f7"},  {"firewall", "#6e40c9"}};
   return all;
 }
 

@@ -128,17 +128,18 @@ Rate Turn::millions_per_second(Direction direction, const Script& script, Durati
 }
 
 Duration Turn::once(Direction direction, const Script& script, const FrameCheck& fault_in) const {
-  const Generator::Arrivals arrivals = track().generator.flood_once(entrant_.way(direction), script);
+  const Generator::Arrivals arrivals =
+      track().generator.flood_once(entrant_.way(direction), script);
   if (fault_in) check(arrivals.sample, fault_in);
   return std::chrono::duration_cast<Duration>(
       std::chrono::duration<double>(static_cast<double>(script.size()) / arrivals.per_second));
 }
 
-Rate Turn::thousands_of_connections(const Workload& job, const Script& connections,
-                                    Duration sample) const {
+Rate Turn::thousands_of_connections(const Script& connections, Duration sample,
+                                    const FrameCheck& fault_in) const {
   const Generator::Arrivals arrivals =
       track().generator.converse(entrant_.way(Direction::host_to_fabric), connections, sample);
-  check(arrivals.sample, is_routed(job, Direction::host_to_fabric));
+  check(arrivals.sample, fault_in);
   return {arrivals.per_second / 1e3};
 }
 
@@ -178,9 +179,11 @@ const Entrant& Race::enter(const std::string& name, const std::function<void(Con
 }
 
 std::vector<const Entrant*> Race::enter_routers(const Workload& job) {
-  std::vector routers{&enter("nimbus", [&](Contender& nimbus) { start_nimbus(nimbus, job.network()); }),
-                      &enter("ovs-dpdk", [&](Contender& ovs) { start_ovs(ovs, job); })};
-  if (find_program("vpp")) routers.push_back(&enter("vpp", [&](Contender& vpp) { start_vpp(vpp, job); }));
+  std::vector routers{
+      &enter("nimbus", [&](Contender& nimbus) { start_nimbus(nimbus, job.network()); }),
+      &enter("ovs-dpdk", [&](Contender& ovs) { start_ovs(ovs, job); })};
+  if (find_program("vpp"))
+    routers.push_back(&enter("vpp", [&](Contender& vpp) { start_vpp(vpp, job); }));
   return routers;
 }
 
@@ -223,7 +226,8 @@ FrameCheck is_routed(const Workload& job, Direction direction) {
 
 FrameCheck is_one_of(const Script& script) {
   const auto hash_of = [](ByteView frame) {
-    return std::hash<std::string_view>()({reinterpret_cast<const char*>(frame.data()), frame.size()});
+    return std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(frame.data()), frame.size()});
   };
   std::vector<size_t> hashes;
   for (size_t nth = 0; nth < script.size(); ++nth) hashes.push_back(hash_of(script[nth]));

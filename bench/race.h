@@ -48,8 +48,8 @@ class Turn {
                            const FrameCheck& fault_in) const;
   // Sends each frame once, as fast as it can. Returns how long that took.
   Duration once(Direction direction, const Script& script, const FrameCheck& fault_in = {}) const;
-  Rate thousands_of_connections(const Workload& job, const Script& connections,
-                                Duration sample) const;
+  Rate thousands_of_connections(const Script& connections, Duration sample,
+                                const FrameCheck& fault_in) const;
   std::vector<double> delays(Direction direction, const Script& script, double per_second,
                              Duration sample) const;
 

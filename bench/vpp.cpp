@@ -58,11 +58,13 @@ set interface state {2} up
 
 // Routes point at a neighbour on each tunnel, so no bridge is in the path.
 std::string tunnels_for(const Workload& job) {
-  const Ip links = job.family == Family::v4 ? Ip(Ip4{{169, 254, 0, 0}}) : Ip(Family::v6, Uint128{0xfdff} << 112);
+  const Ip links =
+      job.family == Family::v4 ? Ip(Ip4{{169, 254, 0, 0}}) : Ip(Family::v6, Uint128{0xfdff} << 112);
   std::string commands;
   for (size_t far = 0; far < Workload::vtep_count; ++far) {
     const Ip4 vtep = Workload::far_vtep(far);
-    commands += fmt::format(R"(set ip neighbor {0} {1} {2} static
+    commands +=
+        fmt::format(R"(set ip neighbor {0} {1} {2} static
 create vxlan tunnel src {3} dst {1} vni {4} instance {5} decap-next node ethernet-input
 set interface mac address vxlan_tunnel{5} {6}
 set interface ip table vxlan_tunnel{5} 1
@@ -70,16 +72,15 @@ set interface ip6 table vxlan_tunnel{5} 1
 set interface ip address vxlan_tunnel{5} {7}/{8}
 set ip neighbor vxlan_tunnel{5} {9} {10} static
 )",
-                            fabric_port, vtep, Workload::switch_mac, Workload::vtep,
-                            number(Workload::vni), far, Workload::router_mac, links + 2 * far,
-                            bits_in(job.family) - 1, links + (2 * far + 1),
-                            config::default_router_mac(vtep));
+                    fabric_port, vtep, Workload::switch_mac, Workload::vtep, number(Workload::vni),
+                    far, Workload::router_mac, links + 2 * far, bits_in(job.family) - 1,
+                    links + (2 * far + 1), config::default_router_mac(vtep));
     if (job.translates) commands += fmt::format("set interface nat44 out vxlan_tunnel{}\n", far);
   }
   for (size_t nth = 0; nth < Workload::route_count; ++nth) {
     const size_t far = nth / Workload::routes_per_vtep;
-    commands += fmt::format("ip route add {} table 1 via {} vxlan_tunnel{}\n", job.route(nth).prefix,
-                            links + (2 * far + 1), far);
+    commands += fmt::format("ip route add {} table 1 via {} vxlan_tunnel{}\n",
+                            job.route(nth).prefix, links + (2 * far + 1), far);
   }
   return commands;
 }
@@ -91,15 +92,17 @@ std::string rules_for(const Workload& job) {
   std::vector<std::string> rules;
   for (size_t nth = 0; nth < job.rule_count; ++nth) {
     const config::Rule rule = job.rule(nth);
-    rules.push_back(fmt::format("{} src {} dst {} proto {} dport {}",
-                                job.translates ? "permit" : "permit+reflect", any, rule.peers.front(),
-                                static_cast<int>(job.protocol), rule.ports.front().first));
+    rules.push_back(fmt::format(
+        "{} src {} dst {} proto {} dport {}", job.translates ? "permit" : "permit+reflect", any,
+        rule.peers.front(), static_cast<int>(job.protocol), rule.ports.front().first));
   }
-  const std::string outbound = fmt::format(
-      "set acl-plugin acl {}\nset acl-plugin interface {} input acl 0\n", join(rules, " , "), host_port);
+  const std::string outbound =
+      fmt::format("set acl-plugin acl {}\nset acl-plugin interface {} input acl 0\n",
+                  join(rules, " , "), host_port);
   if (!job.translates)
-    return fmt::format("{0}set acl-plugin acl deny src {1} dst {1}\nset acl-plugin interface {2} output acl 1\n",
-                       outbound, any, host_port);
+    return fmt::format(
+        "{0}set acl-plugin acl deny src {1} dst {1}\nset acl-plugin interface {2} output acl 1\n",
+        outbound, any, host_port);
   return fmt::format(R"({}nat44 plugin enable sessions 200000 inside-vrf 1 outside-vrf 1
 nat44 add address {}
 set interface nat44 in {}
@@ -126,12 +129,14 @@ void give_huge_pages(pid_t process) {
 }  // namespace
 
 void start_vpp(Contender& contender, const Workload& job) {
-  write_file(contender.path("commands"), ports_for(contender, job) + rules_for(job) + tunnels_for(job) +
-                                             fmt::format("create vhost-user socket {} server\n", contender.path("ready")));
+  write_file(contender.path("commands"),
+             ports_for(contender, job) + rules_for(job) + tunnels_for(job) +
+                 fmt::format("create vhost-user socket {} server\n", contender.path("ready")));
   write_file(contender.path("startup.conf"), startup_for(contender, job));
   contender.start({"vpp", "-c", contender.path("startup.conf")});
   contender.await("ready");
-  contender.tunings.emplace_back([process = contender.processes.back().id()] { give_huge_pages(process); });
+  contender.tunings.emplace_back(
+      [process = contender.processes.back().id()] { give_huge_pages(process); });
 }
 
 }  // namespace nimbus::bench

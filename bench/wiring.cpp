@@ -36,8 +36,9 @@ std::array<Server, 2> wire(const std::string& prefix, unsigned mtu, bool offload
     configure(server.host(), fmt::format("link set eth0 up\naddress add {}/31 dev eth0\n"
                                          "route add default via {}\n",
                                          server.address(), server.gateway()));
-    if (!offloads) run_checked(inside(server.host(),
-                       {lab::program("ethtool"), "--offload", "eth0", "tx", "off", "tso", "off"}));
+    if (!offloads)
+      run_checked(inside(server.host(), {lab::program("ethtool"), "--offload", "eth0", "tx", "off",
+                                         "tso", "off"}));
   }
   return servers;
 }

@@ -31,7 +31,8 @@ struct Server {
   Command dataplane(const Json& platform, const config::Network& network) const;
 };
 
-// With `offloads`, the hosts leave checksums and segmentation to their NICs, as Linux does by default.
+// With `offloads`, the hosts leave checksums and segmentation to their NICs, as Linux does by
+// default.
 std::array<Server, 2> wire(const std::string& prefix, unsigned mtu, bool offloads = false);
 
 Command inside(const std::string& netns, Command command);

@@ -32,11 +32,13 @@ double millions_per_second(const Workload& job, size_t workers, Duration sample)
   Json cpus = Json::array();
   for (size_t queue = 0; queue < workers; ++queue) {
     const std::string path = nimbus.path(fmt::format("{}.pcapng", queue));
-    write_file(path, capture_of(std::span(frames).subspan(queue * flows_in_a_queue, flows_in_a_queue)));
+    write_file(path,
+               capture_of(std::span(frames).subspan(queue * flows_in_a_queue, flows_in_a_queue)));
     host += ",rx_pcap=" + path;
     cpus.push_back(std::stoi(split(Race::both_cpus(), ',').at(1 - queue)));
   }
-  const Json uplink{{"name", "fabric"}, {"device", "net_null0,no-rx=1"}, {"nextHopMac", Workload::switch_mac}};
+  const Json uplink{
+      {"name", "fabric"}, {"device", "net_null0,no-rx=1"}, {"nextHopMac", Workload::switch_mac}};
   const Json platform{{"uplinks", Json::array({uplink})},
                       {"hostPorts", Json::array({{{"name", "host"}, {"device", host}}})},
                       {"workers", workers},
@@ -45,12 +47,15 @@ double millions_per_second(const Workload& job, size_t workers, Duration sample)
                       {"metrics", "off"}};
   write_file(nimbus.path("config.json"), serialise({{"platform", platform}}));
   nimbus.processes.emplace_back(
-      Command{lab::program("nimbus-dataplane"), "--config", nimbus.path("config.json")}, nimbus.path("log"));
+      Command{lab::program("nimbus-dataplane"), "--config", nimbus.path("config.json")},
+      nimbus.path("log"));
   nimbus.await("control");
   const config::DataplaneClient control(nimbus.path("control"));
   control.apply(job.network());
 
-  const auto sent = [&] { return control.status()["ports"].items().front()["sent"].as<uint64_t>(); };
+  const auto sent = [&] {
+    return control.status()["ports"].items().front()["sent"].as<uint64_t>();
+  };
   std::this_thread::sleep_for(200ms);
   const uint64_t before = sent();
   const Instant start = Clock::now();
@@ -65,7 +70,8 @@ std::vector<Measurement> workers(const Settings& settings) {
   const Race race;
   Race::use_both_cpus();
   std::vector<Measurement> results;
-  for (const auto& [name, job] : {std::pair("route", Workload()), {"firewall", {.rule_count = 1000}}}) {
+  for (const auto& [name, job] :
+       {std::pair("route", Workload()), {"firewall", {.rule_count = 1000}}}) {
     Measurement two{name, "nimbus", "Mpps"};
     Measurement one{name, "one-worker", "Mpps"};
     for (int round = 0; round < settings.rounds; ++round) {

@@ -23,6 +23,9 @@ endif()
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
 add_compile_options(-fstack-protector-strong)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(PREFETCH_FOR_WRITING -mprfchw)  # Without it, such a prefetch only reads.
+endif()
 add_compile_definitions(NIMBUS_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR}/src)
 

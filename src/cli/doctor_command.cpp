@@ -64,7 +64,8 @@ doctor::Findings diagnose_bmc(const DoctorOptions& given) {
 
 doctor::Findings diagnose_offload(const std::string& path) {
   become_root();
-  const config::DataplaneClient dataplane(config::parse_file(path, read_file(path)).platform.control_socket);
+  const config::DataplaneClient dataplane(
+      config::parse_file(path, read_file(path)).platform.control_socket);
   return doctor::judge_offload(dataplane.call({{"call", "offload"}}));
 }
 

@@ -109,7 +109,7 @@ Platform read_platform(const Field& field) {
   field.allow_only({"uplinks", "hostPorts", "workers", "cpus", "hugepages", "ealArguments",
                     "repliesPerSecond", "controlSocket", "stateDirectory", "flows", "flowFile",
                     "metrics", "trafficKeySeconds", "keyPairSeconds", "bootSocket", "tuningFile",
- "offload", "cryptoDevice"});
+                    "offload", "cryptoDevice"});
   Platform platform;
   platform.hugepages = field["hugepages"].value_or(false);
   add_ports(platform, field["uplinks"], Port::Role::uplink, limits::max_uplinks);

@@ -1,7 +1,7 @@
 # One at a time, so that what is inlined on the fast path does not depend on a file's neighbours.
 set_source_files_properties(
   flows/flows.cpp ports/worker.cpp stages/esp.cpp stages/pipeline.cpp stages/track.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;${PREFETCH_FOR_WRITING}")
 
 # Everything that decides a packet's fate. It needs no DPDK, no ports and no root.
 add_library(nimbus_forwarding

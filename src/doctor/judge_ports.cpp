@@ -36,8 +36,7 @@ Trouble mismatch(const config::Port& port, const Link& link) {
     return {{fmt::format("{} is at {}, not {}", port.interface, link.pci_address, own),
              fmt::format("Begin its device with {}", link.pci_address)}};
   const std::string actual = representor_for(link.switch_port);
-  if (link.switch_port.empty() || actual == function_in(representor))
-    return {};
+  if (link.switch_port.empty() || actual == function_in(representor)) return {};
   return {{fmt::format("{} is switch port {}, which its device does not name", port.interface,
                        link.switch_port),
            actual.empty() ? "Take the representor out of its device"
@@ -105,9 +104,10 @@ Findings judge_ports(const config::Platform& platform, const PortFacts& facts, F
     else if (port.interface.empty())
       findings.push_back({check, port.device});
     else
-      findings.push_back({check, fmt::format("{}, MTU {}, by {}", port.interface,
-                                             facts.links.at(port.interface).mtu,
-                                             port.device.empty() ? "a packet socket" : port.device)});
+      findings.push_back(
+          {check,
+           fmt::format("{}, MTU {}, by {}", port.interface, facts.links.at(port.interface).mtu,
+                       port.device.empty() ? "a packet socket" : port.device)});
   }
   return findings;
 }

@@ -52,7 +52,8 @@ Blueprint Blueprint::make(const Supplies& supplies) {
   };
   const std::vector<std::string> ports = switch_ports(machines);
   for (int n = 1; n <= machines; ++n) {
-    const std::string dpu = plug_in(dpu_box(n, supplies.size.offloads), ports[static_cast<size_t>(n - 1)]);
+    const std::string dpu =
+        plug_in(dpu_box(n, supplies.size.offloads), ports[static_cast<size_t>(n - 1)]);
     const bool is_vm = supplies.size.is_vm(n);
     const std::string host = lab.boxes.emplace_back(is_vm ? vm_box(n) : host_box(n, supplies)).name;
     // A VM's own NICs have the addresses, and are bridged to these.

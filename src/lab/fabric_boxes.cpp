@@ -70,7 +70,8 @@ Box operated_box(const std::string& name, int oob_host, const std::string& host_
   for (const char* uplink : {"p0", "p1"})
     box.setup.push_back({program("ethtool"), "--offload", uplink, "tx-udp-segmentation", "off"});
   Command dataplane{program("nimbus-dataplane"), "--config=/etc/nimbus/dataplane.yaml"};
-  if (offloads) dataplane.insert(dataplane.begin(), {program("env"), "LD_PRELOAD=" + eswitch_model()});
+  if (offloads)
+    dataplane.insert(dataplane.begin(), {program("env"), "LD_PRELOAD=" + eswitch_model()});
   box.processes.push_back({"dataplane", dataplane});
   Command agent{program("nimbus-operator"), "--lease-seconds=12", "--flap-seconds=8",
                 "--tuning-file=/run/disk/etc/nimbus/tuning.json",

@@ -27,13 +27,15 @@ void set_ip_size(std::span<uint8_t> frame, bool is_v4, size_t frame_size) {
     header_in<Ip4Header>(frame, ip_at).total_length = be16(frame_size - ip_at);
     set_checksum(header_in<Ip4Header>(frame, ip_at));
   } else {
-    header_in<Ip6Header>(frame, ip_at).payload_length = be16(frame_size - ip_at - sizeof(Ip6Header));
+    header_in<Ip6Header>(frame, ip_at).payload_length =
+        be16(frame_size - ip_at - sizeof(Ip6Header));
   }
 }
 
 Checksum sum_of_addresses(ByteView frame, bool is_v4) {
-  return Checksum().add(is_v4 ? frame.subspan(ip_at + offsetof(Ip4Header, source), 2 * sizeof(Ip4))
-                              : frame.subspan(ip_at + offsetof(Ip6Header, source), 2 * sizeof(Ip6)));
+  return Checksum().add(is_v4
+                            ? frame.subspan(ip_at + offsetof(Ip4Header, source), 2 * sizeof(Ip4))
+                            : frame.subspan(ip_at + offsetof(Ip6Header, source), 2 * sizeof(Ip6)));
 }
 
 Checksum pseudo_header(Checksum addresses, Protocol protocol, size_t length) {
@@ -94,19 +96,21 @@ Coalesced join(std::span<const ByteView> frames, Protocol protocol, size_t trans
   const bool is_v4 = transport_at == ip_at + sizeof(Ip4Header);
   const bool is_tcp = protocol == Protocol::tcp;
   const uint8_t tcp_kind = is_v4 ? OffloadHeader::tcp4 : OffloadHeader::tcp6;
-  joined.offload = {OffloadHeader::needs_checksum,
-                    is_tcp ? tcp_kind : uint8_t{OffloadHeader::udp},
-                    static_cast<uint16_t>(payload_at),
-                    static_cast<uint16_t>(first.size() - payload_at),
-                    static_cast<uint16_t>(transport_at),
-                    is_tcp ? uint16_t{offsetof(TcpHeader, checksum)}
-                           : uint16_t{offsetof(UdpHeader, checksum)}};
+  joined.offload = {
+      OffloadHeader::needs_checksum,
+      is_tcp ? tcp_kind : uint8_t{OffloadHeader::udp},
+      static_cast<uint16_t>(payload_at),
+      static_cast<uint16_t>(first.size() - payload_at),
+      static_cast<uint16_t>(transport_at),
+      is_tcp ? uint16_t{offsetof(TcpHeader, checksum)} : uint16_t{offsetof(UdpHeader, checksum)}};
   const std::span<uint8_t> headers = joined.headers;
-  std::ranges::copy(first.first(payload_at), headers.begin());
+  std::copy_n(first.data(), payload_at, headers.data());
   set_ip_size(headers, is_v4, size);
   if (!is_tcp) header_in<UdpHeader>(headers, transport_at).length = be16(size - transport_at);
-  const Be16 sum = pseudo_header(sum_of_addresses(first, is_v4), protocol, size - transport_at).value();
-  header_in<Be16>(headers, transport_at + joined.offload.checksum_offset) = be16(~size_t{sum.value()});
+  const Be16 sum =
+      pseudo_header(sum_of_addresses(first, is_v4), protocol, size - transport_at).value();
+  header_in<Be16>(headers, transport_at + joined.offload.checksum_offset) =
+      be16(~size_t{sum.value()});
   return joined;
 }
 
@@ -114,7 +118,8 @@ Coalesced join(std::span<const ByteView> frames, Protocol protocol, size_t trans
 
 Segmenter::Segmenter(const OffloadHeader& header, ByteView frame, bool is_tunnel)
     : header_(header), frame_(frame), is_tunnel_(is_tunnel), is_done_(false) {
-  if (header.kind == OffloadHeader::whole || header.segment_size == 0 || frame.size() < ip_at) return;
+  if (header.kind == OffloadHeader::whole || header.segment_size == 0 || frame.size() < ip_at)
+    return;
   const auto datagram = Datagram::parse(frame.subspan(ip_at));
   protocol_ = header.kind == OffloadHeader::udp ? Protocol::udp : Protocol::tcp;
   if (!datagram || datagram->is_fragment || datagram->protocol != protocol_) return;
@@ -123,16 +128,16 @@ Segmenter::Segmenter(const OffloadHeader& header, ByteView frame, bool is_tunnel
     return;
   is_v4_ = datagram->addressing.source.is_v4();
   transport_at_ = static_cast<size_t>(segment.data() - frame.data());
-  payload_at_ = transport_at_ + (protocol_ == Protocol::tcp
-                                     ? header_in<TcpHeader>(segment, 0).length()
-                                     : sizeof(UdpHeader));
+  payload_at_ =
+      transport_at_ +
+      (protocol_ == Protocol::tcp ? header_in<TcpHeader>(segment, 0).length() : sizeof(UdpHeader));
   frame_ = frame.first(transport_at_ + segment.size());
   addresses_ = sum_of_addresses(frame, is_v4_);
 }
 
 size_t Segmenter::write_whole(std::span<uint8_t> room) const {
   const std::span frame = room.first(std::min(room.size(), frame_.size()));
-  std::ranges::copy(frame_.first(frame.size()), frame.begin());
+  std::copy_n(frame_.data(), frame.size(), frame.data());
   // The field holds the sum of the pseudo-header.
   const size_t field_at = size_t{header_.checksum_start} + header_.checksum_offset;
   if ((header_.flags & OffloadHeader::needs_checksum) != 0 &&
@@ -153,7 +158,8 @@ size_t Segmenter::write_next(std::span<uint8_t> room) {
   const ByteView payload = rest.first(std::min<size_t>(rest.size(), header_.segment_size));
   const std::span frame = room.first(payload_at_ + payload.size());
   is_done_ = payload.size() == rest.size();
-  std::ranges::copy(payload, std::ranges::copy(frame_.first(payload_at_), frame.begin()).out);
+  std::copy_n(payload.data(), payload.size(),
+              std::copy_n(frame_.data(), payload_at_, frame.data()));
   if (is_v4_) {
     Be16& id = header_in<Ip4Header>(frame, ip_at).id;
     id = be16(id.value() + written_);
@@ -176,7 +182,8 @@ void Segmenter::finish_transport(std::span<uint8_t> segment, bool is_last) const
     return;
   }
   auto& tcp = header_in<TcpHeader>(segment, 0);
-  tcp.sequence = Be32(static_cast<uint32_t>(tcp.sequence.value() + written_ * header_.segment_size));
+  tcp.sequence =
+      Be32(static_cast<uint32_t>(tcp.sequence.value() + written_ * header_.segment_size));
   if (!is_last) tcp.flags &= static_cast<uint8_t>(~(TcpHeader::fin | push));
   if (written_ > 0) tcp.flags &= static_cast<uint8_t>(~window_reduced);  // RFC 3168 §6.1.2
   tcp.checksum = {};
@@ -217,7 +224,8 @@ Coalesced Coalesced::of_tcp(std::span<const ByteView> frames) {
   };
   Coalesced joined = join(frames, Protocol::tcp, at, payload_at, follows);
   if (joined.count > 1)
-    header_in<TcpHeader>(std::span<uint8_t>(joined.headers), at).flags = tcp_of(joined.count - 1).flags;
+    header_in<TcpHeader>(std::span<uint8_t>(joined.headers), at).flags =
+        tcp_of(joined.count - 1).flags;
   return joined;
 }
 

@@ -91,9 +91,8 @@ void run_flow_header(ByteView input) {
   std::optional<FlowStore> store;
   if (!is_accepted([&] { store.emplace(saving_platform()); })) return;
   static const WatchedDpu watched(WatchedDpu::Keys::none);
-  CipherEngine cipher;
   for (unsigned worker = 0; worker < saving_platform().workers; ++worker)
-    WorkerState(*store, saving_platform(), worker, cipher)
+    WorkerState(*store, saving_platform(), worker)
         .begin_round(*watched.dpu.router.tables(), Instant() + 1h);
 }
 

@@ -16,7 +16,9 @@ struct Draft {
 
   std::string refusal() const {
     rte_flow_error error{};
-    return rte_flow_validate(0, &attributes, items.data(), actions.data(), &error) == 0 ? "" : error.message;
+    return rte_flow_validate(0, &attributes, items.data(), actions.data(), &error) == 0
+               ? ""
+               : error.message;
   }
 
   rte_flow_attr attributes{.group = 1, .transfer = 1};
@@ -54,15 +56,18 @@ TEST(EswitchModel, RefusesWhatTheDriverRefuses) {
       {"cannot compare", [](Draft& rule) { rule.ip_mask.hdr.packet_id = UINT16_MAX; }},
       {"cannot compare", [](Draft& rule) { rule.udp_mask.hdr.dgram_len = UINT16_MAX; }},
       {"range", [](Draft& rule) { rule.items[2].last = &rule.ip_mask; }},
-      {"no fragment", [](Draft& rule) { rule.ip.hdr.fragment_offset = rule.ip_mask.hdr.fragment_offset = 0x40; }},
+      {"no fragment",
+       [](Draft& rule) { rule.ip.hdr.fragment_offset = rule.ip_mask.hdr.fragment_offset = 0x40; }},
       {"need an IP item", [](Draft& rule) { rule.items[2] = {RTE_FLOW_ITEM_TYPE_VOID}; }},
       {"root table", [](Draft& rule) { rule.attributes.group = 0; }},
       {"outermost", [](Draft& rule) { rule.change.dst.level = 2; }},
       {"after encapsulation", [](Draft& rule) { std::swap(rule.actions[1], rule.actions[2]); }},
-      {"not supported", [](Draft& rule) { rule.actions[0] = {RTE_FLOW_ACTION_TYPE_SECURITY, &rule.out}; }},
+      {"not supported",
+       [](Draft& rule) { rule.actions[0] = {RTE_FLOW_ACTION_TYPE_SECURITY, &rule.out}; }},
       {"no fate", [](Draft& rule) { rule.actions[3] = {}; }},
       {"from a host to an uplink", [](Draft& rule) { rule.out.port_id = 2; }},
-      {"needs a VXLAN item", [](Draft& rule) { rule.actions[0] = {RTE_FLOW_ACTION_TYPE_VXLAN_DECAP}; }},
+      {"needs a VXLAN item",
+       [](Draft& rule) { rule.actions[0] = {RTE_FLOW_ACTION_TYPE_VXLAN_DECAP}; }},
       {"both decapsulate and encapsulate", [](Draft& rule) {
          rule.items[4] = {RTE_FLOW_ITEM_TYPE_VXLAN};
          rule.actions[1] = {RTE_FLOW_ACTION_TYPE_VXLAN_DECAP};

@@ -70,7 +70,8 @@ class History {
   static std::map<std::string, std::pair<size_t, size_t>> counts_of(SimulatedDpu& dpu) {
     std::map<std::string, std::pair<size_t, size_t>> counts;
     for (const Field& flow : flows_of(dpu))
-      if (const std::string state = flow["state"].text(); state == "established" || state == "answered")
+      if (const std::string state = flow["state"].text();
+          state == "established" || state == "answered")
         counts[serialise({flow["port"].json(), flow["local"].json(), flow["remote"].json()})] = {
             flow["packets"].as<size_t>(), flow["bytes"].as<size_t>()};
     return counts;
@@ -81,7 +82,8 @@ class History {
     const bool is_v6 = !one.is_public && one_in(3);
     const Ip peers = is_v6 ? "2001:db8:2::"_ip : "10.0.2.0"_ip;
     one.local = one.seen = {is_v6 ? a6 : a4, ++ports_used_};
-    one.remote = {one.is_public ? far4 : peers + (1 + below(250)), static_cast<uint16_t>(80 + below(4))};
+    one.remote = {one.is_public ? far4 : peers + (1 + below(250)),
+                  static_cast<uint16_t>(80 + below(4))};
     one.uplink = one_in(2) ? p0 : p1;
     if (one.is_public && one.port == eth1) one.seen.address = public_address;
     if (one.is_public && one.port == eth0 && !one.host_opens)
@@ -96,9 +98,13 @@ class History {
     const IpAndPort to = from_host ? one.remote : one.seen;
     if (!one.is_tcp) return udp_between(from, to, size);
     uint32_t& next = one.next[from_host ? 0 : 1];
-    const TcpHeader header{Be16(from.port), Be16(to.port), Be32(next),
+    const TcpHeader header{Be16(from.port),
+                           Be16(to.port),
+                           Be32(next),
                            Be32((flags & ack) != 0 ? one.next[from_host ? 1 : 0] : 0),
-                           static_cast<uint8_t>((flags & syn) != 0 ? 0x60 : 0x50), flags, Be16(60'000)};
+                           static_cast<uint8_t>((flags & syn) != 0 ? 0x60 : 0x50),
+                           flags,
+                           Be16(60'000)};
     next += static_cast<uint32_t>(size) + ((flags & (syn | fin)) != 0 ? 1 : 0);
     const Bytes rest = (flags & syn) != 0 ? Writer().u8(2).u8(4).u16(1460).take() : Bytes(size, 7);
     return tcp_packet({from.address, to.address}, header, rest);
@@ -163,7 +169,8 @@ class History {
     if (one.packets < 2 && one.is_tcp)
       return send(one, one.host_opens == (one.packets == 0), one.packets == 0 ? syn : syn | ack, 0);
     const bool from_host = one.packets < 3 ? one.host_opens == (one.packets != 1) : one_in(2);
-    const bool is_jumbo = from_host && one.port == eth1 && !one.is_tcp && one.packets > 0 && one_in(10);
+    const bool is_jumbo =
+        from_host && one.port == eth1 && !one.is_tcp && one.packets > 0 && one_in(10);
     return send(one, from_host, ack, is_jumbo ? 3000 : below(40));
   }
 
@@ -182,9 +189,10 @@ class History {
     switch (below(7)) {
       case 0:
         return [=](config::Network& network) {
-          const std::vector<config::Rule> rules{{.allows = false, .protocol = Protocol::udp, .ports = {{port, port}}},
-                                                {.allows = !is_on, .peers = {"10.0.2.0/25"_net}},
-                                                {}};
+          const std::vector<config::Rule> rules{
+              {.allows = false, .protocol = Protocol::udp, .ports = {{port, port}}},
+              {.allows = !is_on, .peers = {"10.0.2.0/25"_net}},
+              {}};
           network.policies = {{"some", "some", {rules, rules}}};
           network.vpcs[vpc].interfaces[0].policies = {"some"};
         };
@@ -195,17 +203,23 @@ class History {
             for (config::StaticRoute& route : one.routes) route.vtep = vtep;
         };
       case 2:
-        return [=](config::Network& network) { network.vpcs[vpc].routes[0].router_mac.bytes[5] ^= 1; };
+        return
+            [=](config::Network& network) { network.vpcs[vpc].routes[0].router_mac.bytes[5] ^= 1; };
       case 3:
-        return [=](config::Network& network) { network.vpcs[vpc].interfaces[0].mac = is_on ? peer_mac : host_mac; };
+        return [=](config::Network& network) {
+          network.vpcs[vpc].interfaces[0].mac = is_on ? peer_mac : host_mac;
+        };
       case 4:
         return [=](config::Network& network) { network.vpcs[vpc].public_services = !is_on; };
       case 5:
         return [=](config::Network& network) {
-          network.vpcs[0].interfaces[0].nat->ports = {1024, static_cast<uint16_t>(is_on ? 16'000 : 32'767)};
+          network.vpcs[0].interfaces[0].nat->ports = {
+              1024, static_cast<uint16_t>(is_on ? 16'000 : 32'767)};
         };
       default:
-        return [=](config::Network& network) { network.vpcs[vpc].interfaces[0].id = is_on ? "next" : ""; };
+        return [=](config::Network& network) {
+          network.vpcs[vpc].interfaces[0].id = is_on ? "next" : "";
+        };
     }
   }
 
@@ -231,7 +245,8 @@ class History {
     for (time = std::max(time, 5s); time > 0s; time -= 1s) {
       card_.advance(1s);
       plain_.now += 1s;
-      for (unsigned worker = 0; worker < 2; ++worker) plain_.on_worker()(worker, [](const Context&) {});
+      for (unsigned worker = 0; worker < 2; ++worker)
+        plain_.on_worker()(worker, [](const Context&) {});
     }
   }
 

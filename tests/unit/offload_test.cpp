@@ -35,7 +35,9 @@ struct Offloading : testing::Test {
   IpAndPort remote = peer_end;
   IpAndPort seen = own_end;
 
-  void go_to_internet() { std::tie(vni, vtep, remote) = std::tuple(internet_vni, border_vtep, far_end); }
+  void go_to_internet() {
+    std::tie(vni, vtep, remote) = std::tuple(internet_vni, border_vtep, far_end);
+  }
   Fate out(const Bytes& packet) {
     return card->receive(host_port, from_own_host(forbidding_fragments(packet)));
   }
@@ -117,7 +119,8 @@ TEST_F(Offloading, AChangeRemovesTheRulesThatItTouchesAndNoOthers) {
   EXPECT_EQ(out(udp_between(own_end, remote)).only().tunnel->ip.destination, (Ip4{{192, 0, 2, 3}}));
 
   card->dpu.configure([](config::Network& network) {
-    network.policies = {{"closed", "closed", {std::vector<config::Rule>(), std::vector<config::Rule>()}}};
+    network.policies = {
+        {"closed", "closed", {std::vector<config::Rule>(), std::vector<config::Rule>()}}};
     network.vpcs[0].interfaces[0].policies = {"closed"};
   });
   card->settle();
@@ -128,8 +131,10 @@ TEST_F(Offloading, AChangeRemovesTheRulesThatItTouchesAndNoOthers) {
 TEST_F(Offloading, WhatAWorkerMustJudgeStillReachesIt) {
   chat_by_udp();
   EXPECT_EQ(out(udp_between(own_end, remote, 8, 1)).drop, Drop::ttl_expired);
-  EXPECT_EQ(card->receive(eth0, ip_frame(config::gateway_mac, peer_mac, udp_between(own_end, remote))).drop,
-            Drop::wrong_source_mac);
+  EXPECT_EQ(
+      card->receive(eth0, ip_frame(config::gateway_mac, peer_mac, udp_between(own_end, remote)))
+          .drop,
+      Drop::wrong_source_mac);
   Bytes damaged = from_own_host(udp_between(own_end, remote));
   damaged[sizeof(EthernetHeader) + offsetof(Ip4Header, checksum)] ^= 1;
   EXPECT_EQ(card->receive(eth0, damaged).drop, Drop::bad_checksum);
@@ -224,7 +229,8 @@ TEST_F(Offloading, RequiringEncryptionRemovesAVpcsRules) {
 TEST_F(Offloading, EachShapeIsTakenExceptIpv6InMultiportMode) {
   for (const bool is_multiport : {true, false}) {
     card.emplace(OffloadingDpu::Model::Settings{.is_multiport = is_multiport});
-    EXPECT_EQ(card->embedded().peers_of(eth1), is_multiport ? std::vector({p0, p1}) : std::vector({p1}));
+    EXPECT_EQ(card->embedded().peers_of(eth1),
+              is_multiport ? std::vector({p0, p1}) : std::vector({p1}));
     for (const PortId port : {p0, p1, eth0, eth1}) {
       const auto trials = card->embedded().try_shapes(port);
       EXPECT_EQ(trials.size(), 7U);

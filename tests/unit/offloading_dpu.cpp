@@ -4,7 +4,6 @@
 
 #include "base/json.h"
 #include "dataplane/control/flow_reports.h"
-#include "dataplane/stages/offload.h"
 #include "net/checksum.h"
 
 // There are no ethdevs here. The model has all the rest of what the production code calls.
@@ -94,8 +93,7 @@ void OffloadingDpu::bar_ports(uint32_t ports) {
 
 void OffloadingDpu::settle() {
   for (unsigned worker = 0; worker < dpu.router.platform().workers; ++worker)
-    for (bool has_more = true; has_more;)
-      dpu.on_worker()(worker, [&](const Context& context) { has_more = review_rules(context); });
+    dpu.on_worker()(worker, [](const Context&) {});
   installer_->catch_up(dpu.now);
 }
 

@@ -31,7 +31,9 @@ class OffloadingDpu {
   // The flows outlive the process, and the rules do not.
   void restart();
 
-  size_t flow_rules() const { return installer_->totals().installed - installer_->totals().removed; }
+  size_t flow_rules() const {
+    return installer_->totals().installed - installer_->totals().removed;
+  }
   const RuleInstaller::Totals& totals() const { return installer_->totals(); }
   const EmbeddedSwitch& embedded() const { return *embedded_; }
 

@@ -20,8 +20,8 @@ std::vector<Bytes> stream_of(Family family, size_t total, size_t each) {
     rest.u32(0x01010101);  // Options.
     for (size_t at = sent; at < std::min(sent + each, total); ++at) rest.u8(at * 7);
     Bytes packet = tcp_packet(ends,
-                              {Be16(1), Be16(2), Be32(static_cast<uint32_t>(0xfffffff0 + sent)), Be32(9),
-                               0x60, sent + each < total ? TcpHeader::ack : ack_and_push},
+                              {Be16(1), Be16(2), Be32(static_cast<uint32_t>(0xfffffff0 + sent)),
+                               Be32(9), 0x60, sent + each < total ? TcpHeader::ack : ack_and_push},
                               rest);
     if (auto& ip = *reinterpret_cast<Ip4Header*>(packet.data()); family == Family::v4) {
       ip.id = be16(65'534 + frames.size());
@@ -32,7 +32,9 @@ std::vector<Bytes> stream_of(Family family, size_t total, size_t each) {
   return frames;
 }
 
-std::vector<ByteView> views_of(const std::vector<Bytes>& frames) { return {frames.begin(), frames.end()}; }
+std::vector<ByteView> views_of(const std::vector<Bytes>& frames) {
+  return {frames.begin(), frames.end()};
+}
 
 Bytes large_frame(const Coalesced& joined, const std::vector<Bytes>& frames) {
   Writer large;
@@ -42,7 +44,8 @@ Bytes large_frame(const Coalesced& joined, const std::vector<Bytes>& frames) {
   return large.take();
 }
 
-std::vector<Bytes> segments_of(const OffloadHeader& header, ByteView frame, bool is_tunnel = false) {
+std::vector<Bytes> segments_of(const OffloadHeader& header, ByteView frame,
+                               bool is_tunnel = false) {
   std::vector<Bytes> frames;
   for (Segmenter segmenter(header, frame, is_tunnel); !segmenter.is_done();) {
     Bytes& room = frames.emplace_back(2000);
@@ -71,7 +74,8 @@ TEST(Segmentation, ASegmentThatDiffersInAnyBitIsNotJoined) {
   for (const Family family : {Family::v4, Family::v6}) {
     const std::vector<Bytes> frames = stream_of(family, 40, 10);
     for (size_t at = 0; at < frames[2].size(); ++at) {
-      if (family == Family::v4 && (at - sizeof(EthernetHeader)) / 2 == offsetof(Ip4Header, checksum) / 2)
+      if (family == Family::v4 &&
+          (at - sizeof(EthernetHeader)) / 2 == offsetof(Ip4Header, checksum) / 2)
         continue;  // The pipeline has just made it.
       std::vector<Bytes> changed = frames;
       changed[2][at] ^= 4;
@@ -83,8 +87,9 @@ TEST(Segmentation, ASegmentThatDiffersInAnyBitIsNotJoined) {
 TEST(Segmentation, ATunnelsDatagramsKeepTheirBounds) {
   std::vector<Bytes> frames;
   for (const size_t size : {100U, 100U, 60U, 60U})
-    frames.push_back(ip_frame({}, {}, udp_packet({"10.0.0.1"_ip, "10.0.0.2"_ip}, Be16(1), udp_port::vxlan,
-                                                 Bytes(size, static_cast<uint8_t>(frames.size())))));
+    frames.push_back(ip_frame({}, {},
+                              udp_packet({"10.0.0.1"_ip, "10.0.0.2"_ip}, Be16(1), udp_port::vxlan,
+                                         Bytes(size, static_cast<uint8_t>(frames.size())))));
   const Coalesced joined = Coalesced::of_tunnel(views_of(frames));
   ASSERT_EQ(joined.count, 3U);
   for (const bool is_tunnel : {false, true}) {
@@ -93,7 +98,8 @@ TEST(Segmentation, ATunnelsDatagramsKeepTheirBounds) {
     for (size_t nth = 0; nth < cut.size(); ++nth) {
       const auto datagram = Datagram::parse(std::span(cut[nth]).subspan(sizeof(EthernetHeader)));
       EXPECT_TRUE(datagram->is_intact());
-      EXPECT_TRUE(std::ranges::equal(std::span(cut[nth]).subspan(42), std::span(frames[nth]).subspan(42)));
+      EXPECT_TRUE(
+          std::ranges::equal(std::span(cut[nth]).subspan(42), std::span(frames[nth]).subspan(42)));
     }
   }
 }
@@ -105,10 +111,15 @@ TEST(Segmentation, AHostileHeaderCannotMakeItReadOrWriteOutOfBounds) {
   for (int round = 0; round < 3000; ++round) {
     Bytes frame = large_frame(joined, frames);
     frame[dice() % 60] = static_cast<uint8_t>(dice());
-    if (round % 3 == 0) frame = Bytes(frame.begin(), frame.begin() + static_cast<int>(dice() % 100));
+    if (round % 3 == 0)
+      frame = Bytes(frame.begin(), frame.begin() + static_cast<int>(dice() % 100));
     const auto small = [&] { return static_cast<uint16_t>(dice() >> (16 + dice() % 10)); };
-    const OffloadHeader header{static_cast<uint8_t>(dice()), static_cast<uint8_t>(dice() % 6), small(),
-                               small(), small(), small()};
+    const OffloadHeader header{static_cast<uint8_t>(dice()),
+                               static_cast<uint8_t>(dice() % 6),
+                               small(),
+                               small(),
+                               small(),
+                               small()};
     const auto cut = segments_of(header, frame);
     EXPECT_LE(cut.size(), frame.size() / std::max<size_t>(header.segment_size, 1) + 1);
   }

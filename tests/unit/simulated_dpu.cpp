@@ -1,7 +1,7 @@
 #include "simulated_dpu.h"
 
 #include "base/files.h"
-
+#include "dataplane/stages/offload.h"
 #include "dataplane/stages/pipeline.h"
 
 namespace nimbus::dataplane {
@@ -99,7 +99,7 @@ void SimulatedDpu::withdraw(const evpn::Route& route) {
 void SimulatedDpu::restart_workers() {
   workers_.clear();
   for (unsigned worker = 0; worker < router.platform().workers; ++worker)
-    workers_.emplace_back(store_, router.platform(), worker, cipher_);
+    workers_.emplace_back(store_, router.platform(), worker);
 }
 
 void SimulatedDpu::restart() {
@@ -122,7 +122,12 @@ void SimulatedDpu::follow_keys() {
 Context SimulatedDpu::round_of(unsigned worker) {
   if (keyring.is_due(now, WallTime(now.time_since_epoch()))) follow_keys();
   router.refresh();
-  return workers_.at(worker).begin_round(*router.tables(), now);
+  WorkerState& state = workers_.at(worker);
+  while (true) {
+    const Context context = state.begin_round(*router.tables(), now);
+    review_rules(context);
+    if (!state.is_behind()) return context;
+  }
 }
 
 OnWorker SimulatedDpu::on_worker() {

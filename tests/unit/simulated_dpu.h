@@ -92,7 +92,6 @@ class SimulatedDpu {
   void collect(Fate& fate);
 
   FlowStore store_;
-  CipherEngine cipher_;
   std::deque<WorkerState> workers_;
   unsigned arrivals_ = 0;
   std::list<Bytes> buffers_;

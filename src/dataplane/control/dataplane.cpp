@@ -139,7 +139,8 @@ void Dataplane::wait(const Notifier& signal_notifier) {
   bgp_.add_to(watched);
   boot_link_.add_to(watched);
   Duration rest = router_.rib().has_changes() ? learning_.due() - Clock::now() + 1ms : tick;
-  if (const Offload* offload = engine_.offload(); offload != nullptr && offload->installer.has_backlog())
+  if (const Offload* offload = engine_.offload();
+      offload != nullptr && offload->installer.has_backlog())
     rest = {};
   poll(watched.data(), watched.size(), static_cast<int>(std::max<int64_t>(rest / 1ms, 0)));
   signal_notifier.clear();
@@ -274,8 +275,9 @@ Json Dataplane::status() {
 }
 
 Json Dataplane::answer(std::string_view line, Instant now) {
-  constexpr std::array<std::string_view, 10> names{"status", "routes", "flows", "rules", "trace",
-      "capture", "offload", "restart", "upgrade", "apply"};
+  constexpr std::array<std::string_view, 10> names{"status",  "routes",  "flows",   "rules",
+                                                   "trace",   "capture", "offload", "restart",
+                                                   "upgrade", "apply"};
   enum class Call : uint8_t {
     status,
     routes,

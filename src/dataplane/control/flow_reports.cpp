@@ -45,7 +45,7 @@ Json flow_report(const ListedFlow& listed, const config::Platform& platform, Sec
               {"expiresInSeconds", flow.expires - now},
               {"packets", flow.packets},
               {"bytes", flow.bytes},
-{"offloaded", listed.is_offloaded}};
+              {"offloaded", listed.is_offloaded}};
   if (flow.translation != Translation::none)
     report["translated"] = endpoint(flow.outer.address, flow.outer.port);
   return report;
@@ -104,8 +104,7 @@ Json flows_report(const Field& request, const config::Platform& platform,
       const Flow& flow = records[at];
       if (!flow.live || flow.expires < context.now || (port && flow.key.port != port)) continue;
       page.push_back({flow, context.rules.is_offloaded(flow)});
-      review(page.back().flow, *context.tables.attachment(flow.key.port).firewall,
-             context.now);
+      review(page.back().flow, *context.tables.attachment(flow.key.port).firewall, context.now);
     }
     next = at < records.size() ? uint64_t{worker} << 32 | at : uint64_t{worker + 1} << 32;
     now = context.now;

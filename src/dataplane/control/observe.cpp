@@ -55,8 +55,10 @@ metrics::Observation observe(const config::DataplaneClient& dataplane) {
                     "Whether it started without some of what it had saved.", {},
                     !status["lostState"].items().empty());
   for (const Field& port : status["ports"].items()) observer.add_port(port);
-  observer.add("offload_rules", "Rules that flows have in the card.", {}, status["offload"]["rules"]);
-  observer.add("offload_refusals_total", "Rules that the card refused.", {}, status["offload"]["refused"]);
+  observer.add("offload_rules", "Rules that flows have in the card.", {},
+               status["offload"]["rules"]);
+  observer.add("offload_refusals_total", "Rules that the card refused.", {},
+               status["offload"]["refused"]);
   observer.add("key_epochs_total", "Times that traffic keys for a peer were made.", {},
                status["encryption"]["epochsBegun"]);
   if (status["evpn"]) observer.add_evpn(status["evpn"]);

@@ -54,7 +54,8 @@ class CipherEngine {
   // With many peers, a key's tables have left the cache by the time of its next packet.
   static void run(std::span<CipherJob> jobs, void (CipherJob::*work)()) {
     for (size_t nth = 0; nth < jobs.size(); ++nth) {
-      if (nth + 1 < jobs.size() && jobs[nth + 1].key != jobs[nth].key) jobs[nth + 1].key->prefetch();
+      if (nth + 1 < jobs.size() && jobs[nth + 1].key != jobs[nth].key)
+        jobs[nth + 1].key->prefetch();
       (jobs[nth].*work)();
     }
   }

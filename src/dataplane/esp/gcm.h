@@ -64,12 +64,16 @@ class Gcm {
     for (size_t at = 0; at < tables_.size(); at += 64) __builtin_prefetch(&tables_[at]);
   }
 
-  ByteView secret() const { return std::span(secret_->bytes).first(secret_->bytes.size() - salt_.size()); }
+  ByteView secret() const {
+    return std::span(secret_->bytes).first(secret_->bytes.size() - salt_.size());
+  }
 
   GcmKey::Nonce nonce_for(Be64 iv) const {
-    GcmKey::Nonce nonce;
-    std::ranges::copy(bytes_of(iv), std::ranges::copy(salt_, nonce.begin()).out);
-    return nonce;
+    struct {
+      std::array<uint8_t, 4> salt;
+      Be64 iv;
+    } const nonce{salt_, iv};
+    return std::bit_cast<GcmKey::Nonce>(nonce);
   }
 
   std::unique_ptr<Session> session;

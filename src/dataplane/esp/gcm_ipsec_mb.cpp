@@ -37,7 +37,8 @@ class IpsecMbKey final : public GcmKey {
   }
 
   ByteView tables() const override {
-    const bool is_wide = (library_.features & IMB_FEATURE_VAES) != 0;
+    constexpr uint64_t wide = IMB_FEATURE_VAES | IMB_FEATURE_AVX512F;
+    const bool is_wide = (library_.features & wide) == wide;
     return {tables_.expanded_keys, is_wide ? sizeof tables_ : sizeof tables_ / 2};
   }
 

@@ -25,6 +25,18 @@ struct FlowKey {
   bool remote_asks = false;  // Keeps a query from passing as the answer to one.
   PortId port{};
 
+  // In the words that its hash reads back at once.
+  void assign(Ip6Words own, Ip6Words other, Be16 own_port, Be16 other_port, Protocol of_flow,
+              bool other_asks, PortId host_port) {
+    const uint64_t rest = std::bit_cast<uint16_t>(own_port) |
+                          uint64_t{std::bit_cast<uint16_t>(other_port)} << 16 |
+                          uint64_t{static_cast<uint8_t>(of_flow)} << 32 |
+                          uint64_t{other_asks} << 40 | uint64_t{index(host_port)} << 48;
+    size_t at = 0;
+    for (const uint64_t word : {own[0], own[1], other[0], other[1], rest})
+      std::memcpy(reinterpret_cast<char*>(this) + sizeof word * at++, &word, sizeof word);
+  }
+
   bool operator==(const FlowKey& other) const {
     return std::memcmp(this, &other, sizeof other) == 0;
   }

@@ -131,6 +131,14 @@ Mapping FlowStore::resize(const Fd& old_file, const Header& found, Header wanted
   return memory;
 }
 
+void FlowStore::Shard::map_ahead() const {
+  const auto page = static_cast<uintptr_t>(getpagesize());
+  const auto used =
+      std::as_writable_bytes(records.first(std::min<size_t>(header.used, records.size())));
+  const size_t into_page = reinterpret_cast<uintptr_t>(used.data()) % page;
+  madvise(used.data() - into_page, used.size() + into_page, MADV_POPULATE_WRITE);
+}
+
 FlowStore::Shard FlowStore::shard(unsigned worker) const {
   return memory_.view<Header>(0, 1).front().shard_in(memory_, worker);
 }

@@ -23,6 +23,9 @@ class FlowStore {
     std::span<Flow> records;
     std::span<uint8_t> changed;  // By position; set after a record is made or ended.
     HashSecret secret;
+
+    // Maps the records that are in use at once, which is far quicker than a fault for each page.
+    void map_ahead() const;
   };
 
   // The flows of a file that was made for other `workers` or `flows` are spread anew. A file of

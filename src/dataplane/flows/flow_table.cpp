@@ -12,6 +12,7 @@ FlowTable::FlowTable(const FlowStore::Shard& shard, size_t host_ports, FlowPrevi
   free_.reserve(shard.records.size());
   shard_.header.used = std::min(shard_.header.used, static_cast<uint32_t>(shard.records.size()));
   if (preview == nullptr) {
+    shard_.map_ahead();
     read_records();
     return;
   }
@@ -25,7 +26,10 @@ FlowTable::FlowTable(const FlowStore::Shard& shard, size_t host_ports, FlowPrevi
 }
 
 void FlowTable::read_records() {
-  for (uint32_t position = 0; Flow& flow : records()) {
+  constexpr size_t lookahead = 16;  // Each record's slot in the index is a miss of the cache.
+  const std::span<Flow> all = records();
+  for (uint32_t position = 0; Flow& flow : all) {
+    if (position + lookahead < all.size()) index_.prefetch(hash(all[position + lookahead].key));
     flow.revision = 0;  // Each process numbers its own.
     flow.live = flow.is_sound() && flow.live && has_room(flow.key.port);
     if (flow.live)

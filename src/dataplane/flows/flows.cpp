@@ -5,7 +5,7 @@ namespace {
 
 constexpr Duration sweep_step = 1ms;
 constexpr Duration sweep_period = 4s;
-constexpr size_t least_sweep = 64;
+constexpr size_t least_sweep = 16;
 
 // A flow that is cut stays this long, so that a reply in flight cannot open it from the other end.
 constexpr Seconds quarantine = 10;
@@ -102,12 +102,17 @@ void Flows::readdress(const Attachment& attachment) {
 }
 
 void Flows::sweep(const Tables& tables, Instant now) {
-  if (now - last_sweep_ < sweep_step) return;
   const std::span<Flow> records = table_.records();
-  const Duration elapsed = std::min(now - std::exchange(last_sweep_, now), sweep_period);
-  const size_t share = records.size() * static_cast<size_t>(elapsed / 1us) / (sweep_period / 1us);
+  if (now - last_sweep_ >= sweep_step) {
+    const Duration elapsed = std::min(now - std::exchange(last_sweep_, now), sweep_period);
+    const size_t share = records.size() * static_cast<size_t>(elapsed / 1us) / (sweep_period / 1us);
+    sweep_due_ = std::min(sweep_due_ + share + least_sweep, records.size());
+  }
+  if (sweep_due_ == 0) return;
   const Seconds second = whole_seconds(now);
-  for (size_t due = std::min(share + least_sweep, records.size()); due > 0; --due) {
+  // A larger table needs larger steps, to keep up between a busy worker's bursts.
+  const size_t step = std::min(sweep_due_, least_sweep + records.size() / 32'768);
+  for (const size_t end = sweep_due_ - step; sweep_due_ > end; --sweep_due_) {
     if (++sweep_position_ >= records.size()) sweep_position_ = 0;
     Flow& flow = records[sweep_position_];
     if (!flow.live) continue;

@@ -41,8 +41,10 @@ class Flows {
 
   // Must be called before any packet is run with `tables`.
   void adopt(const Tables& tables);
-  // Looks at as many records as are due, so that it has seen them all every few seconds.
+  // Looks at a few of the records that are due, so that no packet waits long for it. Each is due
+  // every few seconds.
   void sweep(const Tables& tables, Instant now);
+  bool is_sweep_behind() const { return sweep_due_ > 0; }
 
   Flow& open(const Flow& flow);
   void close(Flow& flow);
@@ -90,6 +92,7 @@ class Flows {
   std::optional<std::vector<uint32_t>> previewed_nat_;  // Positions, until the first tables.
   uint64_t adopted_ = 0;
   size_t sweep_position_ = 0;
+  size_t sweep_due_ = 0;
   Instant last_sweep_;
 };
 

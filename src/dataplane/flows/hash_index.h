@@ -17,11 +17,17 @@ struct HashSecret {
   template <class Key>
   uint64_t hash(const Key& key) const {
     static_assert(std::has_unique_object_representations_v<Key>);
-    std::array<uint64_t, (sizeof key + 15) / 16 * 2> parts{};
-    std::memcpy(parts.data(), &key, sizeof key);
+    const auto word_at = [&](size_t offset) {
+      uint64_t word = 0;
+      if (offset < sizeof key)
+        std::memcpy(&word, reinterpret_cast<const char*>(&key) + offset,
+                    std::min(sizeof word, sizeof key - offset));
+      return word;
+    };
     uint64_t state = words[1];
-    for (size_t i = 0; i < parts.size(); i += 2)
-      state = fold(parts[i] ^ words[0], parts[i + 1] ^ state);
+#pragma GCC unroll 4
+    for (size_t offset = 0; offset < sizeof key; offset += 16)
+      state = fold(word_at(offset) ^ words[0], word_at(offset + 8) ^ state);
     return fold(state, 0x9e3779b97f4a7c15);
   }
 

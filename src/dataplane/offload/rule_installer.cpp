@@ -31,7 +31,8 @@ void RuleInstaller::catch_up(Instant now) {
 }
 
 bool RuleInstaller::has_backlog() const {
-  return std::ranges::any_of(tables_, [](const RuleTable* one) { return one->request_count() > 0; });
+  return std::ranges::any_of(tables_,
+                             [](const RuleTable* one) { return one->request_count() > 0; });
 }
 
 void RuleInstaller::serve(RuleTable& table, size_t at_most, Instant now) {

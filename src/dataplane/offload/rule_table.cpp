@@ -7,6 +7,7 @@ constexpr size_t flows_for_each_rule = 4;
 // For the values of ECN, a second uplink, and a change of path. A peer cannot take more.
 constexpr int max_entries_in_a_direction = 4;
 constexpr Seconds idle_rule_lifetime = 30;  // Less than that of any flow that has a rule.
+constexpr size_t swept_at_once = 64;
 constexpr Duration rule_sweep_step = 1ms;
 constexpr Duration rule_sweep_period = 1s;
 
@@ -113,11 +114,15 @@ void RuleTable::credit(Entry& entry, Seconds now) {
 }
 
 void RuleTable::sweep(Instant now) {
-  if (is_empty() || now - last_sweep_ < rule_sweep_step) return;
-  const Duration elapsed = std::min(now - std::exchange(last_sweep_, now), rule_sweep_period);
-  const size_t share = used_ * static_cast<size_t>(elapsed / 1us) / (rule_sweep_period / 1us);
+  if (!is_empty() && now - last_sweep_ >= rule_sweep_step) {
+    const Duration elapsed = std::min(now - std::exchange(last_sweep_, now), rule_sweep_period);
+    const size_t share = used_ * static_cast<size_t>(elapsed / 1us) / (rule_sweep_period / 1us);
+    sweep_due_ = std::min(sweep_due_ + share + 1, used_);
+  }
+  if (sweep_due_ == 0) return;
   const Seconds second = whole_seconds(now);
-  for (size_t due = std::min(share + 1, used_); due > 0; --due) {
+  for (const size_t end = sweep_due_ - std::min(sweep_due_, swept_at_once); sweep_due_ > end;
+       --sweep_due_) {
     if (++sweep_position_ >= used_) sweep_position_ = 0;
     Entry& entry = entries_[sweep_position_];
     if (entry.state == State::free) continue;

@@ -59,8 +59,10 @@ class RuleTable {
   void withdraw_all(const Flow& flow);
   bool is_offloaded(const Flow& flow) const;
 
-  // Adds the switch's counts to the flows, and withdraws idle rules. It sees all in a few seconds.
+  // Adds the switch's counts to the flows, and withdraws idle rules. Each is due every second,
+  // and a call takes a few.
   void sweep(Instant now);
+  bool is_sweep_behind() const { return sweep_due_ > 0; }
 
   // With each new `serial` of the tables, every rule must be decided again. This takes a few at a
   // time, so that forwarding goes on, and withdraws those that `holds` refuses.
@@ -113,6 +115,7 @@ class RuleTable {
   std::vector<uint32_t> free_;
   size_t used_ = 0;
   size_t sweep_position_ = 0;
+  size_t sweep_due_ = 0;
   Instant last_sweep_;
   uint64_t reviewed_serial_ = 0;
   size_t review_position_ = 0;

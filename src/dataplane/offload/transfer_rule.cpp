@@ -55,7 +55,6 @@ rte_flow_item_integrity integrity(uint32_t level, bool has_transport) {
   return checks;
 }
 
-
 struct Masks {
   rte_flow_item_ethdev port{UINT16_MAX};
   rte_flow_item_eth outer_ethernet = ethernet_mask(false, false);
@@ -152,16 +151,21 @@ void TransferRule::match_frame(const Match& wanted) {
   match(RTE_FLOW_ITEM_TYPE_INTEGRITY, &mask.checks, &mask.checks);
   match(RTE_FLOW_ITEM_TYPE_ETH, &frame_.ethernet, &mask.ethernet);
   if (is_v4) {
-    frame_.ip4 = item_of<rte_flow_item_ipv4>(Ip4Header{.traffic_class = wanted.ecn,
-                                                       .ttl = wanted.ttl,
-                                                       .protocol = wanted.protocol,
-                                                       .source = low_bytes(wanted.source),
-                                                       .destination = low_bytes(wanted.destination)});
+    frame_.ip4 =
+        item_of<rte_flow_item_ipv4>(Ip4Header{.traffic_class = wanted.ecn,
+                                              .ttl = wanted.ttl,
+                                              .protocol = wanted.protocol,
+                                              .source = low_bytes(wanted.source),
+                                              .destination = low_bytes(wanted.destination)});
     match(RTE_FLOW_ITEM_TYPE_IPV4, &frame_.ip4, &mask.ip4);
   } else {
-    frame_.ip6 = item_of<rte_flow_item_ipv6>(
-        Ip6Header{Be32(uint32_t{wanted.ecn} << 20 | wanted.flow_label), {}, wanted.protocol,
-                  wanted.ttl, wanted.source, wanted.destination});
+    frame_.ip6 =
+        item_of<rte_flow_item_ipv6>(Ip6Header{Be32(uint32_t{wanted.ecn} << 20 | wanted.flow_label),
+                                              {},
+                                              wanted.protocol,
+                                              wanted.ttl,
+                                              wanted.source,
+                                              wanted.destination});
     match(RTE_FLOW_ITEM_TYPE_IPV6, &frame_.ip6, &mask.ip6);
   }
   if (wanted.protocol == Protocol::tcp) {

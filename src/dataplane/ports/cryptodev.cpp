@@ -40,9 +40,9 @@ class CryptodevEngine final : public CipherEngine {
  public:
   CryptodevEngine(uint8_t device, uint16_t queue, rte_mempool* sessions)
       : device_(device), queue_(queue), sessions_(sessions) {
-    rte_mempool* pool = rte_crypto_op_pool_create(
-        fmt::format("ciphers-{}", queue).c_str(), RTE_CRYPTO_OP_TYPE_SYMMETRIC, Batch::capacity, 0,
-        sizeof(OperationData), SOCKET_ID_ANY);
+    rte_mempool* pool = rte_crypto_op_pool_create(fmt::format("ciphers-{}", queue).c_str(),
+                                                  RTE_CRYPTO_OP_TYPE_SYMMETRIC, Batch::capacity, 0,
+                                                  sizeof(OperationData), SOCKET_ID_ANY);
     if (pool == nullptr || rte_crypto_op_bulk_alloc(pool, RTE_CRYPTO_OP_TYPE_SYMMETRIC,
                                                     operations_.data(), Batch::capacity) == 0)
       fail("cannot make crypto operations: {}", rte_strerror(rte_errno));
@@ -152,10 +152,12 @@ std::vector<std::unique_ptr<CipherEngine>> open_cryptodev(const std::string& dev
   rte_cryptodev_info about{};
   rte_cryptodev_info_get(id, &about);
   if (about.max_nb_queue_pairs < workers)
-    fail("platform.cryptoDevice: {} needs a queue pair for each of the {} workers", device, workers);
+    fail("platform.cryptoDevice: {} needs a queue pair for each of the {} workers", device,
+         workers);
 
   rte_mempool* sessions = rte_cryptodev_sym_session_pool_create(
-      "sessions", max_sessions, rte_cryptodev_sym_get_private_session_size(id), 0, 0, SOCKET_ID_ANY);
+      "sessions", max_sessions, rte_cryptodev_sym_get_private_session_size(id), 0, 0,
+      SOCKET_ID_ANY);
   if (sessions == nullptr) require(-rte_errno, "make the sessions of");
   rte_cryptodev_config settings{.socket_id = SOCKET_ID_ANY, .nb_queue_pairs = workers};
   require(rte_cryptodev_configure(id, &settings), "configure");

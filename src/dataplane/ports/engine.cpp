@@ -40,8 +40,8 @@ void prepare_kernel_side(const config::Port& port, bool has_an_operator) {
   }
 }
 
-// Debian 12's kernel lets sockets share only an interface that is up, and mlx5 raises its own. It is
-// lowered again, since a host's carrier is HostLinks' to give.
+// Debian 12's kernel lets sockets share only an interface that is up, and mlx5 raises its own. It
+// is lowered again, since a host's carrier is HostLinks' to give.
 auto while_raised(const config::Port& port, const auto& open) {
   const KernelInterface interface(port.interface);
   if (interface.is_up()) return open();
@@ -76,14 +76,6 @@ uint16_t open_device(const config::Port& port, uint16_t queues, rte_mempool* poo
   return while_raised(port, [&] { return open_ethdev(port.device, queues, pool); });
 }
 
-std::vector<std::unique_ptr<CipherEngine>> make_ciphers(const config::Platform& platform) {
-  if (!platform.crypto_device.empty())
-    return open_cryptodev(platform.crypto_device, static_cast<uint16_t>(platform.workers));
-  std::vector<std::unique_ptr<CipherEngine>> ciphers(platform.workers);
-  for (auto& cipher : ciphers) cipher = std::make_unique<CipherEngine>();
-  return ciphers;
-}
-
 rte_rcu_qsbr* make_readers(unsigned workers) {
   auto* readers = static_cast<rte_rcu_qsbr*>(
       rte_zmalloc("readers", rte_rcu_qsbr_get_memsize(workers), RTE_CACHE_LINE_SIZE));
@@ -103,18 +95,30 @@ Engine::Engine(const config::Platform& platform, std::shared_ptr<const Tables> t
               .has_predecessor = has_predecessor},
       control_counters_(platform.ports.size()) {
   check_cpus(platform);
-  for (const config::Port& port : platform.ports)
-    prepare_kernel_side(port, !platform.tuning_file.empty());
+  // All three take a while, and after a crash nothing is forwarded until they are done.
+  auto preparing = std::async(std::launch::async, [&] {
+    for (const config::Port& port : platform.ports)
+      prepare_kernel_side(port, !platform.tuning_file.empty());
+  });
+  auto indexing = std::async(std::launch::async, [&] {
+    std::vector<std::unique_ptr<WorkerState>> states(platform.workers);
+    for (unsigned number = 0; number < platform.workers && !has_predecessor; ++number)
+      states[number] = std::make_unique<WorkerState>(store_, platform, number);
+    return states;
+  });
   start_dpdk(platform.hugepages, buffers_for(platform), platform.eal_arguments);
   pool_ = make_buffer_pool(buffers_for(platform));
+  preparing.get();
   shared_.readers = make_readers(platform.workers);
   shared_.ports = open_interfaces(platform, pool_);
-  shared_.ciphers = make_ciphers(platform);
+  if (!platform.crypto_device.empty())
+    shared_.ciphers =
+        open_cryptodev(platform.crypto_device, static_cast<uint16_t>(platform.workers));
   shared_.tap = std::make_unique<Tap>(pool_, shared_.control_notifier);
   for (unsigned number = 0; number < platform.workers; ++number)
     shared_.inboxes.emplace_back(number);
-  for (unsigned number = 0; number < platform.workers; ++number)
-    workers_.emplace_back(shared_, store_, platform, static_cast<uint16_t>(number));
+  for (uint16_t number = 0; std::unique_ptr<WorkerState>& state : indexing.get())
+    workers_.emplace_back(shared_, store_, platform, number++, std::move(state));
 }
 
 Engine::~Engine() {

@@ -6,6 +6,9 @@
 #include <rte_mbuf.h>
 #include <sched.h>
 
+#include <csignal>
+#include <optional>
+
 #include "base/text.h"
 #include "config/device.h"
 #include "dataplane/ports/isolation.h"
@@ -40,6 +43,28 @@ uint16_t probe(const std::string& device) {
   return ethdev;
 }
 
+// Where the CPU does not state its clock's rate, DPDK sleeps for 100 ms to measure that, and goes
+// by the time that has really passed. While this lives, signals cut the sleep to at most 20 ms.
+class SleepLimit {
+ public:
+  SleepLimit() {
+    struct sigaction ignoring{};
+    ignoring.sa_handler = [](int) {};
+    ignoring.sa_flags = SA_RESTART;
+    sigaction(SIGRTMIN, &ignoring, nullptr);
+    sigevent to_us{.sigev_signo = SIGRTMIN, .sigev_notify = SIGEV_THREAD_ID};
+    to_us._sigev_un._tid = gettid();
+    checked(timer_create(CLOCK_MONOTONIC, &to_us, &timer_), "make a timer");
+    constexpr itimerspec repeating{{.tv_nsec = 20'000'000}, {.tv_nsec = 20'000'000}};
+    timer_settime(timer_, 0, &repeating, nullptr);
+  }
+  SleepLimit(SleepLimit&&) = delete;
+  ~SleepLimit() { timer_delete(timer_); }
+
+ private:
+  timer_t timer_{};
+};
+
 }  // namespace
 
 std::vector<unsigned> allowed_cpus() {
@@ -73,6 +98,9 @@ void start_dpdk(bool hugepages, size_t buffers, const std::vector<std::string>& 
   std::vector<char*> pointers;
   pointers.reserve(arguments.size());
   for (std::string& argument : arguments) pointers.push_back(argument.data());
+  // With arguments of the user's, it may probe devices, whose drivers need their sleep.
+  std::optional<SleepLimit> limit;
+  if (more_arguments.empty()) limit.emplace();
   if (rte_eal_init(static_cast<int>(pointers.size()), pointers.data()) < 0)
     fail("cannot start DPDK: {}", rte_strerror(rte_errno));
 }
@@ -89,7 +117,8 @@ rte_mempool* make_buffer_pool(size_t buffers, uint16_t room) {
 rte_mbuf* buffer_holding(rte_mempool* pool, ByteView frame) {
   rte_mbuf* buffer = frame.size() <= frame_room ? rte_pktmbuf_alloc(pool) : nullptr;
   if (buffer != nullptr)
-    std::ranges::copy(frame, rte_pktmbuf_append(buffer, static_cast<uint16_t>(frame.size())));
+    std::copy_n(frame.data(), frame.size(),
+                rte_pktmbuf_append(buffer, static_cast<uint16_t>(frame.size())));
   return buffer;
 }
 

@@ -53,8 +53,10 @@ class Messages {
       const size_t first_part = part_count_;
       add({reinterpret_cast<const uint8_t*>(&run.offload), sizeof run.offload});
       if (run.count > 1) add(std::span(run.headers).first(run.offload.header_size));
-      for (const ByteView frame : frames.first(run.count)) add(frame.subspan(run.offload.header_size));
-      messages_[count_] = {{.msg_iov = &parts_[first_part], .msg_iovlen = part_count_ - first_part}};
+      for (const ByteView frame : frames.first(run.count))
+        add(frame.subspan(run.offload.header_size));
+      messages_[count_] = {
+          {.msg_iov = &parts_[first_part], .msg_iovlen = part_count_ - first_part}};
     }
   }
 
@@ -66,7 +68,9 @@ class Messages {
   }
 
  private:
-  void add(ByteView part) { parts_[part_count_++] = {const_cast<uint8_t*>(part.data()), part.size()}; }
+  void add(ByteView part) {
+    parts_[part_count_++] = {const_cast<uint8_t*>(part.data()), part.size()};
+  }
 
   std::array<Coalesced, PacketSocket::max_burst> runs_;
   std::array<mmsghdr, PacketSocket::max_burst> messages_;
@@ -121,7 +125,8 @@ void PacketSocket::share_with(const PacketSocket& first) const {
   uint32_t group = uint32_t{PACKET_FANOUT_FLAG_UNIQUEID} << 16;
   socklen_t size = sizeof group;
   if (&first != this)
-    checked(getsockopt(first.fd(), SOL_PACKET, PACKET_FANOUT, &group, &size), "share {}", interface_);
+    checked(getsockopt(first.fd(), SOL_PACKET, PACKET_FANOUT, &group, &size), "share {}",
+            interface_);
   set_option(SOL_PACKET, PACKET_FANOUT, group | PACKET_FANOUT_HASH << 16);
 }
 
@@ -153,8 +158,8 @@ bool PacketSocket::begin_frame() {
     if (!is_queued && slot->tp_snaplen < slot->tp_len) continue;  // The queue was full.
     const auto* frame = reinterpret_cast<const uint8_t*>(slot) + slot->tp_mac;
     OffloadHeader header;
-    const ByteView message = is_queued ? read_large_frame()
-                                       : ByteView(frame - sizeof header, frame + slot->tp_snaplen);
+    const ByteView message =
+        is_queued ? read_large_frame() : ByteView(frame - sizeof header, frame + slot->tp_snaplen);
     if (message.size() < sizeof header) continue;
     std::memcpy(&header, message.data(), sizeof header);
     segmenter_ = Segmenter(header, message.subspan(sizeof header), is_uplink_);
@@ -190,8 +195,7 @@ uint16_t PacketSocket::send(std::span<rte_mbuf* const> buffers) {
   std::ranges::transform(buffers, frames.begin(), frame_in);
   const auto burst = std::span<const ByteView>(frames).first(buffers.size());
   const auto for_uplink = joins_tunnels_ ? Coalesced::of_tunnel : nullptr;
-  Messages messages(burst,
-                    is_uplink_ ? for_uplink : Coalesced::of_tcp);
+  Messages messages(burst, is_uplink_ ? for_uplink : Coalesced::of_tcp);
   size_t done = 0;
   for (size_t next = 0; next < messages.count();) {
     const int sent = messages.send_from(next, fd());

@@ -5,6 +5,7 @@
 #include <rte_ring.h>
 
 #include <optional>
+#include <span>
 
 #include "base/error.h"
 
@@ -27,6 +28,19 @@ rte_ring* make(const std::string& name, unsigned slots) {
 template <class T>
 bool push(rte_ring* ring, T value) {
   return rte_ring_mp_enqueue_elem(ring, &value, sizeof value) == 0;
+}
+
+// Both return how many they have moved.
+template <class T>
+size_t push_many(rte_ring* ring, std::span<const T> values) {
+  return rte_ring_mp_enqueue_burst_elem(ring, values.data(), sizeof(T),
+                                        static_cast<unsigned>(values.size()), nullptr);
+}
+
+template <class T>
+size_t pop_many(rte_ring* ring, std::span<T> room) {
+  return rte_ring_sc_dequeue_burst_elem(ring, room.data(), sizeof(T),
+                                        static_cast<unsigned>(room.size()), nullptr);
 }
 
 template <class T>

@@ -3,7 +3,6 @@
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
 #include <rte_rcu_qsbr.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "dataplane/ports/ethdev.h"
@@ -46,22 +45,13 @@ rte_mbuf* fitted_buffer(const Packet& packet) {
   return buffer;
 }
 
-// Each page's first touch would otherwise fall in the pause of an upgrade.
-void map_ahead(const FlowStore::Shard& shard) {
-  const auto page = static_cast<uintptr_t>(getpagesize());
-  const auto used = std::as_writable_bytes(
-      shard.records.first(std::min<size_t>(shard.header.used, shard.records.size())));
-  const size_t into_page = reinterpret_cast<uintptr_t>(used.data()) % page;
-  madvise(used.data() - into_page, used.size() + into_page, MADV_POPULATE_WRITE);
-}
-
 }  // namespace
 
 Inbox::Inbox(unsigned worker)
-    : packets(ring::make<Packet>(fmt::format("inbox-{}", worker), slots)) {}
+    : packets(ring::make<Suspended>(fmt::format("inbox-{}", worker), slots)) {}
 
 Worker::Worker(Shared& shared, const FlowStore& store, const config::Platform& platform,
-               uint16_t number)
+               uint16_t number, std::unique_ptr<WorkerState> state)
     : shared_(shared),
       store_(store),
       platform_(platform),
@@ -70,7 +60,9 @@ Worker::Worker(Shared& shared, const FlowStore& store, const config::Platform& p
       tap_(*shared.tap),
       to_gateway_(ring::make<Handover>(fmt::format("to-gateway-{}", number), handover_slots)),
       from_gateway_(ring::make<Handover>(fmt::format("from-gateway-{}", number), handover_slots)),
+      first_state_(std::move(state)),
       outgoing_(shared.ports.size()),
+      for_workers_(platform.workers),
       counters_(shared.ports.size()) {
   wakers_.push_back({.fd = inbox_.notifier.fd(), .events = POLLIN});
   for (const OpenPort& port : shared.ports) {
@@ -78,9 +70,10 @@ Worker::Worker(Shared& shared, const FlowStore& store, const config::Platform& p
     every_port_wakes_ &= port.is_shared();
     if (port.is_shared()) sockets_.push_back(&port.sockets->at(number));
   }
-  for (const PacketSocket* socket : sockets_) wakers_.push_back({.fd = socket->fd(), .events = POLLIN});
+  for (const PacketSocket* socket : sockets_)
+    wakers_.push_back({.fd = socket->fd(), .events = POLLIN});
   if (shared.has_predecessor) {
-    map_ahead(store.shard(number));
+    store.shard(number).map_ahead();  // Or that would fall in the pause.
     preview_.emplace(store.shard(number));
   }
   thread_ = std::jthread([this, cpus = platform.cpus](const std::stop_token& stop) {
@@ -110,8 +103,10 @@ void Worker::take_up_work() {
   is_at_work_ = true;
   if (shared_.backlog_is_stale) std::ranges::for_each(sockets_, &PacketSocket::discard_backlog);
   if (preview_) preview_->catch_up();
-  state_ =
-      std::make_unique<WorkerState>(store_, platform_, number_, *shared_.ciphers[number_], preview_ ? &*preview_ : nullptr);
+  state_ = first_state_ ? std::move(first_state_)
+                        : std::make_unique<WorkerState>(store_, platform_, number_,
+                                                        preview_ ? &*preview_ : nullptr);
+  if (!shared_.ciphers.empty()) state_->cipher = shared_.ciphers[number_].get();
   preview_.reset();
   rte_rcu_qsbr_thread_online(shared_.readers, number_);
 }
@@ -134,7 +129,7 @@ void Worker::work(const std::stop_token& stop) {
     control_has_work_ |= state_->rules.take_news();
     if (std::exchange(control_has_work_, false)) shared_.control_notifier.notify();
     empty_rounds = handled > 0 ? 0 : std::min(empty_rounds + 1, timeout);
-    if (empty_rounds == timeout) sleep();
+    if (empty_rounds == timeout && !state_->is_behind()) sleep();
   }
 }
 
@@ -142,7 +137,7 @@ size_t Worker::run_round() {
   const WorkerTask* task = task_.load(std::memory_order_acquire);  // Before the tables.
   const Context context =
       state_->begin_round(*shared_.tables.load(std::memory_order_acquire), Clock::now());
-  const bool is_reviewing = review_rules(context);
+  review_rules(context);
   if (task != nullptr) {
     (*task)(context);
     task_.store(nullptr, std::memory_order_release);
@@ -152,7 +147,7 @@ size_t Worker::run_round() {
   if (handled > 0) transmit();
   for (size_t port = 0; port < shared_.ports.size(); ++port)
     handled += receive(static_cast<PortId>(port), context);
-  return handled + (is_reviewing ? 1 : 0);
+  return handled;
 }
 
 size_t Worker::receive(PortId port, const Context& context) {
@@ -177,17 +172,25 @@ size_t Worker::receive(PortId port, const Context& context) {
 }
 
 size_t Worker::resume_others(const Context& context) {
+  size_t total = 0;
   // As many as all the ports could bring in a round, or the inbox would overflow first.
-  const size_t maximum = Batch::capacity * shared_.ports.size();
-  size_t count = 0;
-  for (; count < maximum; ++count) {
-    auto packet = ring::pop<Packet>(inbox_.packets);
-    if (!packet) break;
-    resume(*packet, context);
-    finish(*packet, context.tables);
+  for (size_t bursts = shared_.ports.size(); bursts > 0 && rte_ring_empty(inbox_.packets) == 0;
+       --bursts) {
+    std::array<Suspended, Batch::capacity> handed;
+    const std::span packets(packets_.data(), ring::pop_many<Suspended>(inbox_.packets, handed));
+    for (size_t nth = 0; Packet& packet : packets) {
+      handed[nth++].restore(packet);
+      // The other worker's core has these, and each is about to be written.
+      __builtin_prefetch(packet.data, 1);
+      __builtin_prefetch(packet.data - sizeof(TunnelHeaders), 1);
+      __builtin_prefetch(packet.buffer, 1);
+    }
+    resume(Batch(packets), context);
+    for (const Packet& packet : packets) finish(packet, context.tables);
     resume_fragments(context);
+    total += packets.size();
   }
-  return count;
+  return total;
 }
 
 size_t Worker::resume_fragments(const Context& context) {
@@ -208,18 +211,24 @@ inline void Worker::finish(const Packet& packet, const Tables& tables) {
 }
 
 void Worker::divert(const Packet& packet, const Tables& tables) {
-  const PortId port = packet.counted_on;
-  const auto count = [&](Drop reason) {
-    counters_[index(port)].count(reason);
-    if (tap_.wants_drop(port, reason)) tap_.copy(packet.frame(), port, Event::dropped, reason);
-  };
-  Verdict handed = packet.verdict;
-  if (packet.verdict.dropped()) count(packet.verdict.reason());
-  if (packet.verdict == for_worker) handed = hand_to_worker(packet);
-  if (packet.verdict.needs_gateway()) handed = hand_to_gateway(packet, tables);
+  if (packet.verdict == for_worker) {
+    HandedBurst& burst = for_workers_[packet.worker];
+    if (burst.size == burst.packets.size()) hand_to_worker(packet.worker);
+    burst.packets[burst.size++] = Suspended(packet);
+    return;
+  }
+  if (packet.verdict.dropped()) count_drop(packet, packet.verdict.reason());
+  const Verdict handed =
+      packet.verdict.needs_gateway() ? hand_to_gateway(packet, tables) : packet.verdict;
   if (handed.passed()) return;
-  if (!packet.verdict.dropped()) count(handed.reason());
+  if (!packet.verdict.dropped()) count_drop(packet, handed.reason());
   rte_pktmbuf_free(static_cast<rte_mbuf*>(packet.buffer));
+}
+
+void Worker::count_drop(const Packet& packet, Drop reason) {
+  const PortId port = packet.counted_on;
+  counters_[index(port)].count(reason);
+  if (tap_.wants_drop(port, reason)) tap_.copy(packet.frame(), port, Event::dropped, reason);
 }
 
 Verdict Worker::hand_to_gateway(const Packet& packet, const Tables& tables) {
@@ -232,13 +241,20 @@ Verdict Worker::hand_to_gateway(const Packet& packet, const Tables& tables) {
   return pass;
 }
 
-Verdict Worker::hand_to_worker(const Packet& packet) {
-  Inbox& inbox = shared_.inboxes[packet.worker];
-  if (!ring::push(inbox.packets, packet)) return Drop::queue_full;
+void Worker::hand_to_worker(unsigned worker) {
+  Inbox& inbox = shared_.inboxes[worker];
+  HandedBurst& burst = for_workers_[worker];
+  const std::span packets(burst.packets.data(), std::exchange(burst.size, 0));
+  for (const Suspended& refused :
+       packets.subspan(ring::push_many<Suspended>(inbox.packets, packets))) {
+    Packet packet;
+    refused.restore(packet);
+    count_drop(packet, Drop::queue_full);
+    rte_pktmbuf_free(static_cast<rte_mbuf*>(packet.buffer));
+  }
   std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with the one in sleep().
   if (inbox.asleep.load(std::memory_order_relaxed) && inbox.asleep.exchange(false))
     inbox.notifier.notify();
-  return pass;
 }
 
 size_t Worker::queue_gateway_frames(const Context& context) {
@@ -280,6 +296,8 @@ void Worker::transmit(PortId port) {
 }
 
 void Worker::transmit() {
+  for (unsigned worker = 0; worker < for_workers_.size(); ++worker)
+    if (for_workers_[worker].size > 0) hand_to_worker(worker);
   for (size_t port = 0; port < outgoing_.size(); ++port)
     if (outgoing_[port].size > 0) transmit(static_cast<PortId>(port));
 }

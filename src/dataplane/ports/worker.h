@@ -61,13 +61,15 @@ struct Shared {
   Notifier control_notifier;
   std::deque<Inbox> inboxes;
   std::unique_ptr<Tap> tap;
-  std::vector<std::unique_ptr<CipherEngine>> ciphers;  // By worker.
+  std::vector<std::unique_ptr<CipherEngine>> ciphers;  // By worker, if there is a crypto device.
 };
 
 class Worker {
  public:
   // Starts the thread, standing by. A worker uses the queue of its own number on every port.
-  Worker(Shared& shared, const FlowStore& store, const config::Platform& platform, uint16_t number);
+  // Its `state` can be given if no other process will touch the flows first.
+  Worker(Shared& shared, const FlowStore& store, const config::Platform& platform, uint16_t number,
+         std::unique_ptr<WorkerState> state);
 
   // For the control thread.
   std::optional<Handover> take_for_gateway();
@@ -78,7 +80,12 @@ class Worker {
   void perform(const WorkerTask& task);
 
  private:
-  struct Burst {
+  struct alignas(64) HandedBurst {
+    std::array<Suspended, Batch::capacity> packets;
+    size_t size = 0;
+  };
+
+  struct alignas(64) Burst {
     std::array<rte_mbuf*, Batch::capacity> buffers{};
     uint16_t size = 0;
   };
@@ -94,7 +101,8 @@ class Worker {
   void finish(const Packet& packet, const Tables& tables);
   void divert(const Packet& packet, const Tables& tables);
   Verdict hand_to_gateway(const Packet& packet, const Tables& tables);
-  Verdict hand_to_worker(const Packet& packet);
+  void count_drop(const Packet& packet, Drop reason);
+  void hand_to_worker(unsigned worker);
   size_t queue_gateway_frames(const Context& context);
   void queue(PortId port, rte_mbuf* buffer);
   void transmit(PortId port);
@@ -116,10 +124,12 @@ class Worker {
   bool control_has_work_ = false;
   std::atomic<bool> is_at_work_;
   std::optional<FlowPreview> preview_;
+  std::unique_ptr<WorkerState> first_state_;
   std::unique_ptr<WorkerState> state_;
   std::array<Packet, Batch::capacity> packets_;
   std::vector<Packet> blanks_;  // By port.
   std::vector<Burst> outgoing_;
+  std::vector<HandedBurst> for_workers_;
   std::vector<PortCounters> counters_;
   std::jthread thread_;
 };

@@ -47,10 +47,9 @@ using OnWorker = std::function<void(unsigned worker, const WorkerTask&)>;
 // All that one worker remembers from one packet to the next.
 struct WorkerState {
   WorkerState(const FlowStore& store, const config::Platform& platform, unsigned worker,
-              CipherEngine& engine, FlowPreview* preview = nullptr)
+              FlowPreview* preview = nullptr)
       : flows(store, platform, worker, preview),
         fragments(platform, flows.table().secret()),
-        cipher(engine),
         rules(flows.table()) {}
 
   // Catches up with the config and the clock.
@@ -60,9 +59,13 @@ struct WorkerState {
     rules.sweep(now);
     flows.sweep(tables, now);
     fragments.expire(whole_seconds(now));
-    return {tables, flows, fragments, associations, cipher, rules, whole_seconds(now)};
+    return {tables, flows, fragments, associations, *cipher, rules, whole_seconds(now)};
   }
 
+  // Whether it needs more rounds, even with no packets.
+  bool is_behind() const {
+    return flows.is_sweep_behind() || rules.is_sweep_behind() || rules.is_reviewing();
+  }
   bool has_timers() const {
     return !flows.table().is_empty() || fragments.waiting_count() > 0 || !rules.is_empty();
   }
@@ -70,8 +73,9 @@ struct WorkerState {
   Flows flows;
   Fragments fragments;
   Associations associations;
-  CipherEngine& cipher;
   RuleTable rules;
+  CipherEngine on_the_cpu;
+  CipherEngine* cipher = &on_the_cpu;
 };
 
 }  // namespace nimbus::dataplane

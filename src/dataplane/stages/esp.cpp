@@ -40,7 +40,9 @@ void add_trailer(Packet& packet) {
   packet.size += padding + trailer_size + Gcm::tag_size;
 }
 
-std::span<uint8_t> esp_of(const Packet& packet) { return {packet.data + esp_at, packet.size - esp_at}; }
+std::span<uint8_t> esp_of(const Packet& packet) {
+  return {packet.data + esp_at, packet.size - esp_at};
+}
 
 // The jobs of a burst, and whose each is.
 struct Jobs {
@@ -131,7 +133,8 @@ void seal(std::span<Packet> packets, const Context& context) {
     const OuterHeaders outer = choose_uplink(packet);
     if (context.is_trace()) continue;
     add_framing(packet, outer);
-    if (const auto job = begin_sealing(*packet.outbound, packet.lane, context.flows.worker(), esp_of(packet)))
+    if (const auto job =
+            begin_sealing(*packet.outbound, packet.lane, context.flows.worker(), esp_of(packet)))
       burst.add(packet, *job);
     else
       packet.verdict = Drop::no_key;
@@ -152,7 +155,8 @@ void unseal(std::span<Packet> packets, const Context& context) {
     if (!is_esp(packet, context.tables)) continue;
     packet.verdict = check_framing(packet, context);
     if (!packet.verdict.passed()) continue;
-    if (auto* inbound = inbounds[burst.count] = associations.find(packet.ip4().source, esp_of(packet)))
+    if (auto* inbound = inbounds[burst.count] =
+            associations.find(packet.ip4().source, esp_of(packet)))
       burst.add(packet, inbound->begin_opening(esp_of(packet)));
     else
       unusual[unusual_count++] = &packet;
@@ -163,9 +167,9 @@ void unseal(std::span<Packet> packets, const Context& context) {
     packet.verdict = remove_framing(packet, inbounds[nth]->finish_opening(burst.jobs[nth]));
   }
   for (Packet* packet : std::span(unusual).first(unusual_count))
-    packet->verdict = remove_framing(
-        *packet,
-        associations.open(*context.tables.keys, packet->ip4().source, esp_of(*packet), context.now));
+    packet->verdict =
+        remove_framing(*packet, associations.open(*context.tables.keys, packet->ip4().source,
+                                                  esp_of(*packet), context.now));
 }
 
 }  // namespace nimbus::dataplane

@@ -46,7 +46,8 @@ struct Decrypt {
   const Context& context;
 
   void operator()(std::span<Packet> packets) const {
-    if (std::ranges::any_of(packets, [&](const Packet& one) { return is_esp(one, context.tables); }))
+    if (std::ranges::any_of(packets,
+                            [&](const Packet& one) { return is_esp(one, context.tables); }))
       unseal(packets, context);
   }
 };

@@ -25,32 +25,39 @@ struct FollowFragments {
   }
 };
 
-// The address that it would have come from, were an ICMP error a reply.
-inline Ip6 flow_source(const Packet& packet) {
-  if (!packet.transport.is_error) [[likely]]
-    return packet.mapped_source();
-  const size_t quote = sizeof(EthernetHeader) + packet.transport.offset + sizeof(IcmpHeader);
-  return packet.is_v4() ? mapped(packet.at<Ip4Header>(quote).destination)
-                        : packet.at<Ip6Header>(quote).destination;
-}
-
 inline void hash_flow(Packet& packet, const Flows& flows) {
   packet.hash = flows.table().hash(packet.key);
   flows.table().prefetch_slot(packet.hash);
+}
+
+// The address that it would have come from, were an ICMP error a reply.
+inline Ip6Words flow_source(const Packet& packet) {
+  if (!packet.transport.is_error) [[likely]]
+    return packet.is_v4() ? words_of(packet.ip4().source) : words_of(packet.ip6().source);
+  const size_t quote = sizeof(EthernetHeader) + packet.transport.offset + sizeof(IcmpHeader);
+  return packet.is_v4() ? words_of(packet.at<Ip4Header>(quote).destination)
+                        : words_of(packet.at<Ip6Header>(quote).destination);
+}
+
+inline void set_key(Packet& packet, Direction direction) {
+  const Transport& transport = packet.transport;
+  const Ip6Words source = flow_source(packet);
+  const Ip6Words destination = packet.destination_words();
+  if (direction == Direction::egress)
+    packet.key.assign(source, destination, transport.source_port, transport.destination_port,
+                      transport.protocol, transport.shape == Transport::Shape::answer,
+                      packet.guard->port);
+  else
+    packet.key.assign(destination, source, transport.destination_port, transport.source_port,
+                      transport.protocol, transport.shape == Transport::Shape::question,
+                      packet.guard->port);
 }
 
 struct LocateOutbound {
   const Context& context;
 
   Verdict operator()(Packet& packet) const {
-    const Transport& transport = packet.transport;
-    packet.key = {.local = flow_source(packet),
-                  .remote = packet.mapped_destination(),
-                  .local_port = transport.source_port,
-                  .remote_port = transport.destination_port,
-                  .protocol = transport.protocol,
-                  .remote_asks = transport.shape == Transport::Shape::answer,
-                  .port = packet.guard->port};
+    set_key(packet, Direction::egress);
     const FlowKey& key = packet.key;
     const Flows& flows = context.flows;
     hash_flow(packet, flows);
@@ -68,20 +75,14 @@ struct LocateInbound {
   const Context& context;
 
   Verdict operator()(Packet& packet) const {
-    const Transport& transport = packet.transport;
-    FlowKey& key = packet.key = {.local = packet.mapped_destination(),
-                                 .remote = flow_source(packet),
-                                 .local_port = transport.destination_port,
-                                 .remote_port = transport.source_port,
-                                 .protocol = transport.protocol,
-                                 .remote_asks = transport.shape == Transport::Shape::question,
-                                 .port = packet.guard->port};
+    set_key(packet, Direction::ingress);
     if (packet.hop->kind == NextHop::Kind::nat) return locate_behind_nat(packet);
     if (packet.hop->kind == NextHop::Kind::one_to_one) {
       packet.translation = Translation::one_to_one;
-      key.local = mapped(packet.guard->interface->address(Family::v4)->address.v4());
+      packet.key.local = mapped(packet.guard->interface->address(Family::v4)->address.v4());
     }
     hash_flow(packet, context.flows);
+    if (context.flows.workers() == 1) return pass;
     return context.steer(packet, context.flows.owner_of(packet.hash));
   }
 

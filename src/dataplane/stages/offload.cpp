@@ -21,26 +21,34 @@ class Probe {
     const size_t ip_size = ip_header_size(match.family()) + segment;
     uint8_t ecn = match.ecn;
     if (match.direction == Direction::ingress) {
-      const size_t length = sizeof(UdpHeader) + sizeof(VxlanHeader) + sizeof(EthernetHeader) + ip_size;
+      const size_t length =
+          sizeof(UdpHeader) + sizeof(VxlanHeader) + sizeof(EthernetHeader) + ip_size;
       VxlanHeader vxlan = VxlanHeader::of(match.vni);
       vxlan.relay_reason = relay_reason;
       put(EthernetHeader{.type = ether_type::ipv4});
-      put_ip4({.traffic_class = std::exchange(ecn, 0), .protocol = Protocol::udp,
-               .source = match.source_vtep, .destination = match.destination_vtep}, length);
+      put_ip4({.traffic_class = std::exchange(ecn, 0),
+               .protocol = Protocol::udp,
+               .source = match.source_vtep,
+               .destination = match.destination_vtep},
+              length);
       put(UdpHeader{{}, udp_port::vxlan, be16(length)});
       put(vxlan);
     }
     put(EthernetHeader{match.destination_mac, match.source_mac,
                        is_v4 ? ether_type::ipv4 : ether_type::ipv6});
     if (is_v4)
-      put_ip4({.traffic_class = ecn, .ttl = match.ttl, .protocol = match.protocol,
-               .source = low_bytes(match.source), .destination = low_bytes(match.destination)},
+      put_ip4({.traffic_class = ecn,
+               .ttl = match.ttl,
+               .protocol = match.protocol,
+               .source = low_bytes(match.source),
+               .destination = low_bytes(match.destination)},
               segment);
     else
       put(Ip6Header{Be32(6U << 28 | uint32_t{ecn} << 20 | match.flow_label), be16(segment),
                     match.protocol, match.ttl, match.source, match.destination});
     if (is_tcp)
-      put(TcpHeader{.source_port = match.source_port, .destination_port = match.destination_port,
+      put(TcpHeader{.source_port = match.source_port,
+                    .destination_port = match.destination_port,
                     .flags = TcpHeader::ack});
     else
       put(UdpHeader{match.source_port, match.destination_port, be16(segment)});
@@ -194,13 +202,12 @@ void OfferFlow::note_segment_limit(const Packet& packet) const {
   context.rules.segment_limit(*packet.flow, back) = announced_segment_size(packet.segment());
 }
 
-bool review_rules(const Context& context) {
+void review_rules(const Context& context) {
   RuleTable& rules = context.rules;
   rules.review(context.tables.serial, [&](const RuleTable::Entry& entry) {
     return decide(entry.rule.match, entry.relay_reason, rules.flow_of(entry), context) ==
            entry.rule.actions;
   });
-  return rules.is_reviewing();
 }
 
 }  // namespace nimbus::dataplane

@@ -24,8 +24,7 @@ struct OfferFlow {
   void note_segment_limit(const Packet& packet) const;
 };
 
-// Withdraws some of the rules that the newest tables contradict. Returns whether there are more to
-// look at.
-bool review_rules(const Context& context);
+// Withdraws some of the rules that the newest tables contradict.
+void review_rules(const Context& context);
 
 }  // namespace nimbus::dataplane

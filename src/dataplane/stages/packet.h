@@ -103,6 +103,9 @@ struct Packet {
   Ip destination() const { return is_v4() ? Ip(ip4().destination) : Ip(ip6().destination); }
   Ip6 mapped_source() const { return is_v4() ? mapped(ip4().source) : ip6().source; }
   Ip6 mapped_destination() const { return is_v4() ? mapped(ip4().destination) : ip6().destination; }
+  Ip6Words destination_words() const {
+    return is_v4() ? words_of(ip4().destination) : words_of(ip6().destination);
+  }
 
   ByteView frame() const { return {data, size}; }
   std::span<uint8_t> ip_packet() const { return {data + sizeof(EthernetHeader), ip_size()}; }
@@ -122,6 +125,21 @@ struct Packet {
     guard = &attachment;
     counted_on = attachment.port;
   }
+};
+
+// As much of a Packet as is needed to resume it. It crosses between cores as one cache line.
+class Suspended {
+ public:
+  Suspended() = default;
+  explicit Suspended(const Packet& packet) { std::memcpy(start_.data(), &packet, start_.size()); }
+
+  void restore(Packet& packet) const {
+    std::memcpy(static_cast<void*>(&packet), start_.data(), start_.size());
+  }
+
+ private:
+  std::array<uint8_t, 64> start_;
+  static_assert(offsetof(Packet, out_port) <= sizeof start_);
 };
 
 // Takes a packet through stages in turn, as far as they pass it.

@@ -51,11 +51,30 @@ Packet at_start_of(Direction direction, const Packet& packet) {
           .transport = packet.transport};
 }
 
-void start_ingress(Packet& packet, const Context& context) {
-  packet = at_start_of(Direction::ingress, packet);
-  packet.vpc = context.tables.vpc(packet.vni);
-  if (packet.vpc == nullptr) packet.verdict = Drop::unknown_vni;
-  to_host(Batch({&packet, 1}), context);
+void start_ingress(Batch batch, const Context& context) {
+  for (Packet& packet : batch.packets()) {
+    packet = at_start_of(Direction::ingress, packet);
+    packet.vpc = context.tables.vpc(packet.vni);
+    if (packet.vpc == nullptr) packet.verdict = Drop::unknown_vni;
+  }
+  to_host(batch, context);
+}
+
+// For packets that came by one port and had got equally far.
+void resume_alike(Batch batch, const Context& context) {
+  const Packet& first = batch.packets().front();
+  if (first.is_sealed) {
+    for (Packet& packet : batch.packets()) packet = at_start_of(Direction::ingress, packet);
+    return from_fabric(batch, context);
+  }
+  if (first.direction == Direction::ingress) return start_ingress(batch, context);
+  const Attachment& attachment = context.tables.attachment(first.in_port);
+  for (Packet& packet : batch.packets()) {
+    packet = at_start_of(Direction::egress, packet);
+    if (!attachment || attachment.vpc->config.vni != packet.vni)
+      packet.verdict = Drop::port_unattached;
+  }
+  from_host(batch, context, first.in_port);
 }
 
 }  // namespace
@@ -84,7 +103,7 @@ void start_ingress(Packet& packet, const Context& context) {
     batch.run(ChooseKey{context})
          .run_together(Encrypt{context});
   for (Packet& packet : batch.packets())
-    if (packet.verdict == for_host) start_ingress(packet, context);
+    if (packet.verdict == for_host) start_ingress(Batch({&packet, 1}), context);
 }
 
 [[gnu::flatten]] void from_fabric(Batch batch, const Context& context) {
@@ -99,17 +118,17 @@ void start_ingress(Packet& packet, const Context& context) {
 }
 // clang-format on
 
-void resume(Packet& packet, const Context& context) {
-  if (packet.is_sealed) {
-    packet = at_start_of(Direction::ingress, packet);
-    return from_fabric(Batch({&packet, 1}), context);
+void resume(Batch batch, const Context& context) {
+  for (std::span<Packet> rest = batch.packets(); !rest.empty();) {
+    const Packet& first = rest.front();
+    const auto goes_another_way = [&](const Packet& other) {
+      return other.is_sealed != first.is_sealed || other.direction != first.direction ||
+             other.in_port != first.in_port;
+    };
+    const std::span alike(rest.begin(), std::ranges::find_if(rest, goes_another_way));
+    rest = rest.subspan(alike.size());
+    resume_alike(Batch(alike), context);
   }
-  if (packet.direction == Direction::ingress) return start_ingress(packet, context);
-  const Attachment& attachment = context.tables.attachment(packet.in_port);
-  packet = at_start_of(Direction::egress, packet);
-  if (!attachment || attachment.vpc->config.vni != packet.vni)
-    packet.verdict = Drop::port_unattached;
-  from_host(Batch({&packet, 1}), context, packet.in_port);
 }
 
 void from_gateway(Batch batch, const Tables& tables) {

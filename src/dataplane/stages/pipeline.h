@@ -8,8 +8,9 @@ namespace nimbus::dataplane {
 void from_host(Batch batch, const Context& context, PortId port);
 void from_fabric(Batch batch, const Context& context);
 
-// For a packet that has come from another worker, or has waited: its direction starts again.
-void resume(Packet& packet, const Context& context);
+// For packets that have come from another worker, or have waited: their direction starts again.
+void resume(Batch batch, const Context& context);
+inline void resume(Packet& packet, const Context& context) { resume(Batch({&packet, 1}), context); }
 
 // For packets that the gateway has made, or that have passed the firewall, with their VPC set.
 void from_gateway(Batch batch, const Tables& tables);

@@ -7,8 +7,8 @@
 
 namespace nimbus::dataplane {
 
-inline Verdict route_in(const VpcTable& vpc, Packet& packet, Tracer* tracer) {
-  packet.hop = packet.find_destination(vpc.routes);
+inline Verdict take_route(const NextHop* hop, const VpcTable& vpc, Packet& packet, Tracer* tracer) {
+  packet.hop = hop;
   packet.mtu = static_cast<uint16_t>(vpc.config.mtu);
   if (tracer != nullptr) [[unlikely]]
     tracer->routed(packet, vpc.book->listing());
@@ -24,6 +24,36 @@ inline Verdict route_in(const VpcTable& vpc, Packet& packet, Tracer* tracer) {
       return pass;
   }
 }
+
+inline Verdict route_in(const VpcTable& vpc, Packet& packet, Tracer* tracer) {
+  return take_route(packet.find_destination(vpc.routes), vpc, packet, tracer);
+}
+
+// Most of a burst from the fabric is for one address, and a host's own is deepest in the trie.
+class LastLookup {
+ public:
+  LastLookup() = default;
+
+  const NextHop* find(const PrefixTable<NextHop>& table, const Packet& packet) {
+    const Ip6Words address = packet.destination_words();
+    if (&table != table_ || address[0] != address_[0] || address[1] != address_[1] ||
+        packet.family != family_)
+      *this = {table, packet};
+    return hop_;
+  }
+
+ private:
+  LastLookup(const PrefixTable<NextHop>& table, const Packet& packet)
+      : table_(&table),
+        address_(packet.destination_words()),
+        family_(packet.family),
+        hop_(packet.find_destination(table)) {}
+
+  const PrefixTable<NextHop>* table_ = nullptr;
+  Ip6Words address_{};
+  Family family_{};
+  const NextHop* hop_ = nullptr;
+};
 
 struct RouteOutbound {
   const Context& context;
@@ -43,12 +73,15 @@ struct RouteOutbound {
 // out of one tunnel go into another.
 struct RouteInbound {
   const Context& context;
+  mutable LastLookup last{};
 
   Verdict operator()(Packet& packet) const {
     const Tables& tables = context.tables;
     const bool is_public = packet.vpc == tables.internet;
     if (is_public && !tables.is_edge()) return to_public_address(packet);
-    if (const Verdict verdict = route_in(*packet.vpc, packet, context.tracer); !verdict.passed())
+    const NextHop* hop = last.find(packet.vpc->routes, packet);
+    if (const Verdict verdict = take_route(hop, *packet.vpc, packet, context.tracer);
+        !verdict.passed())
       return verdict;
     if (!packet.hop->is_for_a_host()) return is_public ? pass : Drop::not_local;
     packet.set_guard(tables.attachment(packet.hop->port));
@@ -59,7 +92,7 @@ struct RouteInbound {
   Verdict to_public_address(Packet& packet) const {
     const PublicTable& table = *context.tables.public_table;
     packet.via_internet = true;
-    packet.hop = packet.find_destination(table.routes);
+    packet.hop = last.find(table.routes, packet);
     if (context.is_trace()) context.tracer->routed(packet, table.listing);
     if (packet.hop == nullptr) return Drop::no_translation;
     if (packet.hop->kind == NextHop::Kind::nat) return pass;

@@ -1,6 +1,7 @@
 #include "dataplane/tables/classifier.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "config/network.h"
@@ -31,6 +32,16 @@ void paint(Painting& painting, const config::Rule& rule, uint32_t position) {
     paint(painting, point(*rule.protocol, first), point(*rule.protocol, last + 1U), position);
 }
 
+// As upper_bound, but with no branch on the data, which for new flows would be guessed wrong.
+template <class Item, class Key, class KeyOf>
+size_t count_up_to(const std::vector<Item>& sorted, Key key, KeyOf key_of) {
+  if (sorted.empty()) return 0;
+  size_t first = 0;
+  for (size_t count = sorted.size(); count > 1; count -= count / 2)
+    first += count / 2 & -size_t{std::invoke(key_of, sorted[first + count / 2]) <= key};
+  return first + size_t{std::invoke(key_of, sorted[first]) <= key};
+}
+
 }  // namespace
 
 std::span<const Prefix> peers_of(const config::Rule& rule) {
@@ -54,21 +65,25 @@ Classifier::Classifier(const std::vector<const config::Rule*>& rules) {
     while (parent != none && !nodes_[parent].prefix.contains(prefix))
       parent = nodes_[parent].parent;
     Node& node = nodes_.emplace_back(Node{prefix, parent});
+    if (prefix.is_v4())
+      firsts_of_v4_.push_back(prefix.first().v4().number());
+    else
+      firsts_of_v6_.push_back(prefix.first().number());
     for (const auto& [start, rule] : painting) node.spans.push_back({start, rule});
   }
 }
 
 std::optional<size_t> Classifier::find(const Ip& peer, Protocol protocol, uint16_t port) const {
   const uint32_t wanted = point(protocol, has_ports(protocol) ? port : 0);
-  const auto after = std::ranges::upper_bound(
-      nodes_, peer, {}, [](const Node& node) -> const Ip& { return node.prefix.first(); });
+  const size_t after =
+      peer.is_v4()
+          ? count_up_to(firsts_of_v4_, peer.v4().number(), std::identity())
+          : firsts_of_v4_.size() + count_up_to(firsts_of_v6_, peer.number(), std::identity());
   uint32_t first = none;
-  for (auto at = static_cast<uint32_t>(after - nodes_.begin() - 1); at != none;
-       at = nodes_[at].parent) {
+  for (auto at = static_cast<uint32_t>(after - 1); at != none; at = nodes_[at].parent) {
     const Node& node = nodes_[at];
     if (!node.prefix.contains(peer)) continue;
-    const auto next = std::ranges::upper_bound(node.spans, wanted, {}, &Span::start);
-    first = std::min(first, std::prev(next)->rule);
+    first = std::min(first, node.spans[count_up_to(node.spans, wanted, &Span::start) - 1].rule);
   }
   return first == none ? std::nullopt : std::optional<size_t>(first);
 }

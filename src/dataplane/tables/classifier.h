@@ -34,7 +34,9 @@ class Classifier {
     std::vector<Span> spans;
   };
 
-  std::vector<Node> nodes_;  // In order, so each comes after those that cover it.
+  std::vector<Node> nodes_;             // In order, so each comes after those that cover it.
+  std::vector<uint32_t> firsts_of_v4_;  // Their first addresses.
+  std::vector<Uint128> firsts_of_v6_;
 };
 
 }  // namespace nimbus::dataplane

@@ -108,7 +108,7 @@ Firewall::Firewall(Source source, uint32_t revision, const Firewall* previous)
       const auto& rules = policy.rules[index(direction)];
       list.is_closed |= rules.has_value();
       for (size_t i = 0; rules && i < rules->size(); ++i)
-        list.rules.push_back({&policy.name, i, &(*rules)[i]});
+        list.rules.push_back({&policy.name, i, &(*rules)[i], (*rules)[i].allows});
     }
     const List& before = previous != nullptr ? previous->lists_[index(direction)] : none;
     std::ranges::copy(list.compile(before), std::inserter(changed, changed.end()));
@@ -119,7 +119,7 @@ Firewall::Firewall(Source source, uint32_t revision, const Firewall* previous)
     std::ranges::transform(changed, std::back_inserter(changed_peers_), Pattern::of);
   }
   for (const config::Service& service : source_.services)
-    services_.rules.push_back({&service.name, 0, &service.rule});
+    services_.rules.push_back({&service.name, 0, &service.rule, service.rule.allows});
   services_.compile(none);
   for (const config::SharedAddress& shared : source_.shared) shared_[shared.address] = &shared;
 }
@@ -157,7 +157,7 @@ FirewallDecision Firewall::judge(const Opening& opening) const {
 
   const List& list = lists_[index(opening.direction)];
   if (const CountedRule* counted = list.find(opening))
-    return {counted->rule->allows ? pass : Drop::firewall_denied, Basis::rule, counted};
+    return {counted->allows ? pass : Drop::firewall_denied, Basis::rule, counted};
   if (list.is_closed) return {Drop::firewall_denied, Basis::no_rule_allows};
   if (!opening.via_internet || is_egress) return {pass, Basis::no_policy};
   if (shared != nullptr && shared->is_public) return {pass, Basis::shared_address};

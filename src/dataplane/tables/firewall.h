@@ -25,6 +25,7 @@ struct CountedRule {
   const std::string* origin;  // The name of its policy or service.
   size_t position;            // In its policy.
   const config::Rule* rule;
+  bool allows;  // The rule's, one cache miss nearer.
   // The flows that it has let open, or the packets that it has refused. It outlives a change to
   // any other rule.
   std::shared_ptr<std::atomic<uint64_t>> hits;

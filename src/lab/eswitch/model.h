@@ -41,7 +41,7 @@ class Model {
     uint16_t uplinks = 2;  // The first ethdevs. The others are hosts' ports.
     // Otherwise each uplink has a switch of its own, and the hosts' ports are on each in turn.
     bool is_multiport = true;
-    size_t capacity = 1 << 20;  // In rules. NVIDIA states no number.
+    size_t capacity = 1 << 20;    // In rules. NVIDIA states no number.
     bool discards_rules = false;  // It takes any and does nothing, so a program can time itself.
     std::function<Instant()> clock = Clock::now;
     std::function<bool()> firmware_fails = [] { return false; };

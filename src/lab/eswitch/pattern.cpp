@@ -137,11 +137,20 @@ class PatternReader {
     set(&Layer::destination, wide(header.value.destination), wide(header.mask.destination));
   }
 
-  // flow_dv_validate_item_ipv4 has no length, id or checksum in its mask. flow_dv_translate_item_ipv4
-  // makes one bit of all the fragment field, so "don't fragment" cannot be told apart.
+  // flow_dv_validate_item_ipv4 has no length, id or checksum in its mask.
+  // flow_dv_translate_item_ipv4 makes one bit of all the fragment field, so "don't fragment" cannot
+  // be told apart.
   void add_ip4(const rte_flow_item& item) {
-    const auto header = read_item(item, Ip4Header{0x0f, UINT8_MAX, {}, {}, all16, UINT8_MAX,
-                                                  all_of_protocol, {}, all_of_ip4, all_of_ip4});
+    const auto header = read_item(item, Ip4Header{0x0f,
+                                                  UINT8_MAX,
+                                                  {},
+                                                  {},
+                                                  all16,
+                                                  UINT8_MAX,
+                                                  all_of_protocol,
+                                                  {},
+                                                  all_of_ip4,
+                                                  all_of_ip4});
     const auto& [value, mask] = header;
     refuse_if((value.fragment.value() & mask.fragment.value()) != 0,
               "the fragment field can only say that a packet is no fragment");
@@ -170,7 +179,8 @@ class PatternReader {
     refuse_if((flags.has_hop_ext | flags.has_route_ext | flags.has_dest_ext) != 0,
               "a mask has bits that the card cannot compare");
     set<uint8_t>(&Layer::is_fragment,
-                 static_cast<const rte_flow_item_ipv6*>(item.spec)->has_frag_ext, flags.has_frag_ext);
+                 static_cast<const rte_flow_item_ipv6*>(item.spec)->has_frag_ext,
+                 flags.has_frag_ext);
   }
 
   template <class Header>

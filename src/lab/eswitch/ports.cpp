@@ -29,7 +29,8 @@ Model::Settings read_settings() {
     else if (parts.front() == "discard")
       settings.discards_rules = *value != 0;
     else
-      fail("NIMBUS_ESWITCH: '{}' is no setting of uplinks, multiport, capacity or discard", setting);
+      fail("NIMBUS_ESWITCH: '{}' is no setting of uplinks, multiport, capacity or discard",
+           setting);
   }
   return settings;
 }
@@ -55,7 +56,8 @@ uint16_t carry_burst(uint16_t port, uint16_t queue, rte_mbuf** buffers, uint16_t
     std::span frame(rte_pktmbuf_mtod(buffer, uint8_t*), buffer->data_len);
     const bool is_plain = buffer->nb_segs == 1 && (buffer->ol_flags & RTE_MBUF_F_RX_VLAN) == 0;
     const auto out = is_plain ? Model::in_use->carry(port, frame) : std::nullopt;
-    buffer->data_off = static_cast<uint16_t>(frame.data() - static_cast<uint8_t*>(buffer->buf_addr));
+    buffer->data_off =
+        static_cast<uint16_t>(frame.data() - static_cast<uint8_t*>(buffer->buf_addr));
     buffer->pkt_len = buffer->pkt_len - buffer->data_len + static_cast<uint32_t>(frame.size());
     buffer->data_len = static_cast<uint16_t>(frame.size());
     if (out)

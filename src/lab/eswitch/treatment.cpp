@@ -50,7 +50,8 @@ class TreatmentReader {
               "an action has no settings");
     switch (action.type) {
       case RTE_FLOW_ACTION_TYPE_INDIRECT:
-        refuse_if(made_.counter != nullptr, "a rule has two counters");  // flow_dv_validate_action_count
+        refuse_if(made_.counter != nullptr,
+                  "a rule has two counters");  // flow_dv_validate_action_count
         made_.counter = static_cast<const rte_flow_action_handle*>(action.conf);
         return;
       case RTE_FLOW_ACTION_TYPE_VXLAN_DECAP:
@@ -66,7 +67,8 @@ class TreatmentReader {
       case RTE_FLOW_ACTION_TYPE_JUMP:
         check_no_fate();
         made_.next_group = static_cast<const rte_flow_action_jump*>(action.conf)->group;
-        refuse_if(made_.next_group == 0U, "a rule cannot jump to the root");  // flow_dv_validate_action_jump
+        refuse_if(made_.next_group == 0U,
+                  "a rule cannot jump to the root");  // flow_dv_validate_action_jump
         return;
       default:
         // flow_dv_validate has no action that seals ESP, and no queue for a transfer rule.
@@ -107,10 +109,11 @@ class TreatmentReader {
     refuse_if(change.dst.level != 0, "only the outermost headers can be modified");
     const Place& place = place_of(change.dst.field);
     refuse_if(change.width > 8 * place.size, "a change is wider than its field");
-    refuse_if(change.operation != RTE_FLOW_MODIFY_SET || change.src.field != RTE_FLOW_FIELD_VALUE ||
-                  change.width != 8 * place.size || change.dst.offset != 0 ||
-                  !has(made_.decapsulates ? pattern_.value.inner : pattern_.value.outer, place.header),
-              "only setting the whole of a field of a matched header is modelled");
+    refuse_if(
+        change.operation != RTE_FLOW_MODIFY_SET || change.src.field != RTE_FLOW_FIELD_VALUE ||
+            change.width != 8 * place.size || change.dst.offset != 0 ||
+            !has(made_.decapsulates ? pattern_.value.inner : pattern_.value.outer, place.header),
+        "only setting the whole of a field of a matched header is modelled");
     made_.changes.push_back({place.field, Bytes(change.src.value, change.src.value + place.size)});
   }
 
@@ -154,11 +157,10 @@ void make_change(const Treatment::Change& change, std::span<uint8_t> frame) {
   const std::span field = frame.subspan(start + place.offset, place.size);
   const bool is_address = place.header == Header::ip4 && place.size == sizeof(Ip4);
   if (transport && (is_port || is_address))
-    mend_transport_checksum(
-        frame, *transport,
-        is_port ? place.header == Header::tcp
-                : header_at<Ip4Header>(frame, start).protocol == Protocol::tcp,
-        field, change.value);
+    mend_transport_checksum(frame, *transport,
+                            is_port ? place.header == Header::tcp
+                                    : header_at<Ip4Header>(frame, start).protocol == Protocol::tcp,
+                            field, change.value);
   std::ranges::copy(change.value, field.begin());
   if (place.header == Header::ip4) set_checksum(header_at<Ip4Header>(frame, start));
 }
