@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import platform
 import struct
 
+import pytest
 from scapy.layers.inet import ICMP, IP, UDP
 from scapy.layers.ipsec import ESP, SecurityAssociation
 from scapy.layers.l2 import Ether
@@ -55,7 +57,11 @@ def send(rig, esp):
                   / IP(src="192.0.2.2", dst="192.0.2.1") / UDP(sport=4500, dport=4500) / esp)
 
 
-def test_scapy_and_nimbus_read_each_other_and_damage_is_counted(rig):
+@pytest.mark.parametrize("device", ["", "crypto_openssl", "crypto_aesni_gcm"])
+def test_scapy_and_nimbus_read_each_other_and_damage_is_counted(rig, device):
+    if device == "crypto_aesni_gcm" and platform.machine() != "x86_64":
+        pytest.skip("that driver is for x86")
+    rig.config["platform"]["cryptoDevice"] = device
     start(rig)
     with rig.peer.tap("uplink") as tap:
         for sequence, size in enumerate([0, 1, 2, 3, 1372], 1):
@@ -115,3 +121,10 @@ def test_s6_an_older_key_file_repeats_no_nonce(rig):
     crash()
     keys.write_bytes(backup)
     assert first_iv_of_a_run() not in [first, second]
+
+
+def test_a_crypto_device_that_cannot_do_the_job_is_refused(rig):
+    rig.config["platform"]["cryptoDevice"] = "crypto_null"
+    with pytest.raises(AssertionError, match="crypto_null has no AES-256-GCM"):
+        rig.start()
+    rig.process = None

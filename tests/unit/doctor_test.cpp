@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "doctor/dpu.h"
 #include "doctor/lab_machine.h"
+#include "doctor/offload.h"
 
 namespace nimbus::doctor {
 namespace {
@@ -62,6 +63,24 @@ struct DpuDoctor : testing::Test {
 };
 
 TEST_F(DpuDoctor, ASoundCardHasNoProblem) { EXPECT_THAT(problems(), testing::IsEmpty()); }
+
+TEST_F(DpuDoctor, InMultiportModeEachPortNamesItsFunction) {
+  facts.file = example_file("bluefield-multiport.yaml");
+  EXPECT_THAT(problems(), testing::IsEmpty());
+  platform().ports[3].device = card + ",representor=pf0vf65535";
+  EXPECT_THAT(problems(), is_only("port eth1: pf1hpf is at 0000:03:00.1", "Begin its device"));
+}
+
+TEST(OffloadDoctor, SeparateSwitchesAndARefusedShapeAreProblems) {
+  const Field report = Field::parse_json(R"({"wanted": true, "ports": [
+    {"name": "p0", "role": "uplink", "obstacle": "", "reaches": ["eth0"],
+     "trials": [{"shape": "IPv4 TCP", "refusal": "no decap"}]},
+    {"name": "p1", "role": "uplink", "obstacle": "", "reaches": ["eth0"], "trials": []},
+    {"name": "eth0", "role": "host", "obstacle": "", "reaches": ["p0"], "trials": []}]})");
+  EXPECT_THAT(problems_in(judge_offload(report)),
+              testing::ElementsAre(HasSubstr("rule p0: IPv4 TCP: refused (no decap)"),
+                                   HasSubstr("multiport mode")));
+}
 
 TEST_F(DpuDoctor, AConfigMustBeReadAndKeepState) {
   platform().tuning_file.clear();

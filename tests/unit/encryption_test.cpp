@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "config/check.h"
 #include "dataplane/esp/replay_window.h"
+#include "dataplane/stages/pipeline.h"
 #include "net/checksum.h"
 #include "simulated_zone.h"
 
@@ -109,6 +110,21 @@ struct Encrypted : testing::Test {
   }
   Outbound& outbound_of_a() { return *zone[Box::a].keyring.table()->to(Vni{1}, peer_vtep); }
 };
+
+TEST_F(Encrypted, ABurstTakesEachAuthenticPacketOnce) {
+  zone.set_workers(Box::b, 1);
+  ASSERT_EQ(fate_of(sealed()), std::nullopt);
+  const Bytes first = sealed();
+  const Bytes second = sealed();
+  Bytes forged = second;
+  forged.back() ^= 1;
+  std::vector<Bytes> frames{first, first, forged, second};
+  std::vector<Packet> packets;
+  for (Bytes& frame : frames) packets.push_back({.data = frame.data(), .size = frame.size(), .in_port = p0});
+  zone[Box::b].on_worker()(0, [&](const Context& context) { from_fabric(Batch(packets), context); });
+  const std::vector<Verdict> expected{pass, Drop::replayed, Drop::not_authentic, pass};
+  EXPECT_TRUE(std::ranges::equal(packets, expected, {}, &Packet::verdict));
+}
 
 TEST_F(Encrypted, NothingOfThePacketShowsAndLanesSpreadOverTheUplinks) {
   const Bytes packet = udp_between({a4, 9}, {b4, 9}, 100);

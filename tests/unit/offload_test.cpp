@@ -226,6 +226,11 @@ TEST_F(Offloading, RequiringEncryptionRemovesAVpcsRules) {
   EXPECT_EQ(in(udp_between(remote, seen)).drop, Drop::unencrypted);
 }
 
+TEST_F(Offloading, ARuleThatCannotBeRemovedEndsTheProcess) {
+  rte_flow unknown;
+  EXPECT_EXIT(card->embedded().remove(eth0, &unknown), testing::ExitedWithCode(75), "");
+}
+
 TEST_F(Offloading, EachShapeIsTakenExceptIpv6InMultiportMode) {
   for (const bool is_multiport : {true, false}) {
     card.emplace(OffloadingDpu::Model::Settings{.is_multiport = is_multiport});
