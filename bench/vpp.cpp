@@ -73,7 +73,7 @@ set interface ip address vxlan_tunnel{5} {7}/{8}
 set ip neighbor vxlan_tunnel{5} {9} {10} static
 )",
                     fabric_port, vtep, Workload::switch_mac, Workload::vtep, number(Workload::vni),
-                    far, Workload::router_mac, links + 2 * far, bits_in(job.family) - 1,
+                    far, Workload::router_mac, links + Uint128{2} * far, bits_in(job.family) - 1,
                     links + (2 * far + 1), config::default_router_mac(vtep));
     if (job.translates) commands += fmt::format("set interface nat44 out vxlan_tunnel{}\n", far);
   }

@@ -140,8 +140,8 @@ def test_a_lab_offloads_its_vpcs_its_nat_and_its_ciphers(own_lab):
     lab.start_two_tenants()
     lab.patch("vpc", "training", {"encryption": "Required"})
     lab.await_reason("vpc", "training")
-    for host, server, address, wanted in [(3, "host-4", PEER, 2), (3, "internet", "198.51.100.1", 2),
-                                          (1, "host-2", PEER, 0)]:
+    paths = [(3, "host-4", PEER, 2), (3, "internet", "198.51.100.1", 2), (1, "host-2", PEER, 0)]
+    for host, server, address, wanted in paths:
         def count():
             return lab.dataplane(f"dpu-{host}")["offload"]["rules"]
         eventually(lambda: count() == 0, "earlier rules to go")

@@ -120,8 +120,10 @@ TEST_F(Encrypted, ABurstTakesEachAuthenticPacketOnce) {
   forged.back() ^= 1;
   std::vector<Bytes> frames{first, first, forged, second};
   std::vector<Packet> packets;
-  for (Bytes& frame : frames) packets.push_back({.data = frame.data(), .size = frame.size(), .in_port = p0});
-  zone[Box::b].on_worker()(0, [&](const Context& context) { from_fabric(Batch(packets), context); });
+  for (Bytes& frame : frames)
+    packets.push_back({.data = frame.data(), .size = frame.size(), .in_port = p0});
+  zone[Box::b].on_worker()(0,
+                           [&](const Context& context) { from_fabric(Batch(packets), context); });
   const std::vector<Verdict> expected{pass, Drop::replayed, Drop::not_authentic, pass};
   EXPECT_TRUE(std::ranges::equal(packets, expected, {}, &Packet::verdict));
 }
