@@ -1,6 +1,7 @@
 """Each scenario runs, briefly, and reports all its cases. No figure is judged here."""
 
 import json
+import shutil
 from itertools import product
 from xml.etree import ElementTree
 
@@ -9,25 +10,29 @@ import pytest
 from support import BIN, run
 
 WAYS = ["host-to-fabric", "fabric-to-host"]
-BOTH = ["nimbus", "ovs-dpdk"]
+ALL = ["nimbus", "ovs-dpdk", *(["vpp"] if shutil.which("vpp") else []), "limit"]
 CASES = {
     "lab": product(["up", "node-schedulable", "attachment-ready", "uplink-pause",
                     "dataplane-crash-pause", "bgpd-crash-pause", "idle-cpu",
                     "dataplane-idle-cpu", "dataplane-resident", "rule-enforced",
                     "public-ip-moved"], ["nimbus"]),
-    "route": product(WAYS, [*BOTH, "limit"]),
-    "firewall": product([f"ipv{v}-1000-flows-{way}" for v in "46" for way in WAYS], BOTH),
-    "nat": product(WAYS, BOTH),
+    "route": product(WAYS, ALL),
+    "firewall": product([f"ipv{v}-1000-flows-{way}" for v in "46" for way in WAYS], ALL),
+    "nat": product(WAYS, ALL),
     "balance": product(WAYS, ["nimbus", "firewall"]),
-    "connect": [*product(["1000-rules"], BOTH), ("10000-rules", "nimbus")],
-    "esp": product(["1400-bytes", "64-bytes"], ["nimbus", "limit"]),
+    "connect": [*product(["1000-rules"], ALL), ("10000-rules", "nimbus")],
+    "esp": product(["1400-bytes", "1400-bytes-fabric-to-host", "64-bytes"],
+                   ["nimbus", "cryptodev", "limit"]),
     "churn": [*product(WAYS, ["nimbus", "quiet"]),
               *product(["route-changes", "rule-changes"], ["nimbus"])],
-    "latency": product([f"{way}-{share}" for way in WAYS for share in ["median", "99th"]], BOTH),
-    "tcp": product(["mtu-9000", "mtu-1500"], ["nimbus", "kernel"]),
+    "latency": product([f"{way}-{share}" for way in WAYS for share in ["median", "99th"]], ALL),
+    "tcp": product(["mtu-9000", "mtu-1500"], ["nimbus", "kernel-offloads", "kernel"]),
     "memory": [("per-connection", "nimbus")],
     "recovery": product(["crash-1000-flows", "upgrade-1000-flows", "upgrade-device"], ["nimbus"]),
     "evpn": [("1000-routes", "nimbus"), *product(["memory-per-route"], ["nimbus", "frr"])],
+    "offload": [*product(["long-flows-to-workers", "rules", "connect"], ["nimbus"]),
+                ("connect", "off")],
+    "workers": product(["route", "firewall"], ["nimbus", "one-worker"]),
 }
 # These can be too small for the kernel to count, in so short a run.
 MAY_BE_ZERO = {"dataplane-idle-cpu", "per-connection", "memory-per-route"}
