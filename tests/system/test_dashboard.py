@@ -140,7 +140,9 @@ def test_d1_d5_the_page_follows_the_cloud_at_any_width_and_shows_names_as_text(l
 
         def is_delivered():
             status = json.loads(ask(port, "/status")[1])
-            assert all(item["inProgress"] for item in status["problems"] + status["checks"]), status
+            faults = [item for item in status["problems"] + status["checks"]
+                      if not item["inProgress"]]
+            assert not faults, json.dumps(faults)
             assert text_of(browser, "problems") == "Nothing is wrong."
             progress.update(text_of(browser, "progress").split())
             return "2 of 2" in text_of(browser, "pools")

@@ -22,6 +22,8 @@ def test_the_workers_get_the_tunnels_and_the_kernel_the_rest(rig):
         uplinks=[{"name": "p0", "interface": "eth0", "device": "net_tap0,remote=eth0"}],
         hostPorts=[{"name": "eth0", "interface": "eth1"}])
     rig.write_config()
+    # Its solicitations come from a link-local address, and would be counted as drops.
+    rig.peer.run("tee", "/proc/sys/net/ipv6/conf/blue/router_solicitations", input="0")
 
     def uplink():
         status = dpu.run(BIN / "nimbus", "dataplane", "status", "--socket=/run/control", "-ojson")
