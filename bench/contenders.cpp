@@ -41,6 +41,7 @@ void start_nimbus(Contender& contender, const config::Network& network, const st
                       {"cryptoDevice", crypto_device}};
   write_file(contender.path("config.json"), serialise({{"platform", platform}}));
   Command command{lab::program("nimbus-dataplane"), "--config", contender.path("config.json")};
+  if (!contender.dataplane.empty()) command.front() = contender.dataplane;
   if (!model.empty())
     command.insert(command.begin(),
                    {"env", "LD_PRELOAD=" + lab::eswitch_model(), "NIMBUS_ESWITCH=" + model});

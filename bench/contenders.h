@@ -16,6 +16,7 @@ struct Contender {
   unsigned cpu = 0;
   std::list<Child> processes;
   std::vector<std::function<void()>> tunings;  // Settings to choose the best of.
+  std::string dataplane;                       // For start_nimbus(), if not this build's.
 
   std::string path(const std::string& file) const { return directory + "/" + file; }
   void start(Command command);

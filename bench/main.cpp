@@ -16,13 +16,14 @@ struct Scenario {
 
 // The others leave this process in namespaces of its own, so `lab` goes first.
 const std::array scenarios{
-    Scenario{"lab", lab_timings},   Scenario{"fleet", fleet},     Scenario{"converge", converge},
-    Scenario{"tenants", tenants},   Scenario{"fabric", fabric},   Scenario{"route", route},
-    Scenario{"firewall", firewall}, Scenario{"nat", nat},         Scenario{"balance", balance},
-    Scenario{"connect", connect},   Scenario{"esp", esp},         Scenario{"churn", churn},
-    Scenario{"latency", latency},   Scenario{"tcp", tcp},         Scenario{"memory", memory},
-    Scenario{"recovery", recovery}, Scenario{"evpn", evpn_table}, Scenario{"offload", offload},
-    Scenario{"workers", workers}};
+    Scenario{"lab", lab_timings},    Scenario{"fleet", fleet},     Scenario{"converge", converge},
+    Scenario{"tenants", tenants},    Scenario{"fabric", fabric},   Scenario{"route", route},
+    Scenario{"firewall", firewall},  Scenario{"nat", nat},         Scenario{"balance", balance},
+    Scenario{"connect", connect},    Scenario{"esp", esp},         Scenario{"churn", churn},
+    Scenario{"latency", latency},    Scenario{"tcp", tcp},         Scenario{"memory", memory},
+    Scenario{"recovery", recovery},  Scenario{"evpn", evpn_table}, Scenario{"offload", offload},
+    Scenario{"workers", workers},    Scenario{"peering", peering}, Scenario{"flow-logs", flow_logs},
+    Scenario{"bandwidth", bandwidth}};
 
 std::string scenario_names() {
   std::vector<std::string> names;
@@ -103,6 +104,9 @@ int main(int argc, char** argv) {
   command.option(
       "--release", settings.release_controller,
       "An earlier release's nimbus-controller, for `fleet` and `converge` to measure too");
+  command.option(
+      "--baseline", settings.baseline_dataplane,
+      "Another build's nimbus-dataplane, for `route`, `firewall` and `nat` to measure too");
   command.action([&] {
     settings.sample = std::chrono::milliseconds(sample_ms);
     settings.max_flows = static_cast<size_t>(max_flows);

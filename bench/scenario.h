@@ -16,6 +16,7 @@ struct Settings {
   int max_dpus = 1000;
   int max_tenants = 100;
   std::string release_controller;  // The program that `fleet` measures beside ours, if any.
+  std::string baseline_dataplane;  // Likewise for `route`, `firewall` and `nat`.
 
   size_t flows(size_t wanted) const { return std::min(wanted, max_flows); }
 };
@@ -50,6 +51,9 @@ std::vector<Measurement> route(const Settings& settings);
 std::vector<Measurement> firewall(const Settings& settings);
 std::vector<Measurement> nat(const Settings& settings);
 std::vector<Measurement> balance(const Settings& settings);
+std::vector<Measurement> peering(const Settings& settings);
+std::vector<Measurement> bandwidth(const Settings& settings);
+std::vector<Measurement> flow_logs(const Settings& settings);
 std::vector<Measurement> connect(const Settings& settings);
 std::vector<Measurement> churn(const Settings& settings);
 std::vector<Measurement> latency(const Settings& settings);

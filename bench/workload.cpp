@@ -78,6 +78,20 @@ config::Network Workload::network() const {
     network.internet = {std::exchange(routed, {.name = "bench", .vni = Vni{1}})};
   routed.interfaces = {interface};
   network.vpcs = {routed};
+  if (is_peered) {
+    // A peer has static routes only if it has an interface too, so it gets one on a VLAN.
+    const Prefix far(first_routed(*this), bits_in(family) - host_bits(family) - 14);
+    config::Vpc& peer = network.vpcs.front();
+    peer.interfaces = {{.port = "host", .mac = host_mac, .stateful = false, .vlan = 1}};
+    const Prefix last_link(far.last(), link.length());
+    peer.interfaces[0].addresses = {{far.last(), last_link, last_link.first()}};
+    peer.peers = {{.name = "own", .vni = inbound_vni(), .imports = {link}, .exports = {far}}};
+    network.vpcs.push_back(
+        {.name = "own",
+         .vni = inbound_vni(),
+         .interfaces = {interface},
+         .peers = {{.name = "bench", .vni = vni, .imports = {far}, .exports = {link}}}});
+  }
   return network;
 }
 
@@ -112,7 +126,7 @@ std::vector<Bytes> Workload::frames(size_t flows, size_t size) const {
 Bytes Workload::from_fabric(ByteView packet, const Ip& source, Be16 entropy) const {
   const config::StaticRoute back = route_to(source);
   const Bytes tunnelled = Writer()
-                              .put(VxlanHeader::of(vni))
+                              .put(VxlanHeader::of(inbound_vni()))
                               .bytes(ip_frame(router_mac, back.router_mac, packet))
                               .take();
   const UdpHeader udp{be16(0xc000U | entropy.value()), udp_port::vxlan,

@@ -35,10 +35,12 @@ struct Workload {
   size_t rule_count = 0;  // With none, no connection is tracked.
   Protocol protocol = Protocol::udp;
   bool translates = false;
-  bool balances = false;  // Clients on the Internet open the flows, to a load balancer's address.
+  bool balances = false;   // Clients on the Internet open the flows, to a load balancer's address.
+  bool is_peered = false;  // The routes are those of another VPC.
 
   static Ip4 far_vtep(size_t nth) { return {{192, 0, 2, static_cast<uint8_t>(100 + nth)}}; }
   Ip host() const;
+  Vni inbound_vni() const { return is_peered ? Vni{1} : vni; }
   Ip own_end() const { return balances ? balancer : host(); }  // Of each flow, before any NAT.
   // The `nth` /24, or /64, of the 256 that a VTEP has.
   Prefix subnet(size_t far, size_t nth) const;

@@ -28,7 +28,7 @@ install(DIRECTORY docs examples DESTINATION share/nimbus USE_SOURCE_PERMISSIONS 
 install_service(nimbus-controller controller)
 install(DIRECTORY ${NIMBUS_DEPLOY} DESTINATION share/nimbus COMPONENT controller)
 
-foreach(program nimbus-boot nimbus-dataplane nimbus-operator)
+foreach(program nimbus-boot nimbus-dataplane nimbus-operator nimbus-speaker)
   install_service(${program} dpu)
 endforeach()
 

@@ -33,7 +33,7 @@ spec:
         oldObject.spec.?vpcPrefixes.orValue([]).filter(old,
         oldObject.?status.?vpcPrefixes.orValue([]).exists(state,
         state.name == old.name && state.status == 'STATUS_ALLOCATED')
-        && !(old in object.spec.?vpcPrefixes.orValue([])))
+        && !object.spec.?vpcPrefixes.orValue([]).exists(kept, kept.name == old.name && kept.value == old.value))
   validations:
     - expression: variables.lost.size() == 0
       messageExpression: >-
@@ -54,7 +54,7 @@ spec:
     resourceRules:
       - apiGroups: [nimbus.dev]
         apiVersions: ["*"]
-        resources: [vpcs, vpcattachments, firewallpolicies, publicips, traces]
+        resources: [vpcs, vpcattachments, vpcpeerings, firewallpolicies, publicips, traces]
         operations: [CREATE, UPDATE]
   matchConditions:
     - name: not-by-the-controller
@@ -62,7 +62,7 @@ spec:
   variables:
     - name: usual
       expression: >-
-        {'VPC': @max_vpc_kib@, 'VPCAttachment': @max_attachment_kib@, 'FirewallPolicy': @max_policy_kib@}
+        {'VPC': @max_vpc_kib@, 'VPCPeering': @max_vpc_kib@, 'VPCAttachment': @max_attachment_kib@, 'FirewallPolicy': @max_policy_kib@}
         [?request.kind.kind].orValue(@max_small_object_kib@)
     - name: raised
       expression: >-

@@ -13,10 +13,10 @@ kind: ClusterRole
 metadata: {name: "nimbus:tenant"}
 rules:
   - apiGroups: [nimbus.dev]
-    resources: [vpcs, vpcattachments, firewallpolicies, publicips, traces]
+    resources: [vpcs, vpcattachments, vpcpeerings, firewallpolicies, publicips, traces]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [nimbus.dev]
-    resources: [attestations, clusters]
+    resources: [attestations, clusters, directconnects]
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [events, resourcequotas]
@@ -57,7 +57,7 @@ rules:
     resources: [zones, fabrics, firewallpolicies, nodeimages, firmwarebaselines]
     verbs: [get, list, watch]
   - apiGroups: [nimbus.dev]
-    resources: [machines, clusters, vpcs, publicips]
+    resources: [machines, clusters, vpcs, vpcpeerings, directconnects, publicips]
     verbs: [get, list, watch, patch]
   - apiGroups: [nimbus.dev]
     resources: [traces]
@@ -78,6 +78,8 @@ rules:
       - firmwarebaselines/status
       - vpcs/status
       - vpcattachments/status
+      - vpcpeerings/status
+      - directconnects/status
       - firewallpolicies/status
       - publicips/status
       - traces/status

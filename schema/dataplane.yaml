@@ -18,6 +18,7 @@ types:
     type: ConfigMatch
     fields:
       action: {type: RuleAction, required: true, member: allows}
+      addressSet: {type: string}
   ConfigRules: {type: list<ConfigRule>, optional: true, maxItems: @max_rules@}
 
   ConfigPolicy:
@@ -40,6 +41,8 @@ types:
 
   ConfigNatBlock: {type: NatBlock, exported: nat_block, fields: {address: {type: Unicast}}}
 
+  ConfigBgp: {type: Bgp, exported: bgp}
+
   ConfigLink:
     type: EdgeLink
     exported: edge_link
@@ -56,6 +59,7 @@ types:
       nat: {type: ConfigNatBlock}
       extraNat: {type: list<ConfigNatBlock>, maxItems: @max_nat_blocks - 1@}
       publicAddress: {afterRead: check_unicast}
+      alsoResolves: {type: list<string>, maxItems: @max_host_ports@}
       shared: {items: {fields: {address: {afterRead: check_unicast}}}}
 
   ConfigMembers:
@@ -68,6 +72,8 @@ types:
         vtep: {type: Unicast}
         prefixes: {type: list<Prefix>, always: true, maxItems: @max_member_prefixes@}
         publicKeys: {type: list<PublicKey>, maxItems: @max_public_keys@}
+        name: {type: string}
+        addresses: {type: list<Ip>, maxItems: 2}
 
   StaticRoutes:
     type: list<object>
@@ -104,6 +110,7 @@ types:
       prefixes: {type: AddressSpace}
       interfaces: {type: list<ConfigInterface>, required: null, always: true, minItems: null, maxItems: null}
       members: {type: ConfigMembers}
+      peers: {items: {fields: {members: {type: ConfigMembers}}}}
       routes: {type: StaticRoutes}
       services: {type: list<ConfigService>, maxItems: @max_rule_items@}
       encryption: {afterRead: check_id, fields: {staticPeers: {type: list<StaticPeer>, maxItems: 1024}}}
@@ -153,6 +160,8 @@ types:
       vpcs: {type: list<ConfigVpc>, always: true}
       internet: {type: ConfigInternet, optional: true}
       policies: {type: list<ConfigPolicy>}
+      addressSets: {type: map<list<Prefix>>}
+      flowLogs: {type: FlowLogs, optional: true}
       keys:
         cpp: config::KeyOrders
         closed: true

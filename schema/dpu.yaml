@@ -11,6 +11,11 @@ types:
       block: {type: NatBlock, required: true, description: The block.}
       since: {type: Time, required: true, description: When it was reserved.}
 
+  EndedPeering:
+    fields:
+      peer: {type: string, required: true, description: The other VPC's namespace and name.}
+      since: {type: int64, required: true, description: The generation to confirm.}
+
   Binding:
     description: >-
       One VPCAttachment as its DPU enforces it. This is also the record of who holds an interface, an
@@ -25,6 +30,8 @@ types:
       releasing: {type: boolean, always: true, description: "It is to be removed, and stays listed until the DPU confirms that."}
       vpc: {type: BoundVpc, required: true, description: "The VPC, with its one interface."}
       pendingNat: {type: PendingNat, optional: true, description: A NAT block that it gets once the other DPUs on that address know of it.}
+      addressSets: {type: list<string>, maxItems: @max_selectors@, description: Those that its rules name. Each is a Membership.}
+      endedPeerings: {type: list<EndedPeering>, description: Those whose end the DPU has yet to confirm.}
     declarations: |
       const config::Interface& interface() const;
       config::Interface& interface();
@@ -80,6 +87,8 @@ types:
       routeTargetAsn: {type: integer, required: true, minimum: 1, maximum: 65535, cpp: uint16_t, description: The Zone's.}
       retired: {type: boolean, always: true, description: "No Machine or Zone lists it, so it is to leave the fabric."}
       bindings: {type: list<Binding>, always: true, maxItems: @max_host_ports@, description: "Its attachments, and the record of the interfaces and addresses they hold."}
+      directConnects: {type: list<Binding>, maxItems: @max_host_ports@, description: "For an edge, its links to tenants' routers. Each has a DirectConnect in place of an attachment."}
+      flowLogs: {type: FlowLogs, optional: true, description: The Zone's.}
       internet: {type: DpuInternet, optional: true, description: Its Zone's public VNI.}
       withdrawals: {type: list<Withdrawal>, description: Public addresses and ports that it holds until it confirms giving them up.}
       settledKey: {type: PublicKey, optional: true, description: "A public key of its own that all its peers know, so that it may send with it."}
@@ -87,6 +96,8 @@ types:
       boot: {type: BootOrder, optional: true, description: "The files to serve its host, the MACs of its interfaces, and a digest of the cloud-init data."}
     declarations: |
       bool is_edge() const;
+      // Its bindings, and then its direct connects.
+      std::vector<const Binding*> all_bindings() const;
 
   BootStage:
     cpp: config::boot::Stage
@@ -112,7 +123,7 @@ types:
   PublicAddress:
     ordered: true
     fields:
-      port: {type: string, required: true, maxLength: 63, description: The host's port that has it.}
+      port: {type: string, required: true, maxLength: 63, description: The host's port or VLAN that has it.}
       prefix: {type: Prefix, required: true, maxLength: 43, description: An IPv4 address or an IPv6 block.}
       ports: {type: PortRange, optional: true, maxLength: 11, description: "Of a NAT block, its range."}
 
@@ -122,6 +133,13 @@ types:
       up: {type: boolean, required: true, member: is_up, description: Whether its BGP session is established.}
       flapping: {type: boolean, always: true, member: is_flapping, description: Whether it keeps losing its carrier.}
 
+  RouterSession:
+    fields:
+      established: {type: boolean, always: true, member: is_established, description: Whether BGP is up.}
+      bfd: {type: boolean, member: has_bfd, description: Whether BFD is.}
+      routes: {type: integer, minimum: 0, description: How many are accepted.}
+      problem: {type: string, maxLength: 200, description: Why the session last ended.}
+
   Dpu::Status:
     description: What has been observed.
     fields:
@@ -130,8 +148,8 @@ types:
       uplinks: {type: list<Uplink>, always: true, maxItems: @max_uplinks@, description: Its links to the switches.}
       shortages: {type: map<string>, maxProperties: @max_host_ports@, items: {enum: [NatPortsExhausted, FlowTableFull]}, description: "By host port, why it is refusing new flows."}
       publicKeys: {type: list<PublicKey>, maxItems: @max_public_keys@, description: "Its X25519 public key; during a rotation, the old one and the new."}
-      keysInForce: {type: map<string>, maxProperties: @max_host_ports@, items: {maxLength: 16}, description: "By an encrypted VPC's UID, a digest of the peers' keys that it has put in force."}
-      answers: {type: map<string>, maxProperties: @max_probe_answers@, items: {maxLength: 65536}, description: "Its answers, in JSON, to the probes of Traces that are under way."}
+      keysInForce: {type: map<string>, maxProperties: @max_key_digests@, items: {maxLength: 16}, description: "By an encrypted VPC's UID, a digest of the peers' keys that it has put in force."}
+      answers: {type: map<string>, maxProperties: @max_probe_answers@, items: {maxLength: @max_answer_bytes@}, description: "Its answers, in JSON, to the probes of Traces that are under way."}
       run: {type: string, always: true, maxLength: 32, description: Changes whenever its data plane starts.}
       enrolment: {type: string, always: true, maxLength: 32, description: The id of the token that its bundle came with.}
       portVpcs: {type: map<string>, always: true, maxProperties: @max_host_ports@, items: {maxLength: 200}, description: "By host port, the VPC that the data plane has it in."}
@@ -149,6 +167,8 @@ types:
       lostState: {type: string, maxLength: @max_problem_bytes@, description: What its data plane had saved and could not take up when it started.}
       natHolders: {type: map<string>, maxProperties: @max_nat_addresses@, items: {maxLength: 16}, description: "By NAT address, a digest of the holders that it has put in force."}
       natDemand: {type: map<string>, maxProperties: @max_host_ports@, items: {enum: [More, Fewer]}, description: "By host port, whether it needs another NAT block, or has one to spare."}
+      hostPorts: {type: list<string>, maxItems: @max_host_ports@, items: {maxLength: 15}, description: Those of its data plane.}
+      routerSessions: {type: map<RouterSession>, maxProperties: @max_host_ports@, description: "For an edge, by the link of a DirectConnect."}
       publicAddresses: {type: list<PublicAddress>, description: "While it is ahead, the public addresses that it has in force, so that they can be recorded."}
 
   Dpu:
@@ -215,7 +235,7 @@ types:
       members:
         description: >-
           A line for each VTEP in this shard: its tunnel address, the prefixes that it may announce
-          and send from, and in an encrypted VPC its X25519 public keys, oldest first.
+          and send from, in an encrypted VPC its X25519 public keys, oldest first, and any name.
         type: string
         always: true
         maxLength: @max_shard_bytes@
@@ -230,7 +250,7 @@ types:
   Membership:
     description: >-
       Internal; written by the controller. One shard of the list of the VTEPs in a VPC or in a Zone's
-      public VNI, or the holders of a NAT address. DPUs refuse routes and VXLAN packets that disagree
+      public VNI, the attachments that a rule selects, or the holders of a NAT address. DPUs refuse routes and VXLAN packets that disagree
       with it.
     resource:
       kind: Membership
@@ -252,6 +272,7 @@ types:
     declarations: |
       static std::string name_of(const std::string& group, unsigned shard);
       static std::string vpc_group(const std::string& uid);
+      static std::string address_set_group(const std::string& name);
       static std::string internet_group(const std::string& zone);
       static std::string nat_group(const std::string& zone, Ip4 address);
       // Those that a DPU needs; or, with `releasing_too`, may still be reading.

@@ -8,7 +8,7 @@ types:
     values: {Allow: "true", Deny: "false"}
 
   Peers:
-    description: The other end's prefixes, of either family; anywhere if absent.
+    description: The other end's prefixes, of either family; anywhere, if the rule has no selector either.
     type: list<Peer>
     minItems: 1
     maxItems: 16
@@ -17,16 +17,32 @@ types:
   # Known only to be refused: if it were pruned, the rule would match everyone.
   MisplacedPeers: {type: list<string>, member: null, description: Not allowed in this direction.}
 
+  # name_rules() reads it, and gives the rule the name of an address set.
+  PeerSelector:
+    description: The other end may also be any of the tenant's attachments, in this VPC or in one that is peered with it, whose labels match.
+    type: LabelSelector
+    member: null
+    readByHand: true
+    fields:
+      matchLabels: {description: Labels that an attachment must have.}
+      matchExpressions: {maxItems: 8}
+  MisplacedSelector: {type: object, opaque: true, member: null, description: Not allowed in this direction.}
+
   IngressRule:
     type: Match
     rules:
       - rule: "!has(self.to)"
         fieldPath: .to
         message: an ingress rule has from, not to
+      - rule: "!has(self.toAttachments)"
+        fieldPath: .toAttachments
+        message: an ingress rule has fromAttachments, not toAttachments
     fields:
       action: {type: RuleAction, required: true, member: allows}
       from: {type: Peers}
+      fromAttachments: {type: PeerSelector}
       to: {type: MisplacedPeers}
+      toAttachments: {type: MisplacedSelector}
       ports: {type: Ports, maxItems: 16}
 
   EgressRule:
@@ -35,10 +51,15 @@ types:
       - rule: "!has(self.from)"
         fieldPath: .from
         message: an egress rule has to, not from
+      - rule: "!has(self.fromAttachments)"
+        fieldPath: .fromAttachments
+        message: an egress rule has toAttachments, not fromAttachments
     fields:
       action: {type: RuleAction, required: true, member: allows}
       to: {type: Peers}
+      toAttachments: {type: PeerSelector}
       from: {type: MisplacedPeers}
+      fromAttachments: {type: MisplacedSelector}
       ports: {type: Ports, maxItems: 16}
 
   IngressRules:
@@ -84,6 +105,7 @@ types:
           ingress: {type: IngressRules}
           egress: {type: EgressRules}
       load: {stored: false, cpp: config::PolicyLoad}
+      peer_selectors: {stored: false, cpp: "std::map<std::string, kube::Selector>", description: By the name of the address set.}
       parse_error: {stored: false, cpp: std::string, description: "Why it cannot be read. It still selects, or it would fail open."}
 
   FirewallPolicy::Status:
@@ -124,8 +146,8 @@ types:
     fields:
       name: {type: string, required: true, description: The policy's namespace and name.}
       # The API server has validated these once already.
-      ingress: {type: IngressRules, items: {opaque: true}}
-      egress: {type: EgressRules, items: {opaque: true}}
+      ingress: {type: IngressRules, items: {opaque: true, fields: {addressSet: {type: string}}}}
+      egress: {type: EgressRules, items: {opaque: true, fields: {addressSet: {type: string}}}}
 
   RuleSet:
     description: >-
@@ -145,6 +167,7 @@ types:
     fields:
       spec: {type: RuleSetSpec, required: true}
       status: {type: ReadyStatus}
+      address_sets: {stored: false, cpp: std::vector<std::string>, description: Those that its rules name.}
     declarations: |
       // For an attachment whose first policy cannot be put in force.
       static const config::Policy& deny_all();

@@ -13,6 +13,46 @@ types:
   ServicePorts: {type: list<ServicePort>, maxItems: @max_balancer_ports@, afterRead: sort_ports}
   LeaseSeconds: {type: integer, minimum: @min_lease_seconds@, maximum: @max_lease_seconds@, default: 3600, cpp: uint32_t}
 
+  Vlan: {type: integer, minimum: 1, maximum: @max_vlan@, cpp: uint16_t}
+  Mbps: {type: integer, minimum: 1, maximum: @max_mbps@, cpp: unsigned}
+  ExportedPrefixes: {type: list<Prefix>, maxItems: @max_exported_prefixes@}
+
+  Bandwidth:
+    cpp: config::Bandwidth
+    closed: true
+    fields:
+      egressMbps: {type: Mbps, description: "The most that it may send, in megabits of IP packets a second."}
+      ingressMbps: {type: Mbps, description: The most that it may receive.}
+
+  Bgp:
+    cpp: config::Bgp
+    closed: true
+    fields:
+      asn: {type: Asn}
+      peerAsn: {type: Asn, optional: true}
+      imports: {type: list<Prefix>, always: true, maxItems: @max_imported_prefixes@}
+      exports: {type: ExportedPrefixes}
+      maxRoutes: {type: integer, minimum: 1, maximum: @max_router_routes@, cpp: unsigned}
+      bfdMilliseconds: {type: integer, minimum: 50, maximum: 10000, cpp: unsigned}
+
+  FlowLogs:
+    cpp: config::FlowLogs
+    closed: true
+    fields:
+      collector:
+        description: "Where DPUs send IPFIX by UDP, from their management ports, such as 192.0.2.9:4739."
+        type: string
+        cpp: IpAndPort
+        required: true
+        maxLength: 53
+        rules:
+          - rule: >-
+              self.matches('^([0-9.]+|[[][0-9a-f:]+[]]):[1-9][0-9]{0,4}$')
+              && isIP(self.substring(0, self.lastIndexOf(':')).replace('[', '').replace(']', ''))
+              && int(self.substring(self.lastIndexOf(':') + 1)) <= 65535
+            message: not an address and port; write one such as 192.0.2.9:4739 or [2001:db8::9]:4739
+      intervalSeconds: {type: integer, minimum: 5, maximum: 3600, default: 60, cpp: unsigned, description: Between the records of a flow that lasts.}
+
   EncryptionMode:
     cpp: config::EncryptionMode
     values:
@@ -139,6 +179,7 @@ types:
       port: {type: string, required: true, maxLength: 15, description: A host port of its data plane.}
       mac: {type: Mac, required: true, pattern: '^[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$', description: The router's MAC address.}
       addresses: {type: list<HostAddress>, required: true, minItems: 1, maxItems: 2, description: One of each family at most.}
+      capacityMbps: {type: Mbps, description: "What the link carries towards the Internet. When tenants want more, they get equal shares of it."}
 
   SharedAddress:
     cpp: config::SharedAddress
@@ -185,6 +226,25 @@ types:
       shared: {type: list<HeldAddress>, maxItems: @max_shared_addresses@}
       backends: {type: Backends}
       refusesNew: {type: list<Direction>, maxItems: 2}
+      vlan: {type: Vlan}
+      name: {type: string}
+      bgp: {type: Bgp, optional: true}
+      bandwidth: {type: Bandwidth}
+      internetBandwidth: {type: Bandwidth}
+
+  BoundPeer:
+    cpp: config::Peer
+    closed: true
+    fields:
+      name: {type: string, required: true}
+      id: {type: string, maxLength: 255}
+      vni: {type: Vni, required: true}
+      mtu: {type: Mtu}
+      encryption: {type: EncryptionMode}
+      imports: {type: ExportedPrefixes, required: true}
+      exports: {type: ExportedPrefixes, required: true}
+      domain: {type: string}
+      hostAnnounced: {type: list<Prefix>, maxItems: @max_vpc_prefixes@}
 
   BoundEncryption:
     cpp: config::Encryption
@@ -210,3 +270,7 @@ types:
       publicServices: {type: boolean, always: true}
       services: {type: list<ServiceEndpoint>}
       encryption: {type: BoundEncryption}
+      peers: {type: list<BoundPeer>, maxItems: @max_peerings@}
+      domains: {type: list<string>, maxItems: 2}
+      hostAnnounced: {type: list<Prefix>, maxItems: @max_vpc_prefixes@}
+      connected: {type: list<Prefix>}

@@ -11,17 +11,22 @@ types:
       - rule: has(self.destinationPort) == (self.protocol != 'ICMP')
         fieldPath: .destinationPort
         message: TCP and UDP need one, and ICMP takes none
+      - rule: has(self.to) != has(self.report)
+        fieldPath: .to
+        message: give either to or report
       - rule: has(self.from) || !self.fromInternet
         fieldPath: .from
         message: is required with fromInternet
     fields:
       attachment: {type: string, required: true, maxLength: 253, description: A VPCAttachment in the same namespace.}
       from: {type: Address, optional: true, description: The source address; the attachment's own if absent.}
-      to: {type: Address, required: true, description: The destination address.}
+      to: {type: Address, optional: true, description: The destination address.}
       fromInternet: {type: boolean, default: false, description: "The packet comes from the border, to a public address of the attachment."}
       protocol: {type: string, enum: [TCP, UDP, ICMP], default: ICMP, description: "A TCP SYN, a UDP datagram or an echo request."}
       sourcePort: {type: Port, optional: true, description: 49152 if absent.}
       destinationPort: {type: Port, optional: true, description: For TCP and UDP.}
+      report: {type: string, enum: [flows, rules], description: "Asks for a page of the attachment's flows or rules, and traces no packet."}
+      cursor: {type: int64, minimum: 0, description: "From the report before, for the next page."}
 
   Trace::Status:
     description: What has been observed.
@@ -29,9 +34,10 @@ types:
       conditions: {type: Conditions}
       verdict: {type: string, description: "`delivered`, or the reason for which it is dropped."}
       steps: {type: list<JsonText>, always: true, description: What each stage decided.}
+      report: {type: JsonText, description: The page that was asked for.}
 
   Trace:
-    description: Internal; made by `nimbus trace`. Asks what would become of one packet. It is deleted after two minutes.
+    description: Internal; made by `nimbus trace`, `flows` and `rules`. Asks what would become of one packet, or for a report. It is deleted after two minutes.
     resource:
       kind: Trace
       plural: traces

@@ -15,6 +15,7 @@ types:
       name: {type: string, required: true, minLength: 1, maxLength: 30, description: "Unique in the VPC, and up to 30 characters. It may hold spaces."}
       value: {type: UsablePrefix, required: true, description: An IPv4 or IPv6 prefix.}
       type: {type: VpcPrefix::Type, description: What it is for. Hosts get no route to a SERVICE prefix.}
+      disableHostBgpPeering: {type: boolean, description: Keeps hosts from announcing routes within it.}
     declarations: |
       bool is_routed() const;
 
@@ -233,6 +234,10 @@ types:
       // From spec.hostPrefixes, spec.hostPrefix, or else the Zone's default.
       std::vector<HostPrefix> host_prefixes() const;
       std::vector<Prefix> address_space() const;
+      // Those within which its hosts may announce routes.
+      std::vector<Prefix> host_announced() const;
+      // As its peers know it: "training.acme.internal".
+      std::string domain() const;
       const VpcPrefix* prefix(const std::string& name) const;
 
   VpcAttachment::Spec:
@@ -249,12 +254,15 @@ types:
       machine: {type: ObjectName, required: true, maxLength: 63, description: A Machine that this namespace holds.}
       image: {type: string, maxLength: 63, description: "On bare metal, the NodeImage that the host boots by its primary attachment."}
       userData: {type: string, maxLength: 65536, description: "Likewise, its data for cloud-init, of up to 64 KiB. It takes effect at the next boot."}
+      bandwidth: {type: Bandwidth, description: Limits on all of its traffic.}
 
   VpcAttachment::Status:
     description: What has been observed.
     fields:
       conditions: {type: Conditions}
       interface: {type: string, description: The host's interface that is in the VPC.}
+      vlan: {type: Vlan, description: "The tag of its frames on that interface, if they have one."}
+      dnsName: {type: string, description: Its name within the VPC.}
       primary: {type: boolean, optional: true, description: Whether this interface gets the host's default route and DNS settings.}
       addresses: {type: list<Ip>, maxItems: 2, description: The addresses that DHCP gives the host.}
       routed: {type: list<Prefix>, maxItems: @max_blocks@, description: The host's blocks of the VPC's ROUTED prefixes.}
@@ -265,8 +273,8 @@ types:
 
   VpcAttachment:
     description: >-
-      One Machine's membership of one VPC. It takes one of the Machine's interfaces, and keeps that
-      and its addresses until it is deleted.
+      One Machine's membership of one VPC. It takes one of the Machine's interfaces, or a VLAN on
+      one, and keeps that and its addresses until it is deleted.
     resource:
       kind: VPCAttachment
       plural: vpcattachments
@@ -276,6 +284,7 @@ types:
         - {name: VPC, type: string, jsonPath: .spec.vpc}
         - {name: Machine, type: string, jsonPath: .spec.machine}
         - {name: Interface, type: string, jsonPath: .status.interface}
+        - {name: VLAN, type: integer, jsonPath: .status.vlan, priority: 1}
         - {name: Addresses, type: string, jsonPath: .status.addresses}
         - Ready
         - Reason

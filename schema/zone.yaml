@@ -102,6 +102,11 @@ types:
         minimum: 0
         default: 3600
         member: quarantine
+      defaultBandwidth:
+        description: >-
+          Limits on each attachment's traffic with the Internet. A tenant's quota
+          nimbus.dev/internet-mbps replaces both.
+        type: Bandwidth
       borders:
         description: The routers between that VNI and the Internet. They keep no flow state.
         type: list<Border>
@@ -250,6 +255,7 @@ types:
         cpp: unsigned
       foreignVteps: {type: list<ForeignVtep>, maxItems: 256, description: "Up to 256 EVPN routers that Nimbus does not run, each admitted to a VPC."}
       internet: {type: ZoneInternet, optional: true, description: "How its VPCs reach the Internet. Without it, they do not."}
+      flowLogs: {type: FlowLogs, optional: true, description: "Where its DPUs send a record of each connection. Without it, they keep none."}
       serviceEndpoints:
         description: >-
           What every host can reach whatever its policies say, such as DNS and a registry. Those on

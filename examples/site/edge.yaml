@@ -7,3 +7,6 @@ platform:
   uplinks: [{name: p0}, {name: p1}]
   hostPorts:
     - {name: wan}
+    # For DirectConnects.
+    - {name: dc0}
+    - {name: dc1}

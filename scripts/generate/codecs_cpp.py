@@ -74,7 +74,10 @@ class Source:
             limits = node.get("maxProperties", "no_limit")
             loop = f"for (const auto& [key, {item}] : members_of({field}, {limits}))"
             place = f"{target}[key]"
-        yield block(loop, self.read_value(self.schema.items(node), item, place, depth + 1))
+        inner, body = self.schema.items(node), []
+        if "items" in inner:  # It must be there even if it is empty.
+            body, place = [f"auto& inner{depth} = {place};"], f"inner{depth}"
+        yield block(loop, [*body, *self.read_value(inner, item, place, depth + 1)])
 
     def read_field(self, key: str, node: Node, parent: str, target: str) -> str:
         source = f'{parent}["{key}"]'
@@ -124,7 +127,7 @@ class Source:
         body = list(self.read_meta(struct)) if "resource" in struct else []
         if struct.get("closed"):
             fields = self.schema.stored_fields(struct)
-            keys = [key for key, node in fields if member_name(key, node)]
+            keys = [key for key, node in fields if member_name(key, node) or node.get("readByHand")]
             body.append(f"object.allow_only({{{', '.join(map(json.dumps, keys))}}});")
         body += self.read_fields(struct, "object", "value")
         return self.define("read", struct,

@@ -24,7 +24,7 @@ KNOWN_KEYS = {*OPENAPI_KEYS, "type", "items", "fields", "values", "unset", "base
               "annotations", "required", "rules", "keys", "opaque", "formerly", "cpp", "member",
               "optional", "initial", "embed", "stored", "computed", "always", "dense", "closed",
               "ordered", "declarations", "exported", "codec", "parentCodec", "readOnly",
-              "afterRead", "onError"}
+              "readByHand", "afterRead", "onError"}
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 

@@ -2,6 +2,7 @@
 // `parentCodec`, `afterRead` or `onError`.
 #pragma once
 
+#include "api/connections.h"
 #include "api/dpu.h"
 #include "api/firewall.h"
 #include "api/machine.h"

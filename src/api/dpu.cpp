@@ -24,6 +24,13 @@ std::string BootOrder::id() const {
 
 bool Dpu::Spec::is_edge() const { return machine.empty(); }
 
+std::vector<const Binding*> Dpu::Spec::all_bindings() const {
+  std::vector<const Binding*> all;
+  for (const auto* list : {&bindings, &direct_connects})
+    for (const Binding& binding : *list) all.push_back(&binding);
+  return all;
+}
+
 std::string Dpu::Spec::role() const { return is_edge() ? "edge" : "host"; }
 
 bool Dpu::has_applied(int64_t generation) const {
@@ -66,6 +73,8 @@ std::string Membership::name_of(const std::string& group, unsigned shard) {
 
 std::string Membership::vpc_group(const std::string& uid) { return "vpc-" + uid; }
 
+std::string Membership::address_set_group(const std::string& name) { return "set-" + name; }
+
 std::string Membership::internet_group(const std::string& zone) { return "internet-" + zone; }
 
 std::string Membership::nat_group(const std::string& zone, Ip4 address) {
@@ -75,10 +84,12 @@ std::string Membership::nat_group(const std::string& zone, Ip4 address) {
 std::vector<std::string> Membership::groups_of(const Dpu::Spec& dpu, bool releasing_too) {
   std::set<std::string> groups;
   if (dpu.is_edge() && dpu.internet) groups.insert(internet_group(dpu.zone));
-  for (const Binding& binding : dpu.bindings) {
-    if (binding.releasing && !releasing_too) continue;
-    groups.insert(vpc_group(binding.vpc_uid));
-    for (const config::NatBlock& block : binding.nat_blocks())
+  for (const Binding* binding : dpu.all_bindings()) {
+    if (binding->releasing && !releasing_too) continue;
+    groups.insert(vpc_group(binding->vpc_uid));
+    for (const config::Peer& peer : binding->vpc.peers) groups.insert(vpc_group(peer.id));
+    for (const std::string& set : binding->address_sets) groups.insert(address_set_group(set));
+    for (const config::NatBlock& block : binding->nat_blocks())
       groups.insert(nat_group(dpu.zone, block.address));
   }
   return {groups.begin(), groups.end()};

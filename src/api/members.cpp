@@ -13,13 +13,22 @@ std::string_view take_until(char separator, std::string_view& text) {
   return taken;
 }
 
+void read_name(std::string_view word, config::Member& member) {
+  member.name = take_until(',', word);
+  while (!word.empty()) member.addresses.push_back(must(Ip::parse(take_until(',', word))));
+  if (!is_word(member.name, "-.") || member.addresses.size() > 2)
+    fail("a name is letters, digits, '-' and '.', and has at most two addresses");
+}
+
 config::Member member_in(std::string_view line) {
   config::Member member{must(Ip4::parse(take_until(' ', line)))};
   if (member.vtep == Ip4{} || member.vtep.is_multicast_or_broadcast())
     fail("{} is not a unicast address", member.vtep);
   while (!line.empty()) {
     const std::string_view word = take_until(' ', line);
-    if (word.find('/') != std::string_view::npos)
+    if (word.starts_with('@'))
+      read_name(word.substr(1), member);
+    else if (word.find('/') != std::string_view::npos)
       member.prefixes.push_back(must(Prefix::parse(word)));
     else
       member.public_keys.push_back(must(config::PublicKey::parse(word)));
@@ -37,6 +46,8 @@ std::string line_of(const config::Member& member) {
   std::string line = member.vtep.text();
   for (const Prefix& prefix : member.prefixes) line += " " + prefix.text();
   for (const config::PublicKey& key : member.public_keys) line += " " + key.text();
+  if (!member.name.empty()) line += " @" + member.name;
+  for (const Ip& address : member.addresses) line += "," + address.text();
   return line + "\n";
 }
 

@@ -22,6 +22,22 @@ std::vector<Prefix> Vpc::address_space() const {
   return space;
 }
 
+std::vector<Prefix> Vpc::host_announced() const {
+  std::vector<Prefix> open;
+  for (const VpcPrefix& prefix : spec.vpc_prefixes) {
+    // The schema cannot refuse this overlap, as the Zone chooses that prefix.
+    const auto& hosts = status.default_host_prefix;
+    if (prefix.is_routed() && !prefix.disable_host_bgp_peering &&
+        !(hosts && hosts->overlaps(prefix.value)))
+      open.push_back(prefix.value);
+  }
+  return open;
+}
+
+std::string Vpc::domain() const {
+  return fmt::format("{}.{}.internal", meta.id.name, meta.id.namespace_name);
+}
+
 const VpcPrefix* Vpc::prefix(const std::string& name) const {
   const auto found = std::ranges::find(spec.vpc_prefixes, name, &VpcPrefix::name);
   return found == spec.vpc_prefixes.end() ? nullptr : &*found;

@@ -1,4 +1,5 @@
-// The boot server reads what hostile hosts send, so it gives up all that it can before it does.
+// The boot server and the BGP speaker read what hostile hosts send, so they give up all that they
+// can before they do.
 #pragma once
 
 #include <string>

@@ -13,6 +13,8 @@ void add_discover(CommandLine& machine);
 void add_reboot(CommandLine& root);
 void add_rollout(CommandLine& root);
 void add_trace(CommandLine& root);
+void add_flows(CommandLine& root);
+void add_rules(CommandLine& root);
 void add_rotate_keys(CommandLine& root);
 void add_switch_filters(CommandLine& root);
 void add_dataplane(CommandLine& root);

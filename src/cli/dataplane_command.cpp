@@ -3,9 +3,9 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/flow_tables.h"
 #include "config/control.h"
 #include "config/platform.h"
-#include "net/socket.h"
 
 namespace nimbus::cli {
 namespace {
@@ -29,6 +29,13 @@ std::string describe_status(const Field& status) {
   for (const Field& vpc : status["encryption"]["vpcs"].items())
     text += fmt::format("ESP:     {} in {}; {} peers have no key\n", vpc["mode"].text(),
                         one_line(vpc["name"].text()), vpc["peersWithoutKeys"].items().size());
+  for (const Field& port : status["ports"].items())
+    if (const Field bgp = port["bgp"])
+      text += fmt::format("BGP:     {} on {}; {} routes, {} refused\n", bgp["state"].text(),
+                          port["name"].text(), bgp["routes"].text(), bgp["refused"].text());
+  if (const Field logs = status["flowLogs"])
+    text += fmt::format("IPFIX:   {} records sent, {} lost\n", logs["sent"].text(),
+                        logs["lost"].text());
   const auto row = [](const Field& port) {
     return Row{port["name"].text(),     port["role"].text(), port["vpc"].text(),
                port["received"].text(), port["sent"].text(), port["flows"].text_or_empty(),
@@ -46,7 +53,7 @@ std::string describe_routes(const Field& report) {
     for (const Field& route : vpc["routes"].items()) {
       const auto vteps = route["tunnels"].each([](const Field& to) { return to["vtep"].text(); });
       routes.push_back({name, route["prefix"].text(), route["kind"].text(),
-                        route["port"].value_or(join(vteps))});
+                        route["port"].value_or(route["peer"].value_or(join(vteps)))});
     }
     for (const Field& route : vpc["refused"].items())
       routes.push_back({name, route["prefix"].text(), "refused: " + route["reason"].text(),
@@ -58,44 +65,6 @@ std::string describe_routes(const Field& report) {
   };
   return format_table({"VPC", "PREFIX", "KIND", "VIA"}, routes) + "\n" +
          format_table({"VTEP", "UPLINKS"}, report["underlay"].each(vtep));
-}
-
-std::string describe_endpoint(const Field& endpoint) {
-  if (!endpoint) return "";
-  const auto port = endpoint["port"].as<uint16_t>();
-  return port == 0 ? endpoint["address"].text()
-                   : IpAndPort{endpoint["address"].as<Ip>(), port}.text();
-}
-
-std::string describe_flows(const Field& report) {
-  const auto row = [](const Field& flow) {
-    return Row{flow["port"].text(),
-               flow["direction"].text(),
-               flow["protocol"].text(),
-               describe_endpoint(flow["local"]),
-               describe_endpoint(flow["translated"]),
-               describe_endpoint(flow["remote"]),
-               flow["state"].text(),
-               flow["expiresInSeconds"].text() + "s",
-               flow["packets"].text(),
-               flow["bytes"].text()};
-  };
-  return format_table({"PORT", "DIRECTION", "PROTOCOL", "LOCAL", "SEEN AS", "REMOTE", "STATE",
-                       "EXPIRES", "PACKETS", "BYTES"},
-                      report["flows"].each(row));
-}
-
-std::string describe_rules(const Field& report) {
-  const auto listed = [](const Field& items) {
-    return items.items().empty() ? "any" : join(items.list<std::string>());
-  };
-  const auto row = [&](const Field& rule) {
-    return Row{rule["port"].text(),   rule["name"].text(),     rule["action"].text(),
-               listed(rule["peers"]), rule["protocol"].text(), listed(rule["ports"]),
-               rule["hits"].text()};
-  };
-  return format_table({"PORT", "RULE", "ACTION", "PEERS", "PROTOCOL", "PORTS", "HITS"},
-                      report["rules"].each(row));
 }
 
 std::string describe_drops(const Field& report) {

@@ -8,6 +8,8 @@ int main(int argc, char** argv) {
   nimbus::cli::add_reboot(root);
   nimbus::cli::add_rollout(root);
   nimbus::cli::add_trace(root);
+  nimbus::cli::add_flows(root);
+  nimbus::cli::add_rules(root);
   nimbus::cli::add_rotate_keys(root);
   nimbus::cli::add_switch_filters(root);
   nimbus::cli::add_upgrade(root);

@@ -61,6 +61,8 @@ inline constexpr const char* initrd = "image";
 inline constexpr const char* root = "root.squashfs";
 inline constexpr const char* meta_data = "meta-data";
 inline constexpr const char* user_data = "user-data";
+inline constexpr const char* vendor_data = "vendor-data";
+inline constexpr const char* vlans = "vlans";
 
 inline const char* ipxe_script(Family family) {
   return family == Family::v4 ? "boot.ipxe" : "boot6.ipxe";

@@ -15,14 +15,22 @@ class Checker {
   void check(const Policy& policy, const Field& field) {
     if (!loads_.emplace(policy.id, PolicyLoad::of(policy)).second)
       field.refuse("two policies are known as '{}'; give each its own name or id", policy.id);
+    for (const auto& rules : policy.rules)
+      for (size_t i = 0; rules && i < rules->size(); ++i)
+        if (const std::string& set = (*rules)[i].address_set;
+            !set.empty() && !network_.address_sets.contains(set))
+          field.refuse("there is no address set '{}'", set);
   }
 
   void check(const Internet& internet, const Field& field) {
     if (vnis_.contains(internet.vpc.vni))
       field["vni"].refuse("a VPC has VNI {}; give each its own", number(internet.vpc.vni));
+    for (const Vpc& vpc : network_.vpcs)
+      if (vpc.peer(internet.vpc.vni) != nullptr)
+        field["vni"].refuse("a peer of '{}' has this VNI; give each its own", vpc.name);
     std::vector<Prefix> local;
     for (const Interface& link : internet.vpc.interfaces) {
-      check_port(link.port, field["edge"]["port"]);
+      check_link(link, field["edge"]);
       check_addresses(link, field["edge"], local);
       if (!public_.empty() || !blocks_.empty())
         field["edge"].refuse("an edge translates nothing; give its hosts no public addresses");
@@ -40,10 +48,11 @@ class Checker {
       field["interfaces"].refuse("VPC '{}' has no interfaces; add one or leave the VPC out",
                                  vpc.name);
     check_static_peers(vpc.encryption, field["encryption"]["staticPeers"]);
+    check_peers(vpc, field["peers"]);
     std::vector<Prefix> local;
     const auto interfaces = field["interfaces"].items();
     for (size_t i = 0; i < interfaces.size(); ++i) {
-      check_port(vpc.interfaces[i].port, interfaces[i]["port"]);
+      check_link(vpc.interfaces[i], interfaces[i]);
       check_addresses(vpc.interfaces[i], interfaces[i], local);
       check_policies(vpc.interfaces[i], interfaces[i]["policies"]);
       check_shared_addresses(vpc.interfaces[i], interfaces[i]);
@@ -54,14 +63,30 @@ class Checker {
   }
 
  private:
-  void check_port(const std::string& port, const Field& field) {
-    if (!platform_.host_port(port)) {
+  void check_link(const Interface& interface, const Field& field) {
+    if (!platform_.host_port(interface.port)) {
       std::vector<std::string> known;
       for (const Port& candidate : platform_.ports)
         if (!candidate.is_uplink()) known.push_back(candidate.name);
-      field.refuse("'{}' is not a host port; they are {}", port, join(known));
+      field["port"].refuse("'{}' is not a host port; they are {}", interface.port, join(known));
     }
-    if (!ports_.insert(port).second) field.refuse("{} is used twice; a port has one VPC", port);
+    const std::string name = interface.link_name();
+    if (!links_.insert(name).second || (interface.vlan != 0 && platform_.host_port(name)))
+      field["port"].refuse("{} is used twice; give each further VPC on a port a `vlan`", name);
+    if (interface.vlan != 0 && platform_.ports.size() + ++vlans_ > max_ports)
+      field["vlan"].refuse("the limit is {} ports and VLANs together", max_ports);
+    if (interface.vlan != 0 && interface.boots) field["boots"].refuse("no host boots by a VLAN");
+  }
+
+  static void check_peers(const Vpc& vpc, const Field& field) {
+    std::set<Vni> vnis{vpc.vni};
+    for (size_t i = 0; const Field& item : field.items()) {
+      const Peer& peer = vpc.peers[i++];
+      if (!vnis.insert(peer.vni).second)
+        item["vni"].refuse("is that of this VPC or of another of its peers");
+      if (peer.encryption < vpc.encryption.mode)
+        item["encryption"].refuse("must be at least the VPC's own, {}", name(vpc.encryption.mode));
+    }
   }
 
   static void check_addresses(const Interface& interface, const Field& field,
@@ -171,7 +196,8 @@ class Checker {
   std::set<std::pair<Ip4, uint32_t>> static_spis_;
   std::set<std::string> names_;
   std::set<Vni> vnis_;
-  std::set<std::string> ports_;
+  std::set<std::string> links_;
+  size_t vlans_ = 0;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "config/codecs.h"
 
 #include "base/text.h"
+#include "net/dns.h"
 #include "net/hex.h"
 
 namespace nimbus::config {
@@ -55,11 +56,8 @@ void trim_domains(const Field& /*field*/, Dns& dns) {
 
 void check_domains(const Field& field, Dns& dns) {
   trim_domains(field, dns);
-  const auto is_label = [](const std::string& label) {
-    return is_word(label, "-_") && label.size() <= 63;
-  };
   for (auto domain = dns.search_domains.begin(); const Field& item : field["searchDomains"].items())
-    if (domain->size() > 253 || !std::ranges::all_of(split(*domain++, '.'), is_label))
+    if (!dns::is_name(*domain++))
       item.refuse("'{}' is not a domain name such as example.com", item.text());
   if (join(dns.search_domains, "").size() > limits::max_search_bytes)
     field["searchDomains"].refuse("the limit is {} characters in all", limits::max_search_bytes);

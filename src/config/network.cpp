@@ -2,6 +2,10 @@
 
 namespace nimbus::config {
 
+std::string Interface::link_name() const {
+  return vlan == 0 ? port : fmt::format("{}.{}", port, vlan);
+}
+
 const HostAddress* Interface::address(Family family) const {
   for (const HostAddress& host : addresses)
     if (host.address.family() == family) return &host;
@@ -52,6 +56,18 @@ std::vector<Prefix> Interface::announced() const {
   return all;
 }
 
+const Peer* Vpc::peer(Vni other) const {
+  const auto found = std::ranges::find(peers, other, &Peer::vni);
+  return found == peers.end() ? nullptr : &*found;
+}
+
+std::vector<Prefix> Vpc::destinations() const {
+  std::vector<Prefix> all = prefixes;
+  for (const Peer& other : peers) all.insert(all.end(), other.imports.begin(), other.imports.end());
+  all.insert(all.end(), connected.begin(), connected.end());
+  return all;
+}
+
 std::vector<Prefix> Vpc::exposed(const Interface& interface) const {
   std::vector<Prefix> all;
   if (public_services) all = interface.public_prefixes;
@@ -75,6 +91,28 @@ std::vector<const Vpc*> Network::routed() const {
   for (const Vpc& vpc : vpcs) all.push_back(&vpc);
   if (internet) all.push_back(&internet->vpc);
   return all;
+}
+
+std::vector<Vpc> Network::remote_vpcs() const {
+  std::vector<Vpc> remote;
+  for (const Vpc& own : vpcs) {
+    for (const Peer& peer : own.peers) {
+      if (std::ranges::count(vpcs, peer.vni, &Vpc::vni) > 0) continue;
+      auto vpc = std::ranges::find(remote, peer.vni, &Vpc::vni);
+      if (vpc == remote.end())
+        vpc = remote.insert(vpc, {.name = peer.name,
+                                  .vni = peer.vni,
+                                  .mtu = peer.mtu,
+                                  .members = peer.members,
+                                  .encryption = {.id = peer.id},
+                                  .host_announced = peer.host_announced});
+      vpc->mtu = std::min(vpc->mtu, peer.mtu);
+      vpc->prefixes.insert(vpc->prefixes.end(), peer.imports.begin(), peer.imports.end());
+      vpc->peers.push_back({own.name, own.encryption.id, own.vni, peer.mtu, peer.encryption,
+                            peer.exports, peer.imports});
+    }
+  }
+  return remote;
 }
 
 Mac default_router_mac(Ip4 vtep) {

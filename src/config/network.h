@@ -2,19 +2,23 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "config/bgp.h"
 #include "config/encryption.h"
 #include "config/load_balancer.h"
 #include "config/policy.h"
+#include "net/socket.h"
 
 namespace nimbus::config {
 
 // Rises whenever a DPU can be asked for something new. Release d1cc057 has level 1; level 2 adds an
 // interface's `refusesNew`, `extraNat`, `natDraining` and `backends`, all of a shared address but
-// `address` and `public`, and a boot order's `shim`, `grub`, `root` and `macs`.
+// `address` and `public`, a boot order's `shim`, `grub`, `root` and `macs`, and everything for
+// VLANs, peering, BGP with hosts and routers, names, bandwidth, flow logs and address sets.
 inline constexpr int level = 2;
 
 // An address that DHCP hands to the host, in a subnet that it shares with its gateway alone.
@@ -47,6 +51,17 @@ struct NatBlock {
   auto operator<=>(const NatBlock&) const = default;
 };
 
+// In megabits of IP packets a second. Zero is no limit.
+struct Bandwidth {
+  unsigned ingress_mbps = 0;
+  unsigned egress_mbps = 0;
+
+  unsigned mbps(Direction way) const {
+    return way == Direction::egress ? egress_mbps : ingress_mbps;
+  }
+  bool operator==(const Bandwidth&) const = default;
+};
+
 struct Interface {
   std::string port;
   Mac mac;
@@ -69,6 +84,18 @@ struct Interface {
   // The directions in which its connections go on, but no new one opens except to a service.
   std::vector<Direction> refuses_new;
 
+  uint16_t vlan = 0;  // Zero: it has the port's untagged frames.
+  std::string name;   // For flow logs.
+  std::optional<Bgp> bgp;
+  Bandwidth bandwidth;
+  Bandwidth internet_bandwidth;
+  unsigned capacity_mbps = 0;              // Of an edge's link, which its tenants then share.
+  std::vector<std::string> also_resolves;  // The host's other VPCs, whose names it gets here too.
+
+  // As "eth0", or with a VLAN "eth0.101".
+  std::string link_name() const;
+  bool is_to_a_router() const { return bgp && bgp->peer_asn; }
+  bool may_announce(const Ip& ip) const { return bgp && bgp->imports_address(ip); }
   const HostAddress* address(Family family) const;
   bool has_ipv4() const { return std::ranges::any_of(prefixes(), &Prefix::is_v4); }
   bool is_own_address(const Ip& ip) const {
@@ -96,6 +123,9 @@ struct Member {
   Ip4 vtep;
   std::vector<Prefix> prefixes;
   std::vector<PublicKey> public_keys;  // Oldest first.
+  // In a VPC, its attachment's name, which stands for `addresses`. On an edge, its tenant's.
+  std::string name;
+  std::vector<Ip> addresses;
 
   bool operator==(const Member&) const = default;
 };
@@ -120,6 +150,23 @@ struct Dns {
   bool operator==(const Dns&) const = default;
 };
 
+// Another VPC that this one is joined to.
+struct Peer {
+  std::string name;
+  std::string id;  // As its Encryption has it.
+  Vni vni{};
+  unsigned mtu = 1500;
+  EncryptionMode encryption{};  // Of the traffic between the two.
+  std::vector<Prefix> imports;  // Its prefixes that we reach.
+  std::vector<Prefix> exports;  // Ours that it reaches.
+  std::string domain;
+  std::vector<Prefix> host_announced;
+  std::vector<Member> members;
+
+  bool is_encrypted() const { return encryption != EncryptionMode::none; }
+  bool operator==(const Peer&) const = default;
+};
+
 struct Vpc {
   std::string name;
   Vni vni{};
@@ -136,6 +183,16 @@ struct Vpc {
   std::vector<Service> services;
   Encryption encryption;
 
+  std::vector<Peer> peers;
+  std::vector<std::string> domains;    // Its members' names are under each of these.
+  std::vector<Prefix> host_announced;  // Within these, any member with a name may announce.
+  std::vector<Prefix> connected;       // Behind its tenant's routers.
+
+  const Peer* peer(Vni other) const;
+  bool has_encrypted_peers() const { return std::ranges::any_of(peers, &Peer::is_encrypted); }
+  bool needs_keys() const { return encryption.is_on() || has_encrypted_peers(); }
+  // What a host needs routes to, if this VPC does not have its default route.
+  std::vector<Prefix> destinations() const;
   // What is announced to the Internet for one of its interfaces.
   std::vector<Prefix> exposed(const Interface& interface) const;
   bool operator==(const Vpc&) const = default;
@@ -171,6 +228,15 @@ struct Evpn {
   bool operator==(const Evpn&) const = default;
 };
 
+struct FlowLogs {
+  IpAndPort collector;
+  unsigned interval_seconds = 60;  // Between the records of a flow that lasts.
+
+  bool operator==(const FlowLogs&) const = default;
+};
+
+using AddressSets = std::map<std::string, std::vector<Prefix>>;
+
 struct Network {
   std::string version;  // Opaque; reported back once this value is in force.
   Ip4 vtep;
@@ -180,10 +246,14 @@ struct Network {
   std::optional<Internet> internet;
   std::vector<Policy> policies;
   KeyOrders keys;
+  AddressSets address_sets;
+  std::optional<FlowLogs> flow_logs;
 
   const Policy* policy(const std::string& id) const;
   // The VPCs, and the Internet's VNI if there is one.
   std::vector<const Vpc*> routed() const;
+  // The peers that have no interface here, each as a VPC that is peered back.
+  std::vector<Vpc> remote_vpcs() const;
   bool operator==(const Network&) const = default;
 };
 

@@ -4,6 +4,7 @@
 #include "config/boot.h"
 #include "config/device.h"
 #include "config/limits.h"
+#include "config/speaker.h"
 #include "net/socket.h"
 
 namespace nimbus::config {
@@ -99,17 +100,11 @@ std::optional<PortId> Platform::host_port(std::string_view name) const {
   return std::nullopt;
 }
 
-PortId Platform::read_port_name(const Field& field) const {
-  std::vector<std::string_view> names;
-  for (const Port& port : ports) names.emplace_back(port.name);
-  return field.one_of<PortId>(names);
-}
-
 Platform read_platform(const Field& field) {
   field.allow_only({"uplinks", "hostPorts", "workers", "cpus", "hugepages", "ealArguments",
                     "repliesPerSecond", "controlSocket", "stateDirectory", "flows", "flowFile",
                     "metrics", "trafficKeySeconds", "keyPairSeconds", "bootSocket", "tuningFile",
-                    "offload", "cryptoDevice"});
+                    "offload", "cryptoDevice", "speakerSocket"});
   Platform platform;
   platform.hugepages = field["hugepages"].value_or(false);
   add_ports(platform, field["uplinks"], Port::Role::uplink, limits::max_uplinks);
@@ -118,6 +113,7 @@ Platform read_platform(const Field& field) {
   platform.tune(Tuning::read(field));
   platform.tuning_file = field["tuningFile"].text_or_empty();
   platform.boot_socket = field["bootSocket"].value_or<std::string>(boot::default_socket);
+  platform.speaker_socket = field["speakerSocket"].value_or<std::string>(speaker::default_socket);
   platform.eal_arguments = field["ealArguments"].list<std::string>(256);
   platform.offload = field["offload"].value_or(platform.offload);
   platform.crypto_device = field["cryptoDevice"].text_or_empty();

@@ -10,9 +10,9 @@
 
 namespace nimbus {
 
-inline constexpr size_t max_ports = 32;  // DPDK's limit.
+inline constexpr size_t max_ports = 32;  // DPDK's limit. Those that are left over are for VLANs.
 
-// A port's position in Platform::ports.
+// A port's position in Platform::ports. The ids past those are for the VLANs on host ports.
 enum class PortId : uint16_t {};
 constexpr size_t index(PortId port) { return static_cast<size_t>(port); }
 
@@ -46,6 +46,7 @@ struct Platform {
   unsigned replies_per_second = 1000;
   std::string control_socket = default_control_socket;
   std::string boot_socket;
+  std::string speaker_socket;
   std::string tuning_file;
   Tuning tuning;                // What was in that file.
   std::string state_directory;  // Empty: nothing is saved.
@@ -58,8 +59,6 @@ struct Platform {
   void tune(const Tuning& given);
   size_t host_port_count() const;
   std::optional<PortId> host_port(std::string_view name) const;
-  // Refuses a name that is no port's.
-  PortId read_port_name(const Field& field) const;
   bool operator==(const Platform&) const = default;
 };
 

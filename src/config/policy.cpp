@@ -27,8 +27,11 @@ PolicyLoad PolicyLoad::of(const Policy& policy) {
   PolicyLoad load{.policies = 1};
   for (const auto& rules : policy.rules) {
     if (!rules) continue;
-    for (const Rule& rule : *rules)
-      load += {1, std::max<size_t>(rule.peers.size(), 1) * std::max<size_t>(rule.ports.size(), 1)};
+    for (const Rule& rule : *rules) {
+      const size_t sets = rule.address_set.empty() ? 0 : 1;
+      const size_t peers = rule.peers.size() + sets * limits::pairs_for_a_selector;
+      load += {1, std::max<size_t>(peers, 1) * std::max<size_t>(rule.ports.size(), 1), 0, sets};
+    }
   }
   return load;
 }
@@ -37,6 +40,7 @@ void PolicyLoad::operator+=(const PolicyLoad& more) {
   rules += more.rules;
   pairs += more.pairs;
   policies += more.policies;
+  selectors += more.selectors;
 }
 
 Result<void> PolicyLoad::check() const {
@@ -44,6 +48,9 @@ Result<void> PolicyLoad::check() const {
     return error("{} policies, and the limit is {}", policies, limits::max_policies);
   if (rules > limits::max_rules)
     return error("{} rules, and the limit is {}", rules, limits::max_rules);
+  if (selectors > limits::max_selectors)
+    return error("{} rules that select by label, and the limit is {}", selectors,
+                 limits::max_selectors);
   if (pairs > limits::max_rule_pairs)
     return error("{} pairs of a prefix and a port range, and the limit is {}", pairs,
                  limits::max_rule_pairs);

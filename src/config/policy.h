@@ -53,6 +53,7 @@ struct Rule {
   std::vector<Prefix> peers;
   std::optional<Protocol> protocol;  // ICMP stands for ICMPv6 too.
   std::vector<PortRange> ports;      // Of the connection's destination.
+  std::string address_set;           // The name of one whose prefixes are peers too.
 
   bool operator==(const Rule&) const = default;
 };
@@ -71,6 +72,7 @@ struct PolicyLoad {
   size_t rules = 0;
   size_t pairs = 0;  // Of a peer and a port range, which is what the classifier stores.
   size_t policies = 0;
+  size_t selectors = 0;  // Rules with an address set.
 
   static PolicyLoad of(const Policy& policy);
   void operator+=(const PolicyLoad& more);

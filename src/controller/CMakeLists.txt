@@ -8,7 +8,8 @@ add_library(nimbus_planners
   networks/bindings.cpp networks/cluster_network.cpp networks/dpus.cpp networks/encryption.cpp
   networks/firewalls.cpp networks/internet.cpp networks/load_balancers.cpp networks/memberships.cpp
   networks/public_ips.cpp networks/service_status.cpp networks/status.cpp networks/traces.cpp
-  networks/triggers.cpp
+  networks/address_sets.cpp networks/direct_connects.cpp networks/host_services.cpp
+  networks/peerings.cpp networks/reserved_prefixes.cpp networks/triggers.cpp
   clusters/attachments.cpp clusters/clusters.cpp clusters/pods.cpp clusters/pool_metadata.cpp
   clusters/signals.cpp
   fabrics/cabling.cpp fabrics/fabrics.cpp fabrics/links.cpp fabrics/partitions.cpp

@@ -6,15 +6,17 @@ set_source_files_properties(
 # Everything that decides a packet's fate. It needs no DPDK, no ports and no root.
 add_library(nimbus_forwarding
   gateway/boot.cpp gateway/dhcp4.cpp gateway/dhcp6.cpp gateway/discovery.cpp gateway/gateway.cpp
-  gateway/epoch_exchange.cpp gateway/icmp.cpp gateway/neighbours.cpp
+  gateway/epoch_exchange.cpp gateway/icmp.cpp gateway/neighbours.cpp gateway/relay.cpp
+  gateway/resolver.cpp
   esp/associations.cpp esp/crypto.cpp esp/gcm_ipsec_mb.cpp
   esp/gcm_openssl.cpp esp/key_file.cpp esp/keyring.cpp esp/replay_store.cpp
-  flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp
+  flows/flow_log.cpp flows/flow_store.cpp flows/flow_table.cpp flows/flows.cpp flows/ipfix.cpp
   flows/nat_ports.cpp flows/tcp_state.cpp
   stages/balance.cpp stages/dissect.cpp stages/esp.cpp stages/pipeline.cpp stages/track.cpp
   stages/fragments.cpp stages/offload.cpp stages/translate.cpp
   offload/rule_table.cpp
   tables/classifier.cpp tables/firewall.cpp tables/public_table.cpp tables/router.cpp
+  tables/local_routes.cpp tables/names.cpp tables/port_ids.cpp tables/rate_limits.cpp
   tables/route_book.cpp
   control/flow_reports.cpp control/trace_formatter.cpp control/saved_state.cpp control/trace.cpp)
 target_link_libraries(nimbus_forwarding PUBLIC nimbus_config nimbus_evpn PRIVATE OpenSSL::Crypto)
@@ -30,7 +32,8 @@ target_link_libraries(nimbus_offload PUBLIC nimbus_forwarding dpdk_headers)
 
 add_executable(nimbus-dataplane
   control/main.cpp
-  control/bgp_connection.cpp control/boot_link.cpp control/capture.cpp control/dataplane.cpp
+  control/bgp_connection.cpp control/capture.cpp control/dataplane.cpp control/flow_export.cpp
+  control/sandbox_link.cpp control/speaker_link.cpp
   control/kernel_underlay.cpp control/observe.cpp control/reports.cpp control/upgrading.cpp
   ports/cryptodev.cpp ports/engine.cpp ports/host_links.cpp ports/interface_port.cpp
   ports/kernel_interface.cpp ports/packet_socket.cpp ports/tap.cpp ports/worker.cpp

@@ -20,6 +20,8 @@ class Counter {
 struct alignas(64) PortCounters {
   Counter received;
   Counter sent;
+  Counter received_bytes;  // Unlike its packets, a port's bytes leave out those of its VLANs.
+  Counter sent_bytes;
   Counter to_gateway;
   Counter offloaded;  // Those of the received that no worker saw.
   std::array<Counter, drop_names.size()> drops;
@@ -30,6 +32,8 @@ struct alignas(64) PortCounters {
 struct PortTotals {
   uint64_t received = 0;
   uint64_t sent = 0;
+  uint64_t received_bytes = 0;
+  uint64_t sent_bytes = 0;
   uint64_t to_gateway = 0;
   uint64_t offloaded = 0;
   std::array<uint64_t, drop_names.size()> drops{};
@@ -37,6 +41,8 @@ struct PortTotals {
   void add(const PortCounters& counters) {
     received += counters.received.value();
     sent += counters.sent.value();
+    received_bytes += counters.received_bytes.value();
+    sent_bytes += counters.sent_bytes.value();
     to_gateway += counters.to_gateway.value();
     offloaded += counters.offloaded.value();
     for (size_t i = 0; i < drops.size(); ++i) drops[i] += counters.drops[i].value();

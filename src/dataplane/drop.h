@@ -52,7 +52,10 @@ namespace nimbus::dataplane {
   REASON(unencrypted)               \
   REASON(not_authentic)             \
   REASON(replayed)                  \
-  REASON(connection_lost)
+  REASON(connection_lost)           \
+  REASON(not_exported)              \
+  REASON(over_limit)                \
+  REASON(over_share)
 
 #define NIMBUS_ENUMERATOR(name) name,
 #define NIMBUS_NAME(name) std::string_view(#name),
@@ -71,6 +74,7 @@ class Verdict {
     last_drop = drop_names.size(),
     for_link,       // ARP, neighbour discovery and the like, which never leave the host's link.
     for_gateway,    // Addressed to a gateway.
+    for_resolver,   // A query for the name of an attachment, to whichever resolver it was sent.
     for_keyring,    // A peer's request for a new ESP epoch, or its answer.
     for_slow_path,  // It has passed its firewalls, but must be split or wait for a neighbour.
     for_worker,     // Its flow's state is with another worker.
@@ -104,6 +108,7 @@ class Verdict {
 inline constexpr Verdict pass{Verdict::Kind::pass};
 inline constexpr Verdict for_link{Verdict::Kind::for_link};
 inline constexpr Verdict for_gateway{Verdict::Kind::for_gateway};
+inline constexpr Verdict for_resolver{Verdict::Kind::for_resolver};
 inline constexpr Verdict for_keyring{Verdict::Kind::for_keyring};
 inline constexpr Verdict for_slow_path{Verdict::Kind::for_slow_path};
 inline constexpr Verdict for_worker{Verdict::Kind::for_worker};

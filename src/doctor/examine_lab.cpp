@@ -14,6 +14,7 @@ namespace {
 // clang-format off
 constexpr std::array lab_programs{
     "nimbus-boot", "nimbus-controller", "nimbus-dataplane", "nimbus-emulator", "nimbus-operator",
+    "nimbus-speaker",
     "etcd", "kube-apiserver", "kube-controller-manager", "kube-proxy", "kube-scheduler", "kubectl",
     "kubelet", "bfdd", "bgpd", "zebra", "frr-reload.py", "vtysh",
     "dhcpcd", "dnsmasq", "sbverify", "swtpm", "ethtool", "ip", "nft", "openssl", "tar", "unshare"};

@@ -23,6 +23,24 @@ using config::boot::Stage;
 // Longer than the boot server holds a request for a seed, and cloud-init then waits to ask again.
 constexpr Duration seed_request_lifetime = 45s;
 
+constexpr const char* vlans_script =
+#include "host_vlans.py.inc"
+    ;
+
+// cloud-init runs a boot hook early in each boot, whatever the tenant's own data says.
+std::string vendor_data() {
+  return fmt::format(R"(#cloud-boothook
+#!/bin/sh
+[ -d /run/systemd/netif ] || exit 0
+cat >/run/nimbus-vlans.py <<'END'
+{0}END
+systemd-run --no-block --unit nimbus-vlans --property Restart=always --property RestartSec=2 \
+  python3 /run/nimbus-vlans.py '{1}{3}' '{2}{3}'
+)",
+                     vlans_script, config::boot::seed_url(Family::v4),
+                     config::boot::seed_url(Family::v6), file::vlans);
+}
+
 bool was_touched_within(const std::string& path, Duration duration) {
   std::error_code absent;
   return fs::last_write_time(path, absent) > fs::file_time_type::clock::now() - duration;
@@ -51,6 +69,25 @@ void BootFiles::want(const std::optional<api::BootOrder>& order) {
 
 std::string BootFiles::directory_of(const api::BootOrder& order) const {
   return places_.served + "/" + must(config::interface_name(order.port));
+}
+
+void BootFiles::list_vlans(const api::Dpu::Spec& spec) const try {
+  Json by_mac = Json::object();
+  std::string directory;
+  for (const api::Binding& binding : spec.bindings) {
+    const config::Interface& interface = binding.interface();
+    Json& vlans = by_mac.emplace(interface.mac.text(), Json::object()).first.value();
+    if (binding.releasing) continue;
+    if (interface.vlan != 0) vlans[std::to_string(interface.vlan)] = binding.attachment_uid;
+    if (interface.boots) directory = directory_of({.port = interface.port});
+  }
+  const std::string path = fmt::format("{}/{}", directory, file::vlans);
+  const std::string text = serialise(by_mac);
+  if (directory.empty() || (file_exists(path) && read_file(path) == text)) return;
+  make_directories(directory);
+  replace_file(path, text);
+} catch (const Failure& problem) {
+  log::warning("cannot list the host's VLANs yet: {}", problem.what());
 }
 
 api::BootReport BootFiles::report(const std::map<std::string, uint64_t>& dhcp_replies) {
@@ -93,7 +130,7 @@ void BootFiles::prepare(const api::BootOrder& order, const std::stop_token& stop
   replace_file(directory + "network-config", order.macs.empty() ? "" : network_config(order));
   if (!order.data.empty()) {
     replace_file(directory + file::user_data, fetch_data(order));
-    replace_file(directory + "vendor-data", "");
+    replace_file(directory + file::vendor_data, vendor_data());
     replace_file(directory + file::meta_data, serialise({{"instance-id", order.id()}}));
   }
   for (const Family family : {Family::v4, Family::v6}) {

@@ -23,6 +23,9 @@ class BootFiles {
   // What was served before is gone when this returns.
   void want(const std::optional<api::BootOrder>& order);
 
+  // Tells the host which VLANs to make. It asks for that for as long as it runs.
+  void list_vlans(const api::Dpu::Spec& spec) const;
+
   // `dhcp_replies` is the data plane's count for each port.
   api::BootReport report(const std::map<std::string, uint64_t>& dhcp_replies);
 

@@ -49,6 +49,9 @@ std::optional<Groups> ManagementLink::watch_groups(const api::Dpu& dpu, std::str
               .try_emplace(name, client_, notifier_.as_callback(), kube::Selection{.name = name})
               .first->second;
       complete &= cache.synced() && cache.trouble().empty();
+      // Taken as empty, an address set that has yet to be stored would change what its rule does.
+      if (i == 0 && group.starts_with(api::Membership::address_set_group("")))
+        complete &= cache.snapshot().size() > 0;
       for (const api::Membership& shard : cache.snapshot()) {
         if (const auto& error = shard.meta.read_error; error && !error->is_only_in_status)
           unreadable = fmt::format("Membership {} cannot be read: {}", name, error->message);

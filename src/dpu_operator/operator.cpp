@@ -27,6 +27,12 @@ std::map<std::string, std::string> port_vpcs_in(const Field& status) {
   return vpcs;
 }
 
+api::RouterSession session_in(const Field& bgp) {
+  const bool is_established = bgp["state"].text() == "Established";
+  return {is_established, bgp["bfd"].value_or(false), bgp["routes"].value_or(0),
+          is_established ? "" : bgp["problem"].text()};
+}
+
 }  // namespace
 
 Operator::Operator(const kube::Client& client, const Settings& settings, const Notifier& notifier)
@@ -78,6 +84,7 @@ void Operator::obey(const ManagementSnapshot& snapshot, DataplaneState& dataplan
       converge(*wanted, dataplane, now);
     else
       dataplane.refusal = rule_sets_.unreadable();
+    boot_files_.list_vlans(dpu.spec);
     dataplane.lacks_groups = !snapshot.groups;
   }
   upgrade(dpu, dataplane);
@@ -128,7 +135,7 @@ api::Dpu::Probes Operator::answer_probes(const api::Dpu& dpu) const {
     }
     Json request = Json::parse(probe);
     if (!request.is_object()) continue;
-    request["call"] = "trace";
+    request["call"] = request.contains("report") ? "report" : "trace";
     try {
       answers[id] = serialise(dataplane_.call(request).json());
     } catch (const Failure& problem) {
@@ -152,8 +159,12 @@ DataplaneState Operator::observe_dataplane() try {
   state.lost_state =
       excerpt(join(status["lostState"].list<std::string>(), "; "), limits::max_problem_bytes - 100);
   state.port_vpcs = port_vpcs_in(status);
-  for (const Field& port : status["ports"].items())
-    state.dhcp_replies[port["name"].text()] = port["dhcpReplies"].value_or<uint64_t>(0);
+  for (const Field& port : status["ports"].items()) {
+    const std::string name = port["name"].text();
+    state.dhcp_replies[name] = port["dhcpReplies"].value_or<uint64_t>(0);
+    if (port["role"].text() == "host" && !port["vlan"]) state.host_ports.push_back(name);
+    if (const Field bgp = port["bgp"]) state.sessions[name] = session_in(bgp);
+  }
   state.shortages = shortages_in(status);
   state.nat_demand = nat_demand_.observe(status, Clock::now());
   state.public_keys = status["encryption"]["publicKeys"].list<config::PublicKey>();
@@ -255,6 +266,7 @@ void Operator::store_status(const api::Dpu& dpu, api::Dpu::Status status, Instan
   status.lost_state.clear();
   status.nat_holders.clear();
   status.nat_demand.clear();
+  status.host_ports.clear();
   status.public_addresses.clear();
   status.boot = {status.boot.id, status.boot.problem};
   if (const auto stored = kube::update_status(client_, dpu, status)) link_.note_write(*stored);

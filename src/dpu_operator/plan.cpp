@@ -62,6 +62,14 @@ config::Internet internet_for(const api::DpuInternet& told) {
   return {std::move(routed)};
 }
 
+// The host asks for all names by its primary interface.
+void share_names(config::Network& network) {
+  for (config::Vpc& vpc : network.vpcs)
+    for (const config::Vpc& other : network.vpcs)
+      if (vpc.interfaces.front().primary && &other != &vpc && !other.domains.empty())
+        vpc.interfaces.front().also_resolves.push_back(other.name);
+}
+
 // A data plane that restarts forgets it.
 std::optional<config::Upgrade> last_upgrade(const api::Dpu& dpu, const DataplaneState& dataplane) {
   using State = config::Upgrade::State;
@@ -122,11 +130,27 @@ config::Network network_for(const api::Dpu& dpu, const Groups& groups,
   const auto members_of = [&](const std::string& group) {
     return groups.contains(group) ? groups.at(group).members : std::vector<config::Member>();
   };
-  for (const api::Binding& binding : spec.bindings) {
-    if (binding.releasing) continue;
-    config::Vpc& vpc = network.vpcs.emplace_back(binding.vpc);
-    vpc.members = members_of(api::Membership::vpc_group(binding.vpc_uid));
+  for (const api::Binding* binding : spec.all_bindings()) {
+    if (binding->releasing) continue;
+    // An edge may have several links in one VPC.
+    if (const auto same = std::ranges::find(network.vpcs, binding->vpc.vni, &config::Vpc::vni);
+        same != network.vpcs.end()) {
+      same->interfaces.push_back(binding->interface());
+      same->mtu = std::min(same->mtu, binding->vpc.mtu);
+      continue;
+    }
+    config::Vpc& vpc = network.vpcs.emplace_back(binding->vpc);
+    vpc.members = members_of(api::Membership::vpc_group(binding->vpc_uid));
+    for (config::Peer& peer : vpc.peers)
+      peer.members = members_of(api::Membership::vpc_group(peer.id));
+    for (const std::string& set : binding->address_sets) {
+      std::vector<Prefix>& prefixes = network.address_sets[set] = {};
+      for (const config::Member& member : members_of(api::Membership::address_set_group(set)))
+        prefixes.insert(prefixes.end(), member.prefixes.begin(), member.prefixes.end());
+    }
   }
+  share_names(network);
+  network.flow_logs = spec.flow_logs;
   network.keys = {dpu.rotation, spec.settled_key};
   if (spec.internet) {
     network.internet = internet_for(*spec.internet);
@@ -145,9 +169,17 @@ config::Network network_for(const api::Dpu& dpu, const Groups& groups,
 
 std::map<std::string, std::string> keys_digests(const config::Network& network) {
   std::map<std::string, std::string> digests;
-  for (const config::Vpc& vpc : network.vpcs)
+  const auto add_peered = [&](const std::string& id, const std::vector<config::Member>& members) {
+    digests[api::peered_keys_name(id)] =
+        api::keys_digest(config::EncryptionMode::required, members);
+  };
+  for (const config::Vpc& vpc : network.vpcs) {
     if (vpc.encryption.is_on())
       digests[vpc.encryption.id] = api::keys_digest(vpc.encryption.mode, vpc.members);
+    if (vpc.has_encrypted_peers()) add_peered(vpc.encryption.id, vpc.members);
+    for (const config::Peer& peer : vpc.peers)
+      if (peer.is_encrypted()) add_peered(peer.id, peer.members);
+  }
   return digests;
 }
 
@@ -194,6 +226,8 @@ api::Dpu::Status status_for(const api::Dpu& dpu, const DataplaneState& dataplane
       .lost_state = dataplane.lost_state,
       .nat_holders = dataplane.nat_holders.value_or(dpu.status.nat_holders),
       .nat_demand = dataplane.nat_demand,
+      .host_ports = dataplane.unreachable.empty() ? dataplane.host_ports : dpu.status.host_ports,
+      .router_sessions = dpu.spec.is_edge() ? dataplane.sessions : decltype(dataplane.sessions)(),
       .public_addresses = dataplane.public_addresses};
 }
 

@@ -45,7 +45,9 @@ struct DataplaneState {
   int config_level = config::level;
   std::string lost_state;
   std::map<std::string, std::string> nat_demand;
-  std::vector<api::PublicAddress> public_addresses;  // Only if it is ahead.
+  std::vector<std::string> host_ports;
+  std::map<std::string, api::RouterSession> sessions;  // By link.
+  std::vector<api::PublicAddress> public_addresses;    // Only if it is ahead.
   // Only if the newest config is in force.
   std::optional<std::map<std::string, std::string>> keys_in_force;
   std::optional<std::map<std::string, std::string>> nat_holders;

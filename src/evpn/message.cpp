@@ -38,7 +38,11 @@ bool read_capabilities(Reader in, Open& open) {
     Reader value(in.take(in.u8()));
     if (code == multiprotocol) {
       const uint16_t afi = value.u16();
-      open.speaks_evpn |= afi == afi_l2vpn && (value.u16() & 0xff) == safi_evpn;
+      const auto safi = static_cast<uint8_t>(value.u16());
+      open.speaks_evpn |= afi == afi_l2vpn && safi == safi_evpn;
+      if (const auto family = unicast_family(afi, safi)) open.unicast.insert(*family);
+    } else if (code == graceful_restart && value.rest().size() > 2) {  // It lists a family.
+      open.restart_seconds = value.u16() & 0xfff;
     } else if (code == four_byte_asn) {
       open.asn = value.u32();
       open.four_byte_asns = true;
@@ -104,6 +108,8 @@ Bytes encode(MessageType type, ByteView body) {
 Bytes encode(const Open& open) {
   Writer offered;
   if (open.speaks_evpn) offered.u8(multiprotocol).u8(4).u16(afi_l2vpn).u16(safi_evpn);
+  for (const Family family : open.unicast)
+    offered.u8(multiprotocol).u8(4).u16(afi_of(family)).u16(safi_unicast);
   if (open.four_byte_asns) offered.u8(four_byte_asn).u8(4).u32(open.asn);
   offered.u8(route_refresh).u8(0);
   // With no families listed, this only asks the peer to mark its End-of-RIB (RFC 4724 §3).

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "net/address.h"
@@ -10,6 +11,13 @@ namespace nimbus::evpn {
 
 inline constexpr uint16_t afi_l2vpn = 25;
 inline constexpr uint8_t safi_evpn = 70;
+inline constexpr uint8_t safi_unicast = 1;
+
+constexpr uint16_t afi_of(Family family) { return family == Family::v4 ? 1 : 2; }
+inline std::optional<Family> unicast_family(uint16_t afi, uint8_t safi) {
+  if (safi != safi_unicast || afi < 1 || afi > 2) return std::nullopt;
+  return afi == 1 ? Family::v4 : Family::v6;
+}
 
 enum class MessageType : uint8_t {
   open = 1,
@@ -51,6 +59,8 @@ struct Open {
   Ip4 router_id;
   bool speaks_evpn = true;
   bool four_byte_asns = true;
+  std::set<Family> unicast;
+  uint16_t restart_seconds = 0;  // For which its routes are to be kept (RFC 4724 §3).
 };
 
 Parsed<Open> parse_open(ByteView body);

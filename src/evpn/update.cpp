@@ -1,27 +1,11 @@
 #include "evpn/update.h"
 
 #include <algorithm>
-#include <map>
+
+#include "evpn/attributes.h"
 
 namespace nimbus::evpn {
 namespace {
-
-enum AttributeType : uint8_t {
-  origin = 1,
-  as_path = 2,
-  multi_exit_discriminator = 4,
-  local_preference = 5,
-  communities = 8,
-  originator_id = 9,
-  cluster_list = 10,
-  mp_reach = 14,
-  mp_unreach = 15,
-  extended_communities = 16,
-};
-
-constexpr uint8_t optional = 0x80;
-constexpr uint8_t transitive = 0x40;
-constexpr uint8_t long_length = 0x10;
 
 constexpr uint8_t ip_prefix_route = 5;
 constexpr size_t esi_size = 10;
@@ -32,80 +16,6 @@ constexpr uint8_t route_target_subtype = 0x02;
 constexpr uint16_t encapsulation_community = 0x030c;  // RFC 9012 §4.1
 constexpr uint16_t router_mac_community = 0x0603;     // RFC 9135 §8.1
 constexpr uint16_t vxlan_tunnel = 8;                  // RFC 8365 §5.1.3
-
-struct Attribute {
-  uint8_t flags = 0;
-  ByteView value;
-};
-using Attributes = std::map<uint8_t, Attribute>;
-
-bool is_as_path(ByteView value) {
-  Reader in(value);
-  while (!in.done()) {
-    const uint8_t segment_type = in.u8();
-    const size_t count = in.u8();
-    if (segment_type < 1 || segment_type > 4 || count == 0) return false;
-    in.take(count * 4);
-  }
-  return in.ok();
-}
-
-// RFC 7606 §3(c) and §7. Attributes for which it says "discard" are simply never read.
-bool is_well_formed(uint8_t type, const Attribute& attribute) {
-  const int kind = attribute.flags & (optional | transitive);
-  const size_t size = attribute.value.size();
-  const auto is_list_of = [&](size_t item) { return size > 0 && size % item == 0; };
-  switch (type) {
-    case origin:
-      return kind == transitive && size == 1 && attribute.value[0] <= 2;
-    case as_path:
-      return kind == transitive && is_as_path(attribute.value);
-    case local_preference:
-      return kind == transitive && size == 4;
-    case multi_exit_discriminator:
-    case originator_id:
-      return kind == optional && size == 4;
-    case cluster_list:
-      return kind == optional && is_list_of(4);
-    case communities:
-      return kind == (optional | transitive) && is_list_of(4);
-    case extended_communities:
-      return kind == (optional | transitive) && is_list_of(8);
-    case mp_reach:
-    case mp_unreach:
-      return kind == optional;
-    default:
-      return true;
-  }
-}
-
-std::string find_error(const Attributes& attributes) {
-  for (const auto& [type, attribute] : attributes)
-    if (!is_well_formed(type, attribute)) return fmt::format("attribute {} is malformed", type);
-  if (attributes.contains(mp_reach) &&
-      !(attributes.contains(origin) && attributes.contains(as_path)))
-    return "ORIGIN or AS_PATH is missing";
-  return {};
-}
-
-Parsed<Attributes> split_attributes(Reader in, std::string& error) {
-  Attributes attributes;
-  while (!in.done()) {
-    const uint8_t flags = in.u8();
-    const uint8_t type = in.u8();
-    const ByteView value = in.take((flags & long_length) != 0 ? in.u16() : in.u8());
-    const bool carries_routes = type == mp_reach || type == mp_unreach;
-    if (!in.ok()) {
-      // Withdrawing needs the routes, and they may be in the part that cannot be read (§3(j)).
-      if (carries_routes || !(attributes.contains(mp_reach) || attributes.contains(mp_unreach)))
-        return notify(Notification::update, 1, "an attribute overruns the UPDATE");
-      error = "an attribute overruns the UPDATE";
-    } else if (!attributes.try_emplace(type, flags, value).second && carries_routes) {
-      return notify(Notification::update, 1, "an UPDATE has two lists of routes");  // §3(g)
-    }
-  }
-  return attributes;
-}
 
 void read_communities(ByteView value, Path& path) {
   for (Reader in(value); in.rest().size() >= 8;) {
@@ -155,9 +65,9 @@ Parsed<void> read_routes(ByteView value, std::optional<Path> path, Update& updat
   if (!in.ok()) return unreadable();
   if (afi != afi_l2vpn || safi != safi_evpn) return {};
   if (path) {
-    const auto next_hop = read_next_hop(in.take(in.u8()));
-    if (!next_hop) return unreadable();  // §7.11
-    path->vtep = *next_hop;
+    const auto vtep = read_next_hop(in.take(in.u8()));
+    if (!vtep) return unreadable();  // §7.11
+    path->vtep = *vtep;
     in.u8();  // Reserved.
   }
   while (!in.done()) {
@@ -177,20 +87,12 @@ Parsed<void> read_routes(ByteView value, std::optional<Path> path, Update& updat
   return {};
 }
 
-Bytes attribute(uint8_t flags, AttributeType type, ByteView value) {
-  return Writer().u8(flags | long_length).u8(type).u16(value.size()).bytes(value).take();
-}
-
 Bytes prefix_route(const RouteKey& key, Vni vni) {
   const Bytes address = key.prefix.first().bytes();
   Writer route;
   route.put(Be64(static_cast<uint64_t>(key.distinguisher))).zeros(esi_size).u32(key.ethernet_tag);
   route.u8(key.prefix.length()).bytes(address).zeros(address.size()).u24(number(vni));
   return Writer().u8(ip_prefix_route).u8(route.size()).bytes(route).take();
-}
-
-Bytes update_with(ByteView attributes) {
-  return encode(MessageType::update, Writer().u16(0).u16(attributes.size()).bytes(attributes));
 }
 
 Bytes withdrawal_of(ByteView routes) {
@@ -209,7 +111,8 @@ Parsed<Update> parse_update(ByteView body) {
   Update update;
   const auto attributes = split_attributes(attribute_bytes, update.parse_error);
   if (!attributes) return tl::unexpected(attributes.error());
-  if (update.parse_error.empty()) update.parse_error = find_error(*attributes);
+  if (update.parse_error.empty())
+    update.parse_error = find_error(*attributes, attributes->contains(mp_reach));
 
   if (const auto list = attributes->find(mp_unreach); list != attributes->end()) {
     const ByteView value = list->second.value;
@@ -232,9 +135,9 @@ Parsed<Update> parse_update(ByteView body) {
 
 Bytes encode_announcement(const Route& route) {
   const Path& path = route.path;
-  const Bytes next_hop = path.vtep.bytes();
+  const Bytes vtep = path.vtep.bytes();
   Writer reach;
-  reach.u16(afi_l2vpn).u8(safi_evpn).u8(next_hop.size()).bytes(next_hop).u8(0);
+  reach.u16(afi_l2vpn).u8(safi_evpn).u8(vtep.size()).bytes(vtep).u8(0);
   reach.bytes(prefix_route(route.key, path.vni));
 
   Writer extended;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "api/connections.h"
 #include "api/dpu.h"
 #include "api/firewall.h"
 #include "api/node_pool.h"
@@ -108,9 +109,9 @@ class Report {
   }
 
   std::vector<Section> sections() const {
-    return {problems_,    machines_, checks_,     dpus_,       rollouts_,  clusters_,
-            pools_,       fabrics_,  partitions_, leafgroups_, balancers_, vpcs_,
-            attachments_, policies_, public_ips_, events_};
+    return {problems_,    machines_, checks_,     dpus_,       rollouts_,        clusters_,
+            pools_,       fabrics_,  partitions_, leafgroups_, balancers_,       vpcs_,
+            attachments_, policies_, public_ips_, peerings_,   direct_connects_, events_};
   }
 
  private:
@@ -383,6 +384,7 @@ class Report {
           {{"vpc", attachment.spec.vpc},
            {"machine", attachment.spec.machine},
            {"interface", attachment.status.interface},
+           {"vlan", attachment.status.vlan == 0 ? Json() : Json(attachment.status.vlan)},
            {"addresses", attachment.status.addresses}});
     }
     for (const api::Vpc& vpc : list_namespaced<api::Vpc>()) {
@@ -405,6 +407,20 @@ class Report {
     for (const api::PublicIp& ip : list_namespaced<api::PublicIp>())
       if (given_.machine.empty() || attachments.contains(ip.attachment_id()))
         add(public_ips_, ip, {{"address", ip.status.address}, {"attachment", ip.spec.attachment}});
+    add_connections(attached);
+  }
+
+  void add_connections(const std::set<kube::Name>& attached) {
+    for (const api::VpcPeering& half : list_namespaced<api::VpcPeering>())
+      if (given_.machine.empty() || attached.contains(half.vpc_id()))
+        add(peerings_, half,
+            {{"vpc", half.spec.vpc},
+             {"peer", half.spec.peer.text()},
+             {"imported", half.status.imported}});
+    for (const api::DirectConnect& link : list_namespaced<api::DirectConnect>())
+      if (given_.machine.empty() || attached.contains(link.vpc_id()))
+        add(direct_connects_, link,
+            {{"vpc", link.spec.vpc}, {"edge", link.spec.edge}, {"routes", link.status.routes}});
   }
 
   void add_events() {
@@ -458,6 +474,10 @@ class Report {
                     {"namespace", "name", "vpc", "priority", "rules", "attachments", "ready"}};
   Section public_ips_{
       "publicIPs", "Public IPs", {"namespace", "name", "address", "attachment", "ready"}};
+  Section peerings_{
+      "peerings", "Peerings", {"namespace", "name", "vpc", "peer", "imported", "ready"}};
+  Section direct_connects_{
+      "directConnects", "Direct connects", {"namespace", "name", "vpc", "edge", "routes", "ready"}};
   Section events_{"events", "Recent transitions", {"time", "kind", "name", "reason", "message"}};
 };
 

@@ -25,8 +25,8 @@ auto fitness_of(const api::VpcAttachment& attachment, const api::Vpc* vpc,
     return any_contains(space, Prefix::host(address));
   };
   const auto& public_address = attachment.status.public_address;
-  return std::tuple(spec.from_internet && public_address && spec.to == *public_address,
-                    spec.from && is_inside(*spec.from), is_inside(spec.to),
+  return std::tuple(spec.from_internet && public_address && spec.to == Ip(*public_address),
+                    spec.from && is_inside(*spec.from), spec.to && is_inside(*spec.to),
                     attachment.status.primary.value_or(false));
 }
 

@@ -52,12 +52,11 @@ Blueprint Blueprint::make(const Supplies& supplies) {
   };
   const std::vector<std::string> ports = switch_ports(machines);
   for (int n = 1; n <= machines; ++n) {
-    const std::string dpu =
-        plug_in(dpu_box(n, supplies.size.offloads), ports[static_cast<size_t>(n - 1)]);
+    const std::string dpu = plug_in(dpu_box(n, supplies.size), ports[static_cast<size_t>(n - 1)]);
     const bool is_vm = supplies.size.is_vm(n);
     const std::string host = lab.boxes.emplace_back(is_vm ? vm_box(n) : host_box(n, supplies)).name;
     // A VM's own NICs have the addresses, and are bridged to these.
-    for (int port = 0; port < ports_per_host; ++port)
+    for (int port = 0; port < ports_of_host(is_vm); ++port)
       lab.cables.push_back({{host, fmt::format("eth{}", port), is_vm ? "" : host_mac(n, port)},
                             {dpu, fmt::format("pf{}hpf", port)},
                             host_mtu});
@@ -65,6 +64,10 @@ Blueprint Blueprint::make(const Supplies& supplies) {
   plug_in(edge_box(supplies), ports.back());
   lab.boxes.push_back(internet_box(supplies));
   lab.cables.push_back({{"internet", "eth0", internet_mac}, {"edge", "wan"}});
+  lab.boxes.push_back(router_box());
+  for (int port = 0; port < router_ports; ++port)
+    lab.cables.push_back({{"router", fmt::format("eth{}", port), router_mac(port)},
+                          {"edge", fmt::format("dc{}", port)}});
   add(bmc_box(supplies), "bmc");
   add(infiniband_box(supplies), "ib");
   for (const ControlPlane& plane : supplies.planes)

@@ -4,6 +4,7 @@
 //
 //   tor-1, tor-2 ──p0, p1── dpu-N ══ eth0 to eth3 ══ host-N
 //   tor-1, tor-2 ──p0, p1── edge ─── eth0 ─────────── internet ── cluster-NAME
+//                             ╚════ dc0, dc1 ══════ router
 #pragma once
 
 #include <map>
@@ -18,6 +19,9 @@
 namespace nimbus::lab {
 
 inline constexpr int ports_per_host = 4;
+inline constexpr int ports_per_vm = 2;  // As a BlueField has.
+constexpr int ports_of_host(bool is_vm) { return is_vm ? ports_per_vm : ports_per_host; }
+inline constexpr int router_ports = 2;
 inline constexpr int host_mtu = 9000;
 inline constexpr int fabric_mtu = 9216;
 inline constexpr const char* pod_prefix = "10.244.0.0/16";  // Also in image/services/kube-proxy.
@@ -92,6 +96,7 @@ struct Blueprint {
 inline bool is_operated(const std::string& box) { return box == "edge" || box.starts_with("dpu-"); }
 
 std::string host_mac(int machine, int port);
+std::string router_mac(int port);
 std::string oob_address_of(int number);
 std::string bmc_address(const std::string& kind, int machine);
 std::string files_address();
@@ -107,11 +112,12 @@ Box cluster_box(const ControlPlane& plane, bool is_bare);
 Box bmc_box(const Supplies& supplies);
 Box infiniband_box(const Supplies& supplies);
 Box switch_box(int number, int machines);
-Box dpu_box(int number, bool offloads);
+Box dpu_box(int number, const Size& size);
 Box host_box(int number, const Supplies& supplies);
 Box vm_box(int number);
 Box edge_box(const Supplies& supplies);
 Box internet_box(const Supplies& supplies);
+Box router_box();
 
 // Those of a switch: one to each DPU, and the last to the edge.
 std::vector<std::string> switch_ports(int machines);

@@ -73,6 +73,8 @@ Box operated_box(const std::string& name, int oob_host, const std::string& host_
   if (offloads)
     dataplane.insert(dataplane.begin(), {program("env"), "LD_PRELOAD=" + eswitch_model()});
   box.processes.push_back({"dataplane", dataplane});
+  box.processes.push_back(
+      {"speaker", {program("nimbus-speaker"), "--config=/etc/nimbus/dataplane.yaml"}});
   Command agent{program("nimbus-operator"), "--lease-seconds=12", "--flap-seconds=8",
                 "--tuning-file=/run/disk/etc/nimbus/tuning.json",
                 "--cache-directory=/run/disk/var/cache/nimbus"};
@@ -94,12 +96,12 @@ Box switch_box(int number, int machines) {
   return box;
 }
 
-Box dpu_box(int number, bool offloads) {
+Box dpu_box(int number, const Size& size) {
   std::string ports;
-  for (int port = 0; port < ports_per_host; ++port)
+  for (int port = 0; port < ports_of_host(size.is_vm(number)); ++port)
     ports += fmt::format("    - {{name: eth{0}, interface: pf{0}hpf}}\n", port);
   Box box = operated_box(fmt::format("dpu-{}", number), 100 + number, ports,
-                         {"--identity=/run/disk/etc/nimbus/identity"}, offloads);
+                         {"--identity=/run/disk/etc/nimbus/identity"}, size.offloads);
   box.kind = Box::Kind::dpu;
   for (const char* uplink : {"p0", "p1"})  // As a bundle leaves them.
     box.ip_commands.push_back(fmt::format("link set {} mtu 1500", uplink));
@@ -109,8 +111,11 @@ Box dpu_box(int number, bool offloads) {
 }
 
 Box edge_box(const Supplies& supplies) {
-  Box box = operated_box("edge", 100, "    - {name: wan}\n",
-                         {"--dpu=edge", "--kubeconfig=/etc/nimbus/kubeconfig"}, false);
+  std::string ports = "    - {name: wan}\n";
+  for (int port = 0; port < router_ports; ++port)
+    ports += fmt::format("    - {{name: dc{}}}\n", port);
+  Box box = operated_box("edge", 100, ports, {"--dpu=edge", "--kubeconfig=/etc/nimbus/kubeconfig"},
+                         false);
   box.files["/etc/nimbus/kubeconfig"] = supplies.management().kubeconfig_in_lab("edge");
   return box;
 }

@@ -28,7 +28,7 @@ Box host_box(int number, const Supplies& supplies) {
 Box vm_box(int number) {
   Box box{.name = fmt::format("host-{}", number), .kind = Box::Kind::host, .is_vm = true};
   box.sysctls = {{"ipv6/conf/all/disable_ipv6", "1"}, {"ipv6/conf/default/disable_ipv6", "1"}};
-  for (int port = 0; port < ports_per_host; ++port) {
+  for (int port = 0; port < ports_per_vm; ++port) {
     box.ip_commands.push_back(fmt::format(R"(tuntap add tap{0} mode tap
 link add cable{0} up type bridge mcast_snooping 0
 link set tap{0} mtu {1} master cable{0} up

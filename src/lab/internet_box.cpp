@@ -1,4 +1,4 @@
-// What is beyond the edge: a router, a DNS server and a registry.
+// What is beyond the edge: a router, a DNS server, a registry, and a tenant's own router.
 #include "base/json.h"
 #include "lab/blueprint.h"
 #include "lab/place.h"
@@ -37,6 +37,17 @@ void add_registry(Box& box) {
 }
 
 }  // namespace
+
+std::string router_mac(int port) { return fmt::format("02:00:00:00:fe:{:02x}", port); }
+
+// It runs nothing, so that whoever tries a DirectConnect can bring any routing daemon.
+Box router_box() {
+  Box box{.name = "router"};
+  skip_duplicate_detection(box);
+  for (int port = 0; port < router_ports; ++port)
+    box.ip_commands.push_back(fmt::format("link set eth{} up", port));
+  return box;
+}
 
 Box internet_box(const Supplies& supplies) {
   Box box{.name = "internet"};

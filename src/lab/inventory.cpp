@@ -218,7 +218,7 @@ spec:
 )",
                                  number, (number + 1) / 2, bmc_address("host", number),
                                  bmc_address("dpu", number), vendor.name);
-  for (int port = 0; port < ports_per_host; ++port)
+  for (int port = 0; port < ports_of_host(is_vm); ++port)
     yaml += fmt::format("        - {{name: eth{}, mac: '{}'}}\n", port, host_mac(number, port));
   if (!is_vm) return yaml;
   yaml += "  fabricPorts:\n";  // QEMU has no InfiniBand adapter for the agent to find.

@@ -1,2 +1,2 @@
-add_library(nimbus_net address.cpp frames.cpp segmentation.cpp tcp.cpp)
+add_library(nimbus_net address.cpp dns.cpp frames.cpp segmentation.cpp tcp.cpp)
 target_link_libraries(nimbus_net PUBLIC nimbus_base)

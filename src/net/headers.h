@@ -50,6 +50,22 @@ struct EthernetHeader {
   Be16 type;
 };
 
+// IEEE 802.1Q §9.6. It comes before the frame's own type.
+struct VlanTag {
+  Be16 type = ether_type::vlan;
+  Be16 control;
+
+  uint16_t id() const { return control.value() & 0xfff; }
+};
+
+// Returns the frame's new start. There must be room before `frame`.
+inline uint8_t* insert_tag(uint8_t* frame, VlanTag tag) {
+  uint8_t* start = frame - sizeof tag;
+  std::memmove(start, frame, offsetof(EthernetHeader, type));
+  std::memcpy(start + offsetof(EthernetHeader, type), &tag, sizeof tag);
+  return start;
+}
+
 // RFC 826, for IPv4 over Ethernet.
 struct ArpMessage {
   static constexpr Be16 request{1};

@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 # In every build, so that it is linted. Only the `sanitize` preset can link it.
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL
   bgp.cpp config.cpp dhcp.cpp esp.cpp fabric.cpp json_mutator.cpp main.cpp packets.cpp redfish.cpp
-  state.cpp target.cpp tftp.cpp watch.cpp watched_dpu.cpp)
+  speaker.cpp state.cpp target.cpp tftp.cpp watch.cpp watched_dpu.cpp)
 target_compile_definitions(fuzz_targets PRIVATE
   NIMBUS_SOURCE_DIR="${PROJECT_SOURCE_DIR}" NIMBUS_DEPLOY="${NIMBUS_DEPLOY}")
 target_link_libraries(fuzz_targets PUBLIC nimbus_api GTest::gmock)
@@ -12,7 +12,7 @@ if(NOT NIMBUS_SANITIZE)
   return()
 endif()
 
-set(for_packets nimbus_net nimbus_evpn nimbus_forwarding nimbus_boot)
+set(for_packets nimbus_net nimbus_evpn nimbus_forwarding nimbus_boot nimbus_speaker)
 set(for_documents nimbus_base nimbus_http_client nimbus_config nimbus_redfish nimbus_kube nimbus_api
   nimbus_infiniband nimbus_opensm)
 foreach(library fuzz_targets ${for_packets} ${for_documents})

@@ -49,8 +49,9 @@ void run_call(ByteView input) {
   const auto tables = dpu.router.tables();
   const auto request = [&] { return Field::parse_json(as_text(input)); };
   is_accepted([&] { trace(request(), watched.platform(), *tables, dpu.on_worker()); });
-  is_accepted([&] { flows_report(request(), watched.platform(), dpu.on_worker()); });
-  is_accepted([&] { rules_report(request(), watched.platform(), *tables); });
+  is_accepted([&] { flows_report(request(), watched.platform(), *tables, dpu.on_worker()); });
+  is_accepted([&] { attachment_report(request(), watched.platform(), *tables, dpu.on_worker()); });
+  is_accepted([&] { rules_report(request(), *tables); });
   for (const FlowUsage& usage : flow_usage(watched.platform(), dpu.on_worker()))
     require(usage.flows == 0, "a trace opens no flow");
 }

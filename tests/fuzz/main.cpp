@@ -37,10 +37,10 @@ void write_seeds(const std::string& directory) {
 
 void start(std::span<char*> arguments) {
   const std::map<std::string, Target (*)()> targets{
-      {"packets", packets_target}, {"esp", esp_target},     {"dhcp", dhcp_target},
-      {"tftp", tftp_target},       {"bgp", bgp_target},     {"config", config_target},
-      {"state", state_target},     {"watch", watch_target}, {"redfish", redfish_target},
-      {"fabric", fabric_target}};
+      {"packets", packets_target}, {"esp", esp_target},        {"dhcp", dhcp_target},
+      {"tftp", tftp_target},       {"bgp", bgp_target},        {"config", config_target},
+      {"state", state_target},     {"watch", watch_target},    {"redfish", redfish_target},
+      {"fabric", fabric_target},   {"speaker", speaker_target}};
   const std::string name = flag_in(arguments, "--target=");
   if (!targets.contains(name)) {
     for (const auto& [known, make] : targets) fmt::print("{}\n", known);

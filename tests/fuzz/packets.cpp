@@ -2,6 +2,8 @@
 // input is a byte that says where and how it arrives, and then the frame.
 #include "packets.h"
 
+#include "net/dns.h"
+
 namespace nimbus::fuzz {
 namespace {
 
@@ -15,8 +17,9 @@ constexpr uint8_t is_from_boot_server = 0x40;
 
 Bytes arrival(PortId port, ByteView frame) { return Writer().u8(index(port)).bytes(frame).take(); }
 
-Bytes from_host_at(PortId port, ByteView packet) {
-  return arrival(port, ip_frame(config::gateway_mac, host_mac, packet));
+Bytes from_host_at(PortId port, ByteView packet, uint16_t vlan = 0) {
+  const Bytes frame = ip_frame(config::gateway_mac, host_mac, packet);
+  return arrival(port, vlan == 0 ? frame : tagged(frame, vlan));
 }
 
 struct Path {
@@ -26,13 +29,14 @@ struct Path {
   Vni vni;
   Ip4 vtep = peer_vtep;
   Ip seen = near;  // What `far` sees of `near`.
+  uint16_t vlan = 0;
 };
 
 void add_conversations(std::vector<Bytes>& seeds, const Path& path) {
   const IpAndPort near{path.near, 1024};
   const IpAndPort far{path.far, 80};
   const IpAndPort seen{path.seen, 1024};
-  const auto out = [&](ByteView packet) { return from_host_at(path.port, packet); };
+  const auto out = [&](ByteView packet) { return from_host_at(path.port, packet, path.vlan); };
   const auto in = [&](ByteView packet) {
     return arrival(p0, in_tunnel(packet, path.vni, path.vtep));
   };
@@ -80,6 +84,15 @@ void add_link_traffic(std::vector<Bytes>& seeds) {
       eth0, ip_packet({"fd00:10::1"_ip, "fd00:10::3"_ip}, Protocol::hop_by_hop,
                       Writer().put(Protocol::routing).zeros(7).put(Protocol::udp).zeros(15))));
 
+  for (const char* name : {"tape.archive.internal", "1.0.80.10.in-addr.arpa"}) {
+    Writer query;
+    query.u32(0x100).u16(1).zeros(6).bytes(dns::encode_name(name)).u16(255).u16(1);
+    seeds.push_back(from_host_at(
+        eth0, udp_packet({"10.10.0.1"_ip, "10.10.0.53"_ip}, Be16(9), dns::port, query)));
+  }
+  seeds.push_back(
+      from_host_at(eth0, tcp_between({"10.10.0.1"_ip, 9}, {"10.10.0.0"_ip, 179}, {syn})));
+
   const IpAndPort server{config::boot::server, 80};
   const IpAndPort client{config::boot::Client{eth0, Family::v4}.address(), 9};
   seeds.push_back(joined({from_host_at(eth0, tcp_between({"10.10.0.1"_ip, 9}, server, {syn})),
@@ -115,7 +128,13 @@ std::vector<Bytes> packet_seeds() {
         Path{eth1, own4, far4, internet_vni, border_vtep, public_address},
         Path{eth0, "203.0.113.9"_ip, far4, internet_vni, border_vtep},
         Path{eth0, "10.20.9.9"_ip, "10.10.0.3"_ip, blue},
-        Path{eth0, own6, far6, internet_vni, border_vtep}})
+        Path{eth0, own6, far6, internet_vni, border_vtep},
+        Path{eth0, own4, "10.10.0.3"_ip, yellow, peer_vtep, own4, 102},
+        Path{eth0, own4, "10.80.0.1"_ip, blue, archive_vtep},
+        Path{eth0, own4, "10.70.0.3"_ip, blue, "192.0.2.7"_ip4},
+        Path{eth0, own6, "fd00:70::1"_ip, blue},
+        Path{eth1, "10.70.0.1"_ip, own4, storage, peer_vtep, "10.70.0.1"_ip, 101},
+        Path{eth1, "10.70.0.1"_ip, "10.80.0.1"_ip, storage, archive_vtep, "10.70.0.1"_ip, 101}})
     add_conversations(seeds, path);
   add_link_traffic(seeds);
   return seeds;

@@ -23,6 +23,7 @@ Target esp_target();
 Target dhcp_target();
 Target tftp_target();
 Target bgp_target();
+Target speaker_target();
 Target config_target();
 Target state_target();
 Target watch_target();

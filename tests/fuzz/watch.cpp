@@ -43,12 +43,13 @@ void read_as_one_of(const Field& object) {
 }
 
 void read_object(const Field& object) {
-  read_as_one_of<api::AddressRecord, api::Attestation, api::Cluster, api::Dpu, api::Fabric,
-                 api::FirewallPolicy, api::FirmwareBaseline, api::Machine, api::Membership,
-                 api::NodeImage, api::NodePool, api::PublicIp, api::Recovery, api::RuleSet,
-                 api::Trace, api::Vpc, api::VpcAttachment, api::Zone, kube::CertificateRequest,
-                 kube::Job, kube::Lease, kube::Namespace, kube::Node, kube::Pod,
-                 kube::ResourceQuota, kube::Secret, kube::Service, kube::EndpointSlice>(object);
+  read_as_one_of<api::AddressRecord, api::Attestation, api::Cluster, api::DirectConnect, api::Dpu,
+                 api::Fabric, api::FirewallPolicy, api::FirmwareBaseline, api::Machine,
+                 api::Membership, api::NodeImage, api::NodePool, api::PublicIp, api::Recovery,
+                 api::RuleSet, api::Trace, api::Vpc, api::VpcAttachment, api::VpcPeering, api::Zone,
+                 kube::CertificateRequest, kube::Job, kube::Lease, kube::Namespace, kube::Node,
+                 kube::Pod, kube::ResourceQuota, kube::Secret, kube::Service, kube::EndpointSlice>(
+      object);
 }
 
 void run_watch(ByteView input) {

@@ -34,27 +34,58 @@ bool is_public_address_of(const Attachment& attachment, const Ip& address) {
   return any_contains(attachment.vpc->config.exposed(*attachment.interface), Prefix::host(address));
 }
 
-void check_what_a_host_sent(const Attachment& sender, const Sent& sent) {
-  if (sent.port == sender.port || sent.ethernet.type == ether_type::arp) return;
+const Attachment* attachment_on(const dataplane::Tables& tables, PortId port, uint16_t vlan) {
+  const auto found = std::ranges::find_if(tables.attachments, [&](const Attachment& one) {
+    return one && one.wire == port && one.vlan == vlan;
+  });
+  return found != tables.attachments.end() ? &*found : nullptr;
+}
+
+uint16_t vlan_of(ByteView frame) {
+  Reader in(frame);
+  return in.read<EthernetHeader>().type == ether_type::vlan ? in.u16() % 4096 : 0;
+}
+
+bool is_agreed(const config::Peer* peer, const Ip& near, const Ip& far) {
+  return peer != nullptr && any_contains(peer->exports, Prefix::host(near)) &&
+         any_contains(peer->imports, Prefix::host(far));
+}
+
+void check_what_a_host_sent(const dataplane::Tables& tables, const Attachment& sender,
+                            const Sent& sent) {
+  const Attachment* receiver = attachment_on(tables, sent.port, sent.vlan);
+  require(sent.tunnel || receiver != nullptr, "nothing is sent to a link that is in no VPC");
+  if (receiver == &sender || sent.ethernet.type == ether_type::arp) return;
   const config::Vpc& vpc = sender.vpc->config;
   if (vpc.encryption.is_on())
     return require(sent.tunnel && sent.tunnel->udp.destination_port == udp_port::esp,
                    "nothing of an encrypted VPC is in clear");
-  const Ip source = addressing_of(sent).source;
-  if (sent.tunnel && sent.tunnel->vxlan.vni() == vpc.vni) {
+  const auto [source, destination, ttl] = addressing_of(sent);
+  const Vni entered = sent.tunnel ? sent.tunnel->vxlan.vni() : receiver->vpc->config.vni;
+  if (entered == vpc.vni || is_agreed(vpc.peer(entered), source, destination)) {
     require(sender.interface->owns(source), "a host sends only from its own addresses");
-    return require(!sender.interface->stateful || addressing_of(sent).destination != "10.10.0.2"_ip,
+    return require(!sender.interface->stateful || destination != "10.10.0.2"_ip,
                    "nothing goes out that the firewall denies");
   }
-  require(!sent.tunnel || sent.tunnel->vxlan.vni() == internet_vni, "a host stays in its VPC");
+  require(!sent.tunnel || entered == internet_vni, "a host stays in its VPC and its peers");
   require(is_public_address_of(sender, source), "a host leaves its VPC by its public addresses");
 }
 
 void check_what_the_fabric_sent(const dataplane::Tables& tables, Vni vni, const Sent& sent) {
-  if (sent.tunnel) return require(sent.tunnel->vxlan.vni() == vni, "a reply stays in its VPC");
-  const Attachment& receiver = tables.attachment(sent.port);
-  require(receiver.vpc->config.vni == vni || (vni == internet_vni && receiver.interface->stateful),
+  const config::Vpc& vpc = tables.vpc(vni)->config;
+  const auto [source, destination, ttl] = addressing_of(sent);
+  if (sent.tunnel) {
+    const Vni entered = sent.tunnel->vxlan.vni();
+    return require(entered == vni || is_agreed(vpc.peer(entered), source, destination),
+                   "a reply stays in its VPC and its peers");
+  }
+  const Attachment* receiver = attachment_on(tables, sent.port, sent.vlan);
+  require(receiver != nullptr && (receiver->vpc->config.vni == vni ||
+                                  (vni == internet_vni && receiver->interface->stateful)),
           "a tunnel leads only to its own VPC");
+  for (const config::Peer& peer : vpc.peers)
+    if (sent.ethernet.type != ether_type::arp && any_contains(peer.imports, Prefix::host(source)))
+      require(is_agreed(&peer, destination, source), "a peer reaches only what is exported to it");
 }
 
 template <Wire Header>
@@ -113,12 +144,13 @@ const config::File& fuzzed_config() {
 }
 
 WatchedDpu::WatchedDpu(Keys keys) : dpu(config_in(directory_, keys)) {
-  for (const Vni vni : {dataplane::blue, dataplane::red, green})
+  for (const Vni vni : {dataplane::blue, dataplane::red, green, yellow})
     for (const Prefix& prefix : {"10.10.0.2/31"_net, "fd00:10::2/127"_net}) {
       evpn::Route route = dataplane::route_to(prefix, dataplane::peer_vtep, vni);
       route.key.ethernet_tag = number(vni);
       dpu.learn(route);
     }
+  dpu.learn(dataplane::route_to("10.80.0.0/31"_net, archive_vtep, archive));
   for (const Prefix& shared : {"10.20.9.9/32"_net, "203.0.113.9/32"_net}) {
     evpn::Route route = dataplane::route_to(shared);
     route.path.targets.push_back(evpn::route_target(65000, evpn::active_mark));
@@ -135,8 +167,10 @@ Fate WatchedDpu::receive(PortId port, ByteView frame) {
   const bool is_vxlan = tunnel.read<UdpHeader>().destination_port == udp_port::vxlan;
   const Vni vni = tunnel.read<VxlanHeader>().vni();
   for (const Sent& sent : fate.sent) {
-    if (const Attachment& sender = tables.attachment(port))
-      check_what_a_host_sent(sender, sent);
+    if (const Attachment* sender = attachment_on(tables, port, vlan_of(frame)))
+      check_what_a_host_sent(tables, *sender, sent);
+    else if (!platform().ports[index(port)].is_uplink())
+      require(false, "a tag chooses only among the VPCs of its port");
     else if (is_vxlan)
       check_what_the_fabric_sent(tables, vni, sent);
   }
@@ -178,6 +212,9 @@ void require_only_members_routes(dataplane::Router& router) {
   }
 }
 
-void mend(Bytes& frame, bool lengths_too) { mend_frame(frame, lengths_too); }
+void mend(Bytes& frame, bool lengths_too) {
+  const bool is_tagged = vlan_of(frame) != 0;
+  mend_frame(std::span(frame).subspan(is_tagged ? sizeof(VlanTag) : 0), lengths_too);
+}
 
 }  // namespace nimbus::fuzz

@@ -10,6 +10,10 @@ using dataplane::Fate;
 using dataplane::SimulatedDpu;
 
 inline constexpr Vni green{100300};
+inline constexpr Vni storage{100400};
+inline constexpr Vni archive{100500};
+inline constexpr Vni yellow{100600};
+inline constexpr Ip4 archive_vtep{{192, 0, 2, 6}};
 inline constexpr Vni internet_vni{9};
 inline constexpr Ip4 border_vtep{{192, 0, 2, 4}};
 
@@ -20,7 +24,8 @@ class WatchedDpu {
 
   explicit WatchedDpu(Keys keys);
 
-  // Requires that nothing leaves its VPC, passes its firewall or has a source that is not its own.
+  // Requires that nothing leaves its VPC but for a peer, passes its firewall or has a source that
+  // is not its own.
   Fate receive(PortId port, ByteView frame);
   // Lets everything expire, requires that nothing is left, and turns the clock back.
   void reset();

@@ -32,10 +32,14 @@ CASES = {
     "evpn": [("1000-routes", "nimbus"), *product(["memory-per-route"], ["nimbus", "frr"])],
     "offload": [*product(["long-flows-to-workers", "rules", "connect"], ["nimbus"]),
                 ("connect", "off")],
+    "peering": product([f"ipv{v}-{way}" for v in "46" for way in WAYS], ["nimbus", "one-vpc"]),
+    "flow-logs": [*product(["connect"], ["nimbus", "off"]), ("records-lost", "nimbus")],
+    "bandwidth": product([f"{mbps}-mbps-{way}" for mbps in [100, 1000] for way in WAYS],
+                         ["nimbus"]),
     "workers": product(["route", "firewall"], ["nimbus", "one-worker"]),
 }
 # These can be too small for the kernel to count, in so short a run.
-MAY_BE_ZERO = {"dataplane-idle-cpu", "per-connection", "memory-per-route"}
+MAY_BE_ZERO = {"dataplane-idle-cpu", "per-connection", "memory-per-route", "records-lost"}
 
 
 @pytest.mark.full

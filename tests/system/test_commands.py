@@ -10,7 +10,8 @@ import pytest
 
 from support import BIN, ROOT, eventually, run
 
-PROGRAMS = ["nimbus", "nimbus-boot", "nimbus-controller", "nimbus-dataplane", "nimbus-emulator",
+PROGRAMS = ["nimbus", "nimbus-boot", "nimbus-speaker",
+            "nimbus-controller", "nimbus-dataplane", "nimbus-emulator",
             "nimbus-agent", "nimbus-fabric-agent", "nimbus-operator", "nimbus-tunnel",
             pytest.param("nimbus-bench", marks=pytest.mark.slow)]
 SYSCTLS = ["/proc/sys/vm/overcommit_memory", "/proc/sys/kernel/panic",

@@ -26,7 +26,8 @@ def trixie(tmp_path_factory):
 def test_h20_a_dpus_programs_build_there_and_forward(patient, trixie, rig):
     assert trixie.shell("pkgconf --modversion libdpdk").startswith("24.11")
     trixie.shell("""cd /nimbus && cmake --preset release
-        cmake --build build -j "$(nproc)" --target nimbus-boot nimbus-dataplane nimbus-operator""")
+        cmake --build build -j "$(nproc)" --target nimbus-boot nimbus-dataplane \\
+          nimbus-operator nimbus-speaker""")
     rig.program = rig.directory / "in-trixie"
     rig.program.write_text(f"""#!/bin/sh -e
         for shared in /dev /proc /run /sys {rig.directory}; do

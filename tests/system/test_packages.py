@@ -11,7 +11,7 @@ from support import ROOT, echoes, eventually, run, tcp_connection
 
 PACKAGES = ROOT / "build" / "packages"
 NATIVE = run("dpkg", "--print-architecture").stdout.strip()
-DPU_UNITS = ["nimbus-dataplane", "nimbus-operator", "nimbus-boot"]
+DPU_UNITS = ["nimbus-dataplane", "nimbus-operator", "nimbus-boot", "nimbus-speaker"]
 # Nothing listens there, as when the management cluster is down.
 KUBECONFIG = {"current-context": "c", "users": [{"name": "u", "user": {"token": "t"}}],
               "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],

@@ -15,9 +15,10 @@ add_tests(dpu_tests
   config_test.cpp doctor_test.cpp evpn_test.cpp kube_test.cpp net_test.cpp operator_test.cpp
   boot_server_test.cpp boot_test.cpp stored_test.cpp balance_test.cpp busy_nat_test.cpp
   eswitch_test.cpp offload_history_test.cpp offload_test.cpp offloading_dpu.cpp
-  segmentation_test.cpp)
+  segmentation_test.cpp bandwidth_test.cpp flow_log_test.cpp names_test.cpp peering_test.cpp
+  speaker_test.cpp vlan_test.cpp)
 target_link_libraries(dpu_tests PUBLIC
-  nimbus_diagnosis nimbus_offload nimbus_eswitch nimbus_operator_plans nimbus_boot)
+  nimbus_diagnosis nimbus_offload nimbus_eswitch nimbus_operator_plans nimbus_boot nimbus_speaker)
 
 add_tests(controller_tests
   boot_failure_test.cpp node_config_test.cpp controller_encryption_test.cpp
@@ -26,7 +27,7 @@ add_tests(controller_tests
   retest_test.cpp sharing_test.cpp simulated_fleet.cpp unreadable_test.cpp workload_test.cpp
   load_balancer_test.cpp status_test.cpp machine_states_test.cpp scope_test.cpp
   event_loop_test.cpp loops_test.cpp discovery_test.cpp vendors_test.cpp agent_test.cpp
-  attestation_test.cpp fabric_test.cpp opensm_test.cpp)
+  attestation_test.cpp fabric_test.cpp opensm_test.cpp controller_connections_test.cpp)
 target_link_libraries(controller_tests PUBLIC
   nimbus_agent nimbus_bmc_doctor nimbus_discovery nimbus_opensm simulated_pools simulation)
 

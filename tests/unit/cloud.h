@@ -118,8 +118,14 @@ struct Cloud : testing::Test {
     }
     for (const auto& [id, status] : plan_public_ip_statuses(world, now))
       store_status(world.public_ips, id, status);
+    for (auto& [id, status] : plan_peering_statuses(world)) {
+      status.ready.observed_generation = world.peerings.find(id)->meta.generation;
+      store_status(world.peerings, id, status);
+    }
     for (const auto& [name, rules] : plan_rule_sets(world))
-      world.rule_sets.put({{.id = {.name = name}}, *rules});
+      world.rule_sets.put(api::RuleSet::read(
+          Field::owning({{"metadata", {{"name", name}, {"resourceVersion", "1"}}},
+                         {"spec", api::write_rule_set_spec(*rules)}})));
     plan = plan_dpus(world);
     refusals = plan_enforcement(world, plan, now);
     store_dpus();
@@ -129,6 +135,7 @@ struct Cloud : testing::Test {
     api::Dpu dpu = *world.dpus.find(name);
     dpu.status = {is_ready("InForce", ""), generation.value_or(dpu.meta.generation)};
     dpu.status.config_level = config::level;
+    dpu.status.host_ports = {"eth0", "eth1", "wan", "dc0"};
     dpu.status.nat_holders = nat_digests_of(dpu);
     world.dpus.put(dpu);
     world.heartbeats.put({{.id = {api::heartbeat_namespace, name}}, name, now, 40s});

@@ -26,6 +26,7 @@ struct Connected : Cloud {
                        {"2001:db8::/33"_net},
                        32'256,
                        1h,
+                       {},
                        {{"edge", "100.65.0.1"_ip4, {{65000, link}}}}};
       spec.internet->borders[0].edge->link.stateful = false;
     });

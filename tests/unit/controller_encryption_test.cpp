@@ -22,6 +22,7 @@ struct Encrypting : Cloud {
   void confirm(const std::string& name, uint8_t keys = 1) {
     api::Dpu dpu = *world.dpus.find(name);
     dpu.status = {is_ready("InForce", ""), dpu.meta.generation};
+    dpu.status.config_level = config::level;
     for (uint8_t nth = 0; nth < keys; ++nth)
       dpu.status.public_keys.push_back({{static_cast<uint8_t>(name[0]), nth}});
     std::vector<config::Member> members;

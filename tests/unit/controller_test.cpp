@@ -135,8 +135,7 @@ TEST_F(Cloud, EachRefusalNamesTheFieldAndLeavesTheRestAlone) {
       {attach("a", "overlapping"), "spec.vpc: 10.0.0.0/8 overlaps 10.10.0.0/24 of VPC acme/blue"},
       {attach("a", "tiny"), "spec.vpc: host prefix 'nodes' (10.20.0.0/31) of VPC tiny is full"},
       {attach("a", "absent"), "spec.vpc: namespace acme has no VPC named absent"},
-      {attach("absent"), "spec.machine: tenant acme holds no Machine named absent"},
-      {attach("b", "third"), "spec.machine: every interface of b is in a VPC"}};
+      {attach("absent"), "spec.machine: tenant acme holds no Machine named absent"}};
   add_vpc("fifth", {});
   settle();
   for (const Name& id : working) EXPECT_TRUE(status(id).ready.ok);

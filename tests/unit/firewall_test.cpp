@@ -295,7 +295,7 @@ TEST(FlowTable, AFloodTakesNoOtherPortsShareAndEvictsNothing) {
 TEST(FlowTable, HoldsAMillionFlows) {
   const config::Platform platform{.ports = {{.role = config::Port::Role::host}}};
   const FlowStore store(platform);
-  FlowTable table(store.shard(0), 1);
+  FlowTable table(store.shard(0), platform);
   const auto key = [](uint32_t n) { return FlowKey{.remote = mapped(Ip4::from_number(n))}; };
   uint32_t count = 0;
   for (; table.has_room({}); ++count) table.insert({.key = key(count)});
@@ -315,10 +315,12 @@ TEST_F(Firewalls, FlowsAndNatPortsOutliveTheWorkers) {
 
 TEST(FlowStore, AFileOfAnotherFormatIsGivenUpWithAWord) {
   const TemporaryDirectory directory;
-  config::Platform platform{.flows = 1024, .flow_file = directory / "flows"};
+  config::Platform platform{.ports = {{.role = config::Port::Role::host}},
+                            .flows = 1024,
+                            .flow_file = directory / "flows"};
   const auto add_one = [&] {
     const FlowStore store(platform);
-    FlowTable table(store.shard(0), 1);
+    FlowTable table(store.shard(0), platform);
     table.insert({.key = {.local_port = be16(table.count({}))}});
     return table.count({});
   };

@@ -15,8 +15,10 @@ TEST(FlowPreview, AgreesWithATableThatGoesOnChanging) {
   };
   for (unsigned seed = 0; seed < 30; ++seed) {
     std::mt19937 random(seed);
-    const FlowStore store(config::Platform{.flows = 512});
-    std::optional<FlowTable> old(std::in_place, store.shard(0), ports);
+    const config::Platform platform{
+        .ports = std::vector(ports, config::Port{.role = config::Port::Role::host}), .flows = 512};
+    const FlowStore store(platform);
+    std::optional<FlowTable> old(std::in_place, store.shard(0), platform);
     const auto open_and_close = [&] {
       for (size_t changes = random() % 1000; changes > 0; --changes) {
         const FlowKey key = key_of(random() % keys);
@@ -38,13 +40,13 @@ TEST(FlowPreview, AgreesWithATableThatGoesOnChanging) {
     FlowPreview preview(store.shard(0));
     open_and_close();
     preview.catch_up();
-    FlowTable taken_over(store.shard(0), ports, &preview);
+    FlowTable taken_over(store.shard(0), platform, &preview);
     expect_alike(taken_over, *old);
 
     // New records must go only where there is none.
     old.emplace(std::move(taken_over));
     open_and_close();
-    expect_alike(*old, FlowTable(store.shard(0), ports));
+    expect_alike(*old, FlowTable(store.shard(0), platform));
   }
 }
 

@@ -81,6 +81,54 @@ TEST_F(Offloading, AFlowMovesToTheSwitchOnceItIsAnsweredAndHasLasted) {
   EXPECT_TRUE(flow()["offloaded"].as<bool>());
 }
 
+TEST_F(Offloading, AFlowThroughAPeeringIsCarriedUntilEitherHalfGoes) {
+  const auto set_half = [&](size_t own, std::vector<config::Peer> peers) {
+    card->dpu.configure([&](config::Network& network) { network.vpcs[own].peers = peers; });
+    card->settle();
+  };
+  remote = {"10.7.0.5"_ip, 80};
+  const std::vector near{"10.0.1.0/24"_net};
+  const std::vector far{"10.7.0.0/24"_net};
+  card->dpu.configure([&](config::Network& network) {
+    network.vpcs[1].routes = {{far[0], peer_vtep, peer_mac}};
+    network.vpcs[1].interfaces[0].addresses = {{"10.8.0.1"_ip, "10.8.0.0/31"_net, "10.8.0.0"_ip}};
+  });
+  for (const size_t leaving : {0U, 1U}) {
+    set_half(0, {{.name = "red", .vni = red, .imports = far, .exports = near}});
+    set_half(1, {{.name = "blue", .vni = blue, .imports = near, .exports = far}});
+    chat_by_udp();
+    ASSERT_EQ(card->flow_rules(), 2U);
+    EXPECT_EQ(out(udp_between(own_end, remote)).only().tunnel->vxlan.vni(), red);
+    set_half(leaving, {});
+    EXPECT_EQ(card->flow_rules(), 0U);
+    EXPECT_TRUE(in(udp_between(remote, seen)).drop);
+  }
+}
+
+TEST_F(Offloading, AWayThatGetsALimitReturnsToTheWorkers) {
+  chat_by_udp();
+  card->dpu.configure(
+      [](auto& network) { network.vpcs[0].interfaces[0].bandwidth.egress_mbps = 9; });
+  card->settle();
+  chat_by_udp();
+  EXPECT_FALSE(is_carried([&] { return out(udp_between(own_end, remote)); }));
+  EXPECT_TRUE(is_carried([&] { return in(udp_between(remote, seen)); }));
+}
+
+TEST_F(Offloading, ARuleOfAPortTakesNoFrameOfItsVlans) {
+  card->dpu.configure([](config::Network& network) {
+    network.vpcs[1].interfaces[0].port = "eth0";
+    network.vpcs[1].interfaces[0].vlan = 101;
+  });
+  chat_by_udp();
+  const Bytes frame = from_own_host(forbidding_fragments(udp_between(own_end, remote)));
+  for (int turn = 0; turn < 20; ++turn) {
+    EXPECT_EQ(card->receive(eth0, tagged(frame, 101)).only().tunnel->vxlan.vni(), red);
+    EXPECT_EQ(card->receive(p0, from_vtep(udp_between(remote, seen), red, vtep)).only().vlan, 101);
+  }
+  EXPECT_EQ(card->flow_rules(), 2U);
+}
+
 TEST_F(Offloading, CountsIncludeWhatTheSwitchCarriedUpToARulesLastMoment) {
   chat_by_udp(100);
   card->bar_ports(~0U);

@@ -132,8 +132,9 @@ Bytes from_vtep(ByteView packet, Vni vni, Ip4 vtep, uint8_t ecn, uint8_t relay_r
 std::vector<Field> flows_of(SimulatedDpu& dpu) {
   std::vector<Field> flows;
   for (Json request = Json::object();;) {
-    const Field page = Field::parse_json(serialise(flows_report(
-        Field::parse_json(serialise(request)), dpu.router.platform(), dpu.on_worker())));
+    const Field page = Field::parse_json(
+        serialise(flows_report(Field::parse_json(serialise(request)), dpu.router.platform(),
+                               *dpu.router.tables(), dpu.on_worker())));
     std::ranges::copy(page["flows"].items(), std::back_inserter(flows));
     if (!page["cursor"]) return flows;
     request["cursor"] = page["cursor"].as<uint64_t>();

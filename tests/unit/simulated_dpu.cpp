@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "dataplane/stages/offload.h"
 #include "dataplane/stages/pipeline.h"
+#include "dataplane/stages/vlan.h"
 
 namespace nimbus::dataplane {
 namespace {
@@ -47,6 +48,13 @@ evpn::Update parsed(const Bytes& message) {
   return evpn::parse_update(evpn::take_message(stream).value().value().body).value();
 }
 
+Bytes tunnelled(ByteView packet, Vni vni, Ip4 from, Ip4 to) {
+  const Bytes inner = ip_frame(config::default_router_mac(to), peer_mac, packet);
+  return ip_frame({}, {},
+                  udp_packet({from, to}, Be16(50000), udp_port::vxlan,
+                             Writer().put(VxlanHeader::of(vni)).bytes(inner)));
+}
+
 }  // namespace
 
 Sent take_apart(PortId port, ByteView frame) {
@@ -54,6 +62,10 @@ Sent take_apart(PortId port, ByteView frame) {
   Sent sent{.port = port, .frame = copy_of(frame)};
   if (port == p0 || port == p1) sent.tunnel = in.read<TunnelHeaders>();
   sent.ethernet = in.read<EthernetHeader>();
+  if (sent.ethernet.type == ether_type::vlan) {
+    sent.vlan = in.u16();
+    sent.ethernet.type = in.read<Be16>();
+  }
   sent.payload = copy_of(in.rest());
   return sent;
 }
@@ -161,6 +173,8 @@ Fate SimulatedDpu::receive(PortId port, ByteView frame) {
 void SimulatedDpu::finish(Packet packet, Fate& fate) {
   while (packet.verdict == for_worker) resume(packet, round_of(packet.worker));
   if (packet.verdict == waiting) return;
+  if (packet.verdict.passed() && router.ports().is_vlan(packet.out_port))
+    packet.verdict = add_tag(packet, *router.tables());
   if (packet.verdict.passed()) fate.sent.push_back(take_apart(packet.out_port, packet.frame()));
   if (packet.verdict.dropped()) {
     fate.drop = packet.verdict.reason();
@@ -183,7 +197,7 @@ Fate SimulatedDpu::from_host(ByteView packet, PortId port) {
 }
 
 Fate SimulatedDpu::from_fabric(ByteView packet, Vni vni, Ip4 vtep) {
-  return receive(p0, in_tunnel(packet, vni, vtep));
+  return receive(p0, tunnelled(packet, vni, vtep, router.tables()->vtep));
 }
 
 Fate SimulatedDpu::advance(Duration time) {
@@ -205,6 +219,13 @@ Fate SimulatedDpu::from_boot_server(ByteView packet) {
   return fate;
 }
 
+Fate SimulatedDpu::from_speaker(ByteView packet) {
+  Fate fate;
+  gateway_.handle_from_speaker(packet, *router.tables());
+  collect(fate);
+  return fate;
+}
+
 void SimulatedDpu::collect(Fate& fate) {
   for (unsigned worker = 0, idle = 0; idle < workers_.size();
        worker = (worker + 1) % router.platform().workers) {
@@ -219,12 +240,14 @@ void SimulatedDpu::collect(Fate& fate) {
     Bytes buffer = Writer().zeros(headroom).bytes(frame).zeros(tailroom).take();
     Packet packet{.data = &buffer[headroom], .size = frame.size(), .out_port = port};
     if (port == p0 || port == p1) packet.verdict = from_gateway_to_fabric(packet, round_of(0));
+    if (router.ports().is_vlan(port)) packet.verdict = add_tag(packet, *router.tables());
     if (packet.verdict.passed())
       fate.sent.push_back(take_apart(packet.out_port, packet.frame()));
     else
       fate.drop = packet.verdict.reason();
   }
   std::ranges::copy(output.for_boot_server, std::back_inserter(fate.for_boot_server));
+  std::ranges::copy(output.for_speaker, std::back_inserter(fate.for_speaker));
   for (const auto& [port, reason] : output.drops) fate.drop = reason;
   if (const auto neighbours = gateway_.take_neighbours()) router.set_neighbours(*neighbours);
 }
@@ -239,11 +262,17 @@ Bytes echo_request(const Ip& source, const Ip& destination) {
   return icmp_packet({source, destination}, header, Bytes{1, 2, 3});
 }
 
+Bytes tagged(ByteView frame, uint16_t vlan) {
+  constexpr size_t addresses = offsetof(EthernetHeader, type);
+  return Writer()
+      .bytes(frame.first(addresses))
+      .put(VlanTag{.control = Be16(vlan)})
+      .bytes(frame.subspan(addresses))
+      .take();
+}
+
 Bytes in_tunnel(ByteView packet, Vni vni, Ip4 vtep) {
-  const Bytes inner = ip_frame(config::default_router_mac(own_vtep), peer_mac, packet);
-  return ip_frame({}, {},
-                  udp_packet({vtep, own_vtep}, Be16(50000), udp_port::vxlan,
-                             Writer().put(VxlanHeader::of(vni)).bytes(inner)));
+  return tunnelled(packet, vni, vtep, own_vtep);
 }
 
 evpn::Route route_to(const Prefix& prefix, const Ip& vtep, Vni vni, Mac router_mac) {

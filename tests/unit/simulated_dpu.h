@@ -38,6 +38,7 @@ struct Sent {
   EthernetHeader ethernet;
   Bytes payload;
   Bytes frame;
+  uint16_t vlan = 0;
 
   Datagram datagram() const { return Datagram::parse(payload).value(); }
   IcmpHeader icmp() const { return Reader(datagram().payload).read<IcmpHeader>(); }
@@ -51,6 +52,7 @@ struct Fate {
   size_t drops = 0;
   std::vector<Sent> sent;
   std::vector<Bytes> for_boot_server;
+  std::vector<Bytes> for_speaker;
 
   // Fails unless exactly one frame was sent.
   Sent only() const;
@@ -72,6 +74,7 @@ class SimulatedDpu {
   Fate from_host(ByteView packet, PortId port = eth0);
   Fate from_fabric(ByteView packet, Vni vni = blue, Ip4 vtep = peer_vtep);
   Fate from_boot_server(ByteView packet);
+  Fate from_speaker(ByteView packet);
   Fate advance(Duration time);
 
   // As a new process would: with the records that are in the store, and nothing else.
@@ -79,6 +82,7 @@ class SimulatedDpu {
   void restart();  // With its key file and replay records too.
   void reboot();   // With its key file alone.
   OnWorker on_worker();
+  FlowLog flow_log(unsigned worker = 0) const { return store_.log(worker); }
   size_t buffers_in_use() const { return buffers_.size(); }
 
   Router router;
@@ -102,6 +106,7 @@ class SimulatedDpu {
 Bytes udp(const Ip& source, const Ip& destination, uint16_t source_port = 1000, uint8_t ttl = 64,
           size_t size = 8);
 Bytes echo_request(const Ip& source, const Ip& destination);
+Bytes tagged(ByteView frame, uint16_t vlan);
 Bytes in_tunnel(ByteView packet, Vni vni = blue, Ip4 vtep = peer_vtep);
 evpn::Route route_to(const Prefix& prefix, const Ip& vtep = peer_vtep, Vni vni = blue,
                      Mac router_mac = peer_mac);

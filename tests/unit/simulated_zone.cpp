@@ -87,13 +87,25 @@ uint16_t port_in(const Datagram& datagram, size_t offset) {
   return Reader(datagram.payload.subspan(datagram.is_icmp() ? 4 : offset)).u16();
 }
 
+config::Member member_of(const SimulatedDpu& dpu, const config::Interface& interface) {
+  config::Member member{dpu.router.network().vtep, interface.announced(), dpu.keyring.public_keys(),
+                        interface.name};
+  for (const config::HostAddress& host : interface.addresses)
+    if (!member.name.empty()) member.addresses.push_back(host.address);
+  return member;
+}
+
+void add_members_of_peer(config::Peer& peer, const SimulatedDpu& dpu) {
+  for (const config::Vpc& vpc : dpu.router.network().vpcs)
+    if (vpc.vni == peer.vni) peer.members.push_back(member_of(dpu, vpc.interfaces.front()));
+}
+
 void add_members(config::Network& own, const SimulatedDpu& peer) {
   const config::Network& other = peer.router.network();
   for (const config::Vpc& theirs : other.vpcs) {
     const config::Interface& interface = theirs.interfaces.front();
     for (config::Vpc& vpc : own.vpcs)
-      if (vpc.vni == theirs.vni)
-        vpc.members.push_back({other.vtep, interface.announced(), peer.keyring.public_keys()});
+      if (vpc.vni == theirs.vni) vpc.members.push_back(member_of(peer, interface));
     if (own.internet->is_edge())
       own.internet->vpc.members.push_back({other.vtep, theirs.exposed(interface)});
     for (const config::NatBlock& block : interface.nat_blocks())
@@ -109,6 +121,15 @@ void reconfigure(SimulatedDpu& dpu, const std::function<void(config::Network&)>&
     network = config::read_checked_network(Field::owning(config::write_network(network)),
                                            dpu.router.platform());
   });
+}
+
+void list_members_of_peers(config::Network& network, const auto& dpus) {
+  for (config::Vpc& vpc : network.vpcs) {
+    for (config::Peer& peer : vpc.peers) {
+      peer.members.clear();
+      for (const auto& dpu : dpus) add_members_of_peer(peer, *dpu);
+    }
+  }
 }
 
 }  // namespace
@@ -139,6 +160,7 @@ SimulatedZone::SimulatedZone(uint32_t flows, unsigned workers) {
 void SimulatedZone::converge() {
   std::vector<evpn::Route> routes;
   for (const auto& dpu : dpus_) {
+    dpu->router.refresh();
     std::ranges::copy(dpu->router.own_routes(), std::back_inserter(routes));
     dpu->configure([&](config::Network& network) {
       for (config::Vpc& vpc : network.vpcs) vpc.members.clear();
@@ -146,6 +168,7 @@ void SimulatedZone::converge() {
       network.internet->nat_holders.clear();
       for (const auto& other : dpus_)
         if (other != dpu) add_members(network, *other);
+      list_members_of_peers(network, dpus_);
     });
   }
   for (const auto& dpu : dpus_) {
@@ -268,8 +291,8 @@ std::vector<Field> SimulatedZone::flows(Host host) {
   std::vector<Field> all;
   for (std::optional<uint64_t> cursor = 0; cursor;) {
     const Json request{{"port", place.port_name}, {"cursor", cursor}};
-    const Field page =
-        Field::owning(flows_report(Field(request), dpu.router.platform(), dpu.on_worker()));
+    const Field page = Field::owning(
+        flows_report(Field(request), dpu.router.platform(), *dpu.router.tables(), dpu.on_worker()));
     std::ranges::move(page["flows"].items(), std::back_inserter(all));
     cursor = page["cursor"].maybe<uint64_t>();
   }
@@ -280,8 +303,8 @@ std::vector<uint64_t> SimulatedZone::hits(Host host) {
   Router& router = (*this)[place_of(host).box].router;
   router.refresh();
   const Json request{{"port", place_of(host).port_name}};
-  return Field::owning(rules_report(Field(request), router.platform(), *router.tables()))["rules"]
-      .each([](const Field& rule) { return rule["hits"].as<uint64_t>(); });
+  return Field::owning(rules_report(Field(request), *router.tables()))["rules"].each(
+      [](const Field& rule) { return rule["hits"].as<uint64_t>(); });
 }
 
 Bytes udp_between(const IpAndPort& from, const IpAndPort& to, size_t size, uint8_t ttl) {

@@ -156,8 +156,8 @@ TEST_P(Stored, EveryFlowIsFound) {
   Json reported{{"flows", json_in(release + "/flows-reported.json")["flows"]}};
   for (Json& flow : reported["flows"]) flow.erase("expiresInSeconds");
   ASSERT_GE(reported["flows"].size(), 5U);
-  expect_kept(reported,
-              dataplane::flows_report(Field::owning(Json::object()), platform, dpu.on_worker()));
+  expect_kept(reported, dataplane::flows_report(Field::owning(Json::object()), platform,
+                                                *dpu.router.tables(), dpu.on_worker()));
 }
 
 INSTANTIATE_TEST_SUITE_P(Releases, Stored, testing::Values("d1cc057"));

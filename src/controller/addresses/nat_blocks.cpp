@@ -32,7 +32,8 @@ NatBlocks::NatBlocks(const World& world, WallTime now)
     if (world.config_level(dpu.meta.id.name) == 1)
       limited_to_one_.insert(binding.attachment_uid);
     else if (dpu.has_applied(binding.since))  // Or the demand is about other blocks.
-      demands_[binding.attachment_uid] = value_in(dpu.status.nat_demand, binding.interface().port);
+      demands_[binding.attachment_uid] =
+          value_in(dpu.status.nat_demand, binding.interface().link_name());
   }
 }
 

@@ -5,7 +5,8 @@
 namespace nimbus::controller {
 namespace {
 
-constexpr int64_t spare_attachments = 256;  // Beyond one for each interface that it holds.
+constexpr int64_t spare_attachments = 256;  // Beyond those for each DPU that it holds.
+constexpr int64_t attachments_for_a_dpu = 16;
 
 int64_t parts_in(const Prefix& pool, unsigned length) {
   return int64_t{1} << std::min(length - std::min(length, pool.length()), 32U);
@@ -21,7 +22,8 @@ int64_t parts_in(const std::vector<Prefix>& pools, unsigned length) {
 kube::ResourceQuota::Amounts common_defaults(const World& world) {
   kube::ResourceQuota::Amounts amounts{{quota::vpcs, 64},         {quota::policies, 200},
                                        {quota::traces, 64},       {quota::public_ips, 256},
-                                       {quota::nat_blocks, 4096}, {quota::ipv6_prefixes, 4096}};
+                                       {quota::nat_blocks, 4096}, {quota::ipv6_prefixes, 4096},
+                                       {quota::peerings, 256}};
   const auto cap = [&](const char* name, int64_t pool) {
     if (pool > 0) amounts[name] = std::clamp<int64_t>(pool / 4, 1, amounts[name]);
   };
@@ -68,7 +70,7 @@ Quotas::Quotas(const World& world) : world_(world), common_(common_defaults(worl
     Holdings& held = holdings_[machine.spec.tenant];
     ++held.machines;
     for (const api::MachineDpu& dpu : machine.spec.dpus)
-      held.interfaces += std::ssize(dpu.interfaces);
+      held.interfaces += std::max(std::ssize(dpu.interfaces), attachments_for_a_dpu);
   }
   for (const api::Cluster* cluster : world.in_scope(world.clusters))
     for (const api::Allowance& allowance : cluster->spec.quota)

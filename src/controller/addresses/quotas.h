@@ -12,6 +12,7 @@ inline constexpr const char* object_name = "nimbus";
 inline constexpr const char* vpcs = "count/vpcs.nimbus.dev";
 inline constexpr const char* attachments = "count/vpcattachments.nimbus.dev";
 inline constexpr const char* policies = "count/firewallpolicies.nimbus.dev";
+inline constexpr const char* peerings = "count/vpcpeerings.nimbus.dev";
 inline constexpr const char* traces = "count/traces.nimbus.dev";
 // The controller counts the public addresses of load balancers against this one too.
 inline constexpr const char* public_ips = "count/publicips.nimbus.dev";
@@ -19,6 +20,8 @@ inline constexpr const char* public_ips = "count/publicips.nimbus.dev";
 inline constexpr const char* nat_blocks = "nimbus.dev/nat-blocks";
 inline constexpr const char* ipv6_prefixes = "nimbus.dev/public-ipv6-prefixes";
 inline constexpr const char* machines_under_test = "nimbus.dev/machines-under-test";
+// It has no default. Where an admin sets it, it replaces the Zone's defaultBandwidth.
+inline constexpr const char* internet_mbps = "nimbus.dev/internet-mbps";
 }  // namespace quota
 
 // What a prefix counts as against quota::ipv6_prefixes: the /56s that it touches.

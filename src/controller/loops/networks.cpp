@@ -1,5 +1,5 @@
-// The loop that turns VPCs, attachments, policies and PublicIPs into DPU objects and Memberships.
-// Its key is a tenant.
+// The loop that turns VPCs, attachments, policies, PublicIPs, peerings and direct connects into DPU
+// objects and Memberships. Its key is a tenant.
 #include "controller/addresses/allocations.h"
 #include "controller/addresses/quotas.h"
 #include "controller/addresses/records.h"
@@ -65,6 +65,12 @@ void store_finalizers(Pass& pass, bool is_recorded) {
   Batch batch(pass);
   for (const api::PublicIp* ip : world.in_scope(world.public_ips))
     batch.store_finalizer(*ip, dpus_finalizer, ip->meta.deleting && is_in_use(*ip));
+  for (const api::VpcPeering* half : world.in_scope(world.peerings))
+    batch.store_finalizer(*half, dpus_finalizer,
+                          half->meta.deleting && is_still_enforced(*half, world));
+  for (const api::DirectConnect* link : world.in_scope(world.direct_connects))
+    batch.store_finalizer(*link, dpus_finalizer,
+                          link->meta.deleting && is_on_an_edge(*link, world));
   for (const api::Vpc* vpc : world.in_scope(world.vpcs))
     batch.store_finalizer(
         *vpc, dpus_finalizer,
@@ -87,6 +93,15 @@ void store_allocations(Pass& pass) {
   batch.flush();
 }
 
+// Likewise for the prefixes that a VPC takes from its peers.
+void store_peerings(Pass& pass) {
+  const World world = pass.world();
+  Batch batch(pass);
+  for (const auto& [id, status] : plan_peering_statuses(world))
+    batch.store_status(*world.peerings.find(id), status);
+  batch.flush();
+}
+
 // Refusals were decided on an earlier look. What has changed since then queues another pass.
 void store_statuses(Pass& pass, const Refusals& refusals,
                     const Objects<api::FirewallPolicy>& policies) {
@@ -97,6 +112,8 @@ void store_statuses(Pass& pass, const Refusals& refusals,
     batch.store_status(*policies.find(id), status);
   for (const auto& [id, status] : plan_attachment_statuses(world, refusals))
     batch.store_status(*world.attachments.find(id), status);
+  for (const auto& [id, status] : plan_direct_connect_statuses(world))
+    batch.store_status(*world.direct_connects.find(id), status);
   batch.flush();
 }
 
@@ -105,13 +122,13 @@ class NetworksLoop final : public Loop {
   explicit NetworksLoop(Loops& loops)
       : Loop(loops.writer, "networks",
              &Caches::are_trusted<api::FirewallPolicy, api::RuleSet, kube::ResourceQuota,
-                                  OperatorRole>),
+                                  OperatorRole, api::VpcPeering, api::DirectConnect>),
         loops_(loops) {}
 
   void notice(const Snapshot& before, const Snapshot& after) override {
     if (std::exchange(has_begun_, true))
       count_edits(before.world, after.world, &World::vpcs, &World::attachments, &World::policies,
-                  &World::public_ips);
+                  &World::public_ips, &World::peerings);
     for (const std::string& tenant : tenants_concerned(before.world, after.world)) add(tenant);
     for (const auto& [tenant, dpus] : confirmations(before.world, after.world)) {
       std::set<std::string>& behind = tenants_[tenant].dpus_behind;
@@ -152,6 +169,7 @@ class NetworksLoop final : public Loop {
     store_quotas(pass);
     store_finalizers(pass, store_address_records(pass));
     store_allocations(pass);
+    store_peerings(pass);
 
     // A policy that is edited from here on has had no chance to get its RuleSet.
     const World world = pass.world();

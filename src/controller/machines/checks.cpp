@@ -78,7 +78,7 @@ Finding check_ports(const api::Dpu& dpu) {
   if (!dpu.has_applied(dpu.meta.generation) || dpu.status.run.empty()) return std::nullopt;
   redfish::Facts wanted;
   for (const api::Binding& binding : dpu.spec.bindings)
-    if (!binding.releasing) wanted[binding.interface().port] = binding.vpc.name;
+    if (!binding.releasing) wanted[binding.interface().link_name()] = binding.vpc.name;
   for (const auto& [port, vpc] : dpu.status.port_vpcs) wanted.try_emplace(port, "in no VPC");
   const std::string difference = first_difference(wanted, dpu.status.port_vpcs);
   if (difference.empty()) return std::nullopt;

@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "api/connections.h"
 #include "api/dpu.h"
 #include "api/firewall.h"
 #include "api/machine.h"
@@ -76,6 +77,8 @@ struct World {
   Objects<api::AddressRecord> address_records;
   Objects<kube::CertificateRequest> certificate_requests;
   Objects<api::Fabric> fabrics;
+  Objects<api::VpcPeering> peerings;
+  Objects<api::DirectConnect> direct_connects;
   Scope scope;
   const Unconfirmed* unconfirmed = nullptr;
 
@@ -174,6 +177,24 @@ struct World {
     return live_bindings_on(dpus_in_scope(), scope);
   }
 
+  // Those of the edges, for DirectConnects.
+  std::vector<LiveBinding> live_links_in_scope() const {
+    std::vector<LiveBinding> live;
+    for (const api::Zone& in_zone : zones)
+      for (const api::Border& border : in_zone.borders())
+        if (const api::Dpu* edge = dpus.find(border.name))
+          for (const api::Binding& link : edge->spec.direct_connects)
+            if (!link.releasing && is_in_scope(link.attachment)) live.push_back({*edge, link});
+    return live;
+  }
+
+  // For what two tenants have in common.
+  World unscoped() const {
+    World whole = *this;
+    whole.scope = {};
+    return whole;
+  }
+
   // Everything that may hold part of a shared pool. Whatever allocates must go by this.
   template <class T>
   std::vector<const T*> with_unconfirmed(const Objects<T>& stored) const {
@@ -207,6 +228,11 @@ Ready not_ready(const char* reason, fmt::format_string<Args...> message, Args&&.
 
 inline Ready is_ready(std::string reason, std::string message) {
   return {.ok = true, .reason = std::move(reason), .message = std::move(message)};
+}
+
+inline Ready dpu_too_old(std::string_view of, std::string_view feature) {
+  return not_ready("DpuTooOld", "the DPU of {} must be upgraded for {}; ask the platform team", of,
+                   feature);
 }
 
 inline Ready vpc_not_found(const Name& vpc) {

@@ -12,6 +12,8 @@ namespace {
 
 using api::Binding;
 
+constexpr uint16_t first_vlan = 101;
+
 template <class T>
 using Decision = tl::expected<T, Ready>;
 
@@ -62,12 +64,6 @@ const api::HostInterface* find_interface(const api::Machine& machine, const std:
     for (const api::HostInterface& interface : listed.interfaces)
       if (listed.name == dpu && interface.name == port) return &interface;
   return nullptr;
-}
-
-// The fabric has room for VXLAN around the Zone's MTU. ESP must come out of the hosts' share.
-unsigned host_mtu(unsigned mtu, const config::Encryption& encryption) {
-  constexpr unsigned room_for_esp = (config::esp_overhead + 3) / 4 * 4;
-  return encryption.is_on() ? std::max(mtu - room_for_esp, limits::min_mtu) : mtu;
 }
 
 // The schema keeps a VPC's own prefixes apart, so only the nearest on either side can overlap.
@@ -187,21 +183,47 @@ class Binder {
         return refuse("MachineNotReady", "spec.machine: {} is not set up; ask the platform team",
                       machine);
       for (const api::HostInterface& interface : dpu.interfaces) {
-        if (std::ranges::any_of(others, [&](const Placed& other) {
-              return other.dpu == dpu.name && other.binding->interface().port == interface.name;
-            }))
-          continue;
-        auto binding = render(
-            claim, {.vpc = {.interfaces = {{interface.name, interface.mac, false}}}}, others);
-        if (!binding) return tl::unexpected(binding.error());
-        binding->since = world_.next_generation(dpu.name);
-        plan_.specs.at(dpu.name).bindings.push_back(std::move(*binding));
-        return {};
+        const auto has_it = [&](const Placed& other) {
+          return other.dpu == dpu.name && other.binding->interface().link_name() == interface.name;
+        };
+        if (std::ranges::none_of(others, has_it) &&
+            plan_.specs.at(dpu.name).bindings.size() < limits::max_host_ports)
+          return place(claim, dpu.name, {interface.name, interface.mac, false}, others);
       }
     }
-    return refuse("NoFreeInterface",
-                  "spec.machine: every interface of {} is in a VPC; delete another attachment",
-                  machine);
+    return add_on_a_vlan(claim, others);
+  }
+
+  // On the primary interface: its carrier is the least likely to drop for a new lease, and its DPU
+  // is the one that tells the host of its VLANs.
+  Decision<void> add_on_a_vlan(const Claim& claim, const std::vector<Placed>& others) {
+    const std::string& machine = claim.machine.meta.id.name;
+    const auto primary = std::ranges::find_if(
+        others, [](const Placed& other) { return other.binding->interface().primary; });
+    const api::Dpu* dpu = primary != others.end() ? world_.dpus.find(primary->dpu) : nullptr;
+    if (dpu == nullptr || world_.config_level(primary->dpu) == 1 ||
+        !has_room_for_a_binding(*dpu, plan_.specs.at(primary->dpu), true))
+      return refuse("NoFreeInterface",
+                    "spec.machine: every interface of {} is in a VPC, and its DPU can take no "
+                    "further VLAN; delete another attachment",
+                    machine);
+    const config::Interface& parent = primary->binding->interface();
+    config::Interface tagged{
+        .port = parent.port, .mac = parent.mac, .primary = false, .vlan = first_vlan};
+    const auto has_its_tag = [&](const Placed& other) {
+      return other.binding->interface().vlan == tagged.vlan;
+    };
+    while (std::ranges::any_of(others, has_its_tag)) ++tagged.vlan;
+    return place(claim, primary->dpu, tagged, others);
+  }
+
+  Decision<void> place(const Claim& claim, const std::string& dpu,
+                       const config::Interface& interface, const std::vector<Placed>& others) {
+    auto binding = render(claim, {.vpc = {.interfaces = {interface}}}, others);
+    if (!binding) return tl::unexpected(binding.error());
+    binding->since = world_.next_generation(dpu);
+    plan_.specs.at(dpu).bindings.push_back(std::move(*binding));
+    return {};
   }
 
   static bool is_a_node(const Claim& claim) { return !claim.machine.status.holder.cluster.empty(); }
@@ -248,7 +270,8 @@ class Binder {
       if (auto checked = check_neighbours(claim, space, others); !checked)
         return tl::unexpected(checked.error());
     interface.primary =
-        is_a_node(claim) ? claim.cluster != nullptr : interface.primary || !has_primary(others);
+        interface.vlan == 0 &&
+        (is_a_node(claim) ? claim.cluster != nullptr : interface.primary || !has_primary(others));
     interface.boots = interface.primary && claim.machine.is_managed();
     std::vector<api::HostPrefix> shares = vpc.host_prefixes();
     if (claim.cluster != nullptr)
@@ -264,9 +287,9 @@ class Binder {
     binding.vpc.name = vpc.meta.id.text();
     binding.vpc.vni = *vni;
     binding.vpc.encryption = {vpc.status.encryption};
-    if (binding.vpc.encryption.is_on()) binding.vpc.encryption.id = vpc.meta.uid;
+    if (binding.vpc.needs_keys()) binding.vpc.encryption.id = vpc.meta.uid;
     const api::NetworkSettings settings = network_of(claim.machine).value_or(zone->spec.network);
-    binding.vpc.mtu = host_mtu(settings.mtu, binding.vpc.encryption);
+    binding.vpc.mtu = host_mtu(settings.mtu, vpc.status.encryption);
     binding.vpc.lease_seconds = settings.lease_seconds;
     binding.vpc.dns = vpc.spec.dns;
     if (binding.vpc.dns.servers.empty()) binding.vpc.dns.servers = zone->spec.resolvers;
@@ -282,6 +305,20 @@ class Binder {
 };
 
 }  // namespace
+
+unsigned host_mtu(unsigned mtu, config::EncryptionMode encryption) {
+  constexpr unsigned room_for_esp = (config::esp_overhead + 3) / 4 * 4;
+  return encryption == config::EncryptionMode::none ? mtu
+                                                    : std::max(mtu - room_for_esp, limits::min_mtu);
+}
+
+bool has_room_for_a_binding(const api::Dpu& dpu, const api::Dpu::Spec& planned, bool is_tagged) {
+  const std::vector<const Binding*> all = planned.all_bindings();
+  size_t ports = dpu.status.uplinks.size() + dpu.status.host_ports.size();
+  for (const Binding* binding : all) ports += binding->interface().vlan != 0 ? 1 : 0;
+  const size_t internet_links = planned.is_edge() ? 1 : 0;
+  return all.size() + internet_links < limits::max_host_ports && (!is_tagged || ports < max_ports);
+}
 
 Refusals plan_bindings(const World& world, DpuPlan& plan) { return Binder(world, plan).run(); }
 

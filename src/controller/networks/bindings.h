@@ -14,6 +14,12 @@ namespace nimbus::controller {
 // Why an attachment has no Binding, or has one that is out of date.
 using Refusals = std::map<Name, Ready>;
 
+// The fabric has room for VXLAN around the Zone's MTU. ESP must come out of the hosts' share.
+unsigned host_mtu(unsigned mtu, config::EncryptionMode encryption);
+
+// Whether its data plane can take one more, on a VLAN if `is_tagged`.
+bool has_room_for_a_binding(const api::Dpu& dpu, const api::Dpu::Spec& planned, bool is_tagged);
+
 Refusals plan_bindings(const World& world, DpuPlan& plan);
 
 // For the planners that come after, which each decide a part of every Binding in scope.

@@ -16,12 +16,17 @@ class Agreement {
   // An attachment whose DPU has yet to confirm `mode`, and the keys of the other members.
   std::optional<Name> laggard(const std::string& vpc_uid, config::EncryptionMode mode) const;
 
+  // Whether the DPUs on both sides of its encrypted peerings have its members' new keys.
+  bool is_known_to_peers(const config::Vpc& vpc) const;
   // One step nearer what its spec asks for, if that is safe.
   config::EncryptionMode next_mode(const api::Vpc& vpc) const;
 
  private:
   std::map<std::string, std::vector<LiveBinding>> members_;  // By the VPC's UID.
 };
+
+// Whether its new key must reach the DPUs of tenants other than the one that it serves.
+bool is_rotating_beyond_its_tenant(const api::Dpu& dpu);
 
 void plan_key_pairs(const World& world, DpuPlan& plan);
 

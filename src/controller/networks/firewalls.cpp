@@ -1,5 +1,6 @@
 #include "controller/networks/firewalls.h"
 
+#include "controller/networks/address_sets.h"
 #include "controller/networks/status.h"
 
 namespace nimbus::controller {
@@ -51,7 +52,7 @@ std::optional<Ready> find_error(const FirewallPolicy& policy, const World& world
 }
 
 std::optional<Ready> find_error(const Policies& policies, const api::Binding& binding,
-                                const World& world) {
+                                int config_level, const World& world) {
   config::PolicyLoad load;
   for (const FirewallPolicy* policy : policies) {
     if (auto error = find_error(*policy, world)) return error;
@@ -60,6 +61,8 @@ std::optional<Ready> find_error(const Policies& policies, const api::Binding& bi
   if (const auto fits = load.check(); !fits)
     return not_ready("TooManyRules", "the policies of attachment {} add up to {}",
                      binding.attachment.name, fits.error());
+  if (load.selectors > 0 && config_level == 1)
+    return dpu_too_old(binding.attachment.name, "rules that select by label");
   return std::nullopt;
 }
 
@@ -119,7 +122,8 @@ void fail_closed(config::Interface& interface, const Policies& wanted, int confi
     const api::RuleSet* set = world.rule_sets.find(id);
     return set == nullptr || is_unreadable(set);
   };
-  if (interface.policies.empty() || std::ranges::any_of(interface.policies, is_lost))
+  if (interface.policies.empty() || std::ranges::any_of(interface.policies, is_lost) ||
+      (config_level == 1 && !address_sets_in(interface.policies, world).empty()))
     interface.policies = closed;
   if (interface.policies == closed) return;
   const auto [found, is_new] = known.try_emplace({interface.policies, wanted});
@@ -174,13 +178,19 @@ Refusals plan_firewalls(const World& world, DpuPlan& plan) {
     binding.interface().refuses_new.clear();
     const Policies policies = selections.of(binding);
     std::vector<std::string>& ids = binding.interface().policies;
-    if (const auto error = find_error(policies, binding, world)) {
+    if (const auto error = find_error(policies, binding, levels[dpu.vtep], world)) {
       fail_closed(binding.interface(), policies, levels[dpu.vtep], world, unsafe);
+      binding.address_sets = address_sets_in(ids, world);
       refusals[binding.attachment] = with_consequence(*error, binding);
       return;
     }
     ids.clear();
-    for (const FirewallPolicy* policy : policies) ids.push_back(policy->spec.rules.id);
+    std::set<std::string> sets;  // Not from the RuleSets, which may have yet to be stored.
+    for (const FirewallPolicy* policy : policies) {
+      ids.push_back(policy->spec.rules.id);
+      for (const auto& [name, selector] : policy->spec.peer_selectors) sets.insert(name);
+    }
+    binding.address_sets.assign(sets.begin(), sets.end());
   });
   return refusals;
 }
@@ -198,7 +208,8 @@ std::map<Name, FirewallPolicy::Status> plan_policy_statuses(const World& world) 
   Selections selections(world);
   for (const auto& [dpu, binding] : world.live_bindings_in_scope()) {
     const Policies policies = selections.of(binding);
-    const std::optional<Ready> error = find_error(policies, binding, world);
+    const std::optional<Ready> error =
+        find_error(policies, binding, world.config_level(dpu.meta.id.name), world);
     for (const FirewallPolicy* policy : policies) {
       FirewallPolicy::Status& status = statuses[policy->meta.id];
       ++status.attachments;

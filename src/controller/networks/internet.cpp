@@ -22,6 +22,7 @@ std::optional<api::DpuInternet> internet_of(const std::string& name, const api::
           {border.vtep, {config::default_routes.begin(), config::default_routes.end()}});
     } else if (border.name == name && border.edge) {
       internet.edge = border.edge->link;
+      if (world.config_level(name) == 1) internet.edge->capacity_mbps = 0;
       internet.prefixes = settings.pools();
     }
   }

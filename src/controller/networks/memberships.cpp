@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "api/members.h"
+#include "controller/networks/address_sets.h"
 #include "controller/networks/encryption.h"
 
 namespace nimbus::controller {
@@ -28,7 +29,8 @@ bool only_adds_members(const Membership::Spec& before, const Membership::Spec& a
 
 // Cheaper than writing its line.
 size_t max_line_size(const config::Member& member) {
-  return 16 + 44 * member.prefixes.size() + 65 * member.public_keys.size();
+  return 16 + 44 * member.prefixes.size() + 65 * member.public_keys.size() + 2 +
+         member.name.size() + 40 * member.addresses.size();
 }
 
 // Each shard costs every member a watch, so a newcomer joins the first with room. A member moves
@@ -98,6 +100,11 @@ void keep_in_encrypted_vpcs(const World& world, Groups& groups) {
         groups[Membership::vpc_group(vpc->meta.uid)].members.push_back(std::move(member));
 }
 
+// Release d1cc057 cannot read a Membership that has names.
+bool is_known_to_be_old(const api::Dpu& dpu) {
+  return dpu.status.config_level == 1 && !dpu.status.ready.reason.empty();
+}
+
 // A releasing member is left out at once, which cuts it off even if its DPU does not listen.
 void add_vpc_groups(const World& world, Groups& groups) {
   for (const api::Vpc* vpc : world.in_scope(world.vpcs))
@@ -106,15 +113,42 @@ void add_vpc_groups(const World& world, Groups& groups) {
     if (const auto group = groups.find(Membership::vpc_group(vpc_uid)); group != groups.end())
       group->second.members.push_back(std::move(member));
   };
-  for (const auto& [dpu, binding] : world.live_bindings_in_scope())
-    add(binding.vpc_uid, member_of(dpu, binding));
+  const std::vector<LiveBinding> bindings = world.live_bindings_in_scope();
+  std::set<std::string_view> nameless;
+  for (const auto& [dpu, binding] : bindings)
+    if (is_known_to_be_old(dpu)) nameless.insert(binding.vpc_uid);
+  for (const auto& [dpu, binding] : bindings) {
+    config::Member member = member_of(dpu, binding);
+    if (!nameless.contains(binding.vpc_uid) && !binding.vpc.domains.empty()) {
+      member.name = binding.attachment.name;
+      for (const config::HostAddress& host : binding.interface().addresses)
+        member.addresses.push_back(host.address);
+    }
+    add(binding.vpc_uid, std::move(member));
+  }
+  for (const auto& [edge, link] : world.live_links_in_scope())
+    add(link.vpc_uid, member_of(edge, link));
   for (const api::Zone& zone : world.zones)
     for (const api::ForeignVtep& foreign : zone.spec.foreign_vteps)
       if (const api::Vpc* vpc = world.vpc_of(foreign, zone)) add(vpc->meta.uid, foreign.member);
   keep_in_encrypted_vpcs(world, groups);
 }
 
+// Such edges need to know whose each DPU is.
+bool divides_its_edges(const api::Zone& zone, const World& world) {
+  bool has_capacity = false;
+  for (const api::Border& border : zone.borders()) {
+    if (!border.edge) continue;
+    if (world.config_level(border.name) == 1) return false;
+    has_capacity |= border.edge->link.capacity_mbps != 0;
+  }
+  return has_capacity;
+}
+
 void add_internet_groups(const World& world, Groups& groups) {
+  std::set<std::string_view> divided;
+  for (const api::Zone& zone : world.zones)
+    if (divides_its_edges(zone, world)) divided.insert(zone.meta.id.name);
   std::unordered_set<std::string_view> live_vpcs;
   for (const api::Vpc& vpc : world.vpcs)
     if (!vpc.meta.deleting) live_vpcs.insert(vpc.meta.uid);
@@ -122,7 +156,9 @@ void add_internet_groups(const World& world, Groups& groups) {
     if (auto exposed = binding.vpc.exposed(binding.interface());
         !exposed.empty() && live_vpcs.contains(binding.vpc_uid))
       groups[Membership::internet_group(dpu.spec.zone)].members.push_back(
-          {dpu.spec.vtep, std::move(exposed)});
+          {.vtep = dpu.spec.vtep,
+           .prefixes = std::move(exposed),
+           .name = divided.contains(dpu.spec.zone) ? binding.attachment.namespace_name : ""});
 }
 
 // A releasing member stays a holder until it has let go, as it may still be passing packets on.
@@ -202,7 +238,7 @@ Refusals find_unpublished(const std::string& name, const Membership::Spec& wante
 
 MembershipPlan plan_memberships(const World& world, const Objects<Membership>& stored,
                                 bool of_zones_too) {
-  Groups groups;
+  Groups groups = plan_address_sets(world);
   add_vpc_groups(world, groups);
   if (of_zones_too) {
     add_internet_groups(world, groups);

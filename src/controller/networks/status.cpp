@@ -6,6 +6,7 @@
 #include "controller/model/backend.h"
 #include "controller/model/not_found.h"
 #include "controller/networks/encryption.h"
+#include "net/dns.h"
 
 namespace nimbus::controller {
 namespace {
@@ -37,7 +38,10 @@ class Vnis {
     for (const api::Vpc* vpc : world.with_unconfirmed(world.vpcs))
       if (const auto vni = vpc->status.vni) taken_.insert(*vni);
     for (const api::Dpu* dpu : world.with_unconfirmed(world.dpus))
-      for (const api::Binding& binding : dpu->spec.bindings) taken_.insert(binding.vpc.vni);
+      for (const api::Binding* binding : dpu->spec.all_bindings()) {
+        taken_.insert(binding->vpc.vni);
+        for (const config::Peer& peer : binding->vpc.peers) taken_.insert(peer.vni);
+      }
     for (const api::Zone& zone : world.zones)
       if (zone.spec.internet) taken_.insert(zone.spec.internet->vni);
   }
@@ -111,7 +115,7 @@ std::vector<api::Vpc::PrefixState> prefix_states_of(const api::Vpc& vpc,
 
 Ready with_shortage(Ready ready, const api::Binding& binding, const api::Dpu& dpu) {
   const config::Interface& interface = binding.interface();
-  const auto reported = dpu.status.shortages.find(interface.port);
+  const auto reported = dpu.status.shortages.find(interface.link_name());
   if (!ready.ok) return ready;
   if (reported != dpu.status.shortages.end() && reported->second == api::shortage::nat_ports)
     return is_ready(reported->second,
@@ -132,12 +136,16 @@ api::VpcAttachment::Status status_of(const api::Binding& binding, const api::Dpu
   api::VpcAttachment::Status status{
       .ready = with_shortage(binding_readiness(binding, dpu), binding, dpu),
       .interface = interface.port,
+      .vlan = interface.vlan,
       .primary = interface.primary,
       .routed = interface.routed,
       .attached = interface.attached,
       .nat = interface.nat,
       .public_address = interface.public_address,
       .extra_nat = interface.extra_nat};
+  if (!binding.vpc.domains.empty())
+    status.dns_name = binding.attachment.name + "." + binding.vpc.domains.front();
+  if (!dns::is_name(status.dns_name)) status.dns_name.clear();
   for (const config::HostAddress& host : interface.addresses)
     status.addresses.push_back(host.address);
   return status;
@@ -174,8 +182,8 @@ Ready binding_readiness(const api::Binding& binding, const api::Dpu& dpu) {
     return not_ready("Applying", "waiting for the DPU of {}", dpu.spec.machine);
   if (binding.pending_nat && !binding.interface().nat)
     return not_ready("Applying", "waiting for the other DPUs on its NAT address");
-  return is_ready(
-      "InForce", fmt::format("{} of {} is in the VPC", binding.interface().port, dpu.spec.machine));
+  return is_ready("InForce", fmt::format("{} of {} is in the VPC", binding.interface().link_name(),
+                                         dpu.spec.machine));
 }
 
 std::optional<Ready> find_overlap(const api::Vpc& vpc) {

@@ -8,7 +8,7 @@ namespace {
 constexpr Duration timeout = 15s;
 constexpr Duration lifetime = 2min;
 constexpr int max_hops = 8;  // A load balancer's hosts may pass a datagram on five times.
-// All tenants share an edge's probes.
+// All tenants share an edge's probes, and a DPU shares its own with its tenant's peers.
 constexpr int max_probes_on_an_edge = api::Dpu::max_probes / 4;
 
 using EdgeProbes = std::map<std::pair<std::string, std::string>, int>;  // By edge and tenant.
@@ -27,8 +27,10 @@ class Follower {
                                           "namespace {} has no attachment {} that is in a VPC",
                                           trace_.meta.id.namespace_name, trace_.spec.attachment)};
     const auto& [dpu, binding] = start->second;
+    if (!trace_.spec.report.empty() && world_.config_level(dpu.meta.id.name) == 1)
+      return api::Trace::Status{dpu_too_old(dpu.spec.machine, "this report")};
     Json request = trace_.spec.to_json();
-    request.update({{"port", binding.interface().port}, {"id", binding.attachment_uid}});
+    request.update({{"port", binding.interface().link_name()}, {"id", binding.attachment_uid}});
     try {
       status_.ready = ask(dpu, request, 0, is_overdue);
     } catch (const Failure& problem) {
@@ -42,7 +44,10 @@ class Follower {
  private:
   Ready ask(const api::Dpu& dpu, const Json& request, int hop, bool is_overdue) {
     const std::string id = fmt::format("{}-{}", trace_.meta.uid, hop);
-    const std::string place = dpu.spec.is_edge() ? dpu.meta.id.name : dpu.spec.machine;
+    // Of another tenant's DPU it shows the verdict alone, which a real packet would show too.
+    const bool is_in_peer = !dpu.spec.is_edge() && !is_ours(dpu);
+    std::string place = dpu.spec.is_edge() ? dpu.meta.id.name : dpu.spec.machine;
+    if (is_in_peer) place = peer_;
     const auto found = dpu.status.answers.find(id);
     if (found != dpu.status.answers.end() || takes_a_place_on(dpu))
       asked_[dpu.meta.id.name][id] = serialise(request);
@@ -50,14 +55,25 @@ class Follower {
       return is_overdue ? not_ready("DpuSilent", "the DPU of {} did not answer", place) : Ready();
 
     const Field answer = Field::parse_json(found->second);
-    if (answer["error"]) throw Failure(answer["error"].text());
-    for (const Field& step : answer["steps"].items(32)) {
+    if (answer["error"])
+      throw Failure(is_in_peer ? "the peer's DPU could not trace it" : answer["error"].text());
+    if (const Field report = answer["report"]) {
+      status_.report = serialise(report.json());
+      return is_ready("Reported", "its DPU has answered");
+    }
+    for (const Field& step : is_in_peer ? std::vector<Field>() : answer["steps"].items(32)) {
       Json fields{{"at", place}};
       for (const auto& [key, value] : step.members()) fields.emplace(key, value.json());
       status_.steps.push_back(serialise(fields));
     }
+    if (is_in_peer && answer["verdict"])
+      status_.steps.push_back(
+          serialise({{"at", place},
+                     {"stage", "peering"},
+                     {"message", "the peer's DPU decides: " + answer["verdict"].text()}}));
     if (answer["verdict"]) return conclude(answer["verdict"].text());
 
+    if (peer_.empty()) peer_ = answer["next"]["vpc"].text_or_empty();
     const auto vtep = answer["next"]["vtep"].as<Ip4>();
     const api::Dpu* next = dpu_to_enter(vtep, dpu.spec.zone);
     if (next != nullptr && hop + 1 < max_hops)
@@ -75,7 +91,7 @@ class Follower {
   bool takes_a_place_on(const api::Dpu& dpu) {
     const std::string& name = dpu.meta.id.name;
     return plan_.probes[name].size() < api::Dpu::max_probes &&
-           (!dpu.spec.is_edge() ||
+           (is_ours(dpu) ||
             on_edges_[{name, trace_.meta.id.namespace_name}]++ < max_probes_on_an_edge);
   }
 
@@ -88,10 +104,16 @@ class Follower {
     return binding.attachment.namespace_name == trace_.meta.id.namespace_name;
   }
 
+  bool is_ours(const api::Dpu& dpu) const {
+    const auto& bindings = dpu.spec.bindings;
+    return !bindings.empty() &&
+           std::ranges::all_of(bindings, [&](const auto& one) { return is_ours(one); });
+  }
+
   // An edge would tell where another tenant's public address lives.
   bool may_be_for_another_tenant(const std::string& zone_name) const {
     const api::Zone* zone = world_.zone(zone_name);
-    const Prefix to = Prefix::host(trace_.spec.to);
+    const Prefix to = Prefix::host(trace_.spec.to.value_or(Ip()));
     bool is_public =
         zone != nullptr && zone->spec.internet && any_contains(zone->spec.internet->pools(), to);
     for (const auto& [dpu, binding] : world_.live_bindings()) {
@@ -109,11 +131,9 @@ class Follower {
   const api::Dpu* dpu_to_enter(Ip4 vtep, const std::string& zone) const {
     for (const api::Dpu& dpu : world_.dpus) {
       if (dpu.spec.vtep != vtep || dpu.spec.zone != zone) continue;
-      const auto& bindings = dpu.spec.bindings;
       if (dpu.spec.is_edge()) return may_be_for_another_tenant(zone) ? nullptr : &dpu;
-      if (!bindings.empty() &&
-          std::ranges::all_of(bindings, [&](const auto& one) { return is_ours(one); }))
-        return &dpu;
+      const auto is_of_the_peer = [&](const api::Binding& one) { return one.vpc.name == peer_; };
+      if (is_ours(dpu) || std::ranges::any_of(dpu.spec.bindings, is_of_the_peer)) return &dpu;
     }
     return nullptr;
   }
@@ -123,6 +143,7 @@ class Follower {
   TracePlan& plan_;
   EdgeProbes& on_edges_;
   std::map<std::string, api::Dpu::Probes> asked_;
+  std::string peer_;  // The VPC that the packet has crossed into.
   api::Trace::Status status_;
 };
 

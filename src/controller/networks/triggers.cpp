@@ -3,6 +3,8 @@
 #include "controller/addresses/allocator.h"
 #include "controller/addresses/nat_holders.h"
 #include "controller/model/tenant_index.h"
+#include "controller/networks/encryption.h"
+#include "controller/networks/peerings.h"
 
 namespace nimbus::controller {
 namespace {
@@ -22,6 +24,19 @@ Tenants tenants_of(const api::AddressRecord& record, const World& /*world*/) {
   return tenants;
 }
 
+// The platform's pass plans the edges.
+Tenants tenants_of(const api::DirectConnect& link, const World& /*world*/) {
+  return {link.meta.id.namespace_name, the_platform};
+}
+
+// A tenant that has not agreed to a peering is not put to work by it.
+Tenants tenants_of(const api::VpcPeering& half, const World& world) {
+  Tenants tenants{half.meta.id.namespace_name};
+  if (peers_of(half.vpc_id(), world).contains(half.spec.peer.namespace_name))
+    tenants.insert(half.spec.peer.namespace_name);
+  return tenants;
+}
+
 using controller::tenants_of;
 
 bool is_a_confirmation(const Change<api::Dpu>& change) {
@@ -38,6 +53,7 @@ bool matters(const Change<T>& /*change*/) {
 
 bool matters(const Change<api::VpcAttachment>& change) { return !change.is_only_of_status(); }
 bool matters(const Change<api::FirewallPolicy>& change) { return !change.is_only_of_status(); }
+bool matters(const Change<api::DirectConnect>& change) { return !change.is_only_of_status(); }
 bool matters(const Change<api::AddressRecord>& change) { return !change.is_an_update(); }
 
 bool matters(const Change<api::Dpu>& change) {
@@ -99,6 +115,30 @@ void add_users_of_lost_rule_sets(const World& before, const World& after, Tenant
   }
 }
 
+void add_those_joined_to_changed_vpcs(const World& before, const World& after, Tenants& tenants) {
+  for (const Change<api::Vpc>& change : changes_in(before.vpcs, after.vpcs)) {
+    if (change.is_only_of_status() && change.before->status.vni == change.after->status.vni &&
+        change.before->status.encryption == change.after->status.encryption)
+      continue;
+    tenants.merge(peers_of(change.id(), after));
+    std::vector<const api::DirectConnect*> links;
+    after.direct_connects.find_in(change.id().namespace_name, links);
+    if (!links.empty()) tenants.insert(the_platform);
+  }
+}
+
+// Those with a link on it, or that are waiting for one.
+void add_tenants_of_changed_edges(const World& before, const World& after, Tenants& tenants) {
+  for (const Change<api::Dpu>& change : changes_in(before.dpus, after.dpus)) {
+    if (!change.latest().spec.is_edge()) continue;
+    for (const api::Binding& link :
+         (change.before ? change.before : change.after)->spec.direct_connects)
+      tenants.insert(link.attachment.namespace_name);
+    for (const api::DirectConnect& link : after.direct_connects)
+      if (link.spec.edge == change.id().name) tenants.insert(link.meta.id.namespace_name);
+  }
+}
+
 // A VPC's status shows its keys.
 void add_tenants_with_other_keys(const World& before, const World& after, Tenants& tenants) {
   for (const Change<api::Fabric>& change : changes_in(before.fabrics, after.fabrics)) {
@@ -128,7 +168,9 @@ Tenants tenants_concerned(const World& before, const World& after) {
   };
   add_changes(before, &World::namespaces, &World::quotas, &World::machines, &World::dpus,
               &World::vpcs, &World::attachments, &World::policies, &World::public_ips,
-              &World::clusters, &World::address_records);
+              &World::clusters, &World::address_records, &World::peerings, &World::direct_connects);
+  add_those_joined_to_changed_vpcs(before, after, tenants);
+  add_tenants_of_changed_edges(before, after, tenants);
   add_users_of_lost_rule_sets(before, after, tenants);
   add_tenants_with_other_keys(before, after, tenants);
   if (concerns_everyone(before, after)) {
@@ -172,13 +214,17 @@ bool is_waiting(const World& world) {
       return true;
   for (const api::Vpc* vpc : world.in_scope(world.vpcs))
     if (!vpc->status.ready.ok) return true;
+  for (const api::Dpu& dpu : world.dpus_in_scope())
+    if (is_rotating_beyond_its_tenant(dpu)) return true;
+  for (const api::VpcPeering* half : world.in_scope(world.peerings))
+    if (half->meta.deleting || half->status.ready.reason == "Applying") return true;
   for (const api::PublicIp* ip : world.in_scope(world.public_ips))
     if (!ip->status.address || ip->meta.deleting) return true;
   return std::ranges::any_of(world.live_bindings_in_scope(), [](const LiveBinding& live) {
     const config::Interface& interface = live.binding.interface();
     const bool lacks_nat = live.dpu.spec.internet && !interface.nat && interface.has_ipv4();
     return lacks_nat || live.binding.pending_nat ||
-           value_in(live.dpu.status.nat_demand, interface.port) == api::nat_demand::more;
+           value_in(live.dpu.status.nat_demand, interface.link_name()) == api::nat_demand::more;
   });
 }
 

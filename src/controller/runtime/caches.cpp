@@ -65,8 +65,8 @@ std::shared_ptr<const Snapshot> Caches::snapshot() {
   fill(world.zones, world.machines, world.dpus, world.vpcs, world.attachments, world.heartbeats,
        world.policies, world.rule_sets, world.public_ips, world.traces, world.namespaces,
        world.clusters, world.images, world.baselines, world.quotas, world.address_records,
-       world.certificate_requests, world.fabrics, next->memberships, next->roles, next->secrets,
-       next->recoveries, next->held_machines);
+       world.certificate_requests, world.fabrics, world.peerings, world.direct_connects,
+       next->memberships, next->roles, next->secrets, next->recoveries, next->held_machines);
   world.unconfirmed = &unconfirmed_;
   const auto before = std::exchange(latest_, next);
   index_.update(before->world, world);

@@ -97,7 +97,8 @@ class Caches {
            api::FirewallPolicy, api::RuleSet, api::PublicIp, api::Trace, kube::Namespace,
            api::Cluster, api::NodeImage, api::FirmwareBaseline, kube::ResourceQuota,
            api::AddressRecord, kube::CertificateRequest, api::Membership, OperatorRole,
-           kube::Secret, api::Recovery, api::HeldMachines, api::Fabric>
+           kube::Secret, api::Recovery, api::HeldMachines, api::Fabric, api::VpcPeering,
+           api::DirectConnect>
       caches_;
   Task announcer_;
 };

@@ -10,9 +10,9 @@ constexpr Duration timeout = 5s;
 constexpr size_t max_bytes = size_t{8} << 20;
 constexpr size_t max_frames = 16'384;
 
-Json frame_report(const CapturedFrame& frame, const config::Platform& platform) {
+Json frame_report(const CapturedFrame& frame, const PortIds& ports) {
   constexpr std::array events{"received", "sent", "dropped"};
-  Json report{{"port", platform.ports[index(frame.port)].name},
+  Json report{{"port", ports.name(frame.port)},
               {"event", events.at(static_cast<size_t>(frame.event))},
               {"microseconds", frame.time.time_since_epoch() / 1us},
               {"frame", Hex::of(frame.bytes)}};
@@ -25,8 +25,9 @@ Json frame_report(const CapturedFrame& frame, const config::Platform& platform) 
 Tap::Filter Capture::read_filter(const Field& request) const {
   const Field drop = request["drop"];
   if (!request["port"] && !drop) fail("name a port, a drop reason or both");
-  const uint32_t ports =
-      request["port"] ? 1U << index(platform_.read_port_name(request["port"])) : ~0U;
+  const uint32_t ports = request["port"] ? 1U << index(ports_.read(request["port"])) : ~0U;
+  if (!drop && ports_.is_vlan(ports_.read(request["port"])))
+    request["port"].refuse("is a VLAN; capture the port that it is on, which shows the tags");
   if (!drop) return {.traffic_of = ports};
   const bool is_any = drop.text() == "any";
   return {.drops_on = ports,
@@ -46,7 +47,7 @@ Json Capture::answer(const Field& request, Instant now) {
   }
   const Session taken = std::exchange(*session_, {session_->id, now + timeout});
   if (request["stop"].value_or(false)) stop();
-  const auto report = [&](const CapturedFrame& frame) { return frame_report(frame, platform_); };
+  const auto report = [&](const CapturedFrame& frame) { return frame_report(frame, ports_); };
   return {{"id", taken.id}, {"frames", json_list(taken.frames, report)}, {"missed", taken.missed}};
 }
 

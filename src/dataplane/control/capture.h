@@ -7,7 +7,7 @@ namespace nimbus::dataplane {
 
 class Capture {
  public:
-  Capture(Tap& tap, const config::Platform& platform) : tap_(tap), platform_(platform) {}
+  Capture(Tap& tap, const PortIds& ports) : tap_(tap), ports_(ports) {}
 
   Json answer(const Field& request, Instant now);
 
@@ -27,7 +27,7 @@ class Capture {
   void stop();
 
   Tap& tap_;
-  const config::Platform& platform_;
+  const PortIds& ports_;
   std::optional<Session> session_;
 };
 

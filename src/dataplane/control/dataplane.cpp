@@ -17,14 +17,33 @@ namespace {
 constexpr Duration tick = 200ms;
 constexpr Duration key_retry = 2s;
 
+size_t uplink_mtu_for(const config::Vpc& vpc) {
+  size_t largest = vpc.mtu + (vpc.encryption.is_on() ? config::esp_overhead : 0);
+  for (const config::Peer& peer : vpc.peers)
+    largest =
+        std::max<size_t>(largest, peer.mtu + (peer.is_encrypted() ? config::esp_overhead : 0));
+  return largest + sizeof(TunnelHeaders);
+}
+
+// Before the network is saved, so that the next process finds each VLAN's flows under its id.
+void save_vlan_ids(const config::Network& network, const PortIds& before, const SavedState& saved) {
+  PortIds after = before;
+  after.follow(network);
+  if (after != before) saved.save_vlan_ids(after.vlans());
+}
+
+std::vector<FlowLog> flow_logs_of(const Engine& engine, unsigned workers) {
+  std::vector<FlowLog> logs;
+  for (unsigned worker = 0; worker < workers; ++worker) logs.push_back(engine.flow_log(worker));
+  return logs;
+}
+
 void check_uplink_mtus(const config::Network& network, const config::Platform& platform) {
   for (const config::Port& port : platform.ports) {
     if (!port.is_uplink() || port.interface.empty()) continue;
     const unsigned mtu = KernelInterface(port.interface).mtu();
     for (const config::Vpc* vpc : network.routed())
-      if (const size_t needed = vpc->mtu + sizeof(TunnelHeaders) +
-                                (vpc->encryption.is_on() ? config::esp_overhead : 0);
-          mtu < needed)
+      if (const size_t needed = uplink_mtu_for(*vpc); mtu < needed)
         fail(
             "VPC '{}' has MTU {}, which needs {} on uplink {}; raise that from {}, or lower the "
             "VPC's",
@@ -34,8 +53,12 @@ void check_uplink_mtus(const config::Network& network, const config::Platform& p
 
 // The first tables are whole before any packet is taken.
 Router resume(const config::File& file, SavedState& saved, const Predecessor* predecessor) {
-  Router router(file.platform, predecessor != nullptr ? predecessor->terms().last_revision : 0);
-  if (file.network) check_uplink_mtus(*file.network, file.platform);
+  Router router(file.platform, predecessor != nullptr ? predecessor->terms().last_revision : 0,
+                saved.vlan_ids());
+  if (file.network) {
+    check_uplink_mtus(*file.network, file.platform);
+    save_vlan_ids(*file.network, router.ports(), saved);
+  }
   if (const auto network = file.network ? file.network : saved.network())
     router.set_network(*network);
   router.rib().restore(saved.routes());
@@ -52,9 +75,10 @@ std::vector<KernelUnderlay::Uplink> uplinks_of(const config::Platform& platform,
   return uplinks;
 }
 
-std::set<Ip4> remote_vteps(const config::Network& network) {
+std::set<Ip4> remote_vteps(const Router& router) {
+  const config::Network& network = router.network();
   std::set<Ip4> vteps;
-  for (const config::Vpc* vpc : network.routed()) {
+  for (const config::Vpc* vpc : router.routed()) {
     for (const config::Member& member : vpc->members) vteps.insert(member.vtep);
     for (const config::StaticRoute& route : vpc->routes) vteps.insert(route.vtep);
   }
@@ -97,11 +121,15 @@ Dataplane::Dataplane(std::string config_path, const config::File& file,
       underlay_(uplinks_of(file.platform,
                            predecessor != nullptr ? predecessor->terms().macs : engine_.macs())),
       bgp_(router_.rib()),
-      boot_link_(file.platform.boot_socket),
-      capture_(engine_.tap(), router_.platform()) {
+      boot_link_(file.platform.boot_socket, "boot server"),
+      speaker_(file.platform.speaker_socket),
+      flow_export_(flow_logs_of(engine_, file.platform.workers)),
+      capture_(engine_.tap(), router_.ports()) {
   if (predecessor != nullptr && predecessor->terms().version != router_.network().version)
     fail("it cannot read the saved network; see its log");
   if (predecessor == nullptr) serve_metrics();
+  publish();
+  speaker_.begin(router_);
   follow_network();
   if (predecessor != nullptr) return;
   engine_.forward();
@@ -137,7 +165,8 @@ void Dataplane::wait(const Notifier& signal_notifier) {
     watched.push_back({.fd = fd, .events = POLLIN});
   if (is_in_charge()) server_.add_to(watched);
   bgp_.add_to(watched);
-  boot_link_.add_to(watched);
+  boot_link_.add_to(watched, true);
+  speaker_.link().add_to(watched, engine_.is_forwarding());
   Duration rest = router_.rib().has_changes() ? learning_.due() - Clock::now() + 1ms : tick;
   if (const Offload* offload = engine_.offload();
       offload != nullptr && offload->installer.has_backlog())
@@ -163,16 +192,12 @@ void Dataplane::step(Instant now) {
   router_.rib().tick(now);
   underlay_outdated_ |= underlay_.take_changes();
 
-  const Tables& tables = *router_.tables();
-  engine_.take_requests([&](const Request& request) {
-    return request.verdict == for_keyring ? epochs_.receive(request.frame, keyring_, now)
-                                          : gateway_.handle(request, tables, now);
-  });
-  gateway_.tick(tables, now);
-  boot_link_.receive([&](ByteView packet) { gateway_.handle_from_boot_server(packet, tables); });
-  const GatewayOutput output = gateway_.take_output();
-  engine_.send(output);
-  boot_link_.send(output.for_boot_server, now);
+  if (speaker_.advance(router_, now)) {
+    publish();
+    announce();
+  }
+  serve_gateway(now);
+  export_flows();
   capture_.advance(now);
   learn_routes(now);
   publish();
@@ -182,6 +207,29 @@ void Dataplane::step(Instant now) {
   attempt([&] { host_links_.follow(*router_.tables(), now); });
   if (is_alone && now >= saving_.due()) saving_.run([&] { attempt([&] { save_routes(); }); });
   hand_over(now);
+}
+
+void Dataplane::serve_gateway(Instant now) {
+  const Tables& tables = *router_.tables();
+  engine_.take_requests([&](const Request& request) {
+    return request.verdict == for_keyring ? epochs_.receive(request.frame, keyring_, now)
+                                          : gateway_.handle(request, tables, now);
+  });
+  gateway_.tick(tables, now);
+  boot_link_.server().receive();
+  boot_link_.receive([&](ByteView packet) { gateway_.handle_from_boot_server(packet, tables); });
+  if (engine_.is_forwarding())
+    speaker_.link().receive([&](ByteView packet) { gateway_.handle_from_speaker(packet, tables); });
+  const GatewayOutput output = gateway_.take_output();
+  engine_.send(output);
+  if (!output.for_boot_server.empty()) boot_link_.connect(now);
+  boot_link_.send(output.for_boot_server);
+  speaker_.link().send(output.for_speaker);
+}
+
+void Dataplane::export_flows() {
+  if (is_in_charge())
+    flow_export_.advance(router_.network().flow_logs, *router_.tables(), Clock::now());
 }
 
 // A change after a quiet time is in force at once; those of a storm go in together.
@@ -215,28 +263,33 @@ void Dataplane::publish() {
   follow_keys(Clock::now());
   if (const auto neighbours = gateway_.take_neighbours()) router_.set_neighbours(*neighbours);
   if (underlay_outdated_)
-    underlay_outdated_ = !attempt(
-        [&] { router_.set_underlay(underlay_.paths_to(remote_vteps(router_.network()))); });
+    underlay_outdated_ =
+        !attempt([&] { router_.set_underlay(underlay_.paths_to(remote_vteps(router_))); });
   if (router_.build()) engine_.publish(router_.tables());
 }
 
 void Dataplane::save_routes() {
   if (tables_at_last_save_ == router_.tables()) return;
   std::vector<evpn::Route> routes;
-  for (const config::Vpc* vpc : router_.network().routed())
+  for (const config::Vpc* vpc : router_.routed())
     std::ranges::move(router_.learnt_routes(vpc->vni), std::back_inserter(routes));
   if (!tables_at_last_save_ || routes != saved_routes_) saved_.save(routes);
   saved_routes_ = std::move(routes);
   tables_at_last_save_ = router_.tables();
 }
 
+void Dataplane::announce() {
+  std::optional<config::Evpn> evpn = router_.network().evpn;
+  if (evpn && spare_source_) evpn->source = evpn->spare_source();
+  bgp_.configure(evpn, router_.own_routes());
+}
+
 void Dataplane::follow_network() {
   underlay_outdated_ = true;
   publish();
   engine_.settle();
-  std::optional<config::Evpn> evpn = router_.network().evpn;
-  if (evpn && spare_source_) evpn->source = evpn->spare_source();
-  bgp_.configure(evpn, router_.own_routes());
+  traffic_.follow(*router_.tables(), engine_);
+  announce();
   log::info("version '{}' is in force, with {} VPCs", router_.network().version,
             router_.network().vpcs.size());
 }
@@ -248,7 +301,9 @@ void Dataplane::apply(config::Network network, std::string_view call) {
   check_uplink_mtus(network, router_.platform());
   keyring_.follow(network, Clock::now(), WallClock::now());
   keys_outdated_ = true;  // They are for a network that may yet fail to be saved.
+  save_vlan_ids(network, router_.ports(), saved_);
   if (!file_sets_network_) saved_.save_network(call);
+  export_flows();  // While the rules that judged them are still in force.
   keys_outdated_ = false;
   router_.set_keys(keyring_.table());
   router_.set_network(std::move(network));
@@ -271,18 +326,34 @@ Json Dataplane::status() {
   report.update({{"run", run_}, {"process", getpid()}, {"lostState", saved_.losses()}});
   if (!engine_.lost_flows().empty()) report["lostState"].push_back(engine_.lost_flows());
   if (upgrade_) report["upgrade"] = upgrade_->to_json();
+  if (router_.network().flow_logs) report["flowLogs"] = flow_export_.report();
+  for (Json& port : report["ports"])
+    if (const Attachment& one =
+            router_.tables()->attachment(router_.ports().read(Field(port)["name"]));
+        one && one.interface->bgp)
+      port["bgp"] = speaker_.report_on(one, router_);
   return report;
 }
 
+Json Dataplane::tenant_report(const Field& request) {
+  const Tables& tables = *router_.tables();
+  const Attachment& attachment = attachment_named(request, tables);
+  Json report = attachment_report(request, router_.platform(), tables, engine_.on_worker());
+  report["traffic"] = traffic_.report_on(attachment, engine_);
+  if (attachment.interface->bgp) report["bgp"] = speaker_.report_on(attachment, router_);
+  return {{"report", report}};
+}
+
 Json Dataplane::answer(std::string_view line, Instant now) {
-  constexpr std::array<std::string_view, 10> names{"status",  "routes",  "flows",   "rules",
-                                                   "trace",   "capture", "offload", "restart",
-                                                   "upgrade", "apply"};
+  constexpr std::array<std::string_view, 11> names{"status",  "routes",  "flows",   "rules",
+                                                   "report",  "trace",   "capture", "offload",
+                                                   "restart", "upgrade", "apply"};
   enum class Call : uint8_t {
     status,
     routes,
     flows,
     rules,
+    report,
     trace,
     capture,
     offload,
@@ -299,8 +370,10 @@ Json Dataplane::answer(std::string_view line, Instant now) {
   }
   if (call == Call::status) return status();
   if (call == Call::routes) return routes_report(router_);
-  if (call == Call::flows) return flows_report(request, platform, engine_.on_worker());
-  if (call == Call::rules) return rules_report(request, platform, *router_.tables());
+  if (call == Call::flows)
+    return flows_report(request, platform, *router_.tables(), engine_.on_worker());
+  if (call == Call::rules) return rules_report(request, *router_.tables());
+  if (call == Call::report) return tenant_report(request);
   if (call == Call::trace) return trace(request, platform, *router_.tables(), engine_.on_worker());
   if (call == Call::offload) return offload_trials_report(platform, engine_.offload()->embedded);
   if (call == Call::capture) {

@@ -5,11 +5,13 @@
 #include "base/unix_socket.h"
 #include "config/file.h"
 #include "dataplane/control/bgp_connection.h"
-#include "dataplane/control/boot_link.h"
 #include "dataplane/control/capture.h"
+#include "dataplane/control/flow_export.h"
 #include "dataplane/control/kernel_underlay.h"
 #include "dataplane/control/pace.h"
 #include "dataplane/control/saved_state.h"
+#include "dataplane/control/speaker_link.h"
+#include "dataplane/control/traffic_counts.h"
 #include "dataplane/esp/keyring.h"
 #include "dataplane/gateway/epoch_exchange.h"
 #include "dataplane/ports/engine.h"
@@ -36,6 +38,9 @@ class Dataplane {
   bool is_in_charge() const { return predecessor_ == nullptr || predecessor_->has_handed_over(); }
   void wait(const Notifier& signal_notifier);
   void step(Instant now);
+  void serve_gateway(Instant now);
+  void export_flows();
+  void announce();
   void follow_keys(Instant now);
   SwitchPorts usable_switch_ports();
   void publish();
@@ -49,6 +54,7 @@ class Dataplane {
   void reload();
   Json answer(std::string_view line, Instant now);
   Json status();
+  Json tenant_report(const Field& request);
   void serve_metrics();
 
   // In upgrading.cpp.
@@ -74,7 +80,10 @@ class Dataplane {
   HostLinks host_links_;
   KernelUnderlay underlay_;
   BgpConnection bgp_;
-  BootLink boot_link_;
+  SandboxLink boot_link_;
+  SpeakerLink speaker_;
+  FlowExport flow_export_;
+  TrafficCounts traffic_;
   Gateway gateway_;
   Capture capture_;
   std::optional<Successor> successor_;  // It takes the metrics' port once this has gone.

@@ -17,6 +17,10 @@ class Observer {
     const metrics::Labels labels{{"port", name}};
     add("received_packets_total", "Packets that came in by a port.", labels, port["received"]);
     add("sent_packets_total", "Packets that left by a port.", labels, port["sent"]);
+    add("received_bytes_total", "Bytes that came in by a port, but not by a VLAN on it.", labels,
+        port["receivedBytes"]);
+    add("sent_bytes_total", "Bytes that left by a port, but not by a VLAN on it.", labels,
+        port["sentBytes"]);
     add("gateway_packets_total", "Packets that the gateway was given.", labels, port["toGateway"]);
     add("offloaded_packets_total", "Packets that came in by a port and that the card forwarded.",
         labels, port["offloaded"]);
@@ -25,6 +29,11 @@ class Observer {
     if (port["role"].text() == "uplink") return;
     add("flows", "Flows that a host port has.", labels, port["flows"]);
     add("flows_full", "Whether new flows are being refused.", labels, port["flowsFull"]);
+    if (const Field bgp = port["bgp"]) {
+      seen.add("nimbus_dataplane_bgp_up", "Whether the host or router on a port has a BGP session.",
+               labels, bgp["state"].text() == "Established");
+      add("bgp_routes", "The routes that are accepted from it.", labels, bgp["routes"]);
+    }
     if (!port["nat"]) return;
     add("nat_ports", "The ports in a host port's NAT blocks.", labels, port["nat"]["size"]);
     for (const auto& [protocol, count] : port["nat"]["inUse"].members())
@@ -61,6 +70,10 @@ metrics::Observation observe(const config::DataplaneClient& dataplane) {
                status["offload"]["refused"]);
   observer.add("key_epochs_total", "Times that traffic keys for a peer were made.", {},
                status["encryption"]["epochsBegun"]);
+  if (const Field logs = status["flowLogs"]) {
+    observer.add("flow_records_sent_total", "Flow log records sent.", {}, logs["sent"]);
+    observer.add("flow_records_lost_total", "Those that could not be.", {}, logs["lost"]);
+  }
   if (status["evpn"]) observer.add_evpn(status["evpn"]);
   if (!status["configured"].as<bool>()) observer.seen.unready = "it has no network yet";
 

@@ -6,15 +6,18 @@
 namespace nimbus::dataplane {
 namespace {
 
-Json port_report(const config::Port& port, const Attachment& attachment, const PortTotals& totals) {
+Json port_report(const std::string& name, bool is_uplink, const Attachment& attachment,
+                 const PortTotals& totals) {
   Json drops;
   for (size_t reason = 0; reason < drop_names.size(); ++reason)
     drops[std::string(drop_names[reason])] = totals.drops[reason];
-  return {{"name", port.name},
-          {"role", port.is_uplink() ? "uplink" : "host"},
+  return {{"name", name},
+          {"role", is_uplink ? "uplink" : "host"},
           {"vpc", attachment ? attachment.vpc->config.name : ""},
           {"received", totals.received},
           {"sent", totals.sent},
+          {"receivedBytes", totals.received_bytes},
+          {"sentBytes", totals.sent_bytes},
           {"toGateway", totals.to_gateway},
           {"offloaded", totals.offloaded},
           {"drops", drops}};
@@ -90,14 +93,17 @@ Json evpn_report(const Router& router, const BgpConnection& bgp) {
           {"sessionsLost", bgp.counters().sessions_lost}};
 }
 
-Json route_report(const Prefix& prefix, const NextHop& hop, const config::Platform& platform) {
+Json route_report(const Prefix& prefix, const NextHop& hop, const VpcTable& vpc,
+                  const Tables& tables) {
   Json route{{"prefix", prefix}, {"kind", name(hop.kind)}};
   if (hop.kind == NextHop::Kind::tunnel)
     route["tunnels"] = json_list(hop.tunnels, [](const Tunnel& tunnel) {
       return Json{{"vtep", tunnel.vtep}, {"routerMac", tunnel.router_mac}};
     });
   else if (hop.has_port())
-    route["port"] = platform.ports[index(hop.port)].name;
+    route["port"] = tables.ports.name(hop.port);
+  else if (const config::Peer* peering = vpc.peering_of(&hop))
+    route["peer"] = peering->name;
   constexpr std::array roles{"plain", "active", "draining", "unconfirmed"};
   for (const Tunnel& host : hop.tunnels)
     if (hop.shared || host.role != Tunnel::Role::plain)
@@ -105,13 +111,14 @@ Json route_report(const Prefix& prefix, const NextHop& hop, const config::Platfo
   return route;
 }
 
-Json vpc_report(const VpcTable& vpc, const Tables& tables, const config::Platform& platform) {
+Json vpc_report(const VpcTable& vpc, const Tables& tables) {
   Json routes = Json::array();
   for (const auto& [prefix, hop] : vpc.book->listing())
-    if (hop.kind != NextHop::Kind::martian) routes.push_back(route_report(prefix, hop, platform));
+    if (hop.kind != NextHop::Kind::martian)
+      routes.push_back(route_report(prefix, hop, vpc, tables));
   if (&vpc == tables.internet)
     for (const auto& [prefix, hop] : tables.public_table->listing)
-      routes.push_back(route_report(prefix, hop, platform));
+      routes.push_back(route_report(prefix, hop, vpc, tables));
   const auto refusal = [](const auto& item) {
     const RefusedRoute& route = item.second;
     return Json{{"prefix", route.prefix}, {"vtep", route.vtep}, {"reason", route.reason}};
@@ -137,9 +144,13 @@ Json status_report(const Router& router, Engine& engine, const BgpConnection& bg
               {"flowCapacity", platform.flows}};
   const std::vector<FlowUsage> usage = flow_usage(platform, engine.on_worker());
   for (const Attachment& attachment : router.tables()->attachments) {
-    const config::Port& port = platform.ports[index(attachment.port)];
-    Json report = port_report(port, attachment, engine.totals(attachment.port));
-    if (!port.is_uplink()) {
+    const std::string& name = router.ports().name(attachment.port);
+    if (name.empty()) continue;
+    const bool is_uplink =
+        attachment.vlan == 0 && platform.ports[index(attachment.port)].is_uplink();
+    Json report = port_report(name, is_uplink, attachment, engine.totals(attachment.port));
+    if (attachment.vlan != 0) report["vlan"] = attachment.vlan;
+    if (!is_uplink) {
       report.update(usage_report(attachment, usage[index(attachment.port)]));
       report["dhcpReplies"] = gateway.dhcp_replies(attachment.port);
     }
@@ -170,9 +181,7 @@ Json offload_trials_report(const config::Platform& platform, const EmbeddedSwitc
 
 Json routes_report(const Router& router) {
   const config::Platform& platform = router.platform();
-  const auto vpc = [&](const auto& table) {
-    return vpc_report(*table, *router.tables(), platform);
-  };
+  const auto vpc = [&](const auto& table) { return vpc_report(*table, *router.tables()); };
   const auto path = [&](const UnderlayPath& way) {
     return Json{{"uplink", platform.ports[index(way.uplink)].name}, {"nextHopMac", way.next_hop}};
   };

@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 
 #include "base/files.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "config/check.h"
@@ -86,6 +87,16 @@ void SavedState::save(const std::vector<evpn::Route>& routes) const {
   for (const char* comma = ""; const evpn::Route& route : routes)
     print_route(object += std::exchange(comma, ","), route);
   write("routes", object += "]}");
+}
+
+void SavedState::save_vlan_ids(const std::vector<std::string>& vlans) const {
+  write("vlans", serialise({{"vlans", vlans}}));
+}
+
+std::vector<std::string> SavedState::vlan_ids() {
+  std::vector<std::string> vlans;
+  read("vlans", [&](const Field& field) { vlans = field.list<std::string>(max_ports); });
+  return vlans;
 }
 
 std::optional<config::Network> SavedState::network() {

@@ -15,10 +15,12 @@ class SavedState {
   // `call` is the JSON object that brought it, under the key `network`.
   void save_network(std::string_view call) const;
   void save(const std::vector<evpn::Route>& routes) const;
+  void save_vlan_ids(const std::vector<std::string>& vlans) const;
 
   // A file that cannot be used is left where it is, and is among the losses.
   std::optional<config::Network> network();
   std::vector<evpn::Route> routes();
+  std::vector<std::string> vlan_ids();
   const std::vector<std::string>& losses() const { return losses_; }
 
  private:

@@ -1,5 +1,6 @@
 #include "dataplane/control/trace.h"
 
+#include "dataplane/control/flow_reports.h"
 #include "dataplane/control/trace_formatter.h"
 #include "dataplane/stages/pipeline.h"
 #include "net/frames.h"
@@ -55,8 +56,8 @@ Arrival from_border(const Field& request, const Attachment& attachment, const Ta
       (shared == nullptr || !shared->is_public) &&
       !any_contains(interface.public_prefixes, Prefix::host(addressing.destination)))
     fail("{} is not a public address of the attachment", addressing.destination);
-  const auto* borders = tables.internet->owners.find(addressing.source);
-  const Ip4 border = borders != nullptr && !borders->empty() ? borders->front() : Ip4();
+  const Claim* borders = tables.internet->owners.find(addressing.source);
+  const Ip4 border = borders != nullptr && !borders->vteps.empty() ? borders->vteps.front() : Ip4();
   const Bytes inner = ip_frame(tables.router_mac, {}, first_packet(request, addressing));
   return {uplink,
           ip_frame(
@@ -76,9 +77,7 @@ Arrival read_arrival(const Field& request, const config::Platform& platform, con
     if (bytes.size() > largest_frame) frame.refuse("the limit is {} bytes", largest_frame);
     return {first_uplink(platform), std::move(bytes)};
   }
-  const Attachment& attachment = tables.attachment(platform.read_port_name(request["port"]));
-  if (!attachment || (request["id"] && request["id"].text() != attachment.interface->id))
-    fail("the attachment is not in force on port {}", request["port"].text());
+  const Attachment& attachment = attachment_named(request, tables);
   return request["fromInternet"].value_or(false)
              ? from_border(request, attachment, tables, first_uplink(platform))
              : from_own_host(request, attachment);
@@ -103,7 +102,7 @@ Json trace(const Field& request, const config::Platform& platform, const Tables&
   Bytes buffer = Writer().zeros(headroom).bytes(arrival.frame).take();
   Packet packet{
       .data = buffer.data() + headroom, .size = arrival.frame.size(), .in_port = arrival.port};
-  TraceFormatter formatter(platform);
+  TraceFormatter formatter(tables.ports);
   if (request["frame"] && request["encrypted"].value_or(false)) {
     packet.verdict = take_as_decrypted(packet, tables);
     if (packet.verdict.passed()) formatter.decrypting();
@@ -112,7 +111,7 @@ Json trace(const Field& request, const config::Platform& platform, const Tables&
     context.tracer = &formatter;
     if (packet.verdict == for_worker)
       resume(packet, context);
-    else if (platform.ports[index(arrival.port)].is_uplink())
+    else if (!tables.ports.is_vlan(arrival.port) && platform.ports[index(arrival.port)].is_uplink())
       from_fabric(Batch({&packet, 1}), context);
     else
       from_host(Batch({&packet, 1}), context, arrival.port);
@@ -120,7 +119,7 @@ Json trace(const Field& request, const config::Platform& platform, const Tables&
   do {
     on_worker(packet.worker, run);
   } while (packet.verdict == for_worker);
-  return formatter.conclude(packet);
+  return formatter.conclude(packet, tables);
 }
 
 }  // namespace nimbus::dataplane

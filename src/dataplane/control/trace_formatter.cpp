@@ -1,5 +1,7 @@
 #include "dataplane/control/trace_formatter.h"
 
+#include "dataplane/gateway/relay.h"
+#include "dataplane/stages/admit.h"
 #include "net/hex.h"
 #include "net/socket.h"
 
@@ -56,17 +58,14 @@ std::string explanation(const FirewallDecision& decision, const Packet& packet) 
 
 }  // namespace
 
-std::string rule_name(const CountedRule& rule, Direction direction) {
-  return fmt::format("{} {}[{}]", *rule.origin, name(direction), rule.position);
-}
-
 // A packet that moves to another worker repeats its first steps there.
 void TraceFormatter::add(const char* stage, const std::string& message, Json facts) {
   facts.update({{"stage", stage}, {"message", message}});
   if (std::ranges::find(steps_, facts) == steps_.end()) steps_.push_back(std::move(facts));
 }
 
-std::string TraceFormatter::describe_hop(const NextHop& hop) const {
+std::string TraceFormatter::describe_hop(const Packet& packet) const {
+  const NextHop& hop = *packet.hop;
   std::vector<Ip4> vteps;
   for (const Tunnel& tunnel : hop.tunnels) vteps.push_back(tunnel.vtep);
   switch (hop.kind) {
@@ -81,6 +80,8 @@ std::string TraceFormatter::describe_hop(const NextHop& hop) const {
       return "is behind VTEP " + join(vteps, " or ");
     case Kind::internet:
       return "leads to the Internet";
+    case Kind::peer:
+      return "leads into another VPC";
     case Kind::nat:
       return "is a NAT address";
     default:
@@ -95,9 +96,11 @@ void TraceFormatter::routed(const Packet& packet, const std::map<Prefix, NextHop
         fmt::format("{} may send from {} in {}", port_name(packet.in_port), packet.source(), vpc));
   const auto prefix = longest_match(table, packet.destination());
   if (!prefix) return add("route", fmt::format("nothing covers {}", packet.destination()));
+  const bool is_in_peer = packet.peering != nullptr && packet.direction == Direction::egress;
+  const std::string& in_vpc = is_in_peer ? packet.peering->name : vpc;
   add("route",
-      fmt::format("in {}, {} {}", packet.via_internet ? "internet" : vpc, *prefix,
-                  describe_hop(*packet.hop)),
+      fmt::format("in {}, {} {}", packet.via_internet ? "internet" : in_vpc, *prefix,
+                  describe_hop(packet)),
       {{"route", *prefix}, {"nextHop", name(packet.hop->kind)}});
 }
 
@@ -131,7 +134,18 @@ void TraceFormatter::translating(const Packet& packet) {
       {{"from", from}, {"to", to}});
 }
 
-Verdict TraceFormatter::conclude_in_gateway(const Packet& packet) {
+void TraceFormatter::crossing(const Packet& packet) {
+  add("peering",
+      fmt::format("{} is exported to {}, which is a peer", packet.source(), packet.peering->name),
+      {{"peer", packet.peering->name}});
+}
+
+void TraceFormatter::limited(const Packet& packet, std::string_view what, unsigned mbps) {
+  add("bandwidth", fmt::format("{} {} is limited to {} Mbit/s", name(packet.direction), what, mbps),
+      {{"direction", name(packet.direction)}, {"mbps", mbps}});
+}
+
+Verdict TraceFormatter::conclude_in_gateway(const Packet& packet, const Tables& tables) {
   if (packet.verdict == for_link) return Drop::not_for_gateway;
   if (packet.verdict == for_slow_path) {
     add("deliver", fmt::format("out of {}, if an endpoint there answers for {}",
@@ -139,12 +153,17 @@ Verdict TraceFormatter::conclude_in_gateway(const Packet& packet) {
     return pass;
   }
   const Protocol protocol = packet.is_v4() ? packet.ip4().protocol : packet.ip6().next_header;
-  if (has_ports(protocol)) return Drop::not_for_gateway;
+  const Attachment& sender = tables.attachment(packet.in_port);
+  const bool is_served =
+      sender &&
+      ((sender.interface->bgp && is_bgp_or_bfd(protocol, packet.transport.destination_port)) ||
+       (!sender.names.empty() && is_dns_over_udp(packet.transport)));
+  if (has_ports(protocol) && !is_served) return Drop::not_for_gateway;
   add("deliver", "the gateway answers it");
   return pass;
 }
 
-Json TraceFormatter::conclude(const Packet& packet) {
+Json TraceFormatter::conclude(const Packet& packet, const Tables& tables) {
   Verdict verdict = packet.verdict;
   if (verdict.passed() && packet.hop->kind == Kind::tunnel) {
     const auto& outer = packet.at<TunnelHeaders>(0);
@@ -160,20 +179,22 @@ Json TraceFormatter::conclude(const Packet& packet) {
         {{"vtep", outer.ip.destination}, {"vni", vni}, {"uplink", port_name(packet.out_port)}});
     const bool is_encrypted = packet.sealed_for != Vni{};
     if (is_encrypted) add("encryption", "encrypted by ESP with AES-256-GCM", {{"encrypted", true}});
-    return {{"steps", steps_},
-            {"next",
-             {{"encrypted", is_encrypted},
+    Json next{{"encrypted", is_encrypted},
               {"vtep", outer.ip.destination},
-              {"frame", Hex::of(packet.frame())}}}};
+              {"frame", Hex::of(packet.frame())}};
+    if (packet.peering != nullptr) next["vpc"] = packet.vpc->config.name;
+    return {{"steps", steps_}, {"next", next}};
   }
   if (verdict.passed())
     add("deliver", "out of port " + port_name(packet.out_port));
   else if (!verdict.dropped())
-    verdict = conclude_in_gateway(packet);
+    verdict = conclude_in_gateway(packet, tables);
   if (verdict == Drop::wrong_source_address && packet.direction == Direction::egress)
     add("source", fmt::format("{} is not an address of {} in {}; a Pod's or another VPC's must be "
                               "masqueraded on the host",
                               packet.source(), port_name(packet.in_port), packet.vpc->config.name));
+  if (verdict == Drop::not_exported)
+    add("peering", "one of its two addresses is not exported to the network that has the other");
   if (verdict == Drop::not_local && packet.direction == Direction::egress && packet.hop->shared)
     add("balance", "this host has that load balancer's address, and must serve it by itself");
   if (verdict.dropped()) add("drop", std::string(name(verdict.reason())));

@@ -6,32 +6,31 @@
 
 namespace nimbus::dataplane {
 
-// As "acme/web ingress[2]".
-std::string rule_name(const CountedRule& rule, Direction direction);
-
 class TraceFormatter final : public Tracer {
  public:
-  explicit TraceFormatter(const config::Platform& platform) : platform_(platform) {}
+  explicit TraceFormatter(const PortIds& ports) : ports_(ports) {}
 
   void routed(const Packet& packet, const std::map<Prefix, NextHop>& table) override;
   void judged(const Packet& packet, const FirewallDecision& decision) override;
   void matched(const Packet& packet, const Flow& flow) override;
   void translating(const Packet& packet) override;
+  void crossing(const Packet& packet) override;
+  void limited(const Packet& packet, std::string_view what, unsigned mbps) override;
 
   void decrypting() {
     add("encryption", "decrypted with the sender's key for this VPC", {{"encrypted", true}});
   }
 
   // The reply to the `trace` call, for a packet that the pipeline has finished with.
-  Json conclude(const Packet& packet);
+  Json conclude(const Packet& packet, const Tables& tables);
 
  private:
   void add(const char* stage, const std::string& message, Json facts = Json::object());
-  std::string port_name(PortId port) const { return platform_.ports[index(port)].name; }
-  std::string describe_hop(const NextHop& hop) const;
-  Verdict conclude_in_gateway(const Packet& packet);
+  std::string port_name(PortId port) const { return ports_.name(port); }
+  std::string describe_hop(const Packet& packet) const;
+  Verdict conclude_in_gateway(const Packet& packet, const Tables& tables);
 
-  const config::Platform& platform_;
+  const PortIds& ports_;
   Json steps_ = Json::array();
 };
 

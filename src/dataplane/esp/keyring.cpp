@@ -72,14 +72,8 @@ class Keyring::Builder {
         renews_(renews),
         own_(network.keys.settled == file.pairs.back().public_key ? file.pairs.back()
                                                                   : file.pairs.front()) {
-    for (const config::Vpc& vpc : network.vpcs) {
-      if (!vpc.encryption.is_on()) continue;
-      for (const config::StaticPeer& peer : vpc.encryption.static_peers) add(vpc, peer);
-      for (const config::Member& member : vpc.members)
-        if (member.vtep != vtep_ && !member.public_keys.empty() &&
-            table.to(vpc.vni, member.vtep) == nullptr)
-          add(vpc, member);
-    }
+    for (const config::Vpc& vpc : network.vpcs) add(vpc);
+    for (const config::Vpc& vpc : network.remote_vpcs()) add(vpc);
   }
 
   KeyTable table;
@@ -87,6 +81,22 @@ class Keyring::Builder {
   std::vector<std::pair<Outbound*, uint64_t>> extensions;  // To be allowed once they are saved.
 
  private:
+  // A peer's members send to us under this VPC's VNI, as its own do.
+  void add(const config::Vpc& vpc) {
+    if (!vpc.needs_keys()) return;
+    for (const config::StaticPeer& peer : vpc.encryption.static_peers) add(vpc, peer);
+    add(vpc, vpc.members);
+    for (const config::Peer& peer : vpc.peers)
+      if (peer.is_encrypted()) add(vpc, peer.members);
+  }
+
+  void add(const config::Vpc& vpc, const std::vector<config::Member>& members) {
+    for (const config::Member& member : members)
+      if (member.vtep != vtep_ && !member.public_keys.empty() &&
+          table.to(vpc.vni, member.vtep) == nullptr)
+        add(vpc, member);
+  }
+
   std::optional<Secret> agreement(const Pair& own, const PublicKey& peer) {
     const std::pair name(own.public_key, peer);
     if (agreements.contains(name)) return agreements[name];

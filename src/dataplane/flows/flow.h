@@ -51,6 +51,26 @@ struct Endpoint {
   bool operator==(const Endpoint&) const = default;
 };
 
+// What flow logs need to know of a flow. Release d1cc057 leaves any bytes here, hence the check.
+class LogMark {
+ public:
+  LogMark() = default;
+  explicit LogMark(Seconds start, bool is_reported = false)
+      : start_(start), check_(start ^ (is_reported ? reported : fresh)) {}
+
+  bool is_known() const { return is_reported() || (start_ ^ check_) == fresh; }
+  bool is_reported() const { return (start_ ^ check_) == reported; }
+  // Of what has yet to be reported.
+  Seconds start() const { return start_; }
+
+ private:
+  static constexpr uint32_t fresh = 0x6e1b05f1;
+  static constexpr uint32_t reported = 0x6e1b05f2;
+
+  Seconds start_ = 0;
+  uint32_t check_ = 0;
+};
+
 struct alignas(64) Flow {
   FlowKey key;
   Seconds expires = 0;
@@ -66,6 +86,7 @@ struct alignas(64) Flow {
   TcpState tcp;
   uint64_t packets = 0;
   uint64_t bytes = 0;
+  LogMark log;
 
   // Of an IPv4 flow.
   Endpoint local_end() const { return {low_bytes(key.local), key.local_port}; }

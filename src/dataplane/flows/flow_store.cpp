@@ -55,9 +55,9 @@ struct alignas(64) FlowStore::Header {
 };
 
 FlowStore::FlowStore(const config::Platform& platform, HashSecret secret)
-    : memory_(open(platform, secret)) {
+    : memory_(open(platform, secret)), log_memory_(open_log(platform)) {
   memory_.prefer_huge_pages();
-  if (!loss_.empty()) log::warning("{}", loss_);
+  if (!loss_.empty()) nimbus::log::warning("{}", loss_);
 }
 
 Mapping FlowStore::open(const config::Platform& platform, HashSecret secret) {
@@ -106,7 +106,7 @@ Mapping FlowStore::resize(const Fd& old_file, const Header& found, Header wanted
   for (unsigned worker = 0; worker < platform.workers; ++worker) {
     const Shard shard = wanted.shard_in(memory, worker);
     shard.header.identities = found.shard_in(old_memory, 0).header.identities;
-    tables.emplace_back(shard, platform.host_port_count());
+    tables.emplace_back(shard, platform);
   }
   size_t lost = 0;
   for (size_t worker = 0; worker < found.workers; ++worker) {
@@ -129,6 +129,27 @@ Mapping FlowStore::resize(const Fd& old_file, const Header& found, Header wanted
     loss_ = fmt::format(
         "starting without {} flows, for which the new `workers` and `flows` leave no room", lost);
   return memory;
+}
+
+// It begins with a copy of the flows' header, and is of no use beside any other.
+Mapping FlowStore::open_log(const config::Platform& platform) const {
+  const Header& header = memory_.view<Header>(0, 1).front();
+  const size_t size = sizeof header + header.workers * FlowLog::size_for(header.records_per_shard);
+  if (platform.flow_file.empty()) return Mapping(size);
+  const std::string path = platform.flow_file + ".log";
+  const Fd file = open_for_mapping(path);
+  std::array<char, sizeof header> found{};
+  checked(read(file.get(), found.data(), found.size()), "read {}", path);
+  if (std::memcmp(found.data(), reinterpret_cast<const char*>(&header), found.size()) != 0) {
+    checked(ftruncate(file.get(), 0), "empty {}", path);
+    checked(pwrite(file.get(), &header, sizeof header, 0), "write {}", path);
+  }
+  return Mapping::of_file(file, size);
+}
+
+FlowLog FlowStore::log(unsigned worker) const {
+  const size_t size = FlowLog::size_for(memory_.view<Header>(0, 1).front().records_per_shard);
+  return FlowLog(log_memory_.view<char>(sizeof(Header) + worker * size, size));
 }
 
 void FlowStore::Shard::map_ahead() const {

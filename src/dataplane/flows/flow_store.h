@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "dataplane/flows/flow_log.h"
 #include "dataplane/flows/hash_index.h"
 #include "dataplane/flows/nat_workers.h"
 
@@ -34,6 +35,7 @@ class FlowStore {
   explicit FlowStore(const config::Platform& platform, HashSecret secret = random_hash_secret());
 
   Shard shard(unsigned worker) const;
+  FlowLog log(unsigned worker) const;
   // The one thing that workers share. It is not stored.
   PinnedPorts& pinned_ports(PortId port) const { return (*pinned_)[index(port)]; }
 
@@ -46,9 +48,11 @@ class FlowStore {
   Mapping open(const config::Platform& platform, HashSecret secret);
   Mapping resize(const Fd& old_file, const Header& found, Header wanted,
                  const config::Platform& platform);
+  Mapping open_log(const config::Platform& platform) const;
 
   std::string loss_;
   Mapping memory_;
+  Mapping log_memory_;
   std::unique_ptr<std::array<PinnedPorts, max_ports>> pinned_ =
       std::make_unique<std::array<PinnedPorts, max_ports>>();
 };

@@ -4,11 +4,14 @@
 
 namespace nimbus::dataplane {
 
-FlowTable::FlowTable(const FlowStore::Shard& shard, size_t host_ports, FlowPreview* preview)
+FlowTable::FlowTable(const FlowStore::Shard& shard, const config::Platform& platform,
+                     FlowPreview* preview)
     : shard_(shard),
       index_(preview != nullptr ? std::move(preview->index) : HashIndex(shard.records.size())),
-      own_share_(shard.records.size() / 2 / host_ports),
-      common_share_(shard.records.size() - own_share_ * host_ports) {
+      ports_(platform.ports.size()),
+      own_share_(shard.records.size() / 2 / platform.host_port_count()),
+      vlan_share_(shard.records.size() / 4 / max_ports),
+      unowned_(shard.records.size() - own_share_ * platform.host_port_count()) {
   free_.reserve(shard.records.size());
   shard_.header.used = std::min(shard_.header.used, static_cast<uint32_t>(shard.records.size()));
   if (preview == nullptr) {
@@ -31,7 +34,7 @@ void FlowTable::read_records() {
   for (uint32_t position = 0; Flow& flow : all) {
     if (position + lookahead < all.size()) index_.prefetch(hash(all[position + lookahead].key));
     flow.revision = 0;  // Each process numbers its own.
-    flow.live = flow.is_sound() && flow.live && has_room(flow.key.port);
+    flow.live = flow.is_sound() && flow.live && is_within_share(flow.key.port);
     if (flow.live)
       add_to_index(position);
     else
@@ -47,7 +50,7 @@ void FlowTable::add_to_index(uint32_t position) {
 }
 
 void FlowTable::count_in(PortId port) {
-  if (++counts_[index(port)] > own_share_) ++common_used_;
+  if (++counts_[index(port)] > share_of(port)) ++common_used_;
 }
 
 void FlowTable::mark_changed(uint32_t position) const {
@@ -71,7 +74,7 @@ void FlowTable::erase(Flow& flow) {
   mark_changed(position);
   index_.erase(hash(flow.key), position);
   free_.push_back(position);
-  if (counts_[index(flow.key.port)]-- > own_share_) --common_used_;
+  if (counts_[index(flow.key.port)]-- > share_of(flow.key.port)) --common_used_;
 }
 
 }  // namespace nimbus::dataplane

@@ -1,7 +1,7 @@
 // One worker's flow records, with their index and each port's share of them.
 //
 // Half the table is divided evenly among the host ports, and the other half goes to whichever
-// needs it first. No flow ever makes way for another.
+// needs it first, less a small share for each VLAN. No flow ever makes way for another.
 #pragma once
 
 #include <vector>
@@ -13,7 +13,8 @@ namespace nimbus::dataplane {
 class FlowTable {
  public:
   // Indexes the records that `shard` already holds, or takes the index of a `preview`.
-  FlowTable(const FlowStore::Shard& shard, size_t host_ports, FlowPreview* preview = nullptr);
+  FlowTable(const FlowStore::Shard& shard, const config::Platform& platform,
+            FlowPreview* preview = nullptr);
 
   uint64_t hash(const FlowKey& key) const { return shard_.secret.hash(key); }
 
@@ -33,8 +34,10 @@ class FlowTable {
   }
 
   bool has_room(PortId port) const {
-    return count(port) < own_share_ || common_used_ < common_share_;
+    const bool has_free_record = !free_.empty() || shard_.header.used < capacity();
+    return has_free_record && is_within_share(port);
   }
+  void reserve_for_vlans(size_t count) { common_share_ = unowned_ - count * vlan_share_; }
   Flow& insert(const Flow& flow);
   void erase(Flow& flow);
 
@@ -50,6 +53,10 @@ class FlowTable {
   const HashSecret& secret() const { return shard_.secret; }
 
  private:
+  size_t share_of(PortId port) const { return index(port) < ports_ ? own_share_ : vlan_share_; }
+  bool is_within_share(PortId port) const {
+    return count(port) < share_of(port) || common_used_ < common_share_;
+  }
   void read_records();
   void add_to_index(uint32_t position);
   void count_in(PortId port);
@@ -59,8 +66,11 @@ class FlowTable {
   HashIndex index_;
   std::vector<uint32_t> free_;
   std::array<size_t, max_ports> counts_{};
+  size_t ports_;
   size_t own_share_;
-  size_t common_share_;
+  size_t vlan_share_;
+  size_t unowned_;
+  size_t common_share_ = unowned_;
   size_t common_used_ = 0;
 };
 

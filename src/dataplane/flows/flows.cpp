@@ -14,12 +14,32 @@ constexpr Seconds quarantine = 10;
 bool has_its_addresses(const Flow& flow, const Attachment& attachment) {
   const config::Interface& interface = *attachment.interface;
   const Ip local = unmapped(flow.key.local);
-  if (!interface.owns(local)) return false;
+  if (!interface.owns(local) && !interface.may_announce(local)) return false;
   if (flow.via_internet && public_face(attachment, local) != flow.translation) return false;
   if (flow.translation == Translation::one_to_one)
     return flow.outer.address == interface.public_address && interface.is_own_address(local);
   return flow.translation == Translation::none ||
          interface.find_nat_block(flow.outer.address, flow.outer.port.value()) != nullptr;
+}
+
+PrefixTable<Vni> peers_of(const Attachment& attachment) {
+  std::map<Prefix, Vni> peers;
+  if (attachment)
+    for (const config::Peer& peer : attachment.vpc->config.peers)
+      for (const Prefix& prefix : peer.imports) peers[prefix] = peer.vni;
+  return PrefixTable(peers);
+}
+
+// Otherwise the next VPC to have its remote address would find the flow open.
+bool has_its_peering(const Flow& flow, const Attachment& attachment,
+                     const PrefixTable<Vni>* before) {
+  const Ip remote = unmapped(flow.key.remote);
+  const config::Peer* peering = attachment.vpc->peering_of(attachment.vpc->routes.find(remote));
+  if (peering != nullptr && !any_contains(peering->exports, Prefix::host(unmapped(flow.key.local))))
+    return false;
+  if (before == nullptr) return true;
+  const Vni* earlier = before->find(remote);
+  return peering != nullptr ? earlier != nullptr && *earlier == peering->vni : earlier == nullptr;
 }
 
 }  // namespace
@@ -38,11 +58,10 @@ std::optional<Translation> public_face(const Attachment& attachment, const Ip& l
   return std::nullopt;
 }
 
-Opening opening_of(const Flow& flow) {
-  const FlowKey& key = flow.key;
-  const Be16 port = flow.opened == Direction::egress ? key.remote_port : key.local_port;
-  return {flow.opened,  flow.via_internet, unmapped(key.remote),
-          key.protocol, port.value(),      unmapped(key.local)};
+Opening opening_of(const FlowKey& key, Direction opened, bool via_internet) {
+  const Be16 port = opened == Direction::egress ? key.remote_port : key.local_port;
+  return {opened,       via_internet, unmapped(key.remote),
+          key.protocol, port.value(), unmapped(key.local)};
 }
 
 void judge_again(Flow& flow, const Firewall& firewall, Seconds now) {
@@ -56,7 +75,8 @@ Flows::Flows(const FlowStore& store, const config::Platform& platform, unsigned 
     : store_(store),
       worker_(worker),
       workers_(platform.workers),
-      table_(store.shard(worker), platform.host_port_count(), preview) {
+      table_(store.shard(worker), platform, preview),
+      log_(store.log(worker)) {
   if (preview == nullptr) return;
   last_sweep_ = Clock::now();  // The other process has kept up, so no whole sweep is due.
   std::vector<uint32_t>& positions = previewed_nat_.emplace();
@@ -64,21 +84,23 @@ Flows::Flows(const FlowStore& store, const config::Platform& platform, unsigned 
     if (preview->notes[position].holds_nat_port) positions.push_back(position);
 }
 
-void Flows::adopt(const Tables& tables) {
+void Flows::adopt(const Tables& tables, Seconds now) {
   if (std::exchange(adopted_, tables.serial) == tables.serial) return;
-  for (size_t port = 0; port < max_ports; ++port) {
-    const Attachment attachment = port < tables.attachments.size()
-                                      ? tables.attachments[port]
-                                      : Attachment{.port = static_cast<PortId>(port)};
-    if (std::exchange(addressing_[port], attachment.addressing) != attachment.addressing)
-      readdress(attachment);
+  is_logging_ = tables.log_interval != 0;
+  size_t vlans = 0;
+  for (const Attachment& attachment : tables.attachments) {
+    if (attachment.vlan != 0 && attachment.firewall != nullptr) ++vlans;
+    if (addressing_[index(attachment.port)] != attachment.addressing) readdress(attachment, now);
   }
+  table_.reserve_for_vlans(vlans);
   previewed_nat_.reset();
 }
 
 // This allocates, and reads every record; but it is rare.
-void Flows::readdress(const Attachment& attachment) {
+void Flows::readdress(const Attachment& attachment, Seconds now) {
   const PortId port = attachment.port;
+  const bool is_first = !std::exchange(addressing_[index(port)], attachment.addressing);
+  const PrefixTable<Vni> peers_before = std::exchange(peers_[index(port)], peers_of(attachment));
   PinnedPorts& pinned = store_.pinned_ports(port);
   const bool has_nat = attachment && attachment.interface->nat;
   Nat& nat = nat_[index(port)] = {
@@ -90,8 +112,10 @@ void Flows::readdress(const Attachment& attachment) {
   const bool is_same = attachment.firewall && table_.identity(port) == attachment.identity;
   const auto keep_or_erase = [&](Flow& flow) {
     if (!flow.live || flow.key.port != port) return;
-    if (!is_same || !has_its_addresses(flow, attachment) || !take_up_nat_port(flow))
-      table_.erase(flow);
+    if (!is_same || !has_its_addresses(flow, attachment) ||
+        !has_its_peering(flow, attachment, is_first ? nullptr : &peers_before) ||
+        !take_up_nat_port(flow))
+      erase(flow, now);
   };
   if (previewed_nat_ && is_same)
     for (const uint32_t position : *previewed_nat_) keep_or_erase(table_.records()[position]);
@@ -117,10 +141,14 @@ void Flows::sweep(const Tables& tables, Instant now) {
     Flow& flow = records[sweep_position_];
     if (!flow.live) continue;
     const Firewall& firewall = *tables.attachment(flow.key.port).firewall;
-    if (flow.expires < second || flow.expires - second > TcpState::longest_lifetime)
-      close(flow);
-    else if (flow.revision != firewall.revision())
-      review(flow, firewall, second);
+    if (flow.expires < second || flow.expires - second > TcpState::longest_lifetime) {
+      close(flow, second);
+      continue;
+    }
+    if (flow.revision != firewall.revision()) review(flow, firewall, second);
+    if (is_logging_)
+      log_.add_if_due(flow, table_.position_of(flow), table_.identity(flow.key.port),
+                      tables.log_interval, second);
   }
 }
 
@@ -138,8 +166,14 @@ Flow& Flows::open(const Flow& flow) {
   return record;
 }
 
-void Flows::close(Flow& flow) {
+void Flows::close(Flow& flow, Seconds now) {
   if (flow.translation == Translation::shared) nat_ports_of(flow)->release(flow);
+  erase(flow, now);
+}
+
+void Flows::erase(Flow& flow, Seconds now) {
+  if (is_logging_)
+    log_.add_end(flow, table_.position_of(flow), table_.identity(flow.key.port), now);
   table_.erase(flow);
 }
 

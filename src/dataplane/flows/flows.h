@@ -20,8 +20,11 @@ inline Seconds whole_seconds(Instant now) {
 // How the Internet sees `local`; nothing if it cannot.
 std::optional<Translation> public_face(const Attachment& attachment, const Ip& local);
 
-// The first packet of `flow`, as a firewall sees it.
-Opening opening_of(const Flow& flow);
+// The first packet of a flow, as a firewall sees it.
+Opening opening_of(const FlowKey& key, Direction opened, bool via_internet);
+inline Opening opening_of(const Flow& flow) {
+  return opening_of(flow.key, flow.opened, flow.via_internet);
+}
 
 // Has `flow` judged again, which cuts it or lets it go on.
 void judge_again(Flow& flow, const Firewall& firewall, Seconds now);
@@ -40,14 +43,15 @@ class Flows {
   Flows(Flows&&) = delete;
 
   // Must be called before any packet is run with `tables`.
-  void adopt(const Tables& tables);
+  void adopt(const Tables& tables, Seconds now);
   // Looks at a few of the records that are due, so that no packet waits long for it. Each is due
   // every few seconds.
   void sweep(const Tables& tables, Instant now);
   bool is_sweep_behind() const { return sweep_due_ > 0; }
 
   Flow& open(const Flow& flow);
-  void close(Flow& flow);
+  void close(Flow& flow, Seconds now);
+  FlowLog& log() { return log_; }
 
   const FlowTable& table() const { return table_; }
   // Nothing if the port has no block, or the protocol has no ports to share.
@@ -77,7 +81,8 @@ class Flows {
     return static_cast<size_t>(std::ranges::find(nat_protocols, protocol) - nat_protocols.begin());
   }
 
-  void readdress(const Attachment& attachment);
+  void readdress(const Attachment& attachment, Seconds now);
+  void erase(Flow& flow, Seconds now);
   bool take_up_nat_port(const Flow& flow);
   NatPorts* nat_ports_of(const Flow& flow) {
     return nat_[index(flow.key.port)].ports[nat_position(flow.key.protocol)].get();
@@ -87,6 +92,9 @@ class Flows {
   unsigned worker_;
   unsigned workers_;
   FlowTable table_;
+  FlowLog log_;
+  bool is_logging_ = false;
+  std::array<PrefixTable<Vni>, max_ports> peers_;  // As they were when `addressing_` last changed.
   std::array<Nat, max_ports> nat_;
   std::array<std::optional<uint64_t>, max_ports> addressing_;
   std::optional<std::vector<uint32_t>> previewed_nat_;  // Positions, until the first tables.

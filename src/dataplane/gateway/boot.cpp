@@ -1,5 +1,7 @@
 #include "dataplane/gateway/boot.h"
 
+#include "dataplane/gateway/relay.h"
+
 namespace nimbus::dataplane {
 namespace {
 
@@ -38,18 +40,6 @@ bool is_server(const Link& link, const Ip& address) {
   return address == Ip(boot::server_v6) || link.is_gateway(address);
 }
 
-Answer readdressed(const Datagram& datagram, const Addressing& addressing) {
-  if (datagram.is_fragment || datagram.is_icmp()) return drop(Drop::not_for_gateway);
-  if (!datagram.is_intact()) return drop(Drop::bad_checksum);
-  Reader in(datagram.payload);
-  if (datagram.protocol == Protocol::tcp) {
-    const auto tcp = in.read<TcpHeader>();
-    return tcp_packet(addressing, tcp, in.rest());
-  }
-  const auto udp = in.read<UdpHeader>();
-  return udp_packet(addressing, udp.source_port, udp.destination_port, in.rest());
-}
-
 }  // namespace
 
 bool BootFirmware::uses_http() const {
@@ -67,8 +57,7 @@ std::string BootFirmware::boot_file(const Ip& server) const {
 
 bool BootRelay::is_for_server(const Link& link, const Datagram& datagram) {
   if (!link.interface.boots || !is_server(link, datagram.addressing.destination)) return false;
-  // TCP has its ports where UDP does.
-  const Be16 port = Reader(datagram.payload).read<UdpHeader>().destination_port;
+  const Be16 port = destination_port_of(datagram);
   return (datagram.protocol == Protocol::tcp && port == boot::http_port) ||
          (datagram.protocol == Protocol::udp && port == boot::tftp_port);
 }

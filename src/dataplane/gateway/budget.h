@@ -6,7 +6,8 @@
 
 #include "base/time.h"
 #include "config/boot.h"
-#include "dataplane/stages/packet.h"
+#include "dataplane/gateway/relay.h"
+#include "dataplane/stages/admit.h"
 
 namespace nimbus::dataplane {
 
@@ -43,18 +44,26 @@ class ReplyBudgets {
            packet.transport.protocol != Protocol::icmp6;
   }
 
-  // Apart, so that neither a host's pings nor anyone else's can starve its ARP and DHCP.
+  // Apart, so that neither a host's pings nor anyone else's can starve its ARP, DHCP, DNS or BGP.
   struct alignas(64) Buckets {
     std::atomic<Instant> link;
     std::atomic<Instant> routed;
     std::atomic<Instant> from_fabric;
     std::atomic<Instant> boot;
+    std::atomic<Instant> names;
+    std::atomic<Instant> routing;
   };
 
   std::atomic<Instant>& bucket_for(const Packet& packet, const Tables& tables) {
     Buckets& own = ports_[index(packet.in_port)];
-    if (tables.attachment(packet.in_port))
-      return packet.verdict == for_link ? own.link : own.routed;
+    if (tables.attachment(packet.in_port)) {
+      if (packet.verdict == for_link) return own.link;
+      if (packet.verdict.dropped()) return own.routed;
+      if (is_dns_over_udp(packet.transport)) return own.names;
+      return is_bgp_or_bfd(packet.transport.protocol, packet.transport.destination_port)
+                 ? own.routing
+                 : own.routed;
+    }
     // Tenants share the uplinks, so charge a port of the packet's VPC instead.
     for (size_t port = 0; port < ports_.size(); ++port)
       if (tables.attachments[port].vpc == packet.vpc) return ports_[port].from_fabric;

@@ -21,10 +21,10 @@ bool read_options(ByteView bytes, Options& options) {
 
 // dhcpcd takes a route that starts at its own gateway for a host route. That is the case for a
 // prefix's first host, which therefore gets the prefix as the blocks around its subnet.
-std::vector<Prefix> destinations(const config::Vpc& vpc, const config::HostAddress& host) {
+std::vector<Prefix> destinations(const Link& link, const config::HostAddress& host) {
   std::vector<Prefix> all;
-  for (const Prefix& prefix : vpc.prefixes) {
-    if (!prefix.is_v4() || host.subnet.contains(prefix)) continue;
+  for (const Prefix& prefix : link.destinations(Family::v4)) {
+    if (host.subnet.contains(prefix)) continue;
     if (prefix.first() != host.gateway) {
       all.push_back(prefix);
       continue;
@@ -48,7 +48,7 @@ void add_settings(Options& options, const Link& link, const config::HostAddress&
     return;
   }
   Writer routes;
-  for (const Prefix& prefix : destinations(link.vpc, host))
+  for (const Prefix& prefix : destinations(link, host))
     routes.u8(prefix.length()).bytes(prefix.significant_bytes()).put(host.gateway.v4());
   add(classless_routes, routes.take());
 }

@@ -70,8 +70,8 @@ std::vector<Bytes> advertised_options(const Link& link) {
     value.u32(lifetime_seconds).u32(lifetime_seconds).u32(0).put(subnet.first().v6());
     options.push_back(option(prefix_information, value));
   }
-  for (const Prefix& prefix : link.vpc.prefixes) {
-    if (prefix.is_v4() || link.interface.primary) continue;
+  for (const Prefix& prefix : link.destinations(Family::v6)) {
+    if (link.interface.primary) continue;
     Writer value;
     value.u8(prefix.length()).u8(0).u32(lifetime_seconds).put(prefix.first().v6());
     options.push_back(option(route_information, value));

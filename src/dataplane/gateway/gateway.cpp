@@ -3,7 +3,9 @@
 #include "dataplane/gateway/dhcp4.h"
 #include "dataplane/gateway/dhcp6.h"
 #include "dataplane/gateway/icmp.h"
+#include "dataplane/gateway/relay.h"
 #include "dataplane/gateway/reset.h"
+#include "dataplane/gateway/resolver.h"
 #include "dataplane/stages/admit.h"
 #include "dataplane/stages/pipeline.h"
 #include "dataplane/stages/route.h"
@@ -33,7 +35,8 @@ Verdict Gateway::handle(const Request& request, const Tables& tables, Instant no
   const Attachment& attachment = tables.attachment(request.port);
   const VpcTable* vpc = tables.vpc(request.vni);
   Verdict verdict = Drop::port_unattached;  // The config may have changed while it was queued.
-  if (vpc != nullptr && (!attachment || attachment.vpc == vpc || vpc == tables.internet)) {
+  if (vpc != nullptr && (!attachment || attachment.vpc == vpc || vpc == tables.internet ||
+                         attachment.vpc->config.peer(request.vni) != nullptr)) {
     Reader in(request.frame);
     const auto ethernet = in.read<EthernetHeader>();
     const auto link = attachment ? std::optional(link_of(attachment)) : std::nullopt;
@@ -65,6 +68,7 @@ Verdict Gateway::dispatch(const Exchange& exchange, Verdict why) {
 
   const auto datagram = Datagram::parse(exchange.payload);
   if (!datagram) return Drop::malformed;
+  if (why == for_resolver) return serve(exchange, *datagram);
   const NextHop* hop = exchange.vpc.routes.find(datagram->addressing.destination);
   const bool is_still_ours = hop != nullptr && hop->kind == NextHop::Kind::gateway;
   return is_still_ours ? serve(exchange, *datagram) : Drop::not_for_gateway;
@@ -91,7 +95,12 @@ Verdict Gateway::serve_link(const Exchange& exchange, const Link& link) {
 
 Verdict Gateway::serve(const Exchange& exchange, const Datagram& datagram) {
   if (exchange.link && BootRelay::is_for_server(*exchange.link, datagram))
-    return serve_boot(exchange, *exchange.link, datagram);
+    return relay(exchange, boot_.to_server(exchange.port, *exchange.link, datagram),
+                 output_.for_boot_server);
+  if (exchange.link && exchange.link->interface.bgp &&
+      is_bgp_or_bfd(datagram.protocol, destination_port_of(datagram)))
+    return relay(exchange, to_speaker(exchange.port, *exchange.link, datagram),
+                 output_.for_speaker);
   const bool is_udp = datagram.protocol == Protocol::udp;
   if (datagram.is_fragment || !(is_udp || datagram.is_icmp())) return Drop::not_for_gateway;
   if (!datagram.is_intact()) return Drop::bad_checksum;
@@ -104,27 +113,42 @@ Verdict Gateway::serve(const Exchange& exchange, const Datagram& datagram) {
   return reply(exchange, answer_echo(datagram));
 }
 
-Verdict Gateway::serve_boot(const Exchange& exchange, const Link& link, const Datagram& datagram) {
-  if (exchange.sender != link.interface.mac) return Drop::wrong_source_mac;
-  Answer packet = boot_.to_server(exchange.port, link, datagram);
+Verdict Gateway::relay(const Exchange& exchange, Answer packet, std::vector<Bytes>& queue) {
+  if (exchange.sender != exchange.link->interface.mac) return Drop::wrong_source_mac;
   if (!packet) return packet.error();
-  output_.for_boot_server.push_back(std::move(*packet));
+  queue.push_back(std::move(*packet));
   return pass;
+}
+
+void Gateway::relay_back(const Attachment& attachment, const Answer& packet) {
+  if (packet)
+    output_.frames.push_back(
+        {attachment.port, ip_frame(attachment.interface->mac, config::gateway_mac, *packet)});
 }
 
 void Gateway::handle_from_boot_server(ByteView packet, const Tables& tables) {
   const auto datagram = Datagram::parse(packet);
   const auto client =
       datagram ? config::boot::Client::at(datagram->addressing.destination) : std::nullopt;
-  if (!client || index(client->port) >= tables.attachments.size()) return;
-  const Attachment& attachment = tables.attachment(client->port);
-  if (!attachment) return;
-  if (const Answer reply = boot_.to_host(*client, link_of(attachment), *datagram))
-    output_.frames.push_back(
-        {client->port, ip_frame(attachment.interface->mac, config::gateway_mac, *reply)});
+  if (!client) return;
+  if (const Attachment& attachment = tables.attachment(client->port))
+    relay_back(attachment, boot_.to_host(*client, link_of(attachment), *datagram));
+}
+
+void Gateway::handle_from_speaker(ByteView packet, const Tables& tables) {
+  const auto datagram = Datagram::parse(packet);
+  const auto caller =
+      datagram ? config::speaker::Caller::at(datagram->addressing.destination) : std::nullopt;
+  if (!caller) return;
+  if (const Attachment& attachment = tables.attachment(caller->port))
+    relay_back(attachment, from_speaker(*caller, link_of(attachment), *datagram));
 }
 
 Verdict Gateway::serve_udp(const Exchange& exchange, const Link& link, const Datagram& datagram) {
+  const Ip& asked = datagram.addressing.destination;
+  if (destination_port_of(datagram) == dns::port &&
+      (asked.is_v4() ? !asked.v4().is_multicast_or_broadcast() : !asked.v6().is_multicast()))
+    return reply(exchange, answer_name_query(exchange.tables.attachment(exchange.port), datagram));
   Reader in(datagram.payload);
   const Ip& client = datagram.addressing.source;
   const Be16 served = client.is_v4() ? udp_port::dhcp_server : udp_port::dhcp6_server;

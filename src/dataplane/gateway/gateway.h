@@ -26,6 +26,7 @@ struct GatewayOutput {
   std::vector<Outgoing> frames;
   std::vector<std::pair<PortId, Drop>> drops;
   std::vector<Bytes> for_boot_server;
+  std::vector<Bytes> for_speaker;
 };
 
 class Gateway {
@@ -33,6 +34,7 @@ class Gateway {
   Verdict handle(const Request& request, const Tables& tables, Instant now);
 
   void handle_from_boot_server(ByteView packet, const Tables& tables);
+  void handle_from_speaker(ByteView packet, const Tables& tables);
 
   // Follows the config, advertises, and probes neighbours.
   void tick(const Tables& tables, Instant now);
@@ -65,7 +67,8 @@ class Gateway {
   Verdict dispatch(const Exchange& exchange, Verdict why);
   Verdict serve_link(const Exchange& exchange, const Link& link);
   Verdict serve(const Exchange& exchange, const Datagram& datagram);
-  Verdict serve_boot(const Exchange& exchange, const Link& link, const Datagram& datagram);
+  static Verdict relay(const Exchange& exchange, Answer packet, std::vector<Bytes>& queue);
+  void relay_back(const Attachment& attachment, const Answer& packet);
   Verdict serve_udp(const Exchange& exchange, const Link& link, const Datagram& datagram);
   Verdict discover(const Exchange& exchange, const Link& link, const Discovered& discovered);
   void report(const Exchange& exchange, Drop reason);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "config/network.h"
 #include "dataplane/drop.h"
+#include "net/dns.h"
 #include "net/frames.h"
 
 namespace nimbus::dataplane {
@@ -42,23 +43,33 @@ struct Link {
     return mac == interface.mac || (!interface.attached.empty() && mac.is_unicast());
   }
 
-  // A host has one resolver, so only its primary interface names one.
+  // A host has one resolver, so only its primary interface names one. If it can reach none, the
+  // gateway serves for the VPC's own names.
   Bytes dns_servers(Family family) const {
+    if (!interface.primary) return {};
     Writer servers;
-    for (const Ip& server : vpc.dns.servers)
-      if (interface.primary && server.family() == family) servers.bytes(server.bytes());
+    bool reaches_one = false;
+    for (const Ip& server : vpc.dns.servers) {
+      if (server.family() == family) servers.bytes(server.bytes());
+      reaches_one |= interface.address(server.family()) != nullptr;
+    }
+    if (const auto* host = interface.address(family); host && !reaches_one && !vpc.domains.empty())
+      servers.bytes(host->gateway.bytes());
     return servers.take();
   }
 
-  // As uncompressed DNS names (RFC 1035 §3.1).
+  // As many as one DHCP reply holds, the VPC's own first.
+  std::vector<Prefix> destinations(Family family) const {
+    std::vector<Prefix> all = vpc.destinations();
+    std::erase_if(all, [&](const Prefix& prefix) { return prefix.family() != family; });
+    all.resize(std::min(all.size(), limits::max_exported_prefixes));
+    return all;
+  }
+
   Bytes search_list() const {
     Writer names;
     if (!interface.primary) return {};
-    for (const std::string& domain : vpc.dns.search_domains) {
-      for (const std::string& label : split(domain, '.'))
-        names.u8(label.size()).bytes(Bytes(label.begin(), label.end()));
-      names.u8(0);
-    }
+    for (const std::string& domain : vpc.dns.search_domains) names.bytes(dns::encode_name(domain));
     return names.take();
   }
 };

@@ -89,7 +89,11 @@ void RuleInstaller::read_counter(Entry& entry) {
   // The switch counts frames as they arrive, and a flow counts its IP packets.
   const size_t framing =
       sizeof(EthernetHeader) + (match.direction == Direction::ingress ? sizeof(TunnelHeaders) : 0);
-  entry.bytes += bytes - packets * framing;
+  const uint64_t ip_bytes = bytes - packets * framing;
+  const size_t framing_out = 2 * sizeof(EthernetHeader) + sizeof(TunnelHeaders) - framing;
+  counters_[index(match.in_port)].received_bytes.add(bytes);
+  counters_[index(actions.out_port)].sent_bytes.add(ip_bytes + packets * framing_out);
+  entry.bytes += ip_bytes;
   entry.packets += static_cast<uint32_t>(packets);
 }
 

@@ -90,10 +90,10 @@ Engine::Engine(const config::Platform& platform, std::shared_ptr<const Tables> t
     : platform_(platform),
       tables_(std::move(tables)),
       store_(platform),
-      shared_{.budgets = {platform.ports.size(), platform.replies_per_second},
+      shared_{.budgets = {max_ports, platform.replies_per_second},
               .tables = tables_.get(),
               .has_predecessor = has_predecessor},
-      control_counters_(platform.ports.size()) {
+      control_counters_(max_ports) {
   check_cpus(platform);
   // All three take a while, and after a crash nothing is forwarded until they are done.
   auto preparing = std::async(std::launch::async, [&] {

@@ -55,6 +55,8 @@ class Engine {
   PortTotals totals(PortId port) const;
   PortTotals totals() const;  // Of the workers, on all ports.
   unsigned buffers_in_use() const;
+  FlowLog flow_log(unsigned worker) const { return store_.log(worker); }
+  bool is_forwarding() const { return shared_.is_forwarding; }
   const std::string& lost_flows() const { return store_.loss(); }
 
  private:

@@ -10,7 +10,8 @@ constexpr Duration shortest_outage = 1200ms;
 
 HostLinks::Lease HostLinks::lease_on(PortId port, const Tables& tables) {
   const Attachment& attachment = tables.attachment(port);
-  if (!attachment) return std::nullopt;
+  if (!attachment || attachment.interface->is_to_a_router())
+    return attachment || tables.has_vlans(port) ? Lease(std::in_place) : std::nullopt;
   return std::pair(attachment.vpc->config.vni, attachment.interface->addresses);
 }
 

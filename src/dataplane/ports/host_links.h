@@ -1,5 +1,6 @@
-// A host port has carrier only while it is in a VPC, and loses it for a moment when its addresses
-// change. That is how a host learns to ask for a lease now, not when its old one runs out.
+// A host port has carrier only while it or a VLAN on it is in a VPC, and loses it for a moment when
+// its own addresses change. That is how a host learns to ask for a lease now, not when its old one
+// runs out. A port that no DHCP client is behind keeps its carrier for its VLANs' sake.
 #pragma once
 
 #include "base/time.h"

@@ -163,7 +163,9 @@ bool PacketSocket::begin_frame() {
     if (message.size() < sizeof header) continue;
     std::memcpy(&header, message.data(), sizeof header);
     segmenter_ = Segmenter(header, message.subspan(sizeof header), is_uplink_);
-    has_vlan_tag_ = (slot->tp_status & TP_STATUS_VLAN_VALID) != 0;
+    tag_.reset();
+    if ((slot->tp_status & TP_STATUS_VLAN_VALID) != 0)
+      tag_ = {Be16(slot->tp_vlan_tpid), Be16(slot->tp_vlan_tci)};
     return true;
   }
   return false;
@@ -176,7 +178,10 @@ uint16_t PacketSocket::receive(std::span<rte_mbuf*> room) {
     if (buffer == nullptr) break;
     buffer->pkt_len = buffer->data_len = static_cast<uint16_t>(
         segmenter_.write_next({rte_pktmbuf_mtod(buffer, uint8_t*), frame_room}));
-    if (has_vlan_tag_) buffer->ol_flags |= RTE_MBUF_F_RX_VLAN;
+    if (tag_) {
+      insert_tag(rte_pktmbuf_mtod(buffer, uint8_t*), *tag_);
+      rte_pktmbuf_prepend(buffer, sizeof *tag_);
+    }
     room[count++] = buffer;
     if (segmenter_.is_done()) release_slot();
   }

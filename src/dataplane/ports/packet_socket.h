@@ -54,7 +54,7 @@ class PacketSocket {
   size_t slot_ = 0;
   Mapping large_frame_;
   Segmenter segmenter_;
-  bool has_vlan_tag_ = false;
+  std::optional<VlanTag> tag_;  // Which the kernel has taken out of the frame.
 };
 
 }  // namespace nimbus::dataplane

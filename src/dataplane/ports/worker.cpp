@@ -9,6 +9,7 @@
 #include "dataplane/ports/ring.h"
 #include "dataplane/stages/offload.h"
 #include "dataplane/stages/pipeline.h"
+#include "dataplane/stages/vlan.h"
 
 namespace nimbus::dataplane {
 namespace {
@@ -63,10 +64,11 @@ Worker::Worker(Shared& shared, const FlowStore& store, const config::Platform& p
       first_state_(std::move(state)),
       outgoing_(shared.ports.size()),
       for_workers_(platform.workers),
-      counters_(shared.ports.size()) {
+      counters_(max_ports) {
   wakers_.push_back({.fd = inbox_.notifier.fd(), .events = POLLIN});
-  for (const OpenPort& port : shared.ports) {
+  while (blanks_.size() < max_ports)
     blanks_.push_back({.in_port = static_cast<PortId>(blanks_.size())});
+  for (const OpenPort& port : shared.ports) {
     every_port_wakes_ &= port.is_shared();
     if (port.is_shared()) sockets_.push_back(&port.sockets->at(number));
   }
@@ -127,6 +129,7 @@ void Worker::work(const std::stop_token& stop) {
     rte_rcu_qsbr_quiescent(shared_.readers, number_);
 
     control_has_work_ |= state_->rules.take_news();
+    control_has_work_ |= state_->flows.log().take_news();
     if (std::exchange(control_has_work_, false)) shared_.control_notifier.notify();
     empty_rounds = handled > 0 ? 0 : std::min(empty_rounds + 1, timeout);
     if (empty_rounds == timeout && !state_->is_behind()) sleep();
@@ -145,8 +148,16 @@ size_t Worker::run_round() {
   size_t handled =
       queue_gateway_frames(context) + resume_others(context) + resume_fragments(context);
   if (handled > 0) transmit();
-  for (size_t port = 0; port < shared_.ports.size(); ++port)
-    handled += receive(static_cast<PortId>(port), context);
+  // When an uplink's queue is full, whichever port is served first gets what room there is. So a
+  // port that has sent goes last in the next round.
+  const size_t ports = shared_.ports.size();
+  for (size_t turn = 0, first = first_port_, leader = ports; turn < ports; ++turn) {
+    const size_t port = first + turn < ports ? first + turn : first + turn - ports;
+    const size_t count = receive(static_cast<PortId>(port), context);
+    if (count > 0 && !shared_.ports[port].is_uplink && std::exchange(leader, port) == ports)
+      first_port_ = (port + 1) % ports;
+    handled += count;
+  }
   return handled;
 }
 
@@ -158,17 +169,34 @@ size_t Worker::receive(PortId port, const Context& context) {
   counters_[index(port)].received.add(count);
 
   const std::span packets(packets_.data(), count);
-  for (size_t i = 0; i < count; ++i) load(packets[i], blanks_[index(port)], buffers[i]);
+  size_t bytes = 0;
+  for (size_t i = 0; i < count; ++i) {
+    load(packets[i], blanks_[index(port)], buffers[i]);
+    bytes += packets[i].size;
+  }
   if (tap_.wants_traffic(port))
     for (const Packet& packet : packets) tap_.copy(packet.frame(), port, Event::received);
   if (open.is_uplink)
     from_fabric(Batch(packets), context);
   else
     from_host(Batch(packets), context, port);
-  for (const Packet& packet : packets) finish(packet, context.tables);
+  if (context.tables.has_vlans(port))
+    count_by_vlan(packets, port);
+  else
+    counters_[index(port)].received_bytes.add(bytes);
+  for (Packet& packet : packets) finish(packet, context.tables);
   resume_fragments(context);
   transmit();
   return count;
+}
+
+// Each buffer still has the size that it came with.
+void Worker::count_by_vlan(std::span<const Packet> packets, PortId port) {
+  for (const Packet& packet : packets) {
+    PortCounters& counters = counters_[index(packet.in_port)];
+    if (packet.in_port != port) counters.received.add();
+    counters.received_bytes.add(static_cast<const rte_mbuf*>(packet.buffer)->data_len);
+  }
 }
 
 size_t Worker::resume_others(const Context& context) {
@@ -186,7 +214,7 @@ size_t Worker::resume_others(const Context& context) {
       __builtin_prefetch(packet.buffer, 1);
     }
     resume(Batch(packets), context);
-    for (const Packet& packet : packets) finish(packet, context.tables);
+    for (Packet& packet : packets) finish(packet, context.tables);
     resume_fragments(context);
     total += packets.size();
   }
@@ -203,11 +231,24 @@ size_t Worker::resume_fragments(const Context& context) {
 }
 
 // The one exit: every packet is queued, kept, handed on, or counted and freed here.
-inline void Worker::finish(const Packet& packet, const Tables& tables) {
-  if (packet.verdict.passed()) [[likely]]
+inline void Worker::finish(Packet& packet, const Tables& tables) {
+  if (!packet.verdict.passed()) [[unlikely]] {
+    if (packet.verdict != waiting) divert(packet, tables);
+  } else if (tables.ports.is_vlan(packet.out_port)) [[unlikely]] {
+    queue_on_vlan(packet, tables);
+  } else {
     queue(packet.out_port, fitted_buffer(packet));
-  else if (packet.verdict != waiting)
-    divert(packet, tables);
+    outgoing_[index(packet.out_port)].bytes += packet.size;
+  }
+}
+
+void Worker::queue_on_vlan(Packet& packet, const Tables& tables) {
+  PortCounters& counters = counters_[index(packet.out_port)];
+  packet.verdict = add_tag(packet, tables);
+  if (!packet.verdict.passed()) return divert(packet, tables);
+  counters.sent.add();
+  counters.sent_bytes.add(packet.size);
+  queue(packet.out_port, fitted_buffer(packet));
 }
 
 void Worker::divert(const Packet& packet, const Tables& tables) {
@@ -265,7 +306,7 @@ size_t Worker::queue_gateway_frames(const Context& context) {
     Packet packet;
     load(packet, blanks_[index(frame->port)], frame->buffer);
     packet.out_port = frame->port;
-    if (shared_.ports[index(frame->port)].is_uplink)
+    if (!context.tables.ports.is_vlan(frame->port) && shared_.ports[index(frame->port)].is_uplink)
       packet.verdict = from_gateway_to_fabric(packet, context);
     finish(packet, context.tables);
   }
@@ -287,12 +328,15 @@ void Worker::transmit(PortId port) {
   const uint16_t sent = rte_eth_tx_burst(shared_.ports[index(port)].ethdev, number_, buffers.data(),
                                          static_cast<uint16_t>(buffers.size()));
   counters.sent.add(sent);
+  size_t bytes = std::exchange(burst.bytes, 0);
   for (rte_mbuf* unsent : buffers.subspan(sent)) {
     counters.count(Drop::queue_full);
+    bytes -= std::min<size_t>(bytes, unsent->data_len);
     if (tap_.wants_drop(port, Drop::queue_full))
       tap_.copy(frame_in(unsent), port, Event::dropped, Drop::queue_full);
     rte_pktmbuf_free(unsent);
   }
+  counters.sent_bytes.add(bytes);
 }
 
 void Worker::transmit() {

@@ -88,6 +88,7 @@ class Worker {
   struct alignas(64) Burst {
     std::array<rte_mbuf*, Batch::capacity> buffers{};
     uint16_t size = 0;
+    size_t bytes = 0;  // Of those that have no tag.
   };
 
   void run(const std::stop_token& stop);
@@ -98,7 +99,9 @@ class Worker {
   size_t receive(PortId port, const Context& context);
   size_t resume_others(const Context& context);
   size_t resume_fragments(const Context& context);
-  void finish(const Packet& packet, const Tables& tables);
+  void count_by_vlan(std::span<const Packet> packets, PortId port);
+  void finish(Packet& packet, const Tables& tables);
+  void queue_on_vlan(Packet& packet, const Tables& tables);
   void divert(const Packet& packet, const Tables& tables);
   Verdict hand_to_gateway(const Packet& packet, const Tables& tables);
   void count_drop(const Packet& packet, Drop reason);
@@ -120,6 +123,7 @@ class Worker {
   std::atomic<const WorkerTask*> task_;
   std::vector<pollfd> wakers_;
   std::vector<PacketSocket*> sockets_;
+  size_t first_port_ = 0;
   bool every_port_wakes_ = true;
   bool control_has_work_ = false;
   std::atomic<bool> is_at_work_;

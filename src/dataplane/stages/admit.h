@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dataplane/stages/packet.h"
+#include "net/dns.h"
 
 namespace nimbus::dataplane {
 
@@ -34,9 +35,9 @@ struct DivertLinkTraffic {
   }
 };
 
-// `owner` finds shared addresses: the interface itself, or its Attachment, which is quicker.
+// `is_also_its_own` knows of the addresses that are in none of the interface's blocks.
 Verdict check_source(const config::Interface& interface, Mac mac, const Ip& address,
-                     const auto& owner) {
+                     const auto& is_also_its_own) {
   const Verdict if_from_host = mac == interface.mac ? pass : Drop::wrong_source_mac;
   for (const config::HostAddress& host : interface.addresses)
     if (host.address == address) return if_from_host;
@@ -46,11 +47,13 @@ Verdict check_source(const config::Interface& interface, Mac mac, const Ip& addr
   for (const config::Segment& segment : interface.attached)
     if (segment.subnet.contains(address) && address != segment.gateway)
       return mac.is_unicast() ? pass : Drop::wrong_source_mac;
-  return owner.find_shared(address) != nullptr ? if_from_host : Drop::wrong_source_address;
+  return is_also_its_own() ? if_from_host : Drop::wrong_source_address;
 }
 
 inline Verdict check_source(const config::Interface& interface, Mac mac, const Ip& address) {
-  return check_source(interface, mac, address, interface);
+  return check_source(interface, mac, address, [&] {
+    return interface.find_shared(address) != nullptr || interface.may_announce(address);
+  });
 }
 
 struct CheckSource {
@@ -58,8 +61,10 @@ struct CheckSource {
 
   Verdict operator()(const Packet& packet) const {
     if (attachment.vpc->role == VpcTable::Role::edge) return check_at_edge(packet);
-    return check_source(*attachment.interface, packet.ethernet().source, packet.source(),
-                        attachment);
+    const Ip source = packet.source();
+    return check_source(*attachment.interface, packet.ethernet().source, source, [&] {
+      return attachment.find_shared(source) != nullptr || attachment.announces(source);
+    });
   }
 
  private:
@@ -68,6 +73,31 @@ struct CheckSource {
     const NextHop* back = packet.find_source(attachment.vpc->routes);
     if (back == nullptr || back->kind != NextHop::Kind::host) return Drop::wrong_source_address;
     return packet.ethernet().source == attachment.interface->mac ? pass : Drop::wrong_source_mac;
+  }
+};
+
+inline bool is_dns_over_udp(const Transport& transport) {
+  return transport.destination_port == dns::port && transport.protocol == Protocol::udp;
+}
+
+// The gateway answers for attachments' names in the resolver's stead. Other queries go on as they
+// are, so the DPU needs neither a cache nor a way out of its own.
+struct DivertNameQuery {
+  const Attachment& attachment;
+
+  Verdict operator()(const Packet& packet) const {
+    return is_dns_over_udp(packet.transport) && asks_for_ours(packet) ? for_resolver : pass;
+  }
+
+ private:
+  [[gnu::noinline]] bool asks_for_ours(const Packet& packet) const {
+    const Transport& transport = packet.transport;
+    if (attachment.names.empty() || transport.is_error || !transport.parse_verdict.passed() ||
+        transport.piece != Transport::Piece::whole || packet.segment().size() < sizeof(UdpHeader) ||
+        std::ranges::count(attachment.vpc->config.dns.servers, packet.destination()) == 0)
+      return false;
+    const auto query = dns::Query::parse(packet.segment().subspan(sizeof(UdpHeader)));
+    return query && attachment.find_name(query->name()) != nullptr;
   }
 };
 

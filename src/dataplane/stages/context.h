@@ -19,6 +19,9 @@ class Tracer {
   virtual void judged(const Packet& packet, const FirewallDecision& decision) = 0;
   virtual void matched(const Packet& packet, const Flow& flow) = 0;
   virtual void translating(const Packet& packet) = 0;
+  virtual void crossing(const Packet& packet) = 0;
+  // `what` says which traffic the limit is on.
+  virtual void limited(const Packet& packet, std::string_view what, unsigned mbps) = 0;
 };
 
 struct Context {
@@ -29,6 +32,7 @@ struct Context {
   CipherEngine& cipher;
   RuleTable& rules;
   Seconds now;
+  Instant instant;
   Tracer* tracer = nullptr;  // With one, the packet is only a trace, and must change no state.
 
   bool is_trace() const { return tracer != nullptr; }
@@ -49,17 +53,17 @@ struct WorkerState {
   WorkerState(const FlowStore& store, const config::Platform& platform, unsigned worker,
               FlowPreview* preview = nullptr)
       : flows(store, platform, worker, preview),
-        fragments(platform, flows.table().secret()),
+        fragments(flows.table().secret()),
         rules(flows.table()) {}
 
   // Catches up with the config and the clock.
   Context begin_round(const Tables& tables, Instant now) {
-    flows.adopt(tables);
+    flows.adopt(tables, whole_seconds(now));
     associations.adopt(*tables.keys);
     rules.sweep(now);
     flows.sweep(tables, now);
     fragments.expire(whole_seconds(now));
-    return {tables, flows, fragments, associations, *cipher, rules, whole_seconds(now)};
+    return {tables, flows, fragments, associations, *cipher, rules, whole_seconds(now), now};
   }
 
   // Whether it needs more rounds, even with no packets.

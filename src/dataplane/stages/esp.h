@@ -19,7 +19,7 @@ struct ChooseKey {
   const Context& context;
 
   Verdict operator()(Packet& packet) const {
-    return packet.vpc->config.encryption.seals() ? choose_key(packet, context) : pass;
+    return packet.is_to_be_sealed() ? choose_key(packet, context) : pass;
   }
 };
 
@@ -57,9 +57,7 @@ struct CheckEncryption {
   Verdict operator()(const Packet& packet) const {
     if (packet.sealed_for != Vni{})
       return packet.sealed_for == packet.vni ? pass : Drop::not_authentic;
-    return packet.vpc->config.encryption.mode == config::EncryptionMode::required
-               ? Drop::unencrypted
-               : pass;
+    return packet.encryption() == config::EncryptionMode::required ? Drop::unencrypted : pass;
   }
 };
 

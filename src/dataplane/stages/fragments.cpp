@@ -25,8 +25,7 @@ Extent extent_of(const Packet& packet) {
 
 }  // namespace
 
-Fragments::Fragments(const config::Platform& platform, const HashSecret& secret)
-    : secret_(secret), rooms_(platform.ports.size() + 1) {
+Fragments::Fragments(const HashSecret& secret) : secret_(secret), rooms_(max_ports + 1) {
   for (Room& room : rooms_) {
     room.datagrams.reserve(max_datagrams);
     room.early.reserve(max_waiting);

@@ -14,7 +14,7 @@ class Fragments {
   static constexpr size_t max_datagrams = 1024;
   static constexpr Seconds timeout = 3;
 
-  Fragments(const config::Platform& platform, const HashSecret& secret);
+  explicit Fragments(const HashSecret& secret);
 
   // The same for all of a datagram's fragments.
   uint64_t hash(const Packet& packet) const { return secret_.hash(name_of(packet)); }

@@ -1,5 +1,6 @@
 #include "dataplane/stages/offload.h"
 
+#include "dataplane/stages/admit.h"
 #include "dataplane/stages/pipeline.h"
 #include "dataplane/stages/vxlan.h"
 
@@ -73,17 +74,23 @@ class Probe {
   Packet packet;
 };
 
-class SilentTracer final : public Tracer {
+struct SilentTracer final : Tracer {
   void routed(const Packet&, const std::map<Prefix, NextHop>&) override {}
   void judged(const Packet&, const FirewallDecision&) override {}
   void matched(const Packet&, const Flow&) override {}
   void translating(const Packet&) override {}
+  void crossing(const Packet&) override {}
+  void limited(const Packet&, std::string_view, unsigned) override { is_limited = true; }
+
+  bool is_limited = false;  // Only workers keep count of that.
 };
 
 // A rule cannot compare a packet's length, so it must not get one that is owed "packet too big".
 // The sender is bound by the MTU of its own link, and in TCP by what the receiver has announced.
 bool always_fits(const Packet& packet, const Context& context) {
-  if (context.tables.vpc(packet.vni)->config.mtu <= packet.mtu) return true;
+  const VpcTable* senders =
+      packet.direction == Direction::egress ? packet.guard->vpc : context.tables.vpc(packet.vni);
+  if (senders->config.mtu <= packet.mtu) return true;
   if (packet.transport.protocol != Protocol::tcp || !packet.via_internet) return false;
   const size_t limit = context.rules.segment_limit(*packet.flow, packet.direction);
   return limit != 0 && ip_header_size(packet.family) + sizeof(TcpHeader) + limit <= packet.mtu;
@@ -106,7 +113,7 @@ std::optional<Actions> decide(const Match& match, uint8_t relay_reason, const Fl
     from_host(Batch({&packet, 1}), context, match.in_port);
   else
     from_fabric(Batch({&packet, 1}), context);
-  if (!packet.verdict.passed() || flow == nullptr || packet.flow != flow ||
+  if (!packet.verdict.passed() || flow == nullptr || packet.flow != flow || tracer.is_limited ||
       !is_one_step(packet, match) || !always_fits(packet, context) ||
       !context.tables.switch_ports.joins(match.in_port, packet.out_port, packet.family))
     return std::nullopt;
@@ -128,6 +135,8 @@ bool is_routine(const Packet& packet) {
   if (transport.is_error || transport.piece != Transport::Piece::whole ||
       transport.offset != ip_header_size(packet.family))
     return false;
+  // A later query may be for a name that the gateway answers.
+  if (is_dns_over_udp(transport) && packet.direction == Direction::egress) return false;
   constexpr uint8_t of_state = TcpHeader::syn | TcpHeader::fin | TcpHeader::rst;
   return transport.protocol == Protocol::udp ||
          (transport.protocol == Protocol::tcp && !packet.tcp().has(of_state) &&
@@ -176,7 +185,7 @@ void OfferFlow::offer(const Packet& packet) const {
       packet.direction == Direction::ingress && context.tables.attachment(packet.in_port);
   const bool is_encrypted = packet.direction == Direction::ingress
                                 ? packet.sealed_for != Vni{}
-                                : !packet.via_internet && packet.vpc->config.encryption.seals();
+                                : !packet.via_internet && packet.is_to_be_sealed();
   if (!flow.answered || rules.is_full() || is_encrypted || is_from_another_host ||
       packet.outer_ecn == congestion_experienced || !is_routine(packet) || needs_new_id(packet))
     return;

@@ -74,6 +74,7 @@ struct Packet {
   Translation translation{};
   Endpoint translated;  // What the host's end is to become.
   const VpcTable* vpc = nullptr;
+  const config::Peer* peering = nullptr;  // If it goes from one VPC to another.
   const NextHop* hop = nullptr;
   const Attachment* guard = nullptr;  // The one whose firewall it must pass in this direction.
   Flow* flow = nullptr;               // Once that has let it pass.
@@ -97,6 +98,10 @@ struct Packet {
     return transport.protocol == Protocol::tcp && !transport.is_error &&
            transport.piece != Transport::Piece::later && tcp().opens();
   }
+  config::EncryptionMode encryption() const {
+    return peering != nullptr ? peering->encryption : vpc->config.encryption.mode;
+  }
+  bool is_to_be_sealed() const { return encryption() >= config::EncryptionMode::prefer; }
   bool is_v4() const { return family == Family::v4; }
   size_t ip_size() const { return size - sizeof(EthernetHeader); }
   Ip source() const { return is_v4() ? Ip(ip4().source) : Ip(ip6().source); }

@@ -29,7 +29,13 @@ void Track::record(const Packet& packet, const FirewallDecision& decision) const
 Verdict Track::refuse(const Packet& packet, const Flow& flow) const {
   const FirewallDecision decision = packet.guard->firewall->judge(opening_of(flow));
   record(packet, decision);
-  return decision.verdict;
+  return deny(packet, flow, decision.verdict);
+}
+
+Verdict Track::deny(const Packet& packet, const Flow& flow, Verdict verdict) const {
+  if (context.tables.log_interval != 0 && !context.is_trace())
+    context.flows.log().add_denial(flow, packet.guard->identity, packet.ip_size(), context.now);
+  return verdict;
 }
 
 // Its ports may be in use again, for a connection to another host of a shared address.
@@ -80,14 +86,15 @@ Verdict Track::open(Packet& packet, Flow* stored) const {
   Flow flow{.key = packet.key,
             .revision = firewall.revision(),
             .opened = packet.direction,
-            .via_internet = packet.via_internet};
+            .via_internet = packet.via_internet,
+            .log = LogMark(context.now)};
   const FirewallDecision decision = firewall.judge_new(opening_of(flow));
   const bool can_open = transport.protocol == Protocol::tcp
                             ? packet.is_syn()
                             : transport.piece != Transport::Piece::later;
   if (decision.verdict.passed() && !can_open) return Drop::out_of_state;
   record(packet, decision);
-  if (decision.verdict.dropped()) return decision.verdict;
+  if (decision.verdict.dropped()) return deny(packet, flow, decision.verdict);
 
   const auto displaced = choose_outer(packet, flow);
   if (!displaced) return displaced.error();
@@ -95,8 +102,9 @@ Verdict Track::open(Packet& packet, Flow* stored) const {
     return Drop::flow_table_full;
   const Verdict verdict = account(packet, flow);
   if (verdict.passed() && !context.is_trace()) {
-    if (*displaced != nullptr && *displaced != stored) context.flows.close(**displaced);
-    if (stored != nullptr) context.flows.close(*stored);
+    if (*displaced != nullptr && *displaced != stored)
+      context.flows.close(**displaced, context.now);
+    if (stored != nullptr) context.flows.close(*stored, context.now);
     packet.flow = &context.flows.open(flow);
   }
   return verdict;

@@ -64,6 +64,7 @@ struct Track {
   // `stored` is a flow with the same key that is over.
   Verdict open(Packet& packet, Flow* stored) const;
   Verdict refuse(const Packet& packet, const Flow& flow) const;
+  Verdict deny(const Packet& packet, const Flow& flow, Verdict verdict) const;
   Verdict look_elsewhere(Packet& packet, const Flow& flow, Verdict refusal) const;
   // Returns a closed connection that has to make way for it, if any.
   tl::expected<Flow*, Drop> choose_outer(const Packet& packet, Flow& flow) const;

@@ -117,16 +117,16 @@ struct Decapsulate {
   }
 };
 
-// The sending VTEP must be the member that owns the inner source address, or else another holder
-// of the NAT address or shared address that the packet is for.
+// The sending VTEP must be the member that owns the inner source address, in this VPC or in the
+// peer that has that, or else another holder of the NAT address or shared address that it is for.
 struct CheckMember {
   const Tables& tables;
 
   Verdict operator()(Packet& packet) const {
     if (packet.came_on == RelayReason::none || !is_handed_on(packet)) {
-      const auto* vteps = packet.find_source(packet.vpc->owners);
-      if (vteps == nullptr || std::ranges::find(*vteps, packet.outer_source) == vteps->end())
-        return Drop::not_a_member;
+      const VpcTable* from = packet.peering ? tables.vpc(packet.peering->vni) : packet.vpc;
+      const Claim* claim = packet.find_source(from->owners);
+      if (claim == nullptr || !claim->allows(packet.outer_source)) return Drop::not_a_member;
       packet.came_on = RelayReason::none;
     }
     return packet.ethernet().destination == tables.router_mac ? pass : Drop::wrong_destination_mac;

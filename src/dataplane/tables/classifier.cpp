@@ -45,7 +45,8 @@ size_t count_up_to(const std::vector<Item>& sorted, Key key, KeyOf key_of) {
 }  // namespace
 
 std::span<const Prefix> peers_of(const config::Rule& rule) {
-  return rule.peers.empty() ? std::span<const Prefix>(config::default_routes) : rule.peers;
+  const bool is_for_all = rule.peers.empty() && rule.address_set.empty();
+  return is_for_all ? std::span<const Prefix>(config::default_routes) : rule.peers;
 }
 
 Classifier::Classifier(const std::vector<const config::Rule*>& rules) {

@@ -8,7 +8,7 @@
 
 namespace nimbus::dataplane {
 
-// A rule that names none is for all.
+// A rule that names none is for all, unless it has an address set, which may be empty.
 std::span<const Prefix> peers_of(const config::Rule& rule);
 
 class Classifier {

@@ -14,7 +14,16 @@ constexpr size_t max_changed_peers = 8;
 
 auto content_of(const CountedRule& counted) {
   const config::Rule& rule = *counted.rule;
-  return std::tie(*counted.origin, rule.allows, rule.peers, rule.protocol, rule.ports);
+  return std::tie(*counted.origin, rule.allows, rule.peers, rule.protocol, rule.ports,
+                  rule.address_set);
+}
+
+// A rule keeps its hits while the members of its address set come and go.
+auto counter_of(const CountedRule& counted) {
+  static const std::vector<Prefix> changing;
+  const config::Rule& rule = *counted.rule;
+  return std::tie(*counted.origin, rule.allows, rule.address_set.empty() ? rule.peers : changing,
+                  rule.protocol, rule.ports, rule.address_set);
 }
 
 auto settings_of(const Firewall::Source& source) {
@@ -31,7 +40,20 @@ std::vector<Prefix> peer_nodes(const config::Vpc& vpc, const config::Backends& b
   return {nodes.begin(), nodes.end()};
 }
 
+void add_address_sets(config::Policy& policy, const config::AddressSets& sets) {
+  for (auto& rules : policy.rules) {
+    if (!rules) continue;
+    for (config::Rule& rule : *rules)
+      if (!rule.address_set.empty())
+        std::ranges::copy(sets.at(rule.address_set), std::back_inserter(rule.peers));
+  }
+}
+
 }  // namespace
+
+std::string rule_name(const CountedRule& rule, Direction direction) {
+  return fmt::format("{} {}[{}]", *rule.origin, name(direction), rule.position);
+}
 
 Firewall::Source Firewall::Source::of(const config::Network& network, const config::Vpc& vpc,
                                       const config::Interface& interface) {
@@ -41,7 +63,8 @@ Firewall::Source Firewall::Source::of(const config::Network& network, const conf
                 vpc.public_services,
                 interface.shared,
                 interface.refuses_new};
-  for (const std::string& id : interface.policies) source.policies.push_back(*network.policy(id));
+  for (const std::string& id : interface.policies)
+    add_address_sets(source.policies.emplace_back(*network.policy(id)), network.address_sets);
   for (config::SharedAddress& shared : source.shared)
     shared.is_draining = false;  // No matter here.
   if (!source.policies.empty()) {
@@ -78,13 +101,13 @@ std::vector<Prefix> Firewall::List::compile(const List& previous) {
         std::pair(ours.first(ours.size() - 1), theirs.first(theirs.size() - 1));
 
   std::vector<Prefix> changed;
-  std::multimap<decltype(content_of(rules.front())), const CountedRule*> before;
+  std::multimap<decltype(counter_of(rules.front())), const CountedRule*> before;
   for (const CountedRule& counted : theirs) {
-    before.emplace(content_of(counted), &counted);
+    before.emplace(counter_of(counted), &counted);
     std::ranges::copy(peers_of(*counted.rule), std::back_inserter(changed));
   }
   for (CountedRule& counted : ours) {
-    const auto [same, end] = before.equal_range(content_of(counted));
+    const auto [same, end] = before.equal_range(counter_of(counted));
     counted.hits = same != end ? before.extract(same).mapped()->hits
                                : std::make_shared<std::atomic<uint64_t>>();
     std::ranges::copy(peers_of(*counted.rule), std::back_inserter(changed));

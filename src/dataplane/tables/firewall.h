@@ -31,6 +31,9 @@ struct CountedRule {
   std::shared_ptr<std::atomic<uint64_t>> hits;
 };
 
+// As "acme/web ingress[2]".
+std::string rule_name(const CountedRule& rule, Direction direction);
+
 struct FirewallDecision {
   enum class Basis : uint8_t {
     service,
@@ -51,7 +54,7 @@ struct FirewallDecision {
   const CountedRule* rule = nullptr;
 };
 
-class Firewall {
+class Firewall : public std::enable_shared_from_this<Firewall> {
  public:
   struct Source {
     std::vector<config::Policy> policies;

@@ -25,11 +25,11 @@ void add_other_holders(NatAddress& shared, Ip4 address, const config::Network& n
 
 }  // namespace
 
-PublicTable::PublicTable(const config::Network& network, const config::Platform& platform,
+PublicTable::PublicTable(const config::Network& network, const PortIds& ports,
                          const std::vector<evpn::Route>& learnt) {
   for (const config::Vpc& vpc : network.vpcs) {
     for (const config::Interface& interface : vpc.interfaces) {
-      const PortId port = platform.host_port(interface.port).value();
+      const PortId port = ports.of(interface);
       for (const Prefix& prefix : vpc.exposed(interface))
         listing[prefix] = {
             prefix.first() == interface.public_address ? Kind::one_to_one : Kind::exposed, port};

@@ -1,6 +1,7 @@
 // This DPU's public addresses: where a packet that the border sends to one of them belongs.
 #pragma once
 
+#include "dataplane/tables/port_ids.h"
 #include "dataplane/tables/vpc_table.h"
 #include "evpn/route.h"
 
@@ -26,7 +27,7 @@ struct NatAddress {
 
 struct PublicTable {
   PublicTable() = default;
-  PublicTable(const config::Network& network, const config::Platform& platform,
+  PublicTable(const config::Network& network, const PortIds& ports,
               const std::vector<evpn::Route>& learnt);
 
   PrefixTable<NextHop> routes;

@@ -1,5 +1,7 @@
 #include "dataplane/tables/route_book.h"
 
+#include <ranges>
+
 #include "config/boot.h"
 #include "dataplane/tables/private_ranges.h"
 #include "net/checksum.h"
@@ -67,9 +69,21 @@ bool knows_all_hosts(const std::vector<Tunnel>& announcing, const std::vector<Ip
 // What is claimed but not announced must not fall through to a default route.
 void add_claims(std::map<Prefix, NextHop>& hops, const config::Vpc& vpc, const Claims& claims) {
   for (const Prefix& prefix : vpc.prefixes) hops[prefix] = {Kind::unreachable};
+  for (const Prefix& prefix : vpc.connected) hops[prefix] = {Kind::unreachable};
+  for (const config::Interface& interface : vpc.interfaces)
+    if (interface.bgp)
+      for (const Prefix& prefix : interface.bgp->imports) hops[prefix] = {Kind::unreachable};
   for (const config::Member& member : vpc.members)
     for (const Prefix& prefix : member.prefixes)
       if (claims.allows(prefix, member.vtep)) hops[prefix] = {Kind::unreachable};
+}
+
+void add_peers(std::map<Prefix, NextHop>& hops, const config::Vpc& vpc) {
+  for (uint16_t position = 0; const config::Peer& peer : vpc.peers) {
+    for (const Prefix& prefix : peer.imports)
+      hops.try_emplace(prefix, NextHop{.kind = Kind::peer, .peer = position});
+    ++position;
+  }
 }
 
 void add_interface(std::map<Prefix, NextHop>& hops, const config::Interface& interface,
@@ -85,7 +99,7 @@ void add_interface(std::map<Prefix, NextHop>& hops, const config::Interface& int
     hops[Prefix::host(segment.gateway)] = {Kind::gateway, port};
   }
   for (const Ip& server : {Ip(config::boot::server), Ip(config::boot::server_v6)})
-    if (interface.boots) hops[Prefix::host(server)] = {Kind::gateway, port};
+    if (interface.boots || interface.bgp) hops[Prefix::host(server)] = {Kind::gateway, port};
   if (interface.public_address)
     hops.try_emplace(Prefix::host(*interface.public_address), NextHop{Kind::one_to_one, port});
 }
@@ -95,7 +109,7 @@ void add_shared(std::map<Prefix, NextHop>& hops, const config::Interface& interf
   for (uint16_t position = 0; const config::SharedAddress& one : interface.shared) {
     const Prefix prefix = Prefix::host(one.address);
     const Tunnel own{own_vtep, {}, one.is_draining ? Tunnel::Role::draining : Tunnel::Role::active};
-    hops[prefix] = {Kind::host, port, position++, claims.owners().at(prefix).empty(), {own}};
+    hops[prefix] = {Kind::host, port, position++, claims.owners().at(prefix).vteps.empty(), {own}};
   }
 }
 
@@ -124,6 +138,16 @@ TunnelHeaders blank_headers(Ip4 vtep, Vni vni) {
   return outer;
 }
 
+// Calls `grant` with each prefix that some VTEP may announce, and that VTEP.
+void for_each_grant(const config::Vpc& vpc, const auto& grant) {
+  for (const config::Member& member : vpc.members) {
+    for (const Prefix& prefix : member.prefixes) grant(prefix, member.vtep);
+    if (member.name.empty()) continue;
+    for (const Prefix& prefix : vpc.host_announced) grant(prefix, member.vtep);
+  }
+  for (const config::StaticRoute& route : vpc.routes) grant(route.prefix, route.vtep);
+}
+
 }  // namespace
 
 Claims::Claims(const config::Vpc& vpc, Ip4 own_vtep) {
@@ -134,38 +158,47 @@ Claims::Claims(const config::Vpc& vpc, Ip4 own_vtep) {
   for (const config::Interface& interface : vpc.interfaces)
     for (const config::SharedAddress& one : interface.shared)
       std::erase(reserved, Prefix::host(one.address));
-  const auto grant = [&](const Prefix& prefix, Ip4 vtep) {
-    if (vtep != own_vtep && !any_contains(reserved, prefix)) insert_sorted(owners_[prefix], vtep);
-  };
+  // No member can draw a peer's traffic to itself.
+  for (const config::Peer& peer : vpc.peers)
+    for (const Prefix& prefix : peer.imports) owners_.try_emplace(reserved.emplace_back(prefix));
   for (const Prefix& prefix : vpc.prefixes) owners_.try_emplace(prefix);
-  for (const config::Member& member : vpc.members)
-    for (const Prefix& prefix : member.prefixes) grant(prefix, member.vtep);
-  for (const config::StaticRoute& route : vpc.routes) grant(route.prefix, route.vtep);
-  for (const auto& [prefix, vteps] : owners_) lengths_.insert(prefix.length());
+  for_each_grant(vpc, [&](const Prefix& prefix, Ip4 vtep) {
+    if (vtep != own_vtep && !any_contains(reserved, prefix))
+      insert_sorted(owners_[prefix].vteps, vtep);
+  });
+  for (const config::Interface& interface : vpc.interfaces)
+    for (const Prefix& prefix : interface.bgp ? interface.bgp->imports : std::vector<Prefix>())
+      owners_[prefix].is_open = !any_contains(reserved, prefix) &&
+                                !(prefix.host_bits() == 0 && interface.owns(prefix.first()));
+  for (const auto& [prefix, claim] : owners_) lengths_.insert(prefix.length());
 }
 
-bool Claims::allows(const Prefix& prefix, Ip4 vtep) const {
+const Claim& Claims::covering(const Prefix& prefix) const {
+  static const Claim nobody;
   for (auto length = lengths_.lower_bound(prefix.length()); length != lengths_.end(); ++length)
     if (const auto claim = owners_.find({prefix.first(), *length}); claim != owners_.end())
-      return std::ranges::binary_search(claim->second, vtep);
-  return false;
+      return claim->second;
+  return nobody;
 }
 
 // A learnt route lies within a claim, so it never changes what is left for the Internet.
-RouteBook::RouteBook(const config::Vpc& vpc, VpcTable::Role role, const config::Platform& platform,
+RouteBook::RouteBook(const config::Vpc& vpc, VpcTable::Role role, const PortIds& ports,
                      Ip4 own_vtep)
     : own_vtep_(own_vtep),
       claims_(vpc, own_vtep),
       blank_{.config = vpc,
              .role = role,
              .outer = blank_headers(own_vtep, vpc.vni),
-             .owners = PrefixTable(claims_.owners())} {
+             .owners = PrefixTable(claims_.owners()),
+             .may_seal = vpc.encryption.seals() || vpc.has_encrypted_peers(),
+             .names = vpc.domains.empty() ? nullptr : std::make_shared<Names>(vpc)} {
   add_claims(configured_, vpc, claims_);
+  add_peers(configured_, vpc);
   for (const config::StaticRoute& route : vpc.routes)
     if (claims_.allows(route.prefix, route.vtep))
       add_tunnel(configured_[route.prefix], {route.vtep, route.router_mac});
   for (const config::Interface& interface : vpc.interfaces) {
-    const PortId port = platform.host_port(interface.port).value();
+    const PortId port = ports.of(interface);
     add_shared(configured_, interface, port, own_vtep, claims_);
     add_interface(configured_, interface, port);
     if (role != VpcTable::Role::edge) continue;
@@ -208,15 +241,29 @@ void RouteBook::learn(const evpn::RouteKey& key, const evpn::Path* path) {
   if (tunnels.empty()) learnt_.erase(key.prefix);
 }
 
+std::set<Prefix> RouteBook::learn_locally(PortId port, std::set<Prefix> routes) {
+  std::erase_if(routes, [&](const Prefix& route) { return !claims_.covering(route).is_open; });
+  std::vector<Prefix> changed;
+  std::ranges::set_symmetric_difference(std::exchange(local_[port], routes), routes,
+                                        std::back_inserter(changed));
+  for (const Prefix& prefix : changed) choose_hop(prefix);
+  return routes;
+}
+
+// What is behind one of our ports goes before the same route from another DPU.
 void RouteBook::choose_hop(const Prefix& prefix) {
   const auto configured = configured_.find(prefix);
   const bool is_configured = configured != configured_.end();
   NextHop hop = is_configured ? configured->second : NextHop();
   if (hop.kind != Kind::unreachable && hop.kind != Kind::tunnel && !hop.shared) return;
-  for (const auto& [key, tunnel] : learnt_.at(prefix)) add_tunnel(hop, tunnel);
+  if (const auto learnt = learnt_.find(prefix); learnt != learnt_.end())
+    for (const auto& [key, tunnel] : learnt->second) add_tunnel(hop, tunnel);
+  for (const auto& [port, routes] : local_ | std::views::reverse)
+    if (routes.contains(prefix)) hop = {Kind::host, port};
   agree_on_roles(hop.tunnels);
-  if (hop.shared) hop.knows_all_hosts = knows_all_hosts(hop.tunnels, claims_.owners().at(prefix));
-  if (is_configured || hop.kind == Kind::tunnel)
+  if (hop.shared)
+    hop.knows_all_hosts = knows_all_hosts(hop.tunnels, claims_.owners().at(prefix).vteps);
+  if (is_configured || hop.kind != Kind::unreachable)
     routes_.set(prefix, std::move(hop));
   else
     routes_.erase(prefix);

@@ -8,6 +8,7 @@
 
 #include <set>
 
+#include "dataplane/tables/port_ids.h"
 #include "dataplane/tables/vpc_table.h"
 #include "evpn/route.h"
 
@@ -23,21 +24,23 @@ class Claims {
  public:
   Claims(const config::Vpc& vpc, Ip4 own_vtep);
 
-  bool allows(const Prefix& prefix, Ip4 vtep) const;
-  const std::map<Prefix, std::vector<Ip4>>& owners() const { return owners_; }
+  bool allows(const Prefix& prefix, Ip4 vtep) const { return covering(prefix).allows(vtep); }
+  const Claim& covering(const Prefix& prefix) const;
+  const std::map<Prefix, Claim>& owners() const { return owners_; }
 
  private:
-  std::map<Prefix, std::vector<Ip4>> owners_;
+  std::map<Prefix, Claim> owners_;
   std::set<unsigned, std::greater<>> lengths_;
 };
 
 class RouteBook : public std::enable_shared_from_this<RouteBook> {
  public:
-  RouteBook(const config::Vpc& vpc, VpcTable::Role role, const config::Platform& platform,
-            Ip4 own_vtep);
+  RouteBook(const config::Vpc& vpc, VpcTable::Role role, const PortIds& ports, Ip4 own_vtep);
 
   // With no path, the route is withdrawn.
   void learn(const evpn::RouteKey& key, const evpn::Path* path);
+  // Makes these the routes of what is behind a port; returns those that the claims allow.
+  std::set<Prefix> learn_locally(PortId port, std::set<Prefix> routes);
 
   // The same value until the book next changes.
   std::shared_ptr<const VpcTable> table();
@@ -58,6 +61,7 @@ class RouteBook : public std::enable_shared_from_this<RouteBook> {
   VpcTable blank_;  // All but its routes.
   std::map<Prefix, NextHop> configured_;
   std::map<Prefix, std::map<evpn::RouteKey, Tunnel>> learnt_;
+  std::map<PortId, std::set<Prefix>> local_;
   std::map<evpn::RouteKey, RefusedRoute> refused_;
   PrefixTable<NextHop>::Editor routes_;
   std::weak_ptr<const VpcTable> table_;

@@ -19,25 +19,45 @@ Marks marks_of(const config::Interface& interface) {
 
 }  // namespace
 
-Router::Router(config::Platform platform, uint32_t last_revision)
-    : platform_(std::move(platform)),
-      firewalls_(platform_.ports.size()),
-      revisions_(last_revision) {
+// It is stored with the flows, so it is the same in every release.
+uint64_t identity_of(const config::Vpc& vpc, const config::Interface& interface) {
+  return fingerprint(fmt::format("{} {} {} {}", interface.link_name(), number(vpc.vni),
+                                 interface.stateful, interface.id));
+}
+
+Router::Router(config::Platform platform, uint32_t last_revision,
+               const std::vector<std::string>& vlan_ids)
+    : platform_(std::move(platform)), ports_(platform_, vlan_ids), revisions_(last_revision) {
   refresh();
 }
 
 void Router::set_network(config::Network network) {
   const bool same_identity = network.vtep == network_.vtep && network.evpn == network_.evpn;
   network_ = std::move(network);
-  const auto routed = network_.routed();
+  remote_vpcs_ = network_.remote_vpcs();
+  ports_.follow(network_);
+  // A port's routes must not pass to its next attachment.
+  std::map<PortId, std::set<Prefix>> earlier = std::exchange(local_routes_, {});
+  for (const config::Vpc& vpc : network_.vpcs)
+    for (const config::Interface& interface : vpc.interfaces)
+      if (const PortId port = ports_.of(interface);
+          tables_->attachment(port).identity == identity_of(vpc, interface))
+        local_routes_.insert(earlier.extract(port));
+  const auto all = routed();
   std::erase_if(books_, [&](const auto& item) {
-    return !same_identity || std::ranges::none_of(routed, [&](const config::Vpc* vpc) {
-      return item.second->is_of(*vpc, role_of(*vpc));
+    return !same_identity || std::ranges::none_of(all, [&](const config::Vpc* vpc) {
+      return vpc->vni == item.first && item.second->is_of(*vpc, role_of(*vpc));
     });
   });
   public_table_.reset();
-  compile_firewalls();
+  compile_parts();
   changed_ = true;
+}
+
+std::vector<const config::Vpc*> Router::routed() const {
+  std::vector<const config::Vpc*> all = network_.routed();
+  for (const config::Vpc& vpc : remote_vpcs_) all.push_back(&vpc);
+  return all;
 }
 
 VpcTable::Role Router::role_of(const config::Vpc& vpc) const {
@@ -45,29 +65,52 @@ VpcTable::Role Router::role_of(const config::Vpc& vpc) const {
   if (!network_.internet) return Role::isolated;
   const bool is_edge = network_.internet->is_edge();
   if (&vpc == &network_.internet->vpc) return is_edge ? Role::edge : Role::internet;
-  return is_edge ? Role::isolated : Role::connected;
+  return is_edge || vpc.interfaces.empty() ? Role::isolated : Role::connected;
 }
 
-void Router::compile_firewalls() {
-  const auto before = std::exchange(firewalls_, decltype(firewalls_)(platform_.ports.size()));
-  for (const config::Vpc& vpc : network_.vpcs) {
-    for (const config::Interface& interface : vpc.interfaces) {
+void Router::compile_parts() {
+  const auto before = std::exchange(parts_, {});
+  for (const config::Vpc* vpc : network_.routed()) {
+    for (const config::Interface& interface : vpc->interfaces) {
+      const size_t port = index(ports_.of(interface));
+      const Parts& old = before[port];
+      Parts& parts = parts_[port];
+      auto limits = RateLimits::Source::of(*vpc, interface);
+      if (old.limits && old.limits->source == limits)
+        parts.limits = old.limits;
+      else if (limits != RateLimits::Source())
+        parts.limits = std::make_shared<RateLimits>(std::move(limits));
       if (!interface.stateful) continue;
-      const size_t port = index(platform_.host_port(interface.port).value());
-      auto source = Firewall::Source::of(network_, vpc, interface);
-      const Firewall* previous = before[port].get();
-      if (previous != nullptr && previous->source() == source)
-        firewalls_[port] = before[port];
+      auto rules = Firewall::Source::of(network_, *vpc, interface);
+      if (old.firewall && old.firewall->source() == rules)
+        parts.firewall = old.firewall;
       else
-        firewalls_[port] = std::make_shared<Firewall>(std::move(source), ++revisions_, previous);
+        parts.firewall =
+            std::make_shared<Firewall>(std::move(rules), ++revisions_, old.firewall.get());
     }
   }
 }
 
+void Router::accept_local_routes(const config::Vpc& vpc) {
+  for (const config::Interface& interface : vpc.interfaces) {
+    if (!interface.bgp) continue;
+    const PortId port = ports_.of(interface);
+    std::set<Prefix> routes =
+        local_routes_.contains(port) ? local_routes_[port] : std::set<Prefix>();
+    std::erase_if(
+        routes, [&](const Prefix& route) { return !any_contains(interface.bgp->imports, route); });
+    Parts& parts = parts_[index(port)];
+    routes = book_of(vpc).learn_locally(port, std::move(routes));
+    if (std::exchange(parts.accepted, std::move(routes)) == parts.accepted) continue;
+    std::map<Prefix, Prefix> listed;
+    for (const Prefix& route : parts.accepted) listed[route] = route;
+    parts.announced = std::make_shared<PrefixTable<Prefix>>(listed);
+  }
+}
+
 Attachment Router::attachment_of(const VpcTable& vpc, const config::Interface& interface) const {
-  const PortId port = platform_.host_port(interface.port).value();
-  const std::string identity = fmt::format("{} {} {} {}", interface.port, number(vpc.config.vni),
-                                           interface.stateful, interface.id);
+  const PortId port = ports_.of(interface);
+  const uint64_t identity = identity_of(vpc.config, interface);
   std::string addressing =
       fmt::format("{}; {}; {}; {}", identity, join(interface.announced()),
                   join(vpc.config.exposed(interface)), interface.is_nat_draining);
@@ -75,12 +118,42 @@ Attachment Router::attachment_of(const VpcTable& vpc, const config::Interface& i
     addressing += fmt::format("; {}:{}", block.address, block.ports.text());
   for (const config::HostAddress& host : interface.addresses)
     addressing += "; " + host.address.text();
-  return {port,
-          &vpc,
-          &interface,
-          firewalls_[index(port)].get(),
-          fingerprint(identity),
-          fingerprint(addressing)};
+  for (const config::Peer& peer : vpc.config.peers)
+    addressing +=
+        fmt::format("; {} {} {}", number(peer.vni), join(peer.imports), join(peer.exports));
+  if (interface.bgp) addressing += "; " + join(interface.bgp->imports);
+  const Parts& parts = parts_[index(port)];
+  return {.port = port,
+          .vpc = &vpc,
+          .interface = &interface,
+          .firewall = parts.firewall.get(),
+          .identity = identity,
+          .addressing = fingerprint(addressing),
+          .wire = platform_.host_port(interface.port).value(),
+          .vlan = interface.vlan,
+          .limits = parts.limits.get(),
+          .announced = parts.announced.get()};
+}
+
+void Router::add_attachments(Tables& tables) const {
+  for (size_t port = 0; port < max_ports; ++port) {
+    tables.attachments[port] = {.port = static_cast<PortId>(port)};
+    const Parts& parts = parts_[port];
+    tables.owned.insert(tables.owned.end(), {parts.firewall, parts.limits, parts.announced});
+    tables.has_limits |= parts.limits != nullptr;
+  }
+  for (const auto& vpc : tables.vpcs) {
+    for (const config::Interface& interface : vpc->config.interfaces) {
+      Attachment attachment = attachment_of(*vpc, interface);
+      if (vpc->names) attachment.names.push_back(vpc->names.get());
+      for (const auto& other : tables.vpcs)
+        if (other->names && std::ranges::count(interface.also_resolves, other->config.name) > 0)
+          attachment.names.push_back(other->names.get());
+      if (interface.vlan != 0) tables.ports_with_vlans |= 1U << index(attachment.wire);
+      tables.has_exports |= interface.bgp && !interface.bgp->exports.empty();
+      tables.attachments[index(attachment.port)] = std::move(attachment);
+    }
+  }
 }
 
 void Router::set_underlay(const UnderlayRoutes& routes) {
@@ -110,7 +183,7 @@ void Router::learn() {
 RouteBook& Router::book_of(const config::Vpc& vpc) {
   std::shared_ptr<RouteBook>& book = books_[vpc.vni];
   if (book) return *book;
-  book = std::make_shared<RouteBook>(vpc, role_of(vpc), platform_, network_.vtep);
+  book = std::make_shared<RouteBook>(vpc, role_of(vpc), ports_, network_.vtep);
   for (const evpn::Route& route : learnt_routes(vpc.vni)) book->learn(route.key, &route.path);
   return *book;
 }
@@ -121,27 +194,24 @@ bool Router::build() {
   Tables tables{.serial = tables_ ? tables_->serial + 1 : 1,
                 .vtep = network_.vtep,
                 .router_mac = network_.router_mac,
-                .firewalls = firewalls_,
+                .ports = ports_,
+                .log_interval = network_.flow_logs ? network_.flow_logs->interval_seconds : 0,
                 .underlay = underlay_,
                 .neighbours = neighbours_,
                 .keys = keys_,
                 .switch_ports = switch_ports_,
                 .offloads = switch_ports_ != SwitchPorts()};
-  for (size_t port = 0; port < platform_.ports.size(); ++port)
-    tables.attachments.push_back({.port = static_cast<PortId>(port)});
-  for (const config::Vpc* vpc : network_.routed()) {
-    const auto table = book_of(*vpc).table();
-    tables.vpcs.push_back(table);
-    for (const config::Interface& interface : table->config.interfaces) {
-      const Attachment attachment = attachment_of(*table, interface);
-      tables.attachments[index(attachment.port)] = attachment;
-    }
+  for (const config::Vpc* vpc : routed()) {
+    accept_local_routes(*vpc);
+    tables.by_vni.emplace_back(vpc->vni, tables.vpcs.emplace_back(book_of(*vpc).table()).get());
   }
+  std::ranges::sort(tables.by_vni);
+  add_attachments(tables);
   if (network_.internet) {
     const Vni vni = network_.internet->vpc.vni;
     tables.internet = tables.vpc(vni);
     if (!public_table_)
-      public_table_ = std::make_shared<PublicTable>(network_, platform_, learnt_routes(vni));
+      public_table_ = std::make_shared<PublicTable>(network_, ports_, learnt_routes(vni));
     tables.public_table = public_table_;
   }
   tables_ = std::make_shared<Tables>(std::move(tables));
@@ -177,8 +247,9 @@ std::vector<evpn::Route> Router::own_routes() const {
   for (const config::Vpc& vpc : network_.vpcs) {
     for (const config::Interface& interface : vpc.interfaces) {
       const Marks marks = marks_of(interface);
-      announce(interface.announced(), marks, vpc.vni,
-               index(platform_.host_port(interface.port).value()));
+      const PortId port = ports_.of(interface);
+      announce(interface.announced(), marks, vpc.vni, index(port));
+      announce(accepted_routes(port), {}, vpc.vni, index(port));
       for (const Prefix& prefix : vpc.exposed(interface)) {
         exposed.insert(prefix);
         if (marks.contains(prefix)) exposed_marks[prefix] = marks.at(prefix);

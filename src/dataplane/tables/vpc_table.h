@@ -5,6 +5,7 @@
 
 #include "config/network.h"
 #include "config/platform.h"
+#include "dataplane/tables/names.h"
 #include "net/headers.h"
 #include "net/prefix_table.h"
 
@@ -36,6 +37,7 @@ struct NextHop {
     one_to_one,  // A host's public address.
     tunnel,
     internet,  // It is to be routed again, in the Internet's VNI.
+    peer,      // Likewise, in another VPC.
     exposed,   // From the Internet, to a host's own prefix.
     nat,
   };
@@ -46,7 +48,9 @@ struct NextHop {
       shared;                    // For a shared address of ours: its place in the interface's list.
   bool knows_all_hosts = false;  // For that: those that claim it are those that announce it.
   std::vector<Tunnel> tunnels;   // Of equal cost; or, for that, all of its hosts with ourselves.
+  uint16_t peer = 0;             // Its place in the VPC's list.
 
+  bool leads_out() const { return kind == Kind::internet || kind == Kind::peer; }
   bool is_for_a_host() const { return kind >= Kind::host && kind <= Kind::one_to_one; }
   bool has_port() const {
     return is_for_a_host() || kind == Kind::gateway || kind == Kind::exposed;
@@ -55,10 +59,19 @@ struct NextHop {
 };
 
 inline std::string_view name(NextHop::Kind kind) {
-  constexpr std::array names{"unreachable", "martian", "gateway",  "host",    "segment",
-                             "oneToOne",    "tunnel",  "internet", "exposed", "nat"};
+  constexpr std::array names{"unreachable", "martian",  "gateway", "host",    "segment", "oneToOne",
+                             "tunnel",      "internet", "peer",    "exposed", "nat"};
   return names.at(static_cast<size_t>(kind));
 }
+
+// Who may announce a prefix, and send from it.
+struct Claim {
+  std::vector<Ip4> vteps;  // Sorted.
+  bool is_open = false;    // What is behind our own interfaces may too, by BGP.
+
+  bool allows(Ip4 vtep) const { return std::ranges::binary_search(vteps, vtep); }
+  auto operator<=>(const Claim&) const = default;
+};
 
 class RouteBook;
 
@@ -70,7 +83,14 @@ struct VpcTable {
   Role role;
   TunnelHeaders outer;  // With zeros for all that differs from one packet to the next.
   PrefixTable<NextHop> routes;
-  PrefixTable<std::vector<Ip4>> owners;
+  PrefixTable<Claim> owners;
+  bool may_seal = false;  // Its own packets, or those for a peer.
+  std::shared_ptr<const Names> names;
+
+  // The peering that a route leads into, if any.
+  const config::Peer* peering_of(const NextHop* hop) const {
+    return hop != nullptr && hop->kind == NextHop::Kind::peer ? &config.peers[hop->peer] : nullptr;
+  }
 
   // For reports and traces only. The control thread changes it, but not while it waits for those.
   std::shared_ptr<const RouteBook> book;

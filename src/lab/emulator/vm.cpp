@@ -46,7 +46,7 @@ Command qemu_command(int machine) {
       {"-monitor", fmt::format("unix:{},server=on,wait=off", monitor_socket)},
       {"-netdev", "hubport,id=onboard,hubid=0"},
       {"-device", fmt::format("e1000e,netdev=onboard,romfile=,mac={}", host_mac(machine, 0xb0))}};
-  for (int port = 0; port < ports_per_host; ++port) {
+  for (int port = 0; port < ports_per_vm; ++port) {
     options.emplace_back("-netdev",
                          fmt::format("tap,id=eth{0},ifname=tap{0},script=no,downscript=no", port));
     options.emplace_back("-device",
@@ -59,7 +59,7 @@ Command qemu_command(int machine) {
 }
 
 // A bridge passes on no carrier, and it is by that that a host learns of a new attachment.
-void follow_carriers(const Fd& monitor, std::array<std::string, ports_per_host>& changes) {
+void follow_carriers(const Fd& monitor, std::array<std::string, ports_per_vm>& changes) {
   for (size_t port = 0; port < changes.size(); ++port) {
     const std::string about = fmt::format("/sys/class/net/eth{}/", port);
     const std::string count = read_file(about + "carrier_changes");
@@ -100,7 +100,7 @@ int run_vm(int machine) {
   const Fd monitor = connect_unix(monitor_socket, 60s);
   receive_until(monitor, "(qemu) ", "QEMU");
   int status = 0;
-  for (std::array<std::string, ports_per_host> changes; waitpid(qemu, &status, WNOHANG) == 0;
+  for (std::array<std::string, ports_per_vm> changes; waitpid(qemu, &status, WNOHANG) == 0;
        std::this_thread::sleep_for(200ms))
     follow_carriers(monitor, changes);
   return exit_status(status);

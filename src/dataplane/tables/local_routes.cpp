@@ -1,0 +1,62 @@
+#include "dataplane/tables/local_routes.h"
+
+namespace nimbus::dataplane {
+namespace {
+
+bool reaches_its_vpc(const VpcTable& vpc, const Tables& tables) {
+  bool has_others = false;
+  for (const config::Member& member : vpc.config.members) {
+    if (member.vtep == tables.vtep || member.vtep == config::no_vtep) continue;
+    if (tables.underlay->find(member.vtep) != nullptr) return true;
+    has_others = true;
+  }
+  return !has_others;
+}
+
+}  // namespace
+
+config::speaker::Links speaker_links(const Tables& tables) {
+  config::speaker::Links links;
+  for (const Attachment& attachment : tables.attachments) {
+    if (!attachment || !attachment.interface->bgp) continue;
+    const config::Bgp& bgp = *attachment.interface->bgp;
+    config::speaker::Link& link =
+        links[attachment.port] = {attachment.interface->link_name(), attachment.identity, bgp};
+    for (const config::HostAddress& host : attachment.interface->addresses)
+      link.gateways.push_back(host.gateway);
+    link.is_usable = bgp.exports.empty() || reaches_its_vpc(*attachment.vpc, tables);
+  }
+  return links;
+}
+
+void LocalRoutes::lose_speaker(Instant now) {
+  for (auto& [port, report] : std::exchange(reports_, {})) {
+    if (report.routes.empty()) continue;
+    if (stale_.contains(port) && stale_[port].report.identity == report.identity)
+      report.routes.merge(stale_[port].report.routes);
+    stale_[port] = {std::move(report), now + kept_for};
+  }
+}
+
+const config::speaker::Report* LocalRoutes::report_on(const Attachment& attachment) const {
+  const auto found = reports_.find(attachment.port);
+  return found != reports_.end() && found->second.identity == attachment.identity ? &found->second
+                                                                                  : nullptr;
+}
+
+std::map<PortId, std::set<Prefix>> LocalRoutes::current(const Tables& tables, Instant now) {
+  std::erase_if(stale_, [&](const auto& item) {
+    const Attachment& attachment = tables.attachment(item.first);
+    const config::speaker::Report* fresh = report_on(attachment);
+    return attachment.identity != item.second.report.identity || now >= item.second.until ||
+           attachment.interface->is_to_a_router() || (fresh != nullptr && fresh->is_complete);
+  });
+  std::map<PortId, std::set<Prefix>> routes;
+  for (const auto& [port, stale] : stale_) routes[port] = stale.report.routes;
+  for (const Attachment& attachment : tables.attachments)
+    if (const auto* report = report_on(attachment); report != nullptr && !report->routes.empty())
+      routes[attachment.port].insert(report->routes.begin(), report->routes.end());
+  return routes;
+}
+
+}  // namespace nimbus::dataplane
