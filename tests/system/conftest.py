@@ -69,9 +69,9 @@ def empty_lab(lab):
 
 @pytest.fixture
 def tenants(two_tenants):
-    """The same, for tests that add policies and PublicIPs."""
+    """The same, for tests that add policies, PublicIPs, peerings and DirectConnects."""
     yield two_tenants
-    two_tenants.remove_policies_and_public_ips()
+    two_tenants.remove_additions()
 
 
 @pytest.fixture

@@ -24,7 +24,9 @@ def largest_policy(name):
 KINDS = [
     (lambda name: manifest("PublicIP", name, {}, "globex"), 40, 14_000),
     (largest_vpc, 70, 40_000),
-    (lambda name: attachment(name, "hostile-0", "machine-4", "globex"), 280, 50_000),
+    (lambda name: attachment(name, "hostile-0", "machine-4", "globex"), 320, 50_000),
+    (lambda name: manifest("VPCPeering", name, {
+        "vpc": "hostile-0", "peer": {"namespace": "acme", "vpc": name}}, "globex"), 270, 50_000),
     (lambda name: policy(name, "hostile-0", "globex", ingress=[]), 210, 50_000),
     (lambda name: largest_policy(f"largest-{name}"), 3, 0),
     (lambda name: manifest("Trace", name, {"attachment": "machine-3", "to": "198.51.100.1"},

@@ -46,6 +46,13 @@ def policy(name, vpc_name="training", namespace="acme", **spec):
     return manifest("FirewallPolicy", name, {"vpc": vpc_name, **spec}, namespace)
 
 
+def peering(own, other, **spec):
+    """One half. Each VPC is given as "namespace/name"."""
+    (namespace, name), (peer_namespace, peer_name) = own.split("/"), other.split("/")
+    return manifest("VPCPeering", f"{name}-{peer_name}", {
+        "vpc": name, "peer": {"namespace": peer_namespace, "vpc": peer_name}, **spec}, namespace)
+
+
 def allow(*ports, protocol="TCP", **peers):
     return {"action": "Allow", "protocol": protocol, "ports": list(ports), **peers}
 
@@ -129,9 +136,24 @@ class Lab:
             self.await_reason(item["kind"], item["metadata"]["name"],
                               namespace=item["metadata"]["namespace"])
 
-    def remove_policies_and_public_ips(self):
-        self.kubectl("delete", "firewallpolicies,publicips", "--all", "--all-namespaces",
-                     "--timeout=90s")
+    def delete(self, *manifests, **options):
+        self.kubectl("delete", "--timeout=90s", "-f", "-", input=yaml.dump_all(manifests),
+                     **options)
+
+    @contextlib.contextmanager
+    def changed(self, kind, name, change, undo):
+        self.patch(kind, name, change)
+        try:
+            self.await_reason(kind, name, "Accepted" if kind == "zone" else "InForce")
+            yield
+        finally:
+            self.patch(kind, name, undo)
+            self.await_health()
+
+    def remove_additions(self):
+        """All that tenants have made on bare metal, but for VPCs and attachments."""
+        self.kubectl("delete", "firewallpolicies,publicips,vpcpeerings,directconnects", "--all",
+                     "--all-namespaces", "--timeout=90s")
         eventually(lambda: not self.get("rulesets")["items"], "RuleSets to go")
         eventually(lambda: all(dpu["status"]["appliedGeneration"] == dpu["metadata"]["generation"]
                                for dpu in self.get("dpus")["items"]), "DPUs to follow")
@@ -142,6 +164,18 @@ class Lab:
     def trace(self, tenant, *words):
         done = self.run("nimbus", "trace", *words, *self.as_tenant(tenant), "-o", "json")
         return json.loads(done.stdout)
+
+    def report(self, tenant, kind, name):
+        """`kind` is "flows" or "rules"."""
+        return json.loads(self.run("nimbus", kind, name, *self.as_tenant(tenant), "-o",
+                                   "json").stdout)
+
+    def replace_dataplane(self, dpu, how):
+        """By an "upgrade" or a "crash"."""
+        if how == "upgrade":
+            self.exec(dpu, "nimbus", "dataplane", "upgrade")
+        else:
+            self("kill", f"{dpu}/dataplane")
 
     def status(self, *words):
         return json.loads(self.run("nimbus", "status", "-o", "json", *words).stdout)
@@ -259,7 +293,7 @@ class Lab:
 
     def clear(self):
         """Removes all that tenants have made on bare metal, and checks that none has leaked."""
-        self.remove_policies_and_public_ips()
+        self.remove_additions()
         self.remove_vpcs()
         eventually(lambda: len(self.get("memberships")["items"]) == CLUSTERS, "Memberships to go")
         for dpu in self.get("dpus")["items"]:

@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from chaos import DPUS, HOSTS, SWITCHES, Chaos, MarkedTraffic
+from chaos import DPUS, HOSTS, SWITCHES, Chaos, MarkedTraffic, fill_ports
 from hostile import HostileTenant
 from lab import attachment, manifest, policy, vpc
 from pools import GPU_TYPE, Acme, node_pool
@@ -42,6 +42,7 @@ def one_encrypted(lab):
     lab.start_two_tenants()
     lab.patch("vpc", "training", {"encryption": "Required"})
     lab.await_reason("vpc", "training")
+    fill_ports(lab)
     yield lab
     lab.clear()
 
@@ -65,11 +66,15 @@ def test_tenants_stay_apart_and_all_converges(one_encrypted):
             tcp_connection(lab.box("host-3"), lab.box("host-4"), "10.10.0.3") as of_globex, \
             MarkedTraffic(lab) as traffic:
         try:
+            chaos.make_all()
+            eventually(lambda: len(traffic.crossed) == 2
+                       and traffic.had_tagged >= {"host-2", "host-4"}, "the peering and the VLANs")
             for _ in range(STEPS):
                 chaos.step()
                 traffic.await_rounds(chaos.random.choice([1, 10, 25, 100]))
         finally:
             chaos.end_all()
+        lab.kubectl("delete", "vpcpeerings", "--all", tenant="acme")
         lab.await_health()
         traffic.await_all_hosts()
         echoes(*of_acme)
@@ -77,6 +82,7 @@ def test_tenants_stay_apart_and_all_converges(one_encrypted):
 
     # Each host has seen its own tenant's packets only, and the switches only those in clear.
     assert set(traffic.sightings) == {*HOSTS.items(), *((name, "globex") for name in SWITCHES)}
+    assert traffic.crossed == {("host-1", "eth1"), ("host-3", "eth1")}
 
     def has_grown():
         grown = {name: (before[name], count) for name, count in holdings(lab).items()
@@ -131,7 +137,8 @@ def test_a_tenant_is_served_throughout_beside_a_hostile_one(own_lab):
             serve_acme(lab, f"turn-{turn}")
             traffic.await_all_hosts()
 
-    for kind in ["publicips", "vpcs", "vpcattachments", "firewallpolicies", "traces"]:
+    for kind in ["publicips", "vpcs", "vpcattachments", "vpcpeerings", "firewallpolicies",
+                 "traces"]:
         assert f"limited: count/{kind}.nimbus.dev" in hostile.refusals
     assert not {lab.machine(number)["state"] for number in range(1, 8)} & {"triage", "fail"}
     assert {key for key in traffic.sightings if key[0] in HOSTS} == set(HOSTS.items())

@@ -227,7 +227,7 @@ def test_d3_d6_d7_a_tenant_sees_its_fault_and_its_services_and_traces_its_node(l
             await_text(browser, "summary", "0 Machines")
             assert "no Machine" in ask(port, f"/machines/{name}")[1]
     finally:
-        lab.remove_policies_and_public_ips()
+        lab.remove_additions()
 
 
 @pytest.mark.full

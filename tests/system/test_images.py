@@ -10,7 +10,7 @@ from nodes import boot_id, node, unsigned_kernel
 from pools import node_pool
 from support import eventually
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.full
 
 
 def wrong_digest(lab, directory):

@@ -20,8 +20,8 @@ def one_nat_address(two_tenants):
     """A new pool, in which all four hosts get blocks of the first address."""
     lab = two_tenants
     usual = lab.get("zone", "lab-01a")["spec"]["internet"]["natPool"]
-    with changed(lab, "zone", "lab-01a", {"internet": {"natPool": [f"{NAT}/31"]}},
-                 {"internet": {"natPool": usual}}):
+    with lab.changed("zone", "lab-01a", {"internet": {"natPool": [f"{NAT}/31"]}},
+                     {"internet": {"natPool": usual}}):
         lab.await_health()
         yield
 
@@ -39,17 +39,6 @@ def public_ip(lab, holder, name="web"):
 
 def await_answer(network, address, port, answer):
     eventually(lambda: network.curl(address, port, 1) == answer, f"{answer} from {address}")
-
-
-@contextlib.contextmanager
-def changed(lab, kind, name, change, undo):
-    lab.patch(kind, name, change)
-    try:
-        lab.await_reason(kind, name, "Accepted" if kind == "zone" else "InForce")
-        yield
-    finally:
-        lab.patch(kind, name, undo)
-        lab.await_health()
 
 
 def test_two_tenants_with_one_private_address_share_one_nat_address(tenants):
@@ -131,7 +120,7 @@ def test_the_vpcs_switches_close_each_direction(tenants):
     address = public_ip(lab, "machine-2")
 
     def switch(part, field):
-        return changed(lab, "vpc", "training", {part: {field: True}}, {part: {field: False}})
+        return lab.changed("vpc", "training", {part: {field: True}}, {part: {field: False}})
 
     with web_server(internet, "dns") as port:
         with switch("egress", "disablePublicAccess"):
@@ -140,8 +129,8 @@ def test_the_vpcs_switches_close_each_direction(tenants):
             lab.box("host-1").await_reach(address)
             service = {"name": "dns", "to": [f"{INTERNET}/32"], "protocol": "TCP", "ports": [port]}
             usual = lab.get("zone", "lab-01a")["spec"]["serviceEndpoints"]
-            with changed(lab, "zone", "lab-01a", {"serviceEndpoints": [*usual, service]},
-                         {"serviceEndpoints": usual}):
+            with lab.changed("zone", "lab-01a", {"serviceEndpoints": [*usual, service]},
+                             {"serviceEndpoints": usual}):
                 await_answer(lab.box("host-1"), INTERNET, port, f"dns {NAT}")
         with switch("ingress", "disablePublicServices"):
             eventually(lambda: "Unreachable" in internet.ping(address).stdout, "the route to go")
@@ -236,14 +225,14 @@ def test_an_exhausted_pool_or_block_shows_in_a_status_and_a_counter(tenants):
         return {"internet": {"natPool": nat, "natPortsPerNode": ports, "publicPool": [public]}}
 
     usual = pools([f"{NAT}/31"], 4032)
-    with changed(lab, "zone", "lab-01a", pools([], 4032, "203.0.113.120/32"), usual):
+    with lab.changed("zone", "lab-01a", pools([], 4032, "203.0.113.120/32"), usual):
         lab.await_reason("vpcattachment", "machine-1", "NatPoolExhausted")
         assert public_ip(lab, "machine-2") == "203.0.113.120"
         lab.apply(manifest("PublicIP", "more", {"attachment": "machine-3"}, "globex"))
         lab.await_reason("publicip", "more", "PoolExhausted", "globex")
         counter = 'nimbus_controller_transitions_total{kind="PublicIP",reason="PoolExhausted"}'
         eventually(lambda: counter in lab.metrics(), "the counter")
-        lab.remove_policies_and_public_ips()
+        lab.remove_additions()
 
         with contextlib.ExitStack() as stack:
             stack.callback(set_nat_quota, lab, None)

@@ -245,7 +245,7 @@ def test_lb9_a_policy_need_only_allow_the_clients_on_the_services_port(lab, site
         assert site.own_addresses(first)[0] in {call(office, address).peer for _ in range(30)}
         assert not call(internet, address, timeout=1)
     finally:
-        lab.remove_policies_and_public_ips()
+        lab.remove_additions()
 
 
 @pytest.mark.slow

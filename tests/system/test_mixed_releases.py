@@ -74,7 +74,7 @@ def use_all_that_a_tenant_can(lab):
         lab.enforce(policy("web", ingress=[allow(port)]))
         assert lab.box("internet").curl(address, port, timeout=5)
         assert not lab.box("host-2").reaches("10.10.0.1")
-    lab.remove_policies_and_public_ips()
+    lab.remove_additions()
 
     with lab.stopped("dpu-4/dataplane"):
         lab.await_reason("vpcattachment", "machine-4", "DpuNotReady", "globex")
@@ -98,7 +98,7 @@ def test_the_controller_with_old_dpus_which_are_then_upgraded(own_lab, go_back, 
     assert "closed to all" in lab.await_reason("vpcattachment", "machine-1", "TooManyRules")
     assert "no new ingress" in lab.await_reason("vpcattachment", "machine-2", "TooManyRules")
     lab.await_reason("dpu", "dpu-1")
-    lab.remove_policies_and_public_ips()
+    lab.remove_additions()
 
     with tcp_connection(lab.box("host-1"), lab.box("host-2"), "10.10.0.3") as encrypted, \
             tcp_connection(lab.box("host-3"), lab.box("host-4"), "10.10.0.3") as clear:

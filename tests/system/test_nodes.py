@@ -103,7 +103,7 @@ def test_h4_the_zones_resolver_is_the_default_by_udp_and_tcp_whatever_the_policy
                 client.sendall(length + query)
                 assert DNS(client.recv(512)[len(length):]).an.rdata == "198.51.100.80"
     finally:
-        lab.remove_policies_and_public_ips()
+        lab.remove_additions()
 
 
 @pytest.mark.slow
@@ -138,7 +138,7 @@ def test_h7_a_test_waits_for_the_devices_that_it_asks_for(lab):
         lab.patch("zone", "lab-01a", {"lifecycle": {"tests": usual}})
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_h14_a_host_that_reboots_by_itself_rejoins_with_no_help_from_its_bmc(lab):
     booted, acts = boot_id(lab, 1), lab.acts_of("host-1")
     lab("kill", "host-1/system")
@@ -161,7 +161,7 @@ def test_a_node_reaches_its_own_api_server_whatever_its_policy_and_no_other(lab)
         assert not lab.box("host-1").reaches("198.51.100.1")
         assert answers("100.127.0.5")
     finally:
-        lab.remove_policies_and_public_ips()
+        lab.remove_additions()
 
 
 def test_s2_a_node_reaches_no_other_port_at_its_api_servers_address(lab):

@@ -175,7 +175,7 @@ def test_load_balancers_get_the_address_that_they_ask_for_and_obey_policies(lab,
         eventually(lambda: acme.await_address("site").startswith("10.246."), "a private address")
         eventually(lambda: not any(holders(lab, public)), "the public one to be withdrawn")
     finally:
-        lab.remove_policies_and_public_ips()
+        lab.remove_additions()
         lab.assign(metal, None)
         lab.remove_vpcs()
 
@@ -204,7 +204,7 @@ def test_s3_t6_a_replacement_has_its_pools_labels_and_vpcs_and_a_forged_fault_pa
         eventually(lambda: lab.machine(first)["state"] in ["ready", "production"], "it to pass")
     finally:
         acme.kubectl("delete", "nodepools", "--all", "--timeout=90s")
-        lab.remove_policies_and_public_ips()
+        lab.remove_additions()
         lab.remove_vpcs()
 
 
@@ -222,7 +222,7 @@ def test_s3_a_policy_on_a_pools_label_holds_for_a_new_node(lab, acme):
                    for number in acme.await_nodes(2)}
         assert not any(reached.values()), reached
     finally:
-        lab.remove_policies_and_public_ips()
+        lab.remove_additions()
 
 
 @pytest.mark.full
@@ -347,6 +347,7 @@ def test_flaps_faults_and_reboots(lab, acme):
         lab.kubectl("delete", "nodeimage", "newer")
 
 
+@pytest.mark.full
 def test_h8_a_pending_pod_grows_a_pool_from_zero_and_add_ons_do_not_keep_it(lab, acme):
     acme.apply(node_pool("other", targetNodes=0, autoscaling=True, maxNodes=2,
                          nodeTaints=[{"key": "theirs", "effect": "NoSchedule"}]),

@@ -98,7 +98,7 @@ def test_nothing_in_use_is_handed_out_after_a_restore(lab):
 
     lab.assign(3, None)
     lab.run("nimbus", "machine", "onboard", "machine-3")
-    lab.remove_policies_and_public_ips()
+    lab.remove_additions()
     assert "erased" not in parked["host"] and lab.await_state(3, "ready")["host"]["erased"]
     lab.remove_vpcs()
 

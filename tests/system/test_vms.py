@@ -18,6 +18,7 @@ from support import eventually
 pytestmark = pytest.mark.full
 
 PLACES = [0, 3_000_004, 8 * 1024 * 1024 - 4]  # In KiB. The middle one is not among the samples.
+ON_VLANS = range(30, 44)
 ADD_BOOT_ENTRY = r"""
 import struct
 name = "/sys/firmware/efi/efivars/{}-8be4df61-93ca-11d2-aa0d-00e098032b8c".format
@@ -91,6 +92,31 @@ def test_an_attachment_added_later_gets_its_addresses(vm_lab, cluster):
     assert on_host(vm_lab, "ip -j route get 100.127.0.5").count("10.240.0.") == 2
 
 
+def await_gateways(lab, numbers):
+    """Each answers only a packet that comes with its VLAN's tag, from the address that it gave."""
+    script = "; ".join(f"ping -c1 -W5 10.{n}.0.0; ping -c1 -W5 fd00:{n}::" for n in numbers)
+    eventually(lambda: lab.exec("host-1", "sh", "-ec", script, check=False).returncode == 0,
+               "every gateway to answer")
+
+
+def test_two_ports_carry_sixteen_vpcs_with_no_work_on_the_host(vm_lab, cluster):
+    for n in ON_VLANS:
+        vm_lab.enforce(vpc(f"v{n}", f"10.{n}.0.0/24", f"fd00:{n}::/56"),
+                       attachment(f"v{n}", f"v{n}", "machine-1"))
+    statuses = [item["status"] for item in vm_lab.get("vpcattachments")["items"]]
+    assert len(statuses) == 16 and {status["interface"] for status in statuses} == {"eth0", "eth1"}
+    await_gateways(vm_lab, ON_VLANS)
+    assert on_host(vm_lab, "ip -j route get 100.127.0.5").count("10.240.0.") == 2
+    assert on_host(vm_lab, "getent ahostsv4 v43.v43.internal").startswith("10.43.0.1")
+
+    # Its VLAN goes to an attachment with other addresses.
+    vm_lab.kubectl("delete", "vpcattachment", "v30", tenant="acme")
+    vm_lab.enforce(vpc("v50", "10.50.0.0/24", "fd00:50::/56"),
+                   attachment("v50", "v50", "machine-1"))
+    await_gateways(vm_lab, [50])
+    assert "10.30.0.1" not in on_host(vm_lab, "ip address")
+
+
 def test_after_a_reboot_it_rejoins_by_itself(vm_lab, cluster):
     booted, acts = boot_id(vm_lab, 1), vm_lab.acts_of("host-1")
     on_host(vm_lab, "systemd-run --on-active=1 reboot")
@@ -98,6 +124,7 @@ def test_after_a_reboot_it_rejoins_by_itself(vm_lab, cluster):
     vm_lab.await_state(1, "production")
     vm_lab.await_health()
     assert vm_lab.acts_of("host-1") == acts
+    await_gateways(vm_lab, ON_VLANS[1:])
 
 
 def test_it_is_released_with_coredns_on_it_and_its_tenants_boot_entry_is_found(vm_lab, cluster):
