@@ -65,9 +65,10 @@ config::Internet internet_for(const api::DpuInternet& told) {
 // The host asks for all names by its primary interface.
 void share_names(config::Network& network) {
   for (config::Vpc& vpc : network.vpcs)
-    for (const config::Vpc& other : network.vpcs)
-      if (vpc.interfaces.front().primary && &other != &vpc && !other.domains.empty())
-        vpc.interfaces.front().also_resolves.push_back(other.name);
+    for (config::Interface& interface : vpc.interfaces)
+      for (const config::Vpc& other : network.vpcs)
+        if (interface.primary && &other != &vpc && !other.domains.empty())
+          interface.also_resolves.push_back(other.name);
 }
 
 // A data plane that restarts forgets it.

@@ -12,7 +12,8 @@ import subprocess
 
 import pytest
 
-from lab import allow, attachment, manifest, policy, vpc
+from chaos import DPUS
+from lab import allow, attachment, manifest, peering, policy, vpc
 from nodes import check_of, patch_status
 from support import BIN, ROOT, echoes, eventually, run, tcp_connection, web_server
 
@@ -25,6 +26,16 @@ COMMAND_OF = """for process in /proc/[0-9]*; do
   [ "$(readlink $process/ns/net)" = "$(readlink /proc/self/ns/net)" ] &&
     [ "$(basename "$(readlink $process/exe)")" = "$0" ] && exec cat $process/cmdline
 done"""
+
+
+def lower_level(lab, *dpus):
+    """As docs/upgrades.md has it. Their operators stay stopped."""
+    for dpu in dpus:
+        lab("stop", f"{dpu}/operator")
+        lab.kubectl("patch", "dpu", dpu, "--subresource=status", "--type=merge", "--patch",
+                    '{"status": {"configLevel": null}}', "--as", lab.user_of(dpu),
+                    "--as-group=system:masters")
+        eventually(lambda: "domains" not in str(lab.get("dpu", dpu)["spec"]), "an older config")
 
 
 @pytest.fixture
@@ -40,6 +51,8 @@ def go_back(own_lab, tmp_path):
             name = f"nimbus-{program}"
             arguments = lab.exec(box, "sh", "-c", COMMAND_OF, name).stdout.split("\0")[1:-1]
             old = shutil.copy(ROOT / "build" / "releases" / RELEASE / name, tmp_path / box)
+            if program == "operator":
+                lower_level(lab, box)
             lab("stop", f"{box}/{program}")
             process = running.enter_context(subprocess.Popen(
                 [BIN / "nimbus", "lab", "exec", box, "--", "sh", "-ec",
@@ -92,6 +105,12 @@ def test_the_controller_with_old_dpus_which_are_then_upgraded(own_lab, go_back, 
     eventually(lambda: [level_of(lab, f"dpu-{n}") for n in range(1, 5)] == [1, 2, 1, 1], "reports")
     use_all_that_a_tenant_can(lab)
 
+    lab.apply(peering("acme/training", "acme/more"), peering("acme/more", "acme/training"))
+    assert "machine-1" in lab.await_reason("vpcpeering", "training-more", "DpuTooOld")
+    lab.await_reason("dpu", "dpu-1")
+    lab.box("host-1").await_reach("10.10.0.3")
+    lab.remove_additions()
+
     lab.enforce(policy("open", ingress=[{"action": "Allow"}]))
     denials = [{"action": "Deny", "protocol": "TCP"}] * 10000
     lab.apply(policy("too-many", priority=1, ingress=denials), flags=["--server-side"])
@@ -131,10 +150,14 @@ def test_the_old_controller_and_its_schema_with_new_dpus_and_then_its_upgrade(ow
     with tcp_connection(lab.box("host-1"), lab.box("host-2"), "10.10.0.3") as ends:
         for number in range(1, 5):
             leave_as_the_old_controller_would(lab, number)
+        lower_level(lab, *DPUS)
+        eventually(lambda: "machine-" not in str(lab.get("memberships")), "members' names to go")
         old = go_back("mgmt", "controller")
         definition = run("git", "-c", "safe.directory=*", "-C", ROOT, "show",
                          f"{RELEASE}:deploy/crds/dpus.yaml").stdout
         lab.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", input=definition)
+        for dpu in DPUS:
+            lab("start", f"{dpu}/operator")
         eventually(lambda: level_of(lab, "dpu-1") == 1, "the old schema to be in force")
         use_all_that_a_tenant_can(lab)
         echoes(*ends)

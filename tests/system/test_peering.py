@@ -157,7 +157,7 @@ def test_a_label_names_the_tenants_own_attachments_in_peers_too(joined):
         lab.box("host-2").await_reach(address)
         assert not lab.box("host-3").reaches(address), "a label is its own tenant's word"
     (rule,) = lab.report("acme", "rules", "machine-1")["rules"]
-    assert rule["hits"] >= 2 and "10.30.0.1" in str(rule["peers"])
+    assert rule["hits"] >= 2 and rule["peers"] == ["10.30.0.0/31", "10.31.0.0/28", "fd00:30::/127"]
     lab.kubectl("label", "vpcattachment", "machine-2", "role-", tenant="acme")
     eventually(lambda: not lab.box("host-2").reaches(targets[0]), "the label's loss to count")
 

@@ -19,6 +19,18 @@ pytestmark = pytest.mark.full
 
 PLACES = [0, 3_000_004, 8 * 1024 * 1024 - 4]  # In KiB. The middle one is not among the samples.
 ON_VLANS = range(30, 44)
+PING = """
+import socket, sys
+for address in sys.argv[1:]:
+    if ":" in address:
+        one, request = socket.socket(socket.AF_INET6, socket.SOCK_RAW, 58), "8000000000000000"
+    else:
+        one, request = socket.socket(socket.AF_INET, socket.SOCK_RAW, 1), "0800f7ff00000000"
+    one.settimeout(5)
+    one.connect((address, 0))
+    one.send(bytes.fromhex(request))
+    one.recv(99)
+"""
 ADD_BOOT_ENTRY = r"""
 import struct
 name = "/sys/firmware/efi/efivars/{}-8be4df61-93ca-11d2-aa0d-00e098032b8c".format
@@ -94,9 +106,9 @@ def test_an_attachment_added_later_gets_its_addresses(vm_lab, cluster):
 
 def await_gateways(lab, numbers):
     """Each answers only a packet that comes with its VLAN's tag, from the address that it gave."""
-    script = "; ".join(f"ping -c1 -W5 10.{n}.0.0; ping -c1 -W5 fd00:{n}::" for n in numbers)
-    eventually(lambda: lab.exec("host-1", "sh", "-ec", script, check=False).returncode == 0,
-               "every gateway to answer")
+    gateways = [gateway for n in numbers for gateway in [f"10.{n}.0.0", f"fd00:{n}::"]]
+    eventually(lambda: lab.exec("host-1", "python3", "-c", PING, *gateways,
+                                check=False).returncode == 0, "every gateway to answer")
 
 
 def test_two_ports_carry_sixteen_vpcs_with_no_work_on_the_host(vm_lab, cluster):
