@@ -71,6 +71,22 @@ TEST_F(FlowLogs, DenialsBeyondTheLimitAreCountedAsLost) {
   EXPECT_EQ(dpu.flow_log().take_lost(), 7U);
 }
 
+TEST_F(FlowLogs, ARecordNamesTheRuleThatNowAllowsItsFlow) {
+  const auto names_of_next_record = [&] {
+    zone.send(Host::a, udp(a4, b4));
+    wait(70);
+    IpfixEncoder encoder;
+    encoder.follow(*dpu.router.tables(), dpu.now);
+    encoder.add(take().at(0), {});
+    const ByteView bytes = encoder.take().bytes;
+    return std::string(bytes.begin(), bytes.end());
+  };
+  zone.set_policies(Host::a, {"egress: [{action: Deny, protocol: TCP}, {action: Allow}]"});
+  EXPECT_THAT(names_of_next_record(), testing::HasSubstr("egress[1]"));
+  zone.set_policies(Host::a, {"egress: [{action: Allow}, {action: Deny, protocol: TCP}]"});
+  EXPECT_THAT(names_of_next_record(), testing::HasSubstr("egress[0]"));
+}
+
 TEST_F(FlowLogs, NoneAreKeptUnlessAskedFor) {
   dpu.configure([](config::Network& network) { network.flow_logs.reset(); });
   zone.send(Host::a, udp(a4, b4));

@@ -1,5 +1,7 @@
 #include "dataplane/control/dataplane.h"
 
+#include <random>
+
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/json.h"
@@ -53,8 +55,10 @@ void check_uplink_mtus(const config::Network& network, const config::Platform& p
 
 // The first tables are whole before any packet is taken.
 Router resume(const config::File& file, SavedState& saved, const Predecessor* predecessor) {
-  Router router(file.platform, predecessor != nullptr ? predecessor->terms().last_revision : 0,
-                saved.vlan_ids());
+  // At random, so that a flow log record from before a crash matches none of our revisions.
+  const uint32_t last_revision =
+      predecessor != nullptr ? predecessor->terms().last_revision : std::random_device()() / 2;
+  Router router(file.platform, last_revision, saved.vlan_ids());
   if (file.network) {
     check_uplink_mtus(*file.network, file.platform);
     save_vlan_ids(*file.network, router.ports(), saved);

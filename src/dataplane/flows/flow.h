@@ -55,20 +55,25 @@ struct Endpoint {
 class LogMark {
  public:
   LogMark() = default;
-  explicit LogMark(Seconds start, bool is_reported = false)
-      : start_(start), check_(start ^ (is_reported ? reported : fresh)) {}
+  explicit LogMark(Seconds start, bool is_reported = false, uint16_t rule = 0)
+      : start_(start), check_(check_of(start, is_reported)), rule_(rule) {}
 
-  bool is_known() const { return is_reported() || (start_ ^ check_) == fresh; }
-  bool is_reported() const { return (start_ ^ check_) == reported; }
+  bool is_known() const { return is_reported() || check_ == check_of(start_, false); }
+  bool is_reported() const { return check_ == check_of(start_, true); }
   // Of what has yet to be reported.
   Seconds start() const { return start_; }
+  // The rule that allowed it, counted from 1 in the flow's revision of the firewall; or zero.
+  uint16_t rule() const { return rule_; }
+  void set_rule(uint16_t rule) { rule_ = rule; }
 
  private:
-  static constexpr uint32_t fresh = 0x6e1b05f1;
-  static constexpr uint32_t reported = 0x6e1b05f2;
+  static uint16_t check_of(Seconds start, bool is_reported) {
+    return static_cast<uint16_t>(start ^ start >> 16 ^ (is_reported ? 0x6e1b : 0x05f1));
+  }
 
   Seconds start_ = 0;
-  uint32_t check_ = 0;
+  uint16_t check_ = 0;
+  uint16_t rule_ = 0;
 };
 
 struct alignas(64) Flow {

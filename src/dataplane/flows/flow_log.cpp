@@ -18,7 +18,9 @@ FlowRecord record_of(const Flow& flow, uint64_t identity, Seconds now) {
           flow.translation,
           flow.opened,
           flow.via_internet,
-          FlowRecord::Event::goes_on};
+          FlowRecord::Event::goes_on,
+          flow.log.rule(),
+          flow.revision};
 }
 
 }  // namespace
@@ -44,7 +46,7 @@ void FlowLog::add_if_due(Flow& flow, uint32_t position, uint64_t identity, Secon
   if (record.packets == 0 && flow.translation == Translation::none) return;
   add(record, true);
   reported_[position] = {flow.packets, flow.bytes};
-  flow.log = LogMark(now, true);
+  flow.log = LogMark(now, true, flow.log.rule());
 }
 
 void FlowLog::add_end(const Flow& flow, uint32_t position, uint64_t identity, Seconds now) {

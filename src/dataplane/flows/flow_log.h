@@ -22,6 +22,8 @@ struct FlowRecord {
   Direction opened;
   uint8_t via_internet;
   Event event;
+  uint16_t rule;      // As in its LogMark.
+  uint32_t revision;  // Of the firewall that has that rule.
 };
 
 class FlowLog {

@@ -30,6 +30,7 @@ inline Opening opening_of(const Flow& flow) {
 void judge_again(Flow& flow, const Firewall& firewall, Seconds now);
 
 inline void review(Flow& flow, const Firewall& firewall, Seconds now) {
+  flow.log.set_rule(0);
   if (!firewall.agrees_with(std::exchange(flow.revision, firewall.revision()), flow.key.remote))
     judge_again(flow, firewall, now);
 }

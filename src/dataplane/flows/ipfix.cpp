@@ -186,6 +186,16 @@ RecordV4 with_v4_ends(Common common, const FlowRecord& record) {
           local.address, remote.port,    local.port};
 }
 
+// Most flows have noted their rule. For the others, the firewall is asked again.
+FirewallDecision decision_for(const FlowRecord& record, const Firewall& firewall) {
+  const std::vector<CountedRule>& rules = firewall.rules(record.opened);
+  if (record.revision == firewall.revision() && record.rule != 0 && record.rule <= rules.size())
+    return {pass, FirewallDecision::Basis::rule, &rules[record.rule - 1U]};
+  const Opening opening = opening_of(record.key, record.opened, record.via_internet != 0);
+  return record.event == FlowRecord::Event::denied ? firewall.judge_new(opening)
+                                                   : firewall.judge(opening);
+}
+
 template <Wire T>
 void store(std::span<uint8_t> room, const T& value) {
   std::memcpy(room.data(), &value, sizeof value);
@@ -219,17 +229,14 @@ void IpfixEncoder::forget_what_was_sent() {
   }
 }
 
-// The rules are asked here, which spares the workers that.
 uint32_t IpfixEncoder::rule_id(const FlowRecord& record, Source& source) {
   constexpr uint32_t user_defined = 6U << 24;  // RFC 6759 §4.1
   const bool is_denied = record.event == FlowRecord::Event::denied;
-  const Opening opening = opening_of(record.key, record.opened, record.via_internet != 0);
-  const FirewallDecision decision =
-      is_denied ? source.firewall->judge_new(opening) : source.firewall->judge(opening);
+  const FirewallDecision decision = decision_for(record, *source.firewall);
   const bool is_current = decision.verdict.dropped() == is_denied;
-  uint32_t& id =
-      source.rule_ids[{is_current ? decision.rule : nullptr,
-                       is_current ? decision.basis : FirewallDecision::Basis::rule, is_denied}];
+  const uintptr_t cause = decision.rule != nullptr ? reinterpret_cast<uintptr_t>(decision.rule)
+                                                   : static_cast<uintptr_t>(decision.basis) + 1;
+  uint32_t& id = source.rule_ids[(is_current ? 2 * cause : 0) + static_cast<uintptr_t>(is_denied)];
   if (id != 0) return id;
   std::string why(is_current ? name_of(decision.basis) : "an earlier rule");
   if (is_current && decision.basis == FirewallDecision::Basis::rule)

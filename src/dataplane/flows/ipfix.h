@@ -2,6 +2,8 @@
 // rule by number, and options records give those their names. docs/flow-logs.md lists the fields.
 #pragma once
 
+#include <unordered_map>
+
 #include "base/time.h"
 #include "dataplane/flows/flow_log.h"
 #include "dataplane/tables/tables.h"
@@ -37,7 +39,7 @@ class IpfixEncoder {
     std::string vpc;
     std::string name;
     std::shared_ptr<const Firewall> firewall;
-    std::map<std::tuple<const CountedRule*, FirewallDecision::Basis, bool>, uint32_t> rule_ids;
+    std::unordered_map<uintptr_t, uint32_t> rule_ids;  // By the rule or basis, and the verdict.
     bool is_described = false;
     Instant last_seen;
   };

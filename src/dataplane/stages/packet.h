@@ -108,6 +108,9 @@ struct Packet {
   Ip destination() const { return is_v4() ? Ip(ip4().destination) : Ip(ip6().destination); }
   Ip6 mapped_source() const { return is_v4() ? mapped(ip4().source) : ip6().source; }
   Ip6 mapped_destination() const { return is_v4() ? mapped(ip4().destination) : ip6().destination; }
+  Ip6Words source_words() const {
+    return is_v4() ? words_of(ip4().source) : words_of(ip6().source);
+  }
   Ip6Words destination_words() const {
     return is_v4() ? words_of(ip4().destination) : words_of(ip6().destination);
   }

@@ -7,25 +7,48 @@
 
 namespace nimbus::dataplane {
 
-inline bool leads_into(const VpcTable& from, const NextHop* hop, const VpcTable& into) {
-  const config::Peer* peering = from.peering_of(hop);
-  return peering != nullptr && peering->vni == into.config.vni;
-}
+// Checks that a peer's route to our own end leads back into our VPC. A burst mostly has one peer
+// and one host, so the last answer is kept.
+class WayBack {
+ public:
+  // The peer's table, if it does. `look_up` finds `own_end` in a table.
+  const VpcTable* find(const Packet& packet, Ip6Words own_end, const Tables& tables,
+                       const auto& look_up) {
+    if (packet.peering == peering_ && packet.family == family_ && own_end[0] == own_end_[0] &&
+        own_end[1] == own_end_[1]) [[likely]]
+      return peer_;
+    peering_ = packet.peering;
+    family_ = packet.family;
+    own_end_ = own_end;
+    const VpcTable* peer = tables.vpc(peering_->vni);
+    const config::Peer* back = peer->peering_of(look_up(peer->routes));
+    return peer_ = back != nullptr && back->vni == packet.vpc->config.vni ? peer : nullptr;
+  }
+
+ private:
+  const config::Peer* peering_ = nullptr;
+  Family family_{};
+  Ip6Words own_end_{};
+  const VpcTable* peer_ = nullptr;
+};
 
 // The packet stays in its own VPC for now, since that is where any ICMP error must come from.
 struct RouteInPeer {
   const Tables& tables;
   Tracer* tracer;
+  mutable WayBack way_back{};
 
   Verdict operator()(Packet& packet) const {
     if (packet.hop->kind != NextHop::Kind::peer) return pass;
     packet.peering = packet.vpc->peering_of(packet.hop);
-    const VpcTable& peer = *tables.vpc(packet.peering->vni);
-    if (!leads_into(peer, packet.find_source(peer.routes), *packet.vpc)) return Drop::not_exported;
+    const VpcTable* peer =
+        way_back.find(packet, packet.source_words(), tables,
+                      [&](const auto& routes) { return packet.find_source(routes); });
+    if (peer == nullptr) return Drop::not_exported;
     if (tracer != nullptr) tracer->crossing(packet);
-    const Verdict verdict = route_in(peer, packet, tracer);
+    const Verdict verdict = route_in(*peer, packet, tracer);
     if (verdict.dropped()) return verdict;
-    packet.mtu = static_cast<uint16_t>(std::min(packet.peering->mtu, peer.config.mtu));
+    packet.mtu = static_cast<uint16_t>(std::min(packet.peering->mtu, peer->config.mtu));
     return verdict == for_gateway || packet.hop->leads_out() ? Drop::no_route : pass;
   }
 };
@@ -44,6 +67,7 @@ struct EnterPeer {
 // For a packet that is in the VPC that it is for.
 struct FindPeering {
   const Tables& tables;
+  mutable WayBack way_back{};
 
   Verdict operator()(Packet& packet) const {
     const VpcTable& own = *packet.vpc;
@@ -52,8 +76,9 @@ struct FindPeering {
     if (own.config.interfaces.empty()) return Drop::unknown_vni;
     packet.peering = own.peering_of(packet.find_source(own.routes));
     if (packet.peering == nullptr) return pass;
-    const VpcTable& peer = *tables.vpc(packet.peering->vni);
-    return leads_into(peer, packet.find_destination(peer.routes), own) ? pass : Drop::not_exported;
+    const auto look_up = [&](const auto& routes) { return packet.find_destination(routes); };
+    return way_back.find(packet, packet.destination_words(), tables, look_up) ? pass
+                                                                              : Drop::not_exported;
   }
 };
 

@@ -79,8 +79,10 @@ void start_ingress(Batch batch, const Context& context) {
             CheckSource{attachment},
             DivertNameQuery{attachment})
        .run(RouteOutbound{context});
-  if (has_peers || tables.has_exports)
-    batch.run(CheckExports{tables}, RouteInPeer{tables, context.tracer});
+  if (tables.has_exports)
+    batch.run(CheckExports{tables});
+  if (has_peers)
+    batch.run(RouteInPeer{tables, context.tracer});
   if (attachment.firewall)
     batch.run(FollowFragments{context}, LocateOutbound{context})
          .run(PrefetchFlow{context})

@@ -95,6 +95,9 @@ Verdict Track::open(Packet& packet, Flow* stored) const {
   if (decision.verdict.passed() && !can_open) return Drop::out_of_state;
   record(packet, decision);
   if (decision.verdict.dropped()) return deny(packet, flow, decision.verdict);
+  if (decision.basis == FirewallDecision::Basis::rule)
+    flow.log.set_rule(
+        static_cast<uint16_t>(decision.rule - firewall.rules(flow.opened).data() + 1));
 
   const auto displaced = choose_outer(packet, flow);
   if (!displaced) return displaced.error();
