@@ -49,9 +49,13 @@ Links read_links(const Field& field) {
 
 Json write_reports(const Reports& reports) {
   return write_by_port(reports, [](const Report& report) {
-    return Json{{"state", report.state},     {"problem", report.problem},
-                {"bfd", report.has_bfd},     {"complete", report.is_complete},
-                {"refused", report.refused}, {"routes", report.routes}};
+    return Json{{"state", report.state},
+                {"problem", report.problem},
+                {"bfd", report.has_bfd},
+                {"completeV4", report.complete.contains(Family::v4)},
+                {"completeV6", report.complete.contains(Family::v6)},
+                {"refused", report.refused},
+                {"routes", report.routes}};
   });
 }
 
@@ -60,7 +64,8 @@ Reports read_reports(const Field& field) {
     Report report{.state = excerpt(item["state"].text(), 16)};
     report.problem = excerpt(item["problem"].text(), 200);
     report.has_bfd = item["bfd"].as<bool>();
-    report.is_complete = item["complete"].as<bool>();
+    if (item["completeV4"].as<bool>()) report.complete.insert(Family::v4);
+    if (item["completeV6"].as<bool>()) report.complete.insert(Family::v6);
     report.refused = item["refused"].as<size_t>();
     for (const Field& route : item["routes"].items(limits::max_router_routes))
       report.routes.insert(route.as<Prefix>());

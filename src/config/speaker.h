@@ -52,7 +52,7 @@ struct Report {
   std::string state;  // Idle, Established, or Restarting while its routes are kept for it.
   std::string problem;
   bool has_bfd = false;
-  bool is_complete = false;  // The peer has had time to send all its routes.
+  std::set<Family> complete;  // The peer has had time to send all its routes of these.
   size_t refused = 0;
   std::set<Prefix> routes;
 

@@ -67,18 +67,20 @@ std::vector<std::pair<Caller, BfdPacket>> Neighbour::advance(Instant now) {
 
   std::set<Prefix> wanted;
   bool is_established = false;
-  report_.is_complete = !sessions_.empty();
+  report_.complete.clear();
   report_.refused = 0;
   for (auto item = sessions_.begin(); item != sessions_.end();) {
     const auto& [caller, session] = *item;
     session->tick(now);
-    report_.is_complete &= session->is_complete(now);
     if (session->ended()) {
       retire(caller, *session, now);
       item = sessions_.erase(item);
       continue;
     }
-    if (session->is_complete(now)) stale_.erase(caller);
+    if (session->is_complete(now)) {
+      stale_.erase(caller);
+      report_.complete.insert(session->families().begin(), session->families().end());
+    }
     wanted.insert(session->routes().begin(), session->routes().end());
     is_established |= session->established();
     report_.refused += session->refused();
@@ -89,7 +91,7 @@ std::vector<std::pair<Caller, BfdPacket>> Neighbour::advance(Instant now) {
     wanted.insert(stale.routes.begin(), stale.routes.end());
 
   pass_on(wanted, now);
-  report_.is_complete &= report_.routes == wanted;
+  if (report_.routes != wanted) report_.complete.clear();
   report_.state = is_established ? "Established" : stale_.empty() ? "Idle" : "Restarting";
   return packets;
 }

@@ -17,6 +17,7 @@ class UnicastSession final : public evpn::StateMachine {
 
   // Those within the link's imports.
   const std::set<Prefix>& routes() const { return routes_; }
+  const std::set<Family>& families() const { return families_; }
   size_t refused() const { return refused_; }
   bool has_exceeded_limit() const { return has_exceeded_limit_; }
   // Whether the peer has marked the end of its routes, or has had the time to.

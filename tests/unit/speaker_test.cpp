@@ -187,6 +187,11 @@ TEST_F(HostRoutes, TheyAreKeptForAWhileWithoutTheSpeaker) {
   routes.take({{eth0, {.identity = identity}}});
   EXPECT_THAT(routes.current(tables, now + 1s), SizeIs(1));
   EXPECT_THAT(routes.current(tables, now + LocalRoutes::kept_for), IsEmpty());
+
+  routes.take({{eth0, {.identity = identity, .routes = {"10.0.9.0/28"_net, "fd00:9::/64"_net}}}});
+  routes.lose_speaker(now);
+  routes.take({{eth0, {.identity = identity, .complete = {Family::v6}}}});
+  EXPECT_THAT(routes.current(tables, now + 1s).at(eth0), ElementsAre("10.0.9.0/28"_net));
 }
 
 TEST_F(HostRoutes, TheSpeakerKnowsAHostByItsPortAndPoliciesDoNotCutItOff) {

@@ -45,11 +45,15 @@ const config::speaker::Report* LocalRoutes::report_on(const Attachment& attachme
 }
 
 std::map<PortId, std::set<Prefix>> LocalRoutes::current(const Tables& tables, Instant now) {
+  // A host may have a session for each family, and those return one by one.
+  for (auto& [port, stale] : stale_)
+    if (const auto* fresh = report_on(tables.attachment(port)))
+      std::erase_if(stale.report.routes,
+                    [&](const Prefix& route) { return fresh->complete.contains(route.family()); });
   std::erase_if(stale_, [&](const auto& item) {
     const Attachment& attachment = tables.attachment(item.first);
-    const config::speaker::Report* fresh = report_on(attachment);
     return attachment.identity != item.second.report.identity || now >= item.second.until ||
-           attachment.interface->is_to_a_router() || (fresh != nullptr && fresh->is_complete);
+           attachment.interface->is_to_a_router() || item.second.report.routes.empty();
   });
   std::map<PortId, std::set<Prefix>> routes;
   for (const auto& [port, stale] : stale_) routes[port] = stale.report.routes;
