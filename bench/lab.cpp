@@ -19,8 +19,7 @@ namespace nimbus::bench {
 namespace {
 
 kube::Client client_of(const std::string& cluster) {
-  return {kube::https_transport(kube::find_credentials(lab::kubeconfig(cluster, ""))),
-          "nimbus-bench"};
+  return {kube::https_transport(kube::find_credentials(lab::kubeconfig(cluster))), "nimbus-bench"};
 }
 
 // From giving a ready spare to a cluster until that may schedule Pods on it.
@@ -69,6 +68,37 @@ std::vector<Usage> usage_of_lab() {
   std::vector<Usage> all;
   for (const std::string& line : split(trim(lines), '\n')) all.push_back(Usage::parse(line));
   return all;
+}
+
+// From applying a Cluster until its API server first answers a tenant's kubectl.
+double host_a_cluster(const kube::Client& client, const kube::Name& id) {
+  return seconds_for([&] {
+    client.create(api::Cluster::kind, id,
+                  {{"spec", {{"zone", "LAB-01A"}, {"kubernetesVersion", "1.34"}}}});
+    const auto answers = [&] {
+      const api::Cluster cluster = api::Cluster::read(client.get(api::Cluster::kind, id).value());
+      const api::ControlPlaneStatus& status = cluster.status.control_plane;
+      try {
+        return status.ready.ok &&
+               kube::https_transport({.server = "https://" + cluster.endpoint().text(),
+                                      .authority_pem = status.authority,
+                                      .proxy = status.proxy_url})({.path = "/readyz"})
+                   .succeeded();
+      } catch (const Failure&) {
+        return false;
+      }
+    };
+    if (!eventually(answers, 5min, 200ms)) fail("gave up waiting for a hosted cluster");
+  });
+}
+
+// Of the processes that have begun since, each counted with the pages that it shares.
+double megabytes_added_to(const std::vector<Usage>& before) {
+  double megabytes = 0;
+  for (const Usage& now : usage_of_lab())
+    if (std::ranges::count(before, now.process, &Usage::process) == 0)
+      megabytes += now.resident_bytes / 1e6;
+  return megabytes;
 }
 
 struct IdleCost {
@@ -145,6 +175,8 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
   Measurement resident{"dataplane-resident", "nimbus", "MB"};
   Measurement rule{"rule-enforced", "nimbus", "s"};
   Measurement move{"public-ip-moved", "nimbus", "s"};
+  Measurement hosted{"cluster-answers", "nimbus", "s"};
+  Measurement hosted_memory{"cluster-idle-memory", "nimbus", "MB"};
   setenv("NIMBUS_LAB_DIR", "/run/nimbus-lab-bench", 1);
   for (int round = 0; round < settings.rounds; ++round) {
     lab::down();
@@ -169,13 +201,20 @@ std::vector<Measurement> lab_timings(const Settings& settings) {
           pause_in_a_ping([] { lab::tell_supervisor("kill", "dpu-2/dataplane"); }));
       bgp_crash.rounds.push_back(
           pause_in_a_ping([] { lab::tell_supervisor("kill", "dpu-2/bgpd"); }));
+      const std::vector<Usage> without = usage_of_lab();
+      const kube::Name cluster{"acme", "hosted"};
+      hosted.rounds.push_back(host_a_cluster(client, cluster));
+      await_ready(client, api::Cluster::kind, cluster);
+      std::this_thread::sleep_for(settings.sample * 5);
+      hosted_memory.rounds.push_back(megabytes_added_to(without));
     } catch (const Failure&) {
       lab::down();
       throw;
     }
   }
   lab::down();
-  return {up, deliver, attach, pause, crash, bgp_crash, idle, polling, resident, rule, move};
+  return {up,      deliver,  attach, pause, crash,  bgp_crash,    idle,
+          polling, resident, rule,   move,  hosted, hosted_memory};
 }
 
 }  // namespace nimbus::bench

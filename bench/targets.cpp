@@ -17,6 +17,7 @@ struct Target {
 
 constexpr std::array all_targets{
     Target{"lab", "dataplane-resident", "", 150, at_most},
+    Target{"lab", "cluster-answers", "", 60, at_most},
     Target{"lab", "dataplane-idle-cpu", "", 5, at_most},
     Target{"fleet", "converge", "tenth", 12, at_most},
     Target{"fleet", "controller-memory", "tenth", 12, at_most},

@@ -26,6 +26,8 @@ install(FILES packaging/completion/zsh RENAME _nimbus
 install(DIRECTORY docs examples DESTINATION share/nimbus USE_SOURCE_PERMISSIONS COMPONENT cli)
 
 install_service(nimbus-controller controller)
+install_program(nimbus-archive controller)
+install_service(nimbus-console controller)
 install(DIRECTORY ${NIMBUS_DEPLOY} DESTINATION share/nimbus COMPONENT controller)
 
 foreach(program nimbus-boot nimbus-dataplane nimbus-operator nimbus-speaker)
@@ -45,6 +47,7 @@ install(TARGETS nimbus-eswitch DESTINATION lib/nimbus COMPONENT lab)
 install(DIRECTORY src/lab/image/ DESTINATION share/nimbus/lab-image USE_SOURCE_PERMISSIONS
   COMPONENT lab)
 install(DIRECTORY packaging/node-image DESTINATION share/nimbus COMPONENT lab)
-foreach(script debian.sh get-coredns get-kubernetes node-image registry.sh setup-lab setup-vms)
+foreach(script debian.sh get-coredns get-kubernetes lab-image node-image registry.sh
+    setup-lab setup-vms)
   install(PROGRAMS scripts/${script} DESTINATION share/nimbus/scripts COMPONENT lab)
 endforeach()

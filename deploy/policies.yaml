@@ -54,7 +54,9 @@ spec:
     resourceRules:
       - apiGroups: [nimbus.dev]
         apiVersions: ["*"]
-        resources: [vpcs, vpcattachments, vpcpeerings, firewallpolicies, publicips, traces]
+        resources:
+          [clusters, consolesessions, machineorders, powerrequests, vpcs, vpcattachments, vpcpeerings,
+           firewallpolicies, publicips, traces]
         operations: [CREATE, UPDATE]
   matchConditions:
     - name: not-by-the-controller
@@ -62,7 +64,8 @@ spec:
   variables:
     - name: usual
       expression: >-
-        {'VPC': @max_vpc_kib@, 'VPCPeering': @max_vpc_kib@, 'VPCAttachment': @max_attachment_kib@, 'FirewallPolicy': @max_policy_kib@}
+        {'VPC': @max_vpc_kib@, 'VPCPeering': @max_vpc_kib@, 'VPCAttachment': @max_attachment_kib@, 'FirewallPolicy': @max_policy_kib@,
+        'Cluster': @max_policy_kib@, 'MachineOrder': @max_attachment_kib@}
         [?request.kind.kind].orValue(@max_small_object_kib@)
     - name: raised
       expression: >-
@@ -133,7 +136,7 @@ kind: ValidatingAdmissionPolicyBinding
 metadata: {name: nimbus-rule-set-writers}
 spec: {policyName: nimbus-rule-set-writers, validationActions: [Deny]}
 ---
-# The controller grants nothing but an operator's rights.
+# The controller grants nothing but an operator's rights, and a tenant's in its own Namespace.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: nimbus-operator-rights}
@@ -148,6 +151,10 @@ spec:
     - name: by-the-controller
       expression: request.userInfo.username == 'system:serviceaccount:nimbus-system:nimbus-controller'
   variables:
+    - name: forATenant
+      expression: >-
+        request.kind.kind == 'RoleBinding' && object.metadata.name in ['nimbus:tenant', 'nimbus:tenant-viewer']
+        && has(namespaceObject.metadata.labels) && 'nimbus.dev/tenant' in namespaceObject.metadata.labels
     - name: verbs
       expression: >-
         request.kind.kind == 'Role'
@@ -156,11 +163,14 @@ spec:
         'nimbus.dev/memberships': ['get', 'list', 'watch'], 'nimbus.dev/rulesets': ['get'],
         'certificates.k8s.io/certificatesigningrequests': ['create', 'get']}
   validations:
-    - expression: object.metadata.name.startsWith('nimbus:dpu:')
-      message: "metadata.name: the controller writes only the roles and bindings of operators"
+    - expression: >-
+        variables.forATenant || (object.metadata.name.startsWith('nimbus:dpu:')
+        && request.?namespace.orValue('') in ['', 'nimbus-dpu-leases'])
+      message: "metadata.name: the controller writes only the roles and bindings of operators and tenants"
     - expression: >-
         !has(object.roleRef) || (object.roleRef.name == object.metadata.name
-        && object.roleRef.kind + 'Binding' == request.kind.kind)
+        && (variables.forATenant ? object.roleRef.kind == 'ClusterRole'
+        : object.roleRef.kind + 'Binding' == request.kind.kind))
       message: "roleRef: the controller binds an operator only to its own role"
     - expression: >-
         !has(object.aggregationRule) && object.?rules.orValue([]).all(rule, !has(rule.nonResourceURLs)
@@ -193,3 +203,89 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: nimbus-bmc-passwords}
 spec: {policyName: nimbus-bmc-passwords, validationActions: [Deny]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: nimbus-tenant-namespaces}
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: ["*"], resources: [namespaces], operations: [CREATE, UPDATE, DELETE]}
+  matchConditions:
+    - name: by-the-controller
+      expression: request.userInfo.username == 'system:serviceaccount:nimbus-system:nimbus-controller'
+  variables:
+    - name: metadata
+      expression: "object != null ? object.metadata : oldObject.metadata"
+  validations:
+    - expression: >-
+        !variables.metadata.name.matches('^(default$|kube-|nimbus-)')
+        && 'nimbus.dev/tenant' in variables.metadata.?labels.orValue({})
+      message: "metadata.name: the controller writes only the Namespaces of Tenants"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: nimbus-tenant-namespaces}
+spec: {policyName: nimbus-tenant-namespaces, validationActions: [Deny]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: nimbus-tenant-in-use}
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [nimbus.dev], apiVersions: ["*"], resources: [tenants], operations: [DELETE]}
+  validations:
+    - expression: >-
+        oldObject.?status.?machines.orValue(0) == 0
+        || oldObject.metadata.?annotations[?'nimbus.dev/release-machines'].orValue('') == 'true'
+      messageExpression: >-
+        'status.machines: ' + oldObject.metadata.name + ' still holds ' + string(oldObject.status.machines)
+        + ' Machines; to erase them, run: nimbus tenant delete ' + oldObject.metadata.name + ' --release-machines'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: nimbus-tenant-in-use}
+spec: {policyName: nimbus-tenant-in-use, validationActions: [Deny]}
+---
+# The platform team may write Clusters in every Namespace. Anyone else is a tenant.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: nimbus-tenants-clusters}
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [nimbus.dev], apiVersions: ["*"], resources: [clusters], operations: [CREATE, UPDATE, DELETE]}
+  matchConditions:
+    - name: by-a-tenant
+      expression: >-
+        !authorizer.group('nimbus.dev').resource('clusters')
+        .check(request.operation == 'DELETE' ? 'delete' : 'patch').allowed()
+  variables:
+    - name: before
+      expression: "oldObject != null ? oldObject.spec : {'maxCordonedPercent': 25}"
+  validations:
+    - expression: "[object, oldObject].all(one, one == null || has(one.spec.zone))"
+      message: "spec.kubeconfigSecret: only the platform team writes a Cluster whose control plane it brings"
+      reason: Forbidden
+    - expression: >-
+        request.operation != 'CREATE'
+        || (has(namespaceObject.metadata.labels) && 'nimbus.dev/tenant' in namespaceObject.metadata.labels)
+      message: "this Namespace has no Tenant, and so no quota of Clusters; ask the platform team"
+      reason: Forbidden
+    - expression: >-
+        object == null || ['quota', 'reservation', 'maxCordonedPercent'].all(
+        field, object.spec[?field] == variables.before[?field])
+      message: "spec: only the platform team sets quota, reservation and maxCordonedPercent"
+      reason: Forbidden
+    # Without them, it would leave a control plane running that no quota counts.
+    - expression: >-
+        object == null || oldObject == null || oldObject.metadata.?finalizers.orValue([]).all(
+        one, !one.startsWith('nimbus.dev/') || one in object.metadata.?finalizers.orValue([]))
+      message: "metadata.finalizers: only Nimbus removes its own"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: nimbus-tenants-clusters}
+spec: {policyName: nimbus-tenants-clusters, validationActions: [Deny]}

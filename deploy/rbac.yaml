@@ -7,16 +7,43 @@ apiVersion: v1
 kind: Namespace
 metadata: {name: nimbus-dpu-leases}
 ---
-# Bind this in a tenant's namespace, with a RoleBinding.
+# The control planes of hosted Clusters.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: nimbus-hosting
+  labels: {pod-security.kubernetes.io/enforce: restricted}
+---
+# A Tenant's admins get this in its Namespace. policies.yaml limits the Clusters that they write.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: "nimbus:tenant"}
 rules:
   - apiGroups: [nimbus.dev]
-    resources: [vpcs, vpcattachments, vpcpeerings, firewallpolicies, publicips, traces]
+    resources: [clusters, machineorders, vpcs, vpcattachments, vpcpeerings, firewallpolicies, publicips, traces]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [nimbus.dev]
-    resources: [attestations, clusters, directconnects]
+    resources: [consolesessions, powerrequests]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [nimbus.dev]
+    resources: [attestations, directconnects, usagerecords]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events, resourcequotas]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [nimbus-machines]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "nimbus:tenant-viewer"}
+rules:
+  - apiGroups: [nimbus.dev]
+    resources:
+      [attestations, clusters, directconnects, machineorders, powerrequests, usagerecords, vpcs,
+       vpcattachments, vpcpeerings, firewallpolicies, publicips]
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [events, resourcequotas]
@@ -54,13 +81,16 @@ kind: ClusterRole
 metadata: {name: "nimbus:controller"}
 rules:
   - apiGroups: [nimbus.dev]
-    resources: [zones, fabrics, firewallpolicies, nodeimages, firmwarebaselines]
+    resources: [zones, fabrics, firewallpolicies, nodeimages, firmwarebaselines, machineorders, dataplanerollouts]
     verbs: [get, list, watch]
   - apiGroups: [nimbus.dev]
-    resources: [machines, clusters, vpcs, vpcpeerings, directconnects, publicips]
+    resources: [tenants, machines, maintenances, clusters, vpcpeerings, directconnects, publicips]
     verbs: [get, list, watch, patch]
   - apiGroups: [nimbus.dev]
-    resources: [traces]
+    resources: [vpcs, usagerecords]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [nimbus.dev]
+    resources: [traces, powerrequests]
     verbs: [get, list, watch, delete]
   - apiGroups: [nimbus.dev]
     resources: [attestations]
@@ -70,6 +100,11 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [nimbus.dev]
     resources:
+      - tenants/status
+      - machineorders/status
+      - powerrequests/status
+      - dataplanerollouts/status
+      - maintenances/status
       - zones/status
       - fabrics/status
       - machines/status
@@ -93,8 +128,11 @@ rules:
     resources: [events]
     verbs: [create]
   - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [list, watch]
+    resources: [namespaces]  # Those of Tenants. policies.yaml keeps it from the others.
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    verbs: [get, list, watch, create, patch]
   - apiGroups: [""]
     resources: [configmaps]  # What each tenant is shown of its Machines.
     resourceNames: [nimbus-machines]
@@ -165,6 +203,33 @@ subjects:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
+metadata: {name: "nimbus:controller", namespace: nimbus-hosting}
+rules:
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, secrets, services, services/status]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: "nimbus:controller", namespace: nimbus-hosting}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "nimbus:controller"}
+subjects:
+  - {kind: ServiceAccount, name: nimbus-controller, namespace: nimbus-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
 metadata: {name: "nimbus:controller", namespace: kube-system}
 rules:
   - apiGroups: [""]
@@ -193,3 +258,49 @@ metadata: {name: "nimbus:enrol"}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "nimbus:enrol"}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:bootstrappers:nimbus-dpus"}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: nimbus-console, namespace: nimbus-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "nimbus:console"}
+rules:
+  - apiGroups: [nimbus.dev]
+    resources: [machines]  # It notes the last lines of a boot that is overdue.
+    verbs: [list, watch, patch]
+  - apiGroups: [nimbus.dev]
+    resources: [zones]
+    verbs: [list, watch]
+  - apiGroups: [nimbus.dev]
+    resources: [consolesessions]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [nimbus.dev]
+    resources: [consolesessions/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "nimbus:console"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "nimbus:console"}
+subjects:
+  - {kind: ServiceAccount, name: nimbus-console, namespace: nimbus-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: "nimbus:console", namespace: nimbus-system}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]  # Of BMCs.
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: "nimbus:console", namespace: nimbus-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "nimbus:console"}
+subjects:
+  - {kind: ServiceAccount, name: nimbus-console, namespace: nimbus-system}

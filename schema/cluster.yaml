@@ -1,6 +1,6 @@
 # Kubernetes clusters that Machines can join, and what Machines boot.
 includes: [net/socket.h]
-uses: [network]
+uses: [hosting, network]
 
 types:
   Bootable:
@@ -123,9 +123,9 @@ types:
   # Of its VPC's prefixes, for one family.
   Cluster::PrefixNames:
     fields:
-      podCidrName: {type: FixedName, required: true, minLength: 1, member: pods, description: The IPv4 prefix of that VPC from which each Node gets 128 addresses for Pods.}
-      serviceCidrName: {type: FixedName, required: true, minLength: 1, member: services, description: The prefix that its API server gives Services addresses from.}
-      internalLbCidrNames: {type: BalancerPrefixNames, required: true, description: The prefixes for its private load balancers; the first is the default.}
+      podCidrName: {type: FixedName, minLength: 1, member: pods, description: The IPv4 prefix of that VPC from which each Node gets 128 addresses for Pods.}
+      serviceCidrName: {type: FixedName, minLength: 1, member: services, description: The prefix that its API server gives Services addresses from.}
+      internalLbCidrNames: {type: BalancerPrefixNames, description: The prefixes for its private load balancers; the first is the default.}
 
   Cni:
     cpp: bool
@@ -133,8 +133,29 @@ types:
     values: {Nimbus: "false", None: "true"}
 
   Cluster::Spec:
-    description: What the platform team declares.
+    description: With kubeconfigSecret, an admin has brought its control plane. With zone, Nimbus hosts that.
     rules:
+      - rule: has(self.zone) != has(self.kubeconfigSecret)
+        fieldPath: .zone
+        message: give either zone, for a control plane that Nimbus hosts, or kubeconfigSecret
+      - rule: has(self.zone) == has(oldSelf.zone) && has(self.vpc) == has(oldSelf.vpc)
+        message: zone and vpc cannot be added or removed; create another Cluster
+      - rule: "!has(self.kubeconfigSecret) || (has(self.endpoint) && has(self.vpc))"
+        fieldPath: .kubeconfigSecret
+        message: needs endpoint and vpc too
+      - rule: "!has(self.zone) || !(has(self.endpoint) || has(self.tunnelPort))"
+        fieldPath: .endpoint
+        message: Nimbus chooses the endpoint and tunnelPort of a hosted Cluster; remove them
+      - rule: has(self.zone) || !(has(self.public) || has(self.components) || has(self.restoreFrom))
+        message: public, components and restoreFrom are only for a hosted Cluster; remove them
+      - rule: "!has(self.zone) || (has(self.kubernetesVersion) && self.kubernetesVersion.matches('^1[.][1-9][0-9]{0,2}$'))"
+        fieldPath: .kubernetesVersion
+        message: a hosted Cluster needs a minor version, in quotes, such as "1.34"
+      - rule: >-
+          [has(self.podCidrName), has(self.serviceCidrName), has(self.internalLbCidrNames)].all(
+          named, named == has(self.vpc)) && (has(self.vpc) || !has(self.podCidrNameV6))
+        fieldPath: .vpc
+        message: goes with podCidrName, serviceCidrName and internalLbCidrNames; give all four, or none
       - rule: >-
           has(self.podCidrNameV6) == has(self.serviceCidrNameV6)
           && has(self.podCidrNameV6) == has(self.internalLbCidrNamesV6)
@@ -143,14 +164,29 @@ types:
         fieldPath: .podCidrNameV6
         message: cannot be changed; create another Cluster
       - rule: >-
-          self.podCidrName != self.serviceCidrName && !(self.podCidrName in self.internalLbCidrNames)
-          && !(self.serviceCidrName in self.internalLbCidrNames)
+          !has(self.podCidrName) || !has(self.serviceCidrName) || !has(self.internalLbCidrNames)
+          || (self.podCidrName != self.serviceCidrName && !(self.podCidrName in self.internalLbCidrNames)
+          && !(self.serviceCidrName in self.internalLbCidrNames))
         message: Pods, Services and load balancers need a prefix each; name different ones
     fields:
+      zone: {type: ZoneName}
+      public:
+        description: Gives a hosted Cluster's API server an address on the Internet.
+        fields:
+          sources: {type: list<MaskedPrefix>, minItems: 1, maxItems: 64, member: public_sources, description: The only IPv4 prefixes that may connect to it.}
+        rules:
+          - rule: has(self.sources) && self.sources.all(source, !source.contains(':'))
+            message: needs sources, in IPv4, such as [192.0.2.0/24]
+      components:
+        description: What Nimbus keeps installed in a hosted Cluster. Turn one off to install your own.
+        fields:
+          kubeProxy: {type: boolean, initial: "true", member: has_kube_proxy, description: On if absent.}
+          coreDNS: {type: boolean, initial: "true", member: has_core_dns, description: On if absent.}
+          problemDetector: {type: boolean, initial: "true", member: has_problem_detector, description: On if absent.}
+      restoreFrom: {type: SnapshotName, description: "One of status.controlPlane.snapshots. Whenever this changes, all that the hosted Cluster has stored since that snapshot is lost."}
       kubeconfigSecret:
         description: A Secret in nimbus-system whose key `kubeconfig` makes the controller its admin.
         type: string
-        required: true
         maxLength: 253
         pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'
       endpoint:
@@ -158,7 +194,6 @@ types:
           The IP:PORT at which Nodes reach its API server, whatever their policies say. It cannot be
           changed while the Cluster has Machines.
         type: string
-        required: true
         maxLength: 53
         cpp: IpAndPort
         rules:
@@ -168,7 +203,8 @@ types:
               : self.matches('^[[][0-9a-fA-F]*:[0-9a-fA-F:]+[]]:[0-9]+$') && isIP(self.find('[0-9a-fA-F:]+')))
             message: not an address and port; write one such as 192.0.2.10:6443
       tunnelPort: {type: Port, optional: true, description: "The port of that address where nimbus-tunnel, or Konnectivity, takes the connections of Nodes."}
-      vpc: {type: FixedName, required: true, description: A VPC in the same namespace.}
+      vpc: {type: FixedName, minLength: 1, description: "A VPC in the same namespace. A hosted Cluster that names none gets one of its own name, which goes when it does."}
+      makesVpc: {stored: false, cpp: bool, description: Whether it names none.}
       image: {type: string, maxLength: 63, description: "The NodeImage that its Nodes next boot, unless their pool asks for another."}
       cni:
         description: >-
@@ -184,7 +220,7 @@ types:
           podCidrNameV6: {type: FixedName, minLength: 1, member: pods, description: "The same for IPv6, from which each Node gets a /64."}
           serviceCidrNameV6: {type: FixedName, minLength: 1, member: services, description: The same for IPv6.}
           internalLbCidrNamesV6: {type: BalancerPrefixNames, description: The same for IPv6.}
-      kubernetesVersion: {type: string, maxLength: 63, description: Such as 1.34. Pools then choose only among images that have it.}
+      kubernetesVersion: {type: string, maxLength: 63, description: "Such as 1.34. Pools then choose only among images that have it. Raising it by one upgrades a hosted Cluster."}
       quota:
         description: The most Machines that pools may take the tenant to. Its Clusters in a Zone share the sum of theirs.
         type: list<Allowance>
@@ -221,11 +257,13 @@ types:
       pools: {type: list<PoolSummary>, description: "Its NodePools, as they were last seen."}
       loadBalancers: {type: list<LoadBalancer>, description: The addresses that its Services have been given.}
       backendPorts: {type: ServicePorts, description: "The target ports on which Nodes pass load balancers' connections to each other, whatever their policies say."}
+      controlPlane: {type: ControlPlaneStatus}
 
   Cluster:
     description: >-
-      A Kubernetes cluster that Machines can join. The platform team brings its control plane and
-      writes this; the tenant reads it. Deleting it releases its Machines.
+      A Kubernetes cluster that Machines can join. A tenant writes one for Nimbus to host, and the
+      platform team one whose control plane it brings. Deleting it releases its Machines.
+    afterRead: complete_cluster
     resource:
       kind: Cluster
       plural: clusters
@@ -234,13 +272,28 @@ types:
       columns:
         - {name: VPC, type: string, jsonPath: .spec.vpc}
         - {name: Endpoint, type: string, jsonPath: .spec.endpoint}
+        - {name: Address, type: string, jsonPath: .status.controlPlane.address}
+        - {name: Version, type: string, jsonPath: .status.controlPlane.release}
         - {name: Machines, type: integer, jsonPath: .status.machines}
         - Ready
         - Reason
         - Age
     rules:
+      - rule: "has(self.spec.vpc) || self.metadata.name.matches('^[-a-z0-9]{1,30}$')"
+        message: "metadata.name: it also names its VPC; use up to 30 characters, and no '.'"
+      - rule: >-
+          !oldSelf.?status.?controlPlane.?version.hasValue()
+          || !has(self.spec.kubernetesVersion) || !has(oldSelf.spec.kubernetesVersion)
+          || self.spec.kubernetesVersion == oldSelf.spec.kubernetesVersion
+          || !self.spec.kubernetesVersion.matches('^1[.][0-9]{1,3}$')
+          || int(self.spec.kubernetesVersion.substring(2))
+          - int(oldSelf.status.controlPlane.version.substring(2)) in [0, 1]
+        fieldPath: .spec.kubernetesVersion
+        message: can only be the version that it runs, or the next minor version
       # A running Node knows only the one that it booted with.
-      - rule: self.spec.endpoint == oldSelf.spec.endpoint || oldSelf.?status.?machines.orValue(0) == 0
+      - rule: >-
+          !has(self.spec.endpoint) || !has(oldSelf.spec.endpoint)
+          || self.spec.endpoint == oldSelf.spec.endpoint || oldSelf.?status.?machines.orValue(0) == 0
         fieldPath: .spec.endpoint
         message: >-
           cannot be changed while the Cluster has Machines, as they would be cut off; take them back
@@ -257,5 +310,16 @@ types:
       // On the Nodes and attachments that the controller keeps for a Machine.
       static constexpr const char* machine_label = "nimbus.dev/machine";
 
+      // Those of a hosted one.
+      static constexpr uint16_t api_port = 6443;
+      static constexpr uint16_t hosted_tunnel_port = 8132;
+      static constexpr uint16_t archive_port = 8443;
+
+      bool is_hosted() const { return !spec.zone.empty(); }
+      // Where Nodes reach its API server, and its tunnel.
+      IpAndPort endpoint() const;
+      std::optional<uint16_t> tunnel_port() const;
+      // What its Nodes are to run. They must not be newer than its API servers.
+      const std::string& node_version() const;
       Name vpc_id() const;
       static std::string attachment_of(const std::string& machine);

@@ -68,6 +68,11 @@ types:
     declarations: |
       std::string pool_path() const;
 
+  OrderClaim:
+    fields:
+      order: {type: NamespacedName, embed: true}
+      uid: {type: string, required: true, description: Its UID.}
+
   Machine::Spec:
     description: What the platform team declares.
     rules:
@@ -116,6 +121,7 @@ types:
           rules:
             - rule: self.matches('^(0x)?([0-9a-fA-F]{4}:?){3}[0-9a-fA-F]{4}$')
               message: not a GUID; write one in quotes, such as "0x0002c90300a1b2c3"
+      order: {type: OrderClaim, optional: true, description: "A MachineOrder's claim on it. The controller writes this, with tenant."}
 
   BackendStatus:
     description: Its place and partitions on Fabrics that have a manager.
@@ -273,6 +279,13 @@ types:
       secret: {type: string, description: The Secret in nimbus-system that holds it.}
       rotation: {type: string, description: The nimbus.dev/rotate-passwords that it was made for.}
 
+  PowerRecord:
+    description: The PowerRequest that was last taken up.
+    fields:
+      request: {type: string, description: Its UID.}
+      running: {type: boolean, member: is_running, description: Whether the present steps are for it.}
+      failure: {type: string, description: Why it was not carried out.}
+
   MachineStatus:
     description: What has been observed.
     afterRead: complete_loss
@@ -306,6 +319,7 @@ types:
       formerPool: {type: FormerPool}
       returning: {type: Return}
       releasedClaim: {type: Time, formerly: vacated, description: The `since` of the last claim that it has released.}
+      power: {type: PowerRecord}
     declarations: |
       const Profile& target() const;
       bool is_suspect() const;
@@ -346,6 +360,9 @@ types:
       nimbus.dev/rotate-passwords:
         description: Whenever this changes, each of its BMCs gets a new password.
         member: password_rotation
+      nimbus.dev/console:
+        description: The console server writes this while a boot is overdue. It has the serial of that step, and the console's last lines.
+        member: console
     declarations: |
       // Its spec once it is given to that tenant and cluster, either of which may be empty.
       Spec assigned_to(const Name& cluster, std::optional<PoolClaim> claim = {}) const;
@@ -356,6 +373,10 @@ types:
       bool has_released_claim() const;
       // Nothing once it has left the pool, or has been given to someone else by hand.
       const PoolClaim* pool_claim() const;
+      // Nothing once it has been given to someone else by hand.
+      const OrderClaim* order_claim() const;
+      // Whether that Namespace may use its power and its console.
+      bool is_open_to(const std::string& namespace_name) const;
       // Whether it was ordered in place of `other`, during or after that one's latest stay in a pool.
       bool replaces(const Machine& other) const;
       // A key of spec.topology, such as "leafgroup", as the cabling gives it or else as declared.

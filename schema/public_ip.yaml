@@ -36,7 +36,7 @@ types:
       Name attachment_id() const;
 
   # The UID tells a Namespace from a later one of the same name.
-  Tenant:
+  TenantId:
     ordered: true
     fields:
       tenant: {type: string, required: true, member: name, description: The Namespace.}
@@ -45,7 +45,7 @@ types:
   Grant:
     closed: true
     fields:
-      tenant: {type: Tenant, embed: true}
+      tenant: {type: TenantId, embed: true}
       holder: {type: string, required: true, description: "The kind and name of the PublicIP, Service, VPCAttachment or VPC."}
       prefix: {type: Prefix, required: true, description: What it had.}
       ports: {type: PortRange, optional: true, description: "Of a NAT block, its range."}

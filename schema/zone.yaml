@@ -1,6 +1,6 @@
 # An availability zone, as the platform team declares it.
 includes: [kube/scheduling.h]
-uses: [profile]
+uses: [hosting, profile]
 
 types:
   Range:
@@ -217,6 +217,9 @@ types:
           || self.internet.vni < self.vnis.first || self.internet.vni > self.vnis.last
         fieldPath: .internet.vni
         message: is within vnis, which are for VPCs; choose one outside them
+      - rule: has(self.hosting) || !has(oldSelf.hosting)
+        fieldPath: .hosting
+        message: Clusters may depend on it, so it cannot be removed
     fields:
       dpuAsns:
         description: The AS numbers that DPUs are given, one each. It can only grow upwards.
@@ -268,6 +271,7 @@ types:
       region: {type: LabelValue, description: "Such as US-EAST-04; by default, its name less the last letter."}
       instanceTypes: {type: list<InstanceType>, maxItems: 256, keys: [name], description: What differs between its kinds of server.}
       lifecycle: {type: Lifecycle}
+      hosting: {type: Hosting, optional: true}
       healthRules: {type: list<HealthRule>, maxItems: 256, description: What is done about Node conditions. The first that matches goes before the usual response.}
       registryMirror: {type: Url, description: "Nodes pull images through this, from their next boot. List it among serviceEndpoints too."}
 

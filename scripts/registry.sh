@@ -34,3 +34,23 @@ add_image() {
     done
   done
 }
+
+# copy_programs ROOT PROGRAM...   Into ROOT's PATH, with whatever libraries they are linked with.
+copy_programs() {
+  local root=$1
+  shift
+  install -D --target-directory "$root/usr/local/bin" "$@"
+  # ldd does not name the loader of a program that needs no library, so /bin/true is asked too.
+  { ldd "$@" /bin/true 2>/dev/null || true; } | { grep -oP '^\t(\S+ => )?\K/\S+' || true; } | sort -u |
+    xargs --no-run-if-empty cp -L --parents -t "$root"
+}
+
+# add_programs STORAGE NAME:TAG PROGRAM...   An image that has only those.
+add_programs() {
+  local storage=$1 name=$2 root=$1.work/root
+  shift 2
+  rm -rf "$storage.work"
+  copy_programs "$root" "$@"
+  add_image "$storage" "$root" "\"Cmd\": [\"${1##*/}\"]" "$name"
+  rm -r "$storage.work"
+}

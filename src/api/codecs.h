@@ -66,6 +66,7 @@ void check_digest(const Field& field, const http::Artifact& artifact);
 void name_rules(const Field& object, FirewallPolicy& policy);
 void name_rules(const Field& object, RuleSet& set);
 void add_resolvers(const Field& field, Zone::Spec& spec);
+void complete_cluster(const Field& object, Cluster& cluster);
 void complete_loss(const Field& field, MachineStatus& status);
 void complete_pool(const Field& field, NodePool::Spec& spec);
 

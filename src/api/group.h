@@ -1,6 +1,8 @@
 // The names of the nimbus.dev API. schema/ describes each field.
 #pragma once
 
+#include <array>
+
 #include "config/limits.h"
 #include "kube/object.h"
 
@@ -15,6 +17,7 @@ using kube::Ready;
 inline constexpr std::string_view version = "nimbus.dev/v1alpha1";
 inline constexpr const char* system_namespace = "nimbus-system";
 inline constexpr const char* heartbeat_namespace = "nimbus-dpu-leases";
+inline constexpr const char* hosting_namespace = "nimbus-hosting";
 
 // The name of a DPU's roles, and the user of an operator whose credentials an admin has made.
 inline std::string operator_user(const std::string& dpu) { return "nimbus:dpu:" + dpu; }
@@ -36,11 +39,20 @@ inline constexpr const char* nat_ports = "NatPortsExhausted";
 inline constexpr const char* flows = "FlowTableFull";
 }  // namespace shortage
 inline constexpr const char* selects_nothing = "SelectsNothing";
+// Of a hosted Cluster that still serves.
+namespace setback {
+inline constexpr const char* degraded = "Degraded";
+inline constexpr const char* upgrade = "UpgradeFailed";
+inline constexpr const char* restore = "RestoreFailed";
+inline constexpr const char* public_address = "NoPublicAddress";
+}  // namespace setback
 
 inline bool needs_attention(const Ready& ready) {
-  return !ready.ok || ready.reason == shortage::uplink_down || ready.reason == shortage::nat_pool ||
-         ready.reason == shortage::nat_ports || ready.reason == shortage::flows ||
-         ready.reason == selects_nothing;
+  constexpr std::array<std::string_view, 9> reasons{
+      shortage::uplink_down, shortage::nat_pool, shortage::nat_ports,
+      shortage::flows,       selects_nothing,    setback::degraded,
+      setback::upgrade,      setback::restore,   setback::public_address};
+  return !ready.ok || std::ranges::count(reasons, ready.reason) > 0;
 }
 
 // What a DPU asks for one host port. For `fewer`, the last block has no flows.

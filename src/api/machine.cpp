@@ -9,6 +9,7 @@ Machine::Spec Machine::assigned_to(const Name& cluster, std::optional<PoolClaim>
   wanted.tenant = cluster.namespace_name;
   wanted.cluster = cluster.name;
   wanted.pool = std::move(claim);
+  wanted.order.reset();
   return wanted;
 }
 
@@ -23,6 +24,20 @@ bool Machine::has_released_claim() const {
 const PoolClaim* Machine::pool_claim() const {
   const bool is_claimed = spec.pool && spec.pool->cluster == cluster_id() && !has_released_claim();
   return is_claimed ? &*spec.pool : nullptr;
+}
+
+const OrderClaim* Machine::order_claim() const {
+  const bool is_claimed =
+      spec.order && spec.order->order.namespace_name == spec.tenant && spec.cluster.empty();
+  return is_claimed ? &*spec.order : nullptr;
+}
+
+// Not in a release, which boots the platform's own image.
+bool Machine::is_open_to(const std::string& namespace_name) const {
+  const bool is_in_use = status.state == State::delivery || is_serving(status.state);
+  return is_managed() &&
+         (namespace_name == system_namespace ||
+          (is_in_use && status.holder.tenant == namespace_name && spec.tenant == namespace_name));
 }
 
 bool Machine::replaces(const Machine& other) const {

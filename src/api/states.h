@@ -52,6 +52,7 @@ enum class Phase : uint8_t {
   ACTION(certify, "Certify")                   \
   ACTION(power_off, "PowerOff")                \
   ACTION(power_on, "PowerOn")                  \
+  ACTION(start, "Start")                       \
   ACTION(restart, "Restart")                   \
   ACTION(await_restart, "AwaitRestart")        \
   ACTION(set_password, "SetPassword")          \

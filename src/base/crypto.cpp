@@ -60,6 +60,20 @@ std::optional<std::string> from_base64(std::string text) {
                      bytes.begin() + std::max(0L, size - std::ranges::count(text, '=')));
 }
 
+std::string to_base64url(std::string_view bytes) {
+  std::string text = to_base64(bytes);
+  std::ranges::replace(text, '+', '-');
+  std::ranges::replace(text, '/', '_');
+  std::erase(text, '=');
+  return text;
+}
+
+std::optional<std::string> from_base64url(std::string text) {
+  std::ranges::replace(text, '-', '+');
+  std::ranges::replace(text, '_', '/');
+  return from_base64(text.append((4 - text.size() % 4) % 4, '='));
+}
+
 std::string gzip(std::string_view bytes) {
   constexpr int with_gzip_header = MAX_WBITS + 16;
   z_stream stream{};

@@ -30,6 +30,10 @@ std::string to_base64(std::string_view bytes);
 // Passes over white space.
 std::optional<std::string> from_base64(std::string text);
 
+// Those of RFC 4648 §5, with no padding.
+std::string to_base64url(std::string_view bytes);
+std::optional<std::string> from_base64url(std::string text);
+
 // In gzip's format, and always the same for the same bytes.
 std::string gzip(std::string_view bytes);
 

@@ -69,6 +69,13 @@ Fd listen_unix(const std::string& path) {
   return listener;
 }
 
+std::pair<Fd, Fd> socket_pair() {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()),
+          "make a pair of sockets");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
 void send_descriptor(const Fd& socket, const Fd& descriptor) {
   FdMessage fd_message;
   const int number = descriptor.get();

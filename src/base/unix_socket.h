@@ -20,6 +20,8 @@ Fd connect_unix(const std::string& path, Duration timeout);
 // For this user alone. It does not block.
 Fd listen_unix(const std::string& path);
 
+std::pair<Fd, Fd> socket_pair();
+
 void send_descriptor(const Fd& socket, const Fd& descriptor);
 Fd receive_descriptor(const Fd& socket);
 

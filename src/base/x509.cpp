@@ -61,6 +61,39 @@ WallTime wall_time(const ASN1_TIME* time) {
   return WallClock::from_time_t(timegm(&parts));
 }
 
+using Extensions = std::vector<std::pair<int, std::string>>;
+
+// With no issuer, it signs itself.
+std::string certify(const std::string& key, const Subject& subject, const Extensions& extensions,
+                    Validity validity, const Identity* issuer = nullptr) {
+  const auto own = read_pem<Key>(key, PEM_read_bio_PrivateKey);
+  const auto signer = read_pem<Key>(issuer != nullptr ? issuer->key : key, PEM_read_bio_PrivateKey);
+  const Certificate parent = issuer != nullptr ? read_certificate(issuer->certificate) : nullptr;
+  const Certificate made(X509_new());
+  X509V3_CTX context{};
+  X509V3_set_ctx(&context, parent ? parent.get() : made.get(), made.get(), nullptr, nullptr, 0);
+  const auto extend = [&](const auto& given) {
+    const Owned<X509_EXTENSION, X509_EXTENSION_free> extension(
+        X509V3_EXT_conf_nid(nullptr, &context, given.first, given.second.c_str()));
+    return extension && X509_add_ext(made.get(), extension.get(), -1) > 0;
+  };
+  return write_pem("a certificate", [&](BIO* out) {
+    const bool is_made =
+        own && signer && X509_set_version(made.get(), X509_VERSION_3) > 0 &&
+        ASN1_INTEGER_set_uint64(X509_get_serialNumber(made.get()), fingerprint(key)) > 0 &&
+        X509_set_subject_name(made.get(), subject.get()) > 0 &&
+        X509_set_issuer_name(made.get(),
+                             parent ? X509_get_subject_name(parent.get()) : subject.get()) > 0 &&
+        ASN1_TIME_set(X509_getm_notBefore(made.get()), WallClock::to_time_t(validity.first)) !=
+            nullptr &&
+        ASN1_TIME_set(X509_getm_notAfter(made.get()), WallClock::to_time_t(validity.last)) !=
+            nullptr &&
+        X509_set_pubkey(made.get(), own.get()) > 0 && std::ranges::all_of(extensions, extend) &&
+        X509_sign(made.get(), signer.get(), EVP_sha256()) > 0;
+    return is_made ? PEM_write_bio_X509(out, made.get()) : 0;
+  });
+}
+
 }  // namespace
 
 std::string new_key() {
@@ -68,6 +101,12 @@ std::string new_key() {
   return write_pem("a key", [&](BIO* out) {
     return PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
   });
+}
+
+std::string public_half_of(const std::string& key) {
+  const auto own = read_pem<Key>(key, PEM_read_bio_PrivateKey);
+  return write_pem("a public key",
+                   [&](BIO* out) { return own ? PEM_write_bio_PUBKEY(out, own.get()) : 0; });
 }
 
 std::string request_for(const std::string& key, const std::string& common_name) {
@@ -92,28 +131,36 @@ std::string sole_name_in(const std::string& request) {
 
 std::string self_signed(const std::string& key, const std::string& common_name,
                         const std::string& address) {
-  const auto own = read_pem<Key>(key, PEM_read_bio_PrivateKey);
-  const Subject subject = subject_of(common_name);
-  const Certificate made(X509_new());
-  const auto extend = [&](int id, const std::string& value) {
-    const Owned<X509_EXTENSION, X509_EXTENSION_free> extension(
-        X509V3_EXT_conf_nid(nullptr, nullptr, id, value.c_str()));
-    return extension && X509_add_ext(made.get(), extension.get(), -1) > 0;
-  };
-  return write_pem("a certificate", [&](BIO* out) {
-    const bool is_made =
-        own && X509_set_version(made.get(), X509_VERSION_3) > 0 &&
-        ASN1_INTEGER_set_uint64(X509_get_serialNumber(made.get()), fingerprint(key)) > 0 &&
-        X509_set_subject_name(made.get(), subject.get()) > 0 &&
-        X509_set_issuer_name(made.get(), subject.get()) > 0 &&
-        ASN1_TIME_set(X509_getm_notBefore(made.get()), 0) != nullptr &&
-        X509_time_adj_ex(X509_getm_notAfter(made.get()), 3650, 0, nullptr) != nullptr &&
-        X509_set_pubkey(made.get(), own.get()) > 0 &&
-        extend(NID_basic_constraints, "critical,CA:TRUE") &&
-        extend(NID_ext_key_usage, "serverAuth") && extend(NID_subject_alt_name, "IP:" + address) &&
-        X509_sign(made.get(), own.get(), EVP_sha256()) > 0;
-    return is_made ? PEM_write_bio_X509(out, made.get()) : 0;
-  });
+  return certify(key, subject_of(common_name),
+                 {{NID_basic_constraints, "critical,CA:TRUE"},
+                  {NID_ext_key_usage, "serverAuth"},
+                  {NID_subject_alt_name, "IP:" + address}},
+                 {WallTime(), WallClock::now() + std::chrono::days(3650)});
+}
+
+Identity new_authority(const std::string& common_name, Validity validity) {
+  const std::string key = new_key();
+  const Extensions extensions{{NID_basic_constraints, "critical,CA:TRUE"},
+                              {NID_key_usage, "critical,digitalSignature,keyCertSign"},
+                              {NID_subject_key_identifier, "hash"}};
+  return {certify(key, subject_of(common_name), extensions, validity), key};
+}
+
+Identity issue(const Identity& authority, const Profile& profile, Validity validity) {
+  const std::string key = new_key();
+  const Subject subject = subject_of(profile.common_name);
+  if (!profile.organisation.empty())
+    X509_NAME_add_entry_by_NID(subject.get(), NID_organizationName, MBSTRING_UTF8,
+                               reinterpret_cast<const uint8_t*>(profile.organisation.c_str()), -1,
+                               -1, 0);
+  Extensions extensions{
+      {NID_basic_constraints, "critical,CA:FALSE"},
+      {NID_key_usage, "critical,digitalSignature"},
+      {NID_authority_key_identifier, "keyid"},
+      {NID_ext_key_usage, profile.names.empty() ? "clientAuth" : "clientAuth,serverAuth"}};
+  if (!profile.names.empty())
+    extensions.emplace_back(NID_subject_alt_name, join(profile.names, ","));
+  return {certify(key, subject, extensions, validity, &authority), key};
 }
 
 std::string common_name_of(const std::string& certificate) {

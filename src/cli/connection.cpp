@@ -1,6 +1,7 @@
 // What the commands that reach a cluster share.
 #include "api/bmc_secrets.h"
 #include "api/group.h"
+#include "base/json.h"
 #include "cli/commands.h"
 #include "kube/secret.h"
 
@@ -17,10 +18,12 @@ CommandLine add_cluster_command(CommandLine& parent, const std::string& name,
       .option("--kubeconfig", kubeconfig, "Credentials; $KUBECONFIG by default");
 }
 
-std::string own_namespace() { return kube::find_credentials(kubeconfig).default_namespace; }
+kube::Credentials own_credentials() { return kube::find_credentials(kubeconfig); }
+
+std::string own_namespace() { return own_credentials().default_namespace; }
 
 kube::Client connect() {
-  const kube::Credentials credentials = kube::find_credentials(kubeconfig);
+  const kube::Credentials credentials = own_credentials();
   const auto transport = [send = kube::https_transport(credentials), server = credentials.server,
                           is_checked =
                               std::make_shared<std::atomic<bool>>()](const kube::Request& request) {
@@ -39,6 +42,26 @@ kube::Client connect() {
     return response;
   };
   return {transport, "nimbus"};
+}
+
+std::string own_name(const kube::Client& client) try {
+  constexpr kube::Kind review{"authentication.k8s.io/v1", "SelfSubjectReview",
+                              "selfsubjectreviews"};
+  return client.create(review, {}, Json::object())["status"]["userInfo"]["username"].text();
+} catch (const Failure& problem) {
+  if (!problem.is_an_answer()) throw;
+  return "an unknown user";
+}
+
+std::string namespace_for(const kube::Client& client, const std::string& given, const char* verb,
+                          const kube::Kind& kind) {
+  if (!given.empty()) return given;
+  const Json attributes{{"group", split(kind.api_version, '/').front()},
+                        {"resource", kind.plural},
+                        {"verb", verb},
+                        {"namespace", api::system_namespace}};
+  return client.allows({{"resourceAttributes", attributes}}) ? api::system_namespace
+                                                             : own_namespace();
 }
 
 std::map<std::string, std::string> bmc_secret(const kube::Client& client, const std::string& name) {

@@ -13,6 +13,7 @@ struct LabOptions {
   lab::Size size;
   std::string cluster = "mgmt";
   std::string tenant;
+  lab::Person person;
   std::string target;
   std::string state;
   std::string fault;
@@ -24,6 +25,15 @@ CommandLine::Action as_root(const CommandLine::Action& action) {
     become_root();
     action();
   };
+}
+
+std::string kubeconfig_for(const LabOptions& given) {
+  if (given.person.name.empty() && !given.person.groups.empty()) fail("--group needs --user");
+  if (given.tenant.empty() && !given.person.name.empty()) fail("--user needs --tenant");
+  if (given.tenant.empty()) return lab::kubeconfig(given.cluster);
+  if (given.cluster != "mgmt")
+    fail("--tenant is for the management cluster; a tenant is admin of its own");
+  return lab::kubeconfig(given.tenant, given.person);
 }
 
 void add_life_cycle(CommandLine& lab, LabOptions& given) {
@@ -39,7 +49,7 @@ void add_life_cycle(CommandLine& lab, LabOptions& given) {
             "Declare nothing and start no other cluster, as before a first Zone")
       .action(as_root([&] {
         lab::up(given.size);
-        fmt::print("The lab is up. To use it: export KUBECONFIG={}\n", lab::kubeconfig("mgmt", ""));
+        fmt::print("The lab is up. To use it: export KUBECONFIG={}\n", lab::kubeconfig("mgmt"));
         if (!find_program("kubectl"))
           fmt::print("There is a kubectl at {}\n", lab::program("kubectl"));
       }));
@@ -48,13 +58,16 @@ void add_life_cycle(CommandLine& lab, LabOptions& given) {
       .choice("CLUSTER", given.cluster, {lab::cluster_names.begin(), lab::cluster_names.end()},
               "The cluster")
       .option("--tenant", given.tenant, "With this tenant's rights only")
-      .action([&] { fmt::print("{}\n", lab::kubeconfig(given.cluster, given.tenant)); });
+      .option("--user", given.person.name,
+              "With --tenant: as this user, and not as one of its admins")
+      .option("--group", given.person.groups, "That user's groups")
+      .action([&] { fmt::print("{}\n", kubeconfig_for(given)); });
 }
 
 void add_box_commands(CommandLine& lab, LabOptions& given) {
   lab.subcommand("exec", "Run a program in a box: nimbus lab exec host-1 -- ping 10.10.0.3")
       .option("BOX", given.target,
-              "mgmt, tor-N, dpu-N, host-N, edge, internet, bmc, ib or cluster-NAME")
+              "mgmt, worker, tor-N, dpu-N, host-N, edge, internet, bmc, ib or cluster-NAME")
       .required()
       .action_on_command([&](const Command& command) {
         become_root();

@@ -27,16 +27,6 @@ Machine fetch(const kube::Client& client, const std::string& name) {
   return machine;
 }
 
-// As the API server knows the caller.
-std::string caller(const kube::Client& client) try {
-  constexpr kube::Kind review{"authentication.k8s.io/v1", "SelfSubjectReview",
-                              "selfsubjectreviews"};
-  return client.create(review, {}, Json::object())["status"]["userInfo"]["username"].text();
-} catch (const Failure& problem) {
-  if (!problem.is_an_answer()) throw;
-  return "an unknown user";
-}
-
 void ask(const MachineOptions& given, bool retries, const std::string& state) {
   if (given.reason.size() > max_reason_bytes)
     fail("--reason: the limit is {} bytes", max_reason_bytes);
@@ -50,7 +40,7 @@ void ask(const MachineOptions& given, bool retries, const std::string& state) {
       fail("{} cannot go to {}: {}", given.machine, state, refusal);
   client.annotate(
       Machine::kind, machine.meta.id, Machine::request_annotation,
-      fmt::format("{} {} by {}{}{}", state, micro_timestamp(WallClock::now()), caller(client),
+      fmt::format("{} {} by {}{}{}", state, micro_timestamp(WallClock::now()), own_name(client),
                   given.reason.empty() ? "" : ": ", one_line(given.reason)));
   fmt::print("{} has been asked to {}{}\n", given.machine, api::state_named(state) ? "go to " : "",
              state);

@@ -4,6 +4,12 @@ int main(int argc, char** argv) {
   nimbus::CommandLine root("nimbus", "Looks into a Nimbus cloud, and runs the lab.");
   nimbus::cli::add_status(root);
   nimbus::cli::add_dashboard(root);
+  nimbus::cli::add_tenant(root);
+  nimbus::cli::add_cluster(root);
+  nimbus::cli::add_kubeconfig(root);
+  nimbus::cli::add_usage(root);
+  nimbus::cli::add_power(root);
+  nimbus::cli::add_console(root);
   nimbus::cli::add_machine(root);
   nimbus::cli::add_reboot(root);
   nimbus::cli::add_rollout(root);

@@ -1,8 +1,8 @@
 // `nimbus upgrade` and `nimbus dataplane upgrade`.
-#include <deque>
 #include <thread>
 
 #include "api/dpu.h"
+#include "api/fleet_work.h"
 #include "base/crypto.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -14,71 +14,48 @@ namespace {
 
 using config::Upgrade;
 
-constexpr Duration longest_upgrade = 90s;
-
 std::string outcome_text(const Upgrade& upgrade) {
   return upgrade.state == Upgrade::State::done
              ? fmt::format("upgraded, with a pause of {:.1f} ms", upgrade.pause_microseconds / 1e3)
              : "not upgraded: " + upgrade.problem;
 }
 
-class UpgradeRollout {
- public:
-  UpgradeRollout(const kube::Client& client, std::vector<std::string> names) : client_(client) {
-    const auto dpus = client.list_all<api::Dpu>();
-    const bool takes_all = names.empty();
-    for (const api::Dpu& dpu : dpus)
-      if (takes_all && !dpu.spec.retired && dpu.status.ready.ok)
-        names.push_back(dpu.meta.id.name);
-      else if (takes_all)
-        fmt::print("{}: passed over, as it is not Ready\n", dpu.meta.id.name);
-    for (const std::string& name : names) {
-      if (dpus.find(name) == nullptr) fail("there is no DPU '{}'", name);
-      if (std::ranges::count(waiting_, name) == 0) waiting_.push_back(name);
-    }
-  }
+void print_turn(const api::DataplaneRollout::Turn& turn) {
+  const Upgrade upgrade{
+      .state = turn.pause_microseconds ? Upgrade::State::done : Upgrade::State::failed,
+      .problem = turn.problem,
+      .pause_microseconds = static_cast<uint32_t>(turn.pause_microseconds.value_or(0))};
+  fmt::print("{}: {}\n", turn.dpu,
+             turn.is_skipped ? "passed over, as " + turn.problem : outcome_text(upgrade));
+  std::fflush(stdout);
+}
 
-  // The first goes alone, and after a failure no other begins.
-  bool run(size_t max_at_once) {
-    while (!begun_.empty() || (!waiting_.empty() && !has_failed_)) {
-      while (!has_failed_ && !waiting_.empty() && begun_.size() < (has_passed_ ? max_at_once : 1))
-        begin_next();
-      std::this_thread::sleep_for(100ms);
-      std::erase_if(begun_, [&](const auto& item) { return is_over(item.first, item.second); });
-    }
-    if (!waiting_.empty()) fmt::print("not begun: {}\n", join(waiting_));
-    return !has_failed_;
+// The controller does the work, so it goes on if this is interrupted. Returns whether all passed.
+bool roll_out(const kube::Client& client, const api::DataplaneRollout::Spec& spec) {
+  using api::DataplaneRollout;
+  std::vector<std::string> waiting = spec.dpus;
+  const auto dpus = client.list_all<api::Dpu>();
+  for (const std::string& name : waiting)
+    if (dpus.find(name) == nullptr) fail("there is no DPU '{}'", name);
+  if (waiting.empty())
+    for (const api::Dpu& dpu : dpus) waiting.push_back(dpu.meta.id.name);
+  const kube::Name id{.name = "upgrade-" + random_word(8)};
+  client.create(DataplaneRollout::kind, id, {{"spec", spec.to_json()}});
+  DataplaneRollout rollout;
+  for (const Instant start = Clock::now(); !rollout.has_ended();) {
+    std::this_thread::sleep_for(100ms);
+    const auto found = client.get(DataplaneRollout::kind, id);
+    if (!found) fail("the DataplaneRollout {} has been deleted", id.name);
+    rollout = DataplaneRollout::read(*found);
+    for (const DataplaneRollout::Turn& turn : rollout.status.turns)
+      if (!turn.is_running() && std::erase(waiting, turn.dpu) > 0) print_turn(turn);
+    if (rollout.status.ready.reason.empty() && Clock::now() > start + 30s) break;
   }
-
- private:
-  void begin_next() {
-    client_.annotate(api::Dpu::kind, {.name = waiting_.front()}, api::Dpu::upgrade_annotation, id_);
-    begun_[waiting_.front()] = Clock::now() + longest_upgrade;
-    waiting_.pop_front();
-  }
-
-  bool is_over(const std::string& name, Instant deadline) {
-    const auto dpu = client_.get(api::Dpu::kind, {.name = name});
-    std::optional<Upgrade> upgrade = dpu ? api::Dpu::read(*dpu).status.upgrade : std::nullopt;
-    if (!upgrade || upgrade->id != id_ || upgrade->state == Upgrade::State::running) {
-      if (Clock::now() < deadline) return false;
-      upgrade = {.state = Upgrade::State::failed, .problem = "its operator has not reported"};
-    }
-    // So that a DPU that comes back later does not begin by itself.
-    if (dpu) client_.annotate(api::Dpu::kind, {.name = name}, api::Dpu::upgrade_annotation, "");
-    (upgrade->state == Upgrade::State::done ? has_passed_ : has_failed_) = true;
-    fmt::print("{}: {}\n", name, outcome_text(*upgrade));
-    std::fflush(stdout);
-    return true;
-  }
-
-  const kube::Client& client_;
-  std::string id_ = random_word(12);
-  std::deque<std::string> waiting_;
-  std::map<std::string, Instant> begun_;
-  bool has_passed_ = false;
-  bool has_failed_ = false;
-};
+  client.remove(DataplaneRollout::kind, {.id = id});
+  if (!rollout.has_ended()) fail("no controller has taken the rollout up");
+  if (!waiting.empty()) fmt::print("not begun: {}\n", join(waiting));
+  return rollout.status.ready.ok;
+}
 
 }  // namespace
 
@@ -93,8 +70,7 @@ void add_upgrade(CommandLine& root) {
   command.number("--at-once", max_at_once, 1, 1000, "How many, after the first has passed");
   command.action_with_status([] {
     if (all != dpus.empty()) fail("name some DPUs, or give --all");
-    const kube::Client client = connect();
-    return UpgradeRollout(client, dpus).run(static_cast<size_t>(max_at_once)) ? 0 : 1;
+    return roll_out(connect(), {dpus, max_at_once}) ? 0 : 1;
   });
 }
 

@@ -24,7 +24,12 @@ add_library(nimbus_planners
   machines/tracking.cpp machines/fabric_checks.cpp machines/verification.cpp
   pools/autoscaler.cpp pools/capacity.cpp pools/grow.cpp pools/health.cpp pools/placement.cpp
   pools/pools.cpp pools/prefill.cpp pools/profiles.cpp pools/progress.cpp pools/shrink.cpp
-  pools/usage.cpp pools/validation.cpp)
+  pools/usage.cpp pools/validation.cpp
+  hosting/add_ons.cpp hosting/control_plane.cpp hosting/manifests.cpp hosting/progress.cpp
+  hosting/secrets.cpp hosting/workloads.cpp tenants/tenants.cpp
+  machines/dataplane_rollouts.cpp machines/maintenances.cpp machines/power.cpp pools/orders.cpp)
+embed(nimbus_planners hosting/add_ons.yaml hosting/server_config.yaml hosting/workloads.yaml
+  ${PROJECT_SOURCE_DIR}/examples/node-problem-detector.yaml)
 # It brings the name of every Action into scope.
 set_source_files_properties(machines/programs.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(nimbus_planners PUBLIC nimbus_attestation nimbus_infiniband nimbus_redfish)
@@ -37,7 +42,9 @@ add_library(nimbus_controller
   runtime/jobs/evictions.cpp runtime/jobs/passwords.cpp runtime/jobs/worker_pool.cpp
   loops/access.cpp loops/clusters.cpp loops/controller.cpp loops/grant_pace.cpp loops/loops.cpp
   loops/fabrics.cpp loops/machines.cpp loops/networks.cpp loops/pools.cpp
-  loops/reports.cpp loops/restore_guard.cpp loops/rule_sets.cpp loops/traces.cpp)
+  loops/reports.cpp loops/restore_guard.cpp loops/rule_sets.cpp loops/traces.cpp
+  loops/hosting.cpp loops/tenants.cpp runtime/applied_caches.cpp
+  loops/fleet_work.cpp loops/power.cpp loops/usage.cpp)
 embed(nimbus_controller clusters/components.yaml)  # What it installs in clusters.
 target_link_libraries(nimbus_controller PUBLIC nimbus_planners nimbus_http_server nimbus_streams)
 

@@ -59,7 +59,7 @@ std::map<std::string, std::string> try_kernel() {
 
 LabFacts examine_lab() {
   LabFacts facts{.is_root = geteuid() == 0,
-                 .lab_is_up = outcome_of([] { return lab::kubeconfig("mgmt", ""); }).has_value(),
+                 .lab_is_up = outcome_of([] { return lab::kubeconfig("mgmt"); }).has_value(),
                  .available_mebibytes = lab::available_mebibytes()};
   for (const char* name : lab_programs)
     if (!outcome_of([&] { return lab::program(name); })) facts.missing_programs.emplace_back(name);

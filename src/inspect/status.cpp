@@ -2,13 +2,16 @@
 
 #include <set>
 
+#include "api/bare_metal.h"
 #include "api/connections.h"
 #include "api/dpu.h"
 #include "api/firewall.h"
+#include "api/fleet_work.h"
 #include "api/node_pool.h"
 #include "api/operations.h"
 #include "api/public_ip.h"
 #include "api/reports.h"
+#include "api/tenant.h"
 #include "api/vpc.h"
 #include "api/zone.h"
 #include "base/text.h"
@@ -51,9 +54,10 @@ std::string_view boot_of(const api::Machine& machine, const kube::Objects<api::D
 // Reasons that pass by themselves. One that has lasted this long is a problem after all.
 bool is_progress(const kube::Ready& ready) {
   constexpr Duration max_time = 5min;
-  constexpr std::array<std::string_view, 9> reasons{"Pending",     "Applying",   "Updating",
-                                                    "Deleting",    "Detaching",  "MachineBusy",
-                                                    "UnderTarget", "OverTarget", "PendingDelete"};
+  constexpr std::array<std::string_view, 13> reasons{
+      "Pending",     "Applying",    "Updating",   "Deleting",      "Detaching",
+      "MachineBusy", "UnderTarget", "OverTarget", "PendingDelete", "Starting",
+      "Restoring",   "InProgress",  "RollingOut"};
   const auto since = parse_timestamp(ready.since);
   return std::ranges::count(reasons, ready.reason) > 0 &&
          (!since || WallClock::now() < *since + max_time);
@@ -104,6 +108,7 @@ class Report {
     add_machines();
     add_clusters();
     add_vpcs();
+    if (given.machine.empty()) add_unlisted_problems();
     add_controllers_problems();
     if (!given.machine.empty()) add_events();
   }
@@ -158,6 +163,22 @@ class Report {
                                {"reason", ready.reason},
                                {"message", ready.message},
                                {"inProgress", is_in_progress}});
+  }
+
+  // Of the kinds that have no section. The previous release's controller comes without them.
+  void add_unlisted_problems() {
+    const auto add_all = [&]<class T>(const kube::Objects<T>& objects) {
+      for (const T& object : objects)
+        if (const kube::Ready ready = readiness_of(object); !ready.ok)
+          add_problem(T::kind, object.meta.id.text(), ready, is_progress(ready));
+    };
+    ignoring(ErrorKind::not_found, [&] {
+      add_all(ignoring(ErrorKind::forbidden, [&] { return list_namespaced<api::MachineOrder>(); }));
+      if (!given_.namespace_name.empty()) return;
+      add_all(list_if_allowed<api::Tenant>());
+      add_all(list_if_allowed<api::DataplaneRollout>());
+      add_all(list_if_allowed<api::Maintenance>());
+    });
   }
 
   // A tenant may not read these. It is told by an event.

@@ -100,8 +100,9 @@ class Cache final : Store {
     }
   };
 
+  // A type that serves for many kinds has none of its own.
   static Selection of_our_kind(Selection selection) {
-    selection.kind = T::kind;
+    if constexpr (requires { T::kind; }) selection.kind = T::kind;
     return selection;
   }
 
@@ -181,7 +182,7 @@ class Cache final : Store {
     const Name id{meta["namespace"].text_or_empty(), meta["name"].text()};
     T object = read_or_salvage(item, snapshot().find(id), selection_.is_trusted());
     if (const auto& error = object.meta.read_error; error && selection_.is_trusted())
-      log::warning("cannot read {} {}: {}", T::kind.name, id.text(), error->message);
+      log::warning("cannot read {} {}: {}", selection_.kind.name, id.text(), error->message);
     return object;
   }
 

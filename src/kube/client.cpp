@@ -266,6 +266,12 @@ void Client::remove(const Kind& kind, const Name& id, const Json& options) const
   });
 }
 
+bool Client::allows(const Json& question) const {
+  constexpr Kind review{"authorization.k8s.io/v1", "SelfSubjectAccessReview",
+                        "selfsubjectaccessreviews"};
+  return create(review, {}, {{"spec", question}})["status"]["allowed"].value_or(false);
+}
+
 void Client::record_event(const Kind& kind, const Meta& subject, const Ready& ready) const {
   const std::string now = timestamp(scheduler_->wall_time());
   std::string stem = subject.id.name.substr(0, 50);

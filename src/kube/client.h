@@ -95,6 +95,9 @@ class Client {
   // Without waiting for its kubelet to say that it has ended.
   void force_out(const Meta& pod) const;
 
+  // Whether this client's user may do what the spec of a SelfSubjectAccessReview describes.
+  bool allows(const Json& question) const;
+
   // Events are a courtesy, so a failure is only logged.
   void record_event(const Kind& kind, const Meta& subject, const Ready& ready) const;
 

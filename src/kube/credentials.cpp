@@ -120,6 +120,45 @@ Credentials from_service_account(const std::string& host) {
           .token_file = account + "/token"};
 }
 
+void put_text(Json& object, const char* key, const std::string& value) {
+  if (!value.empty()) object[key] = value;
+}
+
+Json cluster_entry(const Credentials& credentials) {
+  Json cluster{{"server", credentials.server}};
+  put_text(cluster, "certificate-authority-data", to_base64(credentials.authority_pem));
+  put_text(cluster, "tls-server-name", credentials.server_name);
+  std::string proxy = credentials.proxy;
+  if (proxy.starts_with("socks5h://")) proxy.erase(proxy.find(':') - 1, 1);
+  put_text(cluster, "proxy-url", proxy);
+  if (credentials.skip_verification) cluster["insecure-skip-tls-verify"] = true;
+  return cluster;
+}
+
+Json exec_entry(const ExecPlugin& plugin) {
+  const auto variable = [](const std::string& text) {
+    const size_t equals = text.find('=');
+    return Json{{"name", text.substr(0, equals)}, {"value", text.substr(equals + 1)}};
+  };
+  return {{"apiVersion", plugin.api_version},
+          {"command", plugin.command.front()},
+          {"args", std::vector(plugin.command.begin() + 1, plugin.command.end())},
+          {"env", json_list(plugin.variables, variable)},
+          {"installHint", plugin.install_hint},
+          {"interactiveMode", plugin.may_prompt ? "IfAvailable" : "Never"},
+          {"provideClusterInfo", plugin.wants_cluster}};
+}
+
+Json user_entry(const Credentials& credentials) {
+  Json user = Json::object();
+  put_text(user, "token", credentials.token);
+  put_text(user, "tokenFile", credentials.token_file);
+  put_text(user, "client-certificate-data", to_base64(credentials.certificate_pem));
+  put_text(user, "client-key-data", to_base64(credentials.key_pem));
+  if (credentials.plugin) user["exec"] = exec_entry(*credentials.plugin);
+  return user;
+}
+
 }  // namespace
 
 Credentials find_credentials(const std::string& kubeconfig) {
@@ -140,22 +179,16 @@ Credentials parse_kubeconfig(const std::string& name, const std::string& text) {
   return from_kubeconfigs(Kubeconfigs(Kubeconfig{name, text}));
 }
 
-std::string write_kubeconfig(const Credentials& credentials, const std::string& user) {
-  const auto only = [&](const char* kind, const Json& value) {
-    return Json::array({{{"name", user}, {kind, value}}});
-  };
-  Json cluster{{"server", credentials.server},
-               {"certificate-authority-data", to_base64(credentials.authority_pem)}};
-  if (!credentials.server_name.empty()) cluster["tls-server-name"] = credentials.server_name;
-  const Json context{
-      {"cluster", user}, {"user", user}, {"namespace", credentials.default_namespace}};
-  return serialise({{"apiVersion", "v1"},
-                    {"kind", "Config"},
-                    {"current-context", user},
-                    {"clusters", only("cluster", cluster)},
-                    {"users", only("user", {{"token", credentials.token}})},
-                    {"contexts", only("context", context)}}) +
-         "\n";
+std::string write_kubeconfig(const std::vector<Context>& contexts) {
+  Json file{{"apiVersion", "v1"}, {"kind", "Config"}, {"current-context", contexts.front().name}};
+  for (const auto& [name, credentials] : contexts) {
+    const Json context{
+        {"cluster", name}, {"user", name}, {"namespace", credentials.default_namespace}};
+    file["clusters"].push_back({{"name", name}, {"cluster", cluster_entry(credentials)}});
+    file["users"].push_back({{"name", name}, {"user", user_entry(credentials)}});
+    file["contexts"].push_back({{"name", name}, {"context", context}});
+  }
+  return serialise(file) + "\n";
 }
 
 }  // namespace nimbus::kube

@@ -40,7 +40,15 @@ Credentials find_credentials(const std::string& kubeconfig);
 // From a kubeconfig that came from elsewhere, and so may name no file or program of ours.
 Credentials parse_kubeconfig(const std::string& name, const std::string& text);
 
-// With the server, its authority and the token.
-std::string write_kubeconfig(const Credentials& credentials, const std::string& user);
+struct Context {
+  std::string name;  // Also of its cluster and its user.
+  Credentials credentials;
+};
+
+// The first is the current one.
+std::string write_kubeconfig(const std::vector<Context>& contexts);
+inline std::string write_kubeconfig(const Credentials& credentials, const std::string& name) {
+  return write_kubeconfig({{name, credentials}});
+}
 
 }  // namespace nimbus::kube

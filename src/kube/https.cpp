@@ -41,7 +41,7 @@ Transport https_transport(Credentials credentials, http::Transport send) {
   return [credentials = std::move(credentials), plugin,
           send = std::move(send)](const Request& request) {
     http::Request out = plugin ? as_http(plugin->get(), request) : as_http(credentials, request);
-    if (request.on_line) out.on_data = http::LineSplitter(request.on_line);
+    out.on_data = request.on_line ? http::LineSplitter(request.on_line) : request.on_data;
     try {
       constexpr long unauthorized = 401;
       Response response = send(out);

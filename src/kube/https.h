@@ -23,6 +23,8 @@ struct Request {
 
   // If set, a successful response goes here line by line, for as long as this returns true.
   std::function<bool(std::string_view)> on_line;
+  // The same, but as it comes.
+  std::function<bool(std::string_view)> on_data;
 };
 
 using http::Response;

@@ -23,6 +23,14 @@ size_t footprint_of(const Json& value) {
 
 size_t footprint(const Field& field) { return field ? footprint_of(field.json()) : 0; }
 
+Json owned_by(const Kind& kind, const Meta& owner) {
+  const Json reference{{"apiVersion", kind.api_version},
+                       {"kind", kind.name},
+                       {"name", owner.id.name},
+                       {"uid", owner.uid}};
+  return {{"ownerReferences", Json::array({reference})}};
+}
+
 uint64_t resource_version(const Field& object_or_list) {
   const Field field = object_or_list["metadata"]["resourceVersion"];
   const auto version = parse_number<uint64_t>(field.text());

@@ -56,6 +56,9 @@ struct Meta {
   bool operator==(const Meta&) const = default;
 };
 
+// The metadata of an object that Kubernetes is to delete once that one has gone.
+Json owned_by(const Kind& kind, const Meta& owner);
+
 uint64_t resource_version(const Field& object_or_list);
 
 // About how much memory a typed copy of `field` takes, without the bulky parts that no type keeps.

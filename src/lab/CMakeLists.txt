@@ -1,16 +1,17 @@
 add_library(nimbus_lab
   add_ons.cpp blueprint.cpp boxes.cpp control_plane.cpp fabric_boxes.cpp guest_shell.cpp
   host_boxes.cpp infiniband.cpp internet_box.cpp inventory.cpp lab.cpp management_boxes.cpp
-  node_image.cpp place.cpp relay.cpp start.cpp supervisor.cpp)
+  node_image.cpp place.cpp relay.cpp start.cpp supervisor.cpp issuer.cpp worker_box.cpp)
 target_link_libraries(nimbus_lab PUBLIC nimbus_inspect)
 
 add_executable(nimbus-emulator
   emulator/bmc.cpp emulator/boot_order.cpp emulator/cloud_init.cpp emulator/firmware.cpp
   emulator/hardware.cpp emulator/host.cpp emulator/host_parts.cpp emulator/loaders.cpp
   emulator/locks.cpp emulator/main.cpp emulator/measured_boot.cpp emulator/problem_detector.cpp
-  emulator/ibsim.cpp emulator/resources.cpp emulator/vm.cpp)
+  emulator/ibsim.cpp emulator/resources.cpp emulator/vm.cpp emulator/volumes.cpp
+  emulator/serial.cpp)
 target_link_libraries(nimbus-emulator PRIVATE
-  nimbus_forwarding nimbus_http_server nimbus_lab nimbus_tpm)
+  nimbus_forwarding nimbus_http_server nimbus_lab nimbus_streams nimbus_tpm)
 
 # The model of a BlueField's embedded switch. The tests link it, and a data plane preloads it.
 add_library(nimbus_eswitch

@@ -27,6 +27,8 @@ std::string files_address() { return oob_address_of(1) + ":8080"; }
 
 std::string infiniband_address() { return oob_address_of(10); }
 
+std::string worker_address() { return oob_address_of(11); }
+
 void finish_packets_in_software(Box& box, const std::string& interface) {
   box.setup.push_back({program("ethtool"), "--offload", interface, "tx", "off", "tso", "off"});
 }
@@ -70,6 +72,7 @@ Blueprint Blueprint::make(const Supplies& supplies) {
                           {"edge", fmt::format("dc{}", port)}});
   add(bmc_box(supplies), "bmc");
   add(infiniband_box(supplies), "ib");
+  lab.cables.push_back({{add(worker_box(supplies), "worker"), "eth0"}, {"internet", "worker"}});
   for (const ControlPlane& plane : supplies.planes)
     if (!plane.is_management())
       lab.cables.push_back({{add(cluster_box(plane, supplies.size.is_bare), plane.name), "eth0"},

@@ -1,9 +1,9 @@
 // The lab as a value: its boxes, what runs in each, and the cables between them.
 //
-//   mgmt ── out-of-band bridge ── every DPU, bmc, ib, cluster-NAME
+//   mgmt ── out-of-band bridge ── every DPU, bmc, ib, worker, cluster-NAME
 //
 //   tor-1, tor-2 ──p0, p1── dpu-N ══ eth0 to eth3 ══ host-N
-//   tor-1, tor-2 ──p0, p1── edge ─── eth0 ─────────── internet ── cluster-NAME
+//   tor-1, tor-2 ──p0, p1── edge ─── eth0 ─────────── internet ── worker, cluster-NAME
 //                             ╚════ dc0, dc1 ══════ router
 #pragma once
 
@@ -13,6 +13,7 @@
 
 #include "base/process.h"
 #include "lab/control_plane.h"
+#include "lab/issuer.h"
 #include "lab/node_image.h"
 #include "lab/size.h"
 
@@ -31,6 +32,12 @@ inline constexpr const char* internet_mac = "02:00:00:00:ff:00";
 inline constexpr const char* cluster_dns_address = "10.245.0.10";
 inline constexpr const char* resolver_address = "198.51.100.53";
 inline constexpr const char* registry_address = "198.51.100.80";
+// Of hosted control planes. Both lead to the management cluster's Node, as do its own Pods.
+inline constexpr const char* endpoint_pool = "100.127.1.0/24";  // Also in image/init.
+inline constexpr const char* public_endpoint_pool = "198.51.100.192/26";
+inline constexpr const char* worker_pod_prefix = "10.250.0.0/24";  // Also in image/worker.
+inline constexpr const char* worker_gateway = "100.127.0.254";
+inline constexpr const char* worker_overlay_address = "100.127.0.255";
 
 struct Process {
   std::string name;
@@ -49,7 +56,8 @@ struct Box {
 
   std::string name;
   Kind kind{};
-  bool is_vm = false;                          // A host whose one process is QEMU.
+  bool is_vm = false;  // A host whose one process is QEMU.
+  bool has_own_var = kind == Kind::host;
   std::map<std::string, std::string> files;    // Under /etc or /run.
   std::map<std::string, std::string> sysctls;  // Under /proc/sys/net, so for this box alone.
   std::vector<std::string> ip_commands;
@@ -79,6 +87,10 @@ struct Supplies {
   NodeImage node_image;
   Certificate fabric_agent;
   std::string fabric_token;
+  Issuer issuer;
+  // On the machine's loopback address: for hosted control planes, and for the console server.
+  uint16_t proxy_port = 0;
+  uint16_t console_port = 0;
 
   static Supplies make(const Size& size);
   const ControlPlane& management() const { return planes.front(); }
@@ -101,6 +113,7 @@ std::string oob_address_of(int number);
 std::string bmc_address(const std::string& kind, int machine);
 std::string files_address();
 std::string infiniband_address();
+std::string worker_address();
 
 // A real NIC would finish checksums and split large segments; a veth leaves both undone.
 void finish_packets_in_software(Box& box, const std::string& interface);
@@ -108,6 +121,7 @@ void finish_packets_in_software(Box& box, const std::string& interface);
 void skip_duplicate_detection(Box& box);
 
 Box management_box(const Supplies& supplies);
+Box worker_box(const Supplies& supplies);
 Box cluster_box(const ControlPlane& plane, bool is_bare);
 Box bmc_box(const Supplies& supplies);
 Box infiniband_box(const Supplies& supplies);

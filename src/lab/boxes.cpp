@@ -40,7 +40,7 @@ Fd open_network(const std::string& box, int flags) {
 }
 
 std::vector<std::string> own_directories(const Box& box) {
-  if (box.kind == Box::Kind::host) return {"etc", "var"};
+  if (box.has_own_var) return {"etc", "var"};
   return {"etc"};
 }
 

@@ -59,6 +59,8 @@ inline constexpr const char* faults_in_host = "/run/faults";
 // What its firmware keeps through a loss of power. A file there says that secure boot is on.
 inline constexpr const char* firmware_in_host = "/run/firmware";
 inline constexpr const char* secure_boot_flag = "/secure-boot";
+// The socket there that is its serial port. Its BMC listens on it.
+inline constexpr const char* serial_port = "/serial";
 // Its UEFI variables, as files that its system may write; and the versions that its BMC has
 // started.
 inline constexpr const char* uefi_variables = "/variables";

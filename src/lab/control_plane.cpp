@@ -30,9 +30,13 @@ std::string token_file(const ControlPlane& plane) {
   std::string lines;
   for (const auto& [name, token] : plane.tokens) {
     std::string user = is_operated(name) ? api::operator_user(name) : name;
-    if (name == "controller") user = "system:serviceaccount:nimbus-system:nimbus-controller";
-    lines +=
-        fmt::format("{},{},{}{}\n", token, user, name, name == "admin" ? ",system:masters" : "");
+    if (name == "controller" || name == "console")
+      user = "system:serviceaccount:nimbus-system:nimbus-" + name;
+    if (name == "worker") user = "system:node:worker";
+    const char* group = name == "admin"    ? ",system:masters"
+                        : name == "worker" ? ",system:nodes"
+                                           : "";
+    lines += fmt::format("{},{},{}{}\n", token, user, name, group);
   }
   return lines;
 }
@@ -52,25 +56,32 @@ Command api_server(const ControlPlane& plane) {
                   flag("service-account-key-file", certificate_path),
                   flag("service-account-signing-key-file", key_path),
                   flag("service-cluster-ip-range", service_prefix),
+                  flag("kubelet-client-certificate", certificate_path),
+                  flag("kubelet-client-key", key_path),
+                  "--kubelet-preferred-address-types=InternalIP",
                   "--profiling=false"};
   if (plane.is_management()) {
-    command.insert(command.end(), {flag("advertise-address", plane.oob_address()),
-                                   "--endpoint-reconciler-type=none"});
+    command.insert(
+        command.end(),
+        {flag("advertise-address", plane.oob_address()), "--endpoint-reconciler-type=none",
+         flag("oidc-issuer-url", issuer_url), flag("oidc-client-id", issuer_audience),
+         fmt::format("--oidc-ca-file={}/tls.crt", issuer_files), "--oidc-username-prefix=-",
+         "--oidc-groups-claim=groups"});
     return command;
   }
-  command.insert(
-      command.end(),
-      {flag("advertise-address", plane.overlay_address()),
-       flag("kubelet-client-certificate", certificate_path), flag("kubelet-client-key", key_path),
-       "--kubelet-preferred-address-types=InternalIP",
-       "--egress-selector-config-file=/etc/kubernetes/egress.yaml", "--allow-privileged"});
+  command.insert(command.end(), {flag("advertise-address", plane.overlay_address()),
+                                 "--egress-selector-config-file=/etc/kubernetes/egress.yaml",
+                                 "--allow-privileged"});
   return command;
 }
 
 Command controller_manager(const ControlPlane& plane) {
-  const char* controllers = plane.is_management()
-                                ? "csrsigning,csrcleaner,tokencleaner,namespace,resourcequota"
-                                : "*,tokencleaner";
+  const char* controllers =
+      plane.is_management()
+          ? "csrsigning,csrcleaner,tokencleaner,namespace,resourcequota,garbagecollector,"
+            "deployment,replicaset,statefulset,job,disruption,endpointslice,nodelifecycle,"
+            "serviceaccount,persistentvolume-binder,pvc-protection,pv-protection"
+          : "*,tokencleaner";
   return {program("kube-controller-manager"),
           kubeconfig_flag,
           flag("controllers", controllers),
@@ -105,7 +116,7 @@ ControlPlane ControlPlane::make(int number) {
                   plane.overlay_address(), api_service_address));
   plane.tokens["admin"] = random_word(32);
   if (plane.is_management())
-    for (const char* user : {"controller", "edge", tenants[0], tenants[1]})
+    for (const char* user : {"console", "controller", "edge", "worker"})
       plane.tokens[user] = random_word(32);
   return plane;
 }
@@ -121,13 +132,10 @@ std::string ControlPlane::overlay_gateway() const {
   return fmt::format("100.127.0.{}", 2 * number);
 }
 
-std::string ControlPlane::kubeconfig(const std::string& user, const std::string& server,
-                                     const std::string& namespace_name) const {
-  return kube::write_kubeconfig({.server = server,
-                                 .authority_pem = authority.certificate,
-                                 .token = tokens.at(user),
-                                 .default_namespace = namespace_name},
-                                fmt::format("{}@{}", user, name));
+std::string ControlPlane::kubeconfig(const std::string& user, const std::string& server) const {
+  return kube::write_kubeconfig(
+      {.server = server, .authority_pem = authority.certificate, .token = tokens.at(user)},
+      fmt::format("{}@{}", user, name));
 }
 
 std::string ControlPlane::kubeconfig_in_lab(const std::string& user) const {
@@ -149,11 +157,11 @@ void ControlPlane::install_in(Box& box) const {
   box.processes.push_back({"apiserver", api_server(*this), "etcd/member/wal"});
   box.processes.push_back(
       {.name = "controller-manager", .command = controller_manager(*this), .starts_stopped = true});
-  if (is_management()) return;
   box.processes.push_back({.name = "scheduler",
                            .command = {program("kube-scheduler"), kubeconfig_flag,
                                        "--leader-elect=false", "--secure-port=0"},
                            .starts_stopped = true});
+  if (is_management()) return;
   box.processes.push_back({"tunnel",
                            {program("nimbus-tunnel"), "server", flag("authority", certificate_path),
                             flag("certificate", certificate_path), flag("key", key_path)}});

@@ -12,6 +12,7 @@ struct Box;
 
 inline constexpr uint16_t api_port = 6443;
 inline constexpr uint16_t tunnel_port = 8132;
+inline constexpr uint16_t console_port = 8445;
 inline constexpr std::array tenants{"acme", "globex"};
 inline constexpr std::array cluster_names{"mgmt", "onboarding", "acme", "globex"};
 
@@ -27,7 +28,7 @@ struct ControlPlane {
   std::string name;
   int number = 0;
   Certificate authority;                      // It serves with it too.
-  std::map<std::string, std::string> tokens;  // By admin, controller, or a DPU's or tenant's name.
+  std::map<std::string, std::string> tokens;  // By admin, controller, console, worker or edge.
 
   static ControlPlane make(int number);
   static std::string box_of(const std::string& name) {
@@ -40,8 +41,7 @@ struct ControlPlane {
   std::string overlay_address() const;
   std::string overlay_gateway() const;
 
-  std::string kubeconfig(const std::string& user, const std::string& server,
-                         const std::string& namespace_name = "default") const;
+  std::string kubeconfig(const std::string& user, const std::string& server) const;
   std::string kubeconfig_in_lab(const std::string& user) const;
   // Adds etcd, the API server and the rest.
   void install_in(Box& box) const;

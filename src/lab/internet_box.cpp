@@ -32,6 +32,8 @@ void add_registry(Box& box) {
                  {"storage", {{"filesystem", {{"rootdirectory", "/run/registry"}}}}},
                  {"http", {{"addr", fmt::format("{}:80", registry_address)}}}});
   box.setup.push_back({"cp", "--recursive", "--symbolic-link", tool("registry"), "/run/registry"});
+  box.setup.push_back({shared_path("scripts/lab-image"), "/run/registry", program("nimbus-archive"),
+                       program("nimbus-tunnel")});
   box.processes.push_back(
       {"registry", {tool("servers/usr/bin/docker-registry"), "serve", "/etc/registry.yaml"}});
 }
@@ -63,6 +65,10 @@ Box internet_box(const Supplies& supplies) {
     box.ip_commands.push_back(fmt::format("link set {0} up\naddress add {1}/31 dev {0}", plane.name,
                                           plane.overlay_gateway()));
   }
+  box.ip_commands.push_back(
+      fmt::format("link set worker up\naddress add {}/31 dev worker", worker_gateway));
+  for (const char* pool : {endpoint_pool, public_endpoint_pool})
+    box.ip_commands.push_back(fmt::format("route add {} via {}", pool, worker_overlay_address));
   add_resolver(box);
   add_registry(box);
   return box;

@@ -1,8 +1,10 @@
 #include "lab/inventory.h"
 
 #include "base/crypto.h"
+#include "base/json.h"
 #include "lab/catalogue.h"
 #include "lab/infiniband.h"
+#include "lab/place.h"
 
 namespace nimbus::lab {
 namespace {
@@ -91,6 +93,26 @@ spec:
                      is_slow ? 900 * size.vms : 120, is_slow ? 900 : 120);
 }
 
+// It goes on from the Zone's spec.
+std::string hosting(const Supplies& supplies) {
+  return fmt::format(R"(  hosting:
+    endpointPool: {}
+    publicPool: {}
+    proxyUrl: http://127.0.0.1:{}
+    replicas: 1
+    versions: [{}]
+    images:
+      kubernetes: registry.test
+      etcd: registry.test/etcd:lab
+      nimbus: registry.test/nimbus:lab
+      coreDNS: registry.test/coredns:latest
+    oidc: {{issuerUrl: "{}", clientId: {}, usernameClaim: sub, caBundle: {}}}
+)",
+                     endpoint_pool, public_endpoint_pool, supplies.proxy_port,
+                     trim(read_file(tool("registry/kubernetes-release"))), issuer_url,
+                     issuer_audience, serialise(supplies.issuer.tls.certificate));
+}
+
 std::string artifact(const std::string& path, const std::string& digest) {
   return fmt::format(R"({{url: "http://{}/{}", sha256: "{}"}})", files_address(), path, digest);
 }
@@ -144,6 +166,8 @@ std::string baselines(const Size& size) {
   return yaml;
 }
 
+// The Namespace and its binding are made here, so that the lab can be used before its controller
+// runs.
 std::string tenant(const char* name) {
   return fmt::format(R"(---
 apiVersion: v1
@@ -155,6 +179,11 @@ kind: RoleBinding
 metadata: {{name: tenant, namespace: {0}}}
 roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "nimbus:tenant"}}
 subjects: [{{apiGroup: rbac.authorization.k8s.io, kind: User, name: {0}}}]
+---
+apiVersion: nimbus.dev/v1alpha1
+kind: Tenant
+metadata: {{name: {0}}}
+spec: {{admins: [{{kind: User, name: {0}}}]}}
 )",
                      name);
 }
@@ -245,8 +274,8 @@ spec:
 }  // namespace
 
 std::string inventory(const Supplies& supplies) {
-  std::string yaml =
-      zone(supplies.size) + image(supplies) + baselines(supplies.size) + fabric(supplies);
+  std::string yaml = zone(supplies.size) + hosting(supplies) + image(supplies) +
+                     baselines(supplies.size) + fabric(supplies);
   for (const char* name : tenants) yaml += tenant(name);
   for (const ControlPlane& plane : supplies.planes)
     if (!plane.is_management()) yaml += cluster(plane);

@@ -11,11 +11,14 @@
 #include <csignal>
 #include <filesystem>
 
+#include "api/tenant.h"
+#include "base/crypto.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
+#include "kube/client.h"
 #include "lab/boxes.h"
 #include "lab/guest_shell.h"
 #include "lab/infiniband.h"
@@ -53,7 +56,7 @@ void remove_files() {
   for (const std::string& path :
        {socket_path(), boxes_path(), kubeconfig_path("admin"), lock_path()})
     std::filesystem::remove(path, ignored);
-  for (const char* tenant : tenants) std::filesystem::remove(kubeconfig_path(tenant), ignored);
+  std::filesystem::remove_all(people_path(), ignored);
   for (const char* cluster : cluster_names)
     std::filesystem::remove(kubeconfig_path(ControlPlane::box_of(cluster)), ignored);
   std::filesystem::remove(directory(), ignored);
@@ -67,17 +70,35 @@ void check_size(const Size& size) {
          size.machines, size.mebibytes(), available, size.vms > 0 ? " or --vms" : "");
 }
 
-void write_kubeconfigs(const ControlPlane& plane, uint16_t port) {
-  const std::string server = fmt::format("https://127.0.0.1:{}", port);
+void hand_over(const std::string& path) {
   const uid_t owner = parse_number<uid_t>(environment("SUDO_UID").value_or("0")).value_or(0);
-  const auto write = [&](const std::string& name, const std::string& user,
-                         const std::string& namespace_name) {
-    replace_file(kubeconfig_path(name), plane.kubeconfig(user, server, namespace_name), 0600);
-    checked(chown(kubeconfig_path(name).c_str(), owner, gid_t(-1)), "hand over the kubeconfig");
-  };
-  if (!plane.is_management()) return write(ControlPlane::box_of(plane.name), "admin", "default");
-  write("admin", "admin", "default");
-  for (const char* tenant : tenants) write(tenant, tenant, tenant);
+  if (geteuid() == 0) checked(lchown(path.c_str(), owner, gid_t(-1)), "hand over {}", path);
+}
+
+void write_for_user(const std::string& path, const std::string& content) {
+  replace_file(path, content, 0600);
+  hand_over(path);
+}
+
+void write_admin_kubeconfig(const ControlPlane& plane, uint16_t port) {
+  write_for_user(
+      kubeconfig_path(plane.is_management() ? "admin" : ControlPlane::box_of(plane.name)),
+      plane.kubeconfig("admin", fmt::format("https://127.0.0.1:{}", port)));
+}
+
+// The lab's own tenants are known without its API server, which may be down.
+Person admin_of(const std::string& tenant, const kube::Credentials& admin) {
+  if (std::ranges::count(tenants, tenant) > 0) return {tenant};
+  const auto all = kube::Client(kube::https_transport(admin), "nimbus-lab").list_all<api::Tenant>();
+  const api::Tenant* found = all.find(tenant);
+  if (found == nullptr) {
+    std::vector<std::string> names;
+    for (const api::Tenant& one : all) names.push_back(one.meta.id.name);
+    fail("there is no tenant '{}'; the lab has {}", tenant, join(names));
+  }
+  if (found->spec.admins.empty()) fail("the tenant {} has no admins", tenant);
+  const api::Subject& first = found->spec.admins.front();
+  return first.kind == "User" ? Person{first.name} : Person{"admin-of-" + tenant, {first.name}};
 }
 
 }  // namespace
@@ -87,18 +108,26 @@ void up(const Size& size) {
   umask(022);
   fetch_tools(size.vms > 0);
   program("kubectl");
-  const Supplies supplies = Supplies::make(size);
+  Supplies supplies = Supplies::make(size);
+  std::map<std::string, Fd> listeners;
+  const auto listen_for = [&](const std::string& name) {
+    return local_address(listeners[name] = listen_tcp({loopback, 0})).port;
+  };
+  supplies.proxy_port = listen_for(proxy_listener);
+  supplies.console_port = listen_for(console_listener);
   const Blueprint blueprint = Blueprint::make(supplies);
   make_directories(directory());
   Fd lock = take_lock();
   if (!lock) fail("a lab is already up; `nimbus lab down` ends it");
   try {
-    std::map<std::string, Fd> listeners;
-    for (const ControlPlane& plane : supplies.planes) {
-      const Fd& made = listeners[ControlPlane::box_of(plane.name)] = listen_tcp({loopback, 0});
-      write_kubeconfigs(plane, local_address(made).port);
-    }
+    for (const ControlPlane& plane : supplies.planes)
+      write_admin_kubeconfig(plane, listen_for(ControlPlane::box_of(plane.name)));
+    remove_tree(people_path());
+    make_directories(people_path());
+    write_for_user(signing_key_path(), supplies.issuer.signing_key);
+    hand_over(people_path());
     start_supervisor(blueprint, listeners, std::exchange(lock, {}));
+    listeners.clear();
     signals::catch_all();
     install(supplies);
   } catch (const Failure&) {
@@ -129,14 +158,21 @@ void down() {
   remove_files();
 }
 
-std::string kubeconfig(const std::string& cluster, const std::string& tenant) {
+std::string kubeconfig(const std::string& cluster) {
   require_lab();
-  if (cluster != "mgmt" && !tenant.empty())
-    fail("--tenant is for the management cluster; a tenant is admin of its own");
-  if (cluster != "mgmt") return kubeconfig_path(ControlPlane::box_of(cluster));
-  if (!tenant.empty() && std::ranges::count(tenants, tenant) == 0)
-    fail("there is no tenant '{}'; the lab has {}", tenant, join(tenants));
-  return kubeconfig_path(tenant.empty() ? "admin" : tenant);
+  return kubeconfig_path(cluster == "mgmt" ? "admin" : ControlPlane::box_of(cluster));
+}
+
+std::string kubeconfig(const std::string& tenant, Person person) {
+  kube::Credentials credentials = kube::find_credentials(kubeconfig("mgmt"));
+  if (person.name.empty()) person = admin_of(tenant, credentials);
+  credentials.token = id_token(person, signing_key_path());
+  credentials.default_namespace = tenant;
+  const std::string identity = serialise(Json::array({tenant, person.name, person.groups}));
+  std::string path =
+      fmt::format("{}/{}.kubeconfig", people_path(), sha256_hex(identity).substr(0, 12));
+  write_for_user(path, kube::write_kubeconfig(credentials, person.name + "@mgmt"));
+  return path;
 }
 
 Field tell_supervisor(const std::string& action, const std::string& target) {

@@ -1,10 +1,11 @@
-// What `nimbus lab` does. All but kubeconfig() need root.
+// What `nimbus lab` does. All but the kubeconfigs need root.
 #pragma once
 
 #include <string>
 
 #include "base/field.h"
 #include "base/process.h"
+#include "lab/issuer.h"
 #include "lab/size.h"
 
 namespace nimbus::lab {
@@ -13,8 +14,10 @@ namespace nimbus::lab {
 void up(const Size& size);
 void down();
 
-// The admin's, if `tenant` is empty.
-std::string kubeconfig(const std::string& cluster, const std::string& tenant);
+// The admin's.
+std::string kubeconfig(const std::string& cluster);
+// For the management cluster, by OIDC. With no name, the person is an admin of the tenant.
+std::string kubeconfig(const std::string& tenant, Person person);
 
 // Returns the command's exit status.
 int execute(const std::string& box, const Command& command);

@@ -42,6 +42,7 @@ Supplies Supplies::make(const Size& size) {
   made.node_image = NodeImage::make(size.vms > 0);
   made.fabric_agent = Certificate::make("nimbus-fabric-agent", "IP:" + infiniband_address());
   made.fabric_token = random_word(40);
+  made.issuer = Issuer::make();
   return made;
 }
 
@@ -49,14 +50,26 @@ Box management_box(const Supplies& supplies) {
   const ControlPlane& plane = supplies.management();
   Box box{.name = "mgmt"};
   box.files = {{"/etc/nimbus/kubeconfig", plane.kubeconfig_in_lab("controller")},
+               {"/etc/nimbus/console.kubeconfig", plane.kubeconfig_in_lab("console")},
                {"/run/files/system.tar", supplies.node_image.system}};
   for (const auto& [field, file] : supplies.node_image.files)
     box.setup.push_back({"ln", "--symbolic", file.path, "/run/files/" + field});
   box.ip_commands = {"link add oob up type bridge",
                      fmt::format("address add {}/24 dev oob", plane.oob_address())};
+  for (const char* on_worker : {endpoint_pool, worker_pod_prefix})
+    box.ip_commands.push_back(fmt::format("route add {} via {}", on_worker, worker_address()));
+  supplies.issuer.install_in(box);
   plane.install_in(box);
   box.processes.push_back(controller_process("controller", plane, 0));
   box.processes.push_back(controller_process("standby", plane, 1));
+  // With no cipher suite, ipmitool spends 10 s asking OpenIPMI's simulator for its list.
+  box.processes.push_back(
+      {.name = "console",
+       .command = {"env", "PATH=" + tool("ipmi/usr/bin"), program("nimbus-console"),
+                   "--kubeconfig=/etc/nimbus/console.kubeconfig", "--directory=/run/consoles",
+                   "--cipher-suite=3", fmt::format("--listen=127.0.0.1:{}", console_port),
+                   fmt::format("--advertise=127.0.0.1:{}", supplies.console_port)},
+       .starts_stopped = true});
   box.processes.push_back(
       {"files", {program("nimbus-emulator"), "files", "--address=" + files_address()}});
   return box;

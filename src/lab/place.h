@@ -10,7 +10,10 @@ std::string directory();
 
 inline std::string lock_path() { return directory() + "/lock"; }
 inline std::string socket_path() { return directory() + "/supervisor.sock"; }
-// Of admin or a tenant in the management cluster, or of a cluster's box.
+// It belongs to whoever started the lab, and has the issuer's key and the kubeconfigs made with it.
+inline std::string people_path() { return directory() + "/people"; }
+inline std::string signing_key_path() { return people_path() + "/issuer.key"; }
+// Of admin in the management cluster, or of a cluster's box.
 inline std::string kubeconfig_path(const std::string& user) {
   return directory() + "/" + user + ".kubeconfig";
 }

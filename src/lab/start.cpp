@@ -4,6 +4,7 @@
 
 #include "api/dpu.h"
 #include "api/machine.h"
+#include "api/tenant.h"
 #include "api/vpc.h"
 #include "base/files.h"
 #include "base/signals.h"
@@ -21,10 +22,9 @@ namespace {
 // The schemas are left to the server, since fetching them is most of kubectl's work.
 void declare(const std::string& cluster, const std::string& path, std::string_view input = {}) {
   const TemporaryDirectory cache;
-  run_checked(
-      {program("kubectl"), "--kubeconfig", kubeconfig(cluster, ""), "--cache-dir", cache.path(),
-       "apply", "--server-side", "--validate=false", "--recursive", "--filename", path},
-      input);
+  run_checked({program("kubectl"), "--kubeconfig", kubeconfig(cluster), "--cache-dir", cache.path(),
+               "apply", "--server-side", "--validate=false", "--recursive", "--filename", path},
+              input);
 }
 
 void fail_if_a_process_crashes() {
@@ -56,7 +56,7 @@ void step(std::string_view what, const std::function<void()>& attempt, Duration 
 }
 
 kube::Transport transport_to(const std::string& cluster) {
-  return kube::https_transport(kube::find_credentials(kubeconfig(cluster, "")));
+  return kube::https_transport(kube::find_credentials(kubeconfig(cluster)));
 }
 
 void require_api_server(const std::string& cluster) {
@@ -66,7 +66,7 @@ void require_api_server(const std::string& cluster) {
 
 // It counts only the kinds that it knows of as it starts, until it looks again 30 s later.
 void start_quota_controller(const kube::Client& client) {
-  client.list_all<api::Vpc>();  // The last to be defined.
+  client.list_all<api::Vpc>();  // The last to be defined that a quota counts.
   tell_supervisor("start", "mgmt/controller-manager");
 }
 
@@ -118,6 +118,9 @@ void install(const Supplies& supplies) {
   step("Installing the Nimbus API", [&] {
     declare("mgmt", shared_path("deploy"));
     start_quota_controller(client);
+    for (const char* process :
+         {"mgmt/console", "mgmt/scheduler", "worker/node", "worker/dns", "worker/volumes"})
+      tell_supervisor("start", process);
   });
   if (size.is_bare) {
     tell_supervisor("start", "mgmt/controller");
@@ -148,6 +151,7 @@ void install(const Supplies& supplies) {
         require_reason<api::Dpu>(client, api::dpu_reason::in_force);
         require_reason<api::Fabric>(client, "InForce");
         require_reason<api::Cluster>(client, "Reachable");
+        require_reason<api::Tenant>(client, "InForce");
       },
       boot_timeout);
 }

@@ -284,8 +284,9 @@ void detach(const std::vector<int>& keep) {
     for (const auto& [box, listener] : listeners) {
       if (checked(fork(), "start a relay") != 0) continue;
       report.reset();
-      enter_network_of(box);
-      relay(listener, api_port);
+      enter_network_of(box == proxy_listener || box == console_listener ? "mgmt" : box);
+      if (box == proxy_listener) proxy(listener, must(Prefix::parse(endpoint_pool)));
+      relay(listener, box == console_listener ? console_port : api_port);
     }
     Supervisor supervisor(blueprint);
     report.reset();

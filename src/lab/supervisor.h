@@ -7,8 +7,11 @@
 
 namespace nimbus::lab {
 
+inline constexpr const char* proxy_listener = "proxy";
+inline constexpr const char* console_listener = "console";
+
 // Returns once the boxes are built and the supervisor answers. It inherits the open `lock`.
-// `listeners` are for the API servers, by their boxes.
+// `listeners` are for the API servers, by their boxes, and for those two.
 void start_supervisor(const Blueprint& blueprint, const std::map<std::string, Fd>& listeners,
                       const Fd& lock);
 

@@ -1,7 +1,10 @@
 #include "net/tcp.h"
 
+#include <netdb.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+
+#include "base/owned.h"
 
 namespace nimbus {
 namespace {
@@ -25,6 +28,13 @@ Fd tcp_socket() {
   set_option(made, IPPROTO_IPV6, IPV6_V6ONLY, 0);
   set_option(made, IPPROTO_TCP, TCP_NODELAY, 1);
   return made;
+}
+
+IpAndPort from_dual_stack(const sockaddr_in6& given) {
+  const Ip address = IN6_IS_ADDR_V4MAPPED(&given.sin6_addr)
+                         ? Ip(std::bit_cast<std::array<Ip4, 4>>(given.sin6_addr).back())
+                         : Ip(std::bit_cast<Ip6>(given.sin6_addr));
+  return {address, ntohs(given.sin6_port)};
 }
 
 }  // namespace
@@ -51,14 +61,32 @@ Fd connect_tcp(const IpAndPort& address, Duration timeout) {
   return connection;
 }
 
+Fd connect_tcp_by_name(const std::string& target, Duration timeout) {
+  if (const auto address = IpAndPort::parse(target)) return connect_tcp(*address, timeout);
+  const size_t colon = target.rfind(':');
+  const addrinfo hints{.ai_flags = AI_V4MAPPED | AI_ALL | AI_NUMERICSERV,
+                       .ai_family = AF_INET6,
+                       .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int status = getaddrinfo(target.substr(0, colon).c_str(),
+                                     target.substr(colon + 1).c_str(), &hints, &found))
+    fail("cannot look up {}: {}", one_line(target), gai_strerror(status));
+  const Owned<addrinfo, freeaddrinfo> all(found);
+  for (;; found = found->ai_next) {
+    try {
+      return connect_tcp(from_dual_stack(*reinterpret_cast<sockaddr_in6*>(found->ai_addr)),
+                         timeout);
+    } catch (const Failure&) {
+      if (found->ai_next == nullptr) throw;
+    }
+  }
+}
+
 IpAndPort local_address(const Fd& socket) {
   sockaddr_in6 own{};
   socklen_t size = sizeof own;
   getsockname(socket.get(), reinterpret_cast<sockaddr*>(&own), &size);
-  const Ip address = IN6_IS_ADDR_V4MAPPED(&own.sin6_addr)
-                         ? Ip(std::bit_cast<std::array<Ip4, 4>>(own.sin6_addr).back())
-                         : Ip(std::bit_cast<Ip6>(own.sin6_addr));
-  return {address, ntohs(own.sin6_port)};
+  return from_dual_stack(own);
 }
 
 void set_timeout(const Fd& socket, Duration timeout) {

@@ -10,6 +10,8 @@ namespace nimbus {
 // A port of 0 is any free one.
 Fd listen_tcp(const IpAndPort& address);
 Fd connect_tcp(const IpAndPort& address, Duration timeout = 10s);
+// To "HOST:PORT", where the host is an address or a name. It tries each address of a name.
+Fd connect_tcp_by_name(const std::string& target, Duration timeout);
 
 IpAndPort local_address(const Fd& socket);
 

@@ -6,6 +6,7 @@
 #include <semaphore>
 #include <thread>
 
+#include "base/crypto.h"
 #include "base/log.h"
 #include "base/unix_socket.h"
 #include "tunnel/tunnel.h"
@@ -22,6 +23,7 @@ class IdleConnections {
   void add(Stream stream, const Ip& address) {
     const std::string node = stream.peer_name();
     const std::scoped_lock lock(mutex_);
+    std::erase_if(idle_, [&](const Idle& one) { return one.node == node && has_ended(one); });
     if (std::ranges::count(idle_, node, &Idle::node) >= max_idle_per_node)
       idle_.erase(std::ranges::find(idle_, node, &Idle::node));
     idle_.push_back({node, address, std::move(stream)});
@@ -30,15 +32,17 @@ class IdleConnections {
   }
 
   // A Node is called by its own agent, which no firewall stands in front of. Anything else is
-  // called by the agent that has been idle longest, which spreads the calls over the Nodes.
-  Stream take_for(const Ip& target, Instant deadline) {
+  // called by the agent that has been idle longest, which spreads the calls over the Nodes. A
+  // target with no address has a name, which that agent looks up.
+  Stream take_for(const Ip* target, Instant deadline) {
     std::unique_lock lock(mutex_);
     do {
       std::erase_if(idle_, has_ended);
-      const bool is_a_node =
-          std::ranges::any_of(addresses_, [&](const auto& one) { return one.second == target; });
-      const auto found =
-          is_a_node ? std::ranges::find(idle_, target, &Idle::address) : idle_.begin();
+      const bool is_a_node = std::ranges::any_of(
+          addresses_, [&](const auto& one) { return target != nullptr && one.second == *target; });
+      const auto found = std::ranges::find_if(idle_, [&](const Idle& one) {
+        return is_a_node ? one.address == *target : target != nullptr || one.stream.is_version_2();
+      });
       if (found == idle_.end()) continue;
       Stream taken = std::move(found->stream);
       idle_.erase(found);
@@ -66,21 +70,24 @@ class IdleConnections {
   std::map<std::string, Ip> addresses_;  // By Node, even while all its connections are in use.
 };
 
-IpAndPort read_connect_request(Stream& caller) {
+std::string read_connect_request(Stream& caller) {
   const auto words = split(caller.read_line(), ' ');
   while (!caller.read_line().empty()) {
   }
   if (words.size() != 3 || words[0] != "CONNECT") fail("only CONNECT is served");
-  return must(IpAndPort::parse(words[1]));
+  if (!is_word(words[1], "-._:[]")) fail("that is not a host and port");
+  return words[1];
 }
 
 // An agent that has gone since it connected is passed over for another.
-Stream dial(IdleConnections& idle, const IpAndPort& target) {
-  while (true) {
-    Stream agent = idle.take_for(target.address, Clock::now() + dial_timeout);
+Stream dial(IdleConnections& idle, const std::string& target) {
+  const Result<IpAndPort> address = IpAndPort::parse(target);
+  for (const Instant deadline = Clock::now() + 3 * dial_timeout; Clock::now() < deadline;) {
+    Stream agent =
+        idle.take_for(address ? &address->address : nullptr, Clock::now() + dial_timeout);
     std::string answer;
     try {
-      agent.write(target.text() + "\n");
+      agent.write(target + "\n");
       answer = agent.read_line();
     } catch (const Failure&) {
       continue;
@@ -88,6 +95,7 @@ Stream dial(IdleConnections& idle, const IpAndPort& target) {
     if (answer != connected) fail("{}", excerpt(answer, 200));
     return agent;
   }
+  fail("no Node answers for it");
 }
 
 void serve_caller(IdleConnections& idle, Stream caller) try {
@@ -101,9 +109,11 @@ void serve_caller(IdleConnections& idle, Stream caller) try {
   send(caller.socket().get(), reply.data(), reply.size(), MSG_NOSIGNAL);
 }
 
-void admit_agent(IdleConnections& idle, Fd socket, const TlsFiles& files) try {
+void admit_agent(IdleConnections& idle, Fd socket, const TlsFiles& files,
+                 const std::string& greeting) try {
   Stream agent = Stream::from_agent(std::move(socket), files);
   const Ip address = must(Ip::parse(agent.read_line()));
+  if (agent.is_version_2()) agent.write(greeting);
   idle.add(std::move(agent), address);
 } catch (const Failure& problem) {
   log::warning("refused an agent: {}", one_line(problem.what()));
@@ -111,7 +121,9 @@ void admit_agent(IdleConnections& idle, Fd socket, const TlsFiles& files) try {
 
 }  // namespace
 
-void run_server(const IpAndPort& address, const std::string& socket_path, const TlsFiles& files) {
+void run_server(const IpAndPort& address, const std::string& socket_path, const TlsFiles& files,
+                int servers) {
+  const std::string greeting = fmt::format("{} {}\n", random_word(12), servers);
   const Fd agents = listen_tcp(address);
   const Fd callers = listen_unix(socket_path);
   IdleConnections idle;
@@ -125,7 +137,7 @@ void run_server(const IpAndPort& address, const std::string& socket_path, const 
     if (watched[1].revents == 0) continue;
     if (Fd agent{accept(agents.get(), nullptr, nullptr)}; agent && handshakes.try_acquire())
       std::thread([&, agent = std::move(agent)]() mutable {
-        admit_agent(idle, std::move(agent), files);
+        admit_agent(idle, std::move(agent), files, greeting);
         handshakes.release();
       }).detach();
   }

@@ -6,11 +6,30 @@
 #include <openssl/x509v3.h>
 #include <poll.h>
 
+#include <span>
+
 namespace nimbus::tunnel {
 namespace {
 
 constexpr size_t longest_line = 4096;
 constexpr Duration handshake_timeout = 10s;
+
+// In ALPN's form (RFC 7301 §3.1).
+constexpr std::string_view version_2 = "\x0fnimbus-tunnel/2";
+
+const uint8_t* bytes_of(std::string_view text) {
+  return reinterpret_cast<const uint8_t*>(text.data());
+}
+
+int choose_version(SSL* /*tls*/, const uint8_t** chosen, uint8_t* length, const uint8_t* offered,
+                   unsigned offered_length, void* /*argument*/) {
+  if (!std::ranges::equal(std::span(offered, offered_length),
+                          std::span(bytes_of(version_2), version_2.size())))
+    return SSL_TLSEXT_ERR_NOACK;
+  *chosen = offered + 1;
+  *length = *offered;
+  return SSL_TLSEXT_ERR_OK;
+}
 
 std::string tls_error() {
   const char* reason = ERR_reason_error_string(ERR_get_error());
@@ -71,6 +90,8 @@ SSL* Stream::add_tls(const TlsFiles& files, bool is_client) {
   SSL_CTX_set_min_proto_version(context.get(), TLS1_3_VERSION);
   SSL_CTX_set_num_tickets(context.get(), 0);
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  SSL_CTX_set_alpn_protos(context.get(), bytes_of(version_2), version_2.size());
+  SSL_CTX_set_alpn_select_cb(context.get(), choose_version, nullptr);
   const auto require = [](int result, const std::string& path) {
     if (result != 1) fail("cannot use {}: {}", path, tls_error());
   };
@@ -84,9 +105,13 @@ SSL* Stream::add_tls(const TlsFiles& files, bool is_client) {
 
 SSL* Stream::add_tls(SSL_CTX* context, bool is_client) {
   bio_.reset(BIO_push(BIO_new_ssl(context, is_client ? 1 : 0), bio_.release()));
-  SSL* tls = nullptr;
-  BIO_get_ssl(bio_.get(), &tls);
-  return tls;
+  return tls();
+}
+
+SSL* Stream::tls() const {
+  SSL* found = nullptr;
+  BIO_get_ssl(bio_.get(), &found);
+  return found;
 }
 
 void Stream::shake_hands(SSL* tls) const {
@@ -111,6 +136,20 @@ Stream Stream::from_agent(Fd socket, const TlsFiles& files) {
   return stream;
 }
 
+Stream Stream::to_pinned(const std::string& server, const std::string& certificate) {
+  const Owned<BIO, BIO_free_all> source(
+      BIO_new_mem_buf(certificate.data(), static_cast<int>(certificate.size())));
+  const Owned<X509, X509_free> pinned(PEM_read_bio_X509(source.get(), nullptr, nullptr, nullptr));
+  const Owned<SSL_CTX, SSL_CTX_free> context(SSL_CTX_new(TLS_client_method()));
+  SSL_CTX_set_min_proto_version(context.get(), TLS1_3_VERSION);
+  Stream stream(connect_tcp_by_name(server, handshake_timeout));
+  stream.shake_hands(stream.add_tls(context.get(), true));
+  const X509* shown = SSL_get0_peer_certificate(stream.tls());
+  if (!pinned || shown == nullptr || X509_cmp(shown, pinned.get()) != 0)
+    fail("{} has another certificate than it should", server);
+  return stream;
+}
+
 Stream Stream::from_anyone(Fd socket, const KeyPair& own) {
   const std::string pem = own.certificate + own.key;
   const Owned<BIO, BIO_free_all> source(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));
@@ -128,15 +167,20 @@ Stream Stream::from_anyone(Fd socket, const KeyPair& own) {
 }
 
 std::string Stream::peer_field(int id) const {
-  SSL* tls = nullptr;
-  BIO_get_ssl(bio_.get(), &tls);
   std::array<char, 320> text{};
-  X509_NAME_get_text_by_NID(X509_get_subject_name(SSL_get0_peer_certificate(tls)), id, text.data(),
-                            static_cast<int>(text.size()));
+  X509_NAME_get_text_by_NID(X509_get_subject_name(SSL_get0_peer_certificate(tls())), id,
+                            text.data(), static_cast<int>(text.size()));
   return text.data();
 }
 
 std::string Stream::peer_name() const { return peer_field(NID_commonName); }
+
+bool Stream::is_version_2() const {
+  const uint8_t* chosen = nullptr;
+  unsigned length = 0;
+  SSL_get0_alpn_selected(tls(), &chosen, &length);
+  return length > 0;
+}
 
 std::string Stream::read_line() {
   std::string line;
@@ -148,7 +192,8 @@ std::string Stream::read_line() {
 }
 
 void Stream::write(std::string_view text) {
-  if (BIO_write(bio_.get(), text.data(), static_cast<int>(text.size())) != std::ssize(text))
+  if (!text.empty() &&
+      BIO_write(bio_.get(), text.data(), static_cast<int>(text.size())) != std::ssize(text))
     fail("{}", tls_error());
 }
 

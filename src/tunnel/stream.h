@@ -29,12 +29,16 @@ class Stream {
   // and the agent a Node's.
   static Stream to_server(const IpAndPort& server, const TlsFiles& files);
   static Stream from_agent(Fd socket, const TlsFiles& files);
+  // To HOST:PORT, which must have that very certificate.
+  static Stream to_pinned(const std::string& server, const std::string& certificate);
   // Only this end proves who it is.
   static Stream from_anyone(Fd socket, const KeyPair& own);
 
   const Fd& socket() const { return socket_; }
   // The common name in the peer's certificate.
   std::string peer_name() const;
+  // Whether both ends speak the tunnel's second version.
+  bool is_version_2() const;
 
   // Without its line end. It reads no further, so what follows can be spliced.
   std::string read_line();
@@ -47,6 +51,7 @@ class Stream {
   // Returns the connection, before its handshake.
   SSL* add_tls(const TlsFiles& files, bool is_client);
   SSL* add_tls(SSL_CTX* context, bool is_client);
+  SSL* tls() const;
   void shake_hands(SSL* tls) const;
   std::string peer_field(int id) const;
 

@@ -1,15 +1,19 @@
-// Puts TLS in front of a plain TCP server, on threads of its own.
+// Servers of TLS, on threads of their own.
 #pragma once
 
+#include <functional>
 #include <thread>
 
 #include "tunnel/stream.h"
 
 namespace nimbus::tunnel {
 
-class TlsProxy {
+class TlsServer {
  public:
-  TlsProxy(const IpAndPort& address, const IpAndPort& server, KeyPair own);
+  // It has a thread for each client, whose connection is cut when this object ends.
+  using Handler = std::function<void(Stream& client)>;
+
+  TlsServer(const IpAndPort& address, KeyPair own, Handler handler);
 
   IpAndPort address() const { return local_address(listener_); }
 
@@ -18,9 +22,15 @@ class TlsProxy {
   void serve(Fd socket, const std::stop_token& stop) const;
 
   Fd listener_;
-  IpAndPort server_;
   KeyPair own_;
+  Handler handler_;
   std::jthread thread_;
+};
+
+// Puts TLS in front of a plain TCP server.
+class TlsProxy : public TlsServer {
+ public:
+  TlsProxy(const IpAndPort& address, const IpAndPort& server, KeyPair own);
 };
 
 }  // namespace nimbus::tunnel

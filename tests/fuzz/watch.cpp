@@ -2,13 +2,17 @@
 #include <filesystem>
 
 #include "api/attestation.h"
+#include "api/console.h"
 #include "api/dpu.h"
 #include "api/fabric.h"
 #include "api/firewall.h"
+#include "api/fleet_work.h"
 #include "api/machine.h"
 #include "api/node_pool.h"
 #include "api/operations.h"
 #include "api/public_ip.h"
+#include "api/tenant.h"
+#include "api/usage.h"
 #include "api/vpc.h"
 #include "api/zone.h"
 #include "base/files.h"
@@ -17,6 +21,7 @@
 #include "kube/certificate_request.h"
 #include "kube/lease.h"
 #include "kube/resource_quota.h"
+#include "kube/role_binding.h"
 #include "kube/secret.h"
 #include "kube/service.h"
 #include "kube/workloads.h"
@@ -50,6 +55,8 @@ void read_object(const Field& object) {
                  kube::CertificateRequest, kube::Job, kube::Lease, kube::Namespace, kube::Node,
                  kube::Pod, kube::ResourceQuota, kube::Secret, kube::Service, kube::EndpointSlice>(
       object);
+  read_as_one_of<api::ConsoleSession, api::DataplaneRollout, api::MachineOrder, api::Maintenance,
+                 api::PowerRequest, api::Tenant, api::UsageRecord, kube::RoleBinding>(object);
 }
 
 void run_watch(ByteView input) {

@@ -21,7 +21,7 @@ std::string unescaped(const std::string& text) {
 
 bool has_status_subresource(const std::string& plural) {
   return plural != api::Membership::kind.plural && plural != api::AddressRecord::kind.plural &&
-         plural != api::Attestation::kind.plural;
+         plural != api::Attestation::kind.plural && plural != api::UsageRecord::kind.plural;
 }
 
 // Of a strategic merge patch, Nimbus uses only that conditions merge by their type.

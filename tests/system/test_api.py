@@ -192,7 +192,7 @@ def test_every_field_has_a_description(lab):
                 yield from undescribed(field.get("items", field), f"{path}.{name}")
 
     definitions = list((DEPLOY / "crds").glob("*.yaml"))
-    assert len(definitions) == 19
+    assert len(definitions) == 26
     pools = lab.kubectl("get", "crd", "nodepools.compute.coreweave.com", "-o", "json",
                         cluster="acme").stdout
     for definition in map(yaml.safe_load, [*(path.read_text() for path in definitions), pools]):

@@ -282,7 +282,7 @@ def test_deleting_a_namespace_releases_all_though_its_cluster_is_down(lab):
         lab.await_reason("cluster", "globex", "Unreachable", "globex")
         assert check_of(lab, 1, "ClusterMembership")["status"] == "Unknown"
         lab.kubectl("delete", "namespace", "globex", "--timeout=120s")
-        lab.kubectl("create", "namespace", "globex")
+        eventually(lambda: lab.get("namespace", "globex", check=False), "a new Namespace")
         lab.apply(*kept, vpc("metal", "10.10.0.0/24", namespace="globex"),
                   attachment("a", "metal", "machine-2", "globex"))
         for number in [1, 2]:

@@ -38,11 +38,11 @@ def start(tmp_path):
     os.close(network.fd)
 
 
-def call(directory, port):
+def call(directory, port, host="127.0.0.1", server="socket"):
     caller = socket.socket(socket.AF_UNIX)
     caller.settimeout(TIMEOUT)
-    caller.connect(str(directory / "socket"))
-    caller.sendall(f"CONNECT 127.0.0.1:{port} HTTP/1.1\r\nHost: any\r\n\r\n".encode())
+    caller.connect(str(directory / server))
+    caller.sendall(f"CONNECT {host}:{port} HTTP/1.1\r\nHost: any\r\n\r\n".encode())
     return caller, caller.recv(4096).decode()
 
 
@@ -67,3 +67,29 @@ def test_h9_only_a_node_of_the_cluster_carries_calls(start, tmp_path):
     caller, answer = call(tmp_path, 443)
     with caller:
         assert answer.startswith("HTTP/1.1 502") and "refused" in answer
+
+
+def test_an_agent_looks_names_up_and_serves_every_server_at_its_address(start, tmp_path):
+    network, start_one = start
+    servers = ["0", "1", "2"]
+    for server in servers:
+        start_one("server", "server", f"--socket={server}", f"--listen=0.0.0.0:900{server}",
+                  "--servers=3")
+        eventually((tmp_path / server).exists, "the server to listen")
+    network.run("nft", "-f", "-", input="""table ip balance { chain out {
+        type nat hook output priority 0;
+        tcp dport 8132 redirect to numgen random mod 3 map { 0 : 9000, 1 : 9001, 2 : 9002 }
+        }
+        }""")
+    start_one("node", "agent", "--server=127.0.0.1:8132")
+    with network.socket() as callee:
+        callee.bind(("127.0.0.1", 443))
+        callee.listen()
+        for server in sorted(servers * 5):
+            caller, answer = call(tmp_path, 443, "localhost", server)
+            with caller:
+                assert answer.startswith("HTTP/1.1 200")
+                callee.accept()[0].close()
+    caller, answer = call(tmp_path, 443, "$(reboot)", "0")
+    with caller:
+        assert answer.startswith("HTTP/1.1 502 that is not a host")

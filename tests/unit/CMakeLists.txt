@@ -27,9 +27,11 @@ add_tests(controller_tests
   retest_test.cpp sharing_test.cpp simulated_fleet.cpp unreadable_test.cpp workload_test.cpp
   load_balancer_test.cpp status_test.cpp machine_states_test.cpp scope_test.cpp
   event_loop_test.cpp loops_test.cpp discovery_test.cpp vendors_test.cpp agent_test.cpp
-  attestation_test.cpp fabric_test.cpp opensm_test.cpp controller_connections_test.cpp)
+  attestation_test.cpp fabric_test.cpp opensm_test.cpp controller_connections_test.cpp
+  archive_test.cpp hosting_test.cpp console_test.cpp fleet_work_test.cpp usage_test.cpp)
 target_link_libraries(controller_tests PUBLIC
-  nimbus_agent nimbus_bmc_doctor nimbus_discovery nimbus_opensm simulated_pools simulation)
+  nimbus_agent nimbus_archive nimbus_bmc_doctor nimbus_console nimbus_discovery nimbus_opensm
+  simulated_pools simulation)
 
 add_executable(unit-tests EXCLUDE_FROM_ALL)
 target_link_libraries(unit-tests PRIVATE controller_tests dpu_tests)

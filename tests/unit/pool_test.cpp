@@ -30,6 +30,16 @@ TEST_F(Pools, QuotaTrimsARequestAndCountsWhatIsQueued) {
   EXPECT_EQ(reason("Quota"), "Over");
 }
 
+TEST_F(Pools, ATenantsQuotaOfMachinesIsForAllItsPoolsAndClasses) {
+  change_cluster([](auto& spec) { spec.quota = {{gpu_type, 3}, {gpu_type, 3, true}}; });
+  world.tenants.put({{.id = {.name = "acme"}}, {.quota = {.machines = 4}}});
+  start(8, {.target = 5});
+  add_pool("spot", {.target = 5, .is_spot = true});
+  settle();
+  EXPECT_EQ(members().size(), 3);
+  EXPECT_EQ(members("spot").size(), 1);
+}
+
 TEST_F(Pools, R4ASpareThatAnAdminHasSetAsideIsNotTaken) {
   start(1, {.target = 1});
   scale_to(0);

@@ -64,7 +64,8 @@ TEST_F(Sharing, T5ATenantHasAQuarterOfEachPoolUntilAnAdminRaisesThat) {
   const kube::ResourceQuota::Amounts expected{
       {quota::vpcs, 25},           {quota::attachments, 288},       {quota::policies, 200},
       {quota::traces, 64},         {quota::public_ips, 2},          {quota::nat_blocks, 4},
-      {quota::ipv6_prefixes, 256}, {quota::machines_under_test, 1}, {quota::peerings, 256}};
+      {quota::ipv6_prefixes, 256}, {quota::machines_under_test, 1}, {quota::peerings, 256},
+      {quota::orders, 1024},       {quota::power_requests, 256},    {quota::console_sessions, 64}};
   EXPECT_EQ(Quotas(world).changes().front().hard, expected);
   EXPECT_THAT(
       (std::array{take("acme", "1"), take("acme", "2"), take("acme", "3"), take("globex", "1")}),

@@ -77,7 +77,7 @@ const Allocator::Queue::value_type* Allocator::first_in(Queue& queue, const Requ
 }
 
 Allocator::Candidates Allocator::candidates_for(const Request& request, bool wants_own) {
-  const api::Tenant tenant = world_.tenant(request.tenant);
+  const api::TenantId tenant = world_.tenant(request.tenant);
   FreeBlocks& free = free_[{request.zone.meta.id.name, request.pools, request.ports}];
   const auto* rested = first_in(free.rested, request);
   bool has_unused = rested != nullptr && rested->first == WallTime::min();

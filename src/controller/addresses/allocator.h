@@ -36,8 +36,8 @@ class Allocator {
   };
 
   struct Past {
-    WallTime released = WallTime::min();   // That, if it has never been used.
-    std::optional<api::Tenant> rests_for;  // No other may have it yet.
+    WallTime released = WallTime::min();     // That, if it has never been used.
+    std::optional<api::TenantId> rests_for;  // No other may have it yet.
   };
 
   using Queue = std::multimap<WallTime, config::NatBlock>;  // By when each was released.
@@ -47,7 +47,7 @@ class Allocator {
     size_t next_pool = 0;
     uint64_t next_offset = 0;
     Queue rested;
-    std::map<api::Tenant, Queue> resting;
+    std::map<api::TenantId, Queue> resting;
 
     std::optional<Ip4> next_address(const std::vector<Prefix>& pools);
   };
@@ -71,7 +71,7 @@ class Allocator {
   std::optional<Quotas> quotas_;
   std::map<std::string, Allocations> allocations_;                              // By Zone.
   std::map<std::pair<std::string, Ip4>, std::vector<api::Grant>> last_grants_;  // Likewise.
-  std::map<std::pair<api::Tenant, bool>, Usage> usage_;  // By whether it is of blocks.
+  std::map<std::pair<api::TenantId, bool>, Usage> usage_;  // By whether it is of blocks.
   // By a Request's Zone, pools and ports.
   std::map<std::tuple<std::string, std::vector<Prefix>, size_t>, FreeBlocks> free_;
 };

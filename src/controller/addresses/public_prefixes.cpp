@@ -28,17 +28,17 @@ void PublicPrefixes::load() {
         claim(grant.prefix, grant.tenant);
 }
 
-void PublicPrefixes::claim(const Prefix& prefix, const api::Tenant& tenant) {
+void PublicPrefixes::claim(const Prefix& prefix, const api::TenantId& tenant) {
   if (claimed_[prefix].insert(tenant).second) used_[tenant] += weight_of(prefix);
 }
 
 std::optional<Ready> PublicPrefixes::refusal_of(const Prefix& prefix, const api::Vpc& vpc) const {
-  const api::Tenant tenant = world_.tenant(vpc.meta.id.namespace_name);
+  const api::TenantId tenant = world_.tenant(vpc.meta.id.namespace_name);
   int64_t used = weight_of(prefix) + (used_.contains(tenant) ? used_.at(tenant) : 0);
   const auto is_of_another_vpc = [&](const Prefix&, const std::set<std::string>& uids) {
     return uids.size() > uids.count(vpc.meta.uid);
   };
-  const auto is_of_another_tenant = [&](const Prefix& claimed, const std::set<api::Tenant>& by) {
+  const auto is_of_another_tenant = [&](const Prefix& claimed, const std::set<api::TenantId>& by) {
     if (prefix.contains(claimed)) used -= weight_of(claimed);  // It is not to count twice.
     return by.size() > by.count(tenant);
   };

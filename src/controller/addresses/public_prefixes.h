@@ -14,16 +14,16 @@ class PublicPrefixes {
 
  private:
   void load();
-  void claim(const Prefix& prefix, const api::Tenant& tenant);
+  void claim(const Prefix& prefix, const api::TenantId& tenant);
   std::optional<Ready> refusal_of(const Prefix& prefix, const api::Vpc& vpc) const;
 
   const World& world_;
   WallTime now_;
   // Most passes grant nothing new, so the rest is loaded on first use.
   std::optional<Quotas> quotas_;
-  std::map<Prefix, std::set<std::string>> held_;     // With the VPCs' UIDs.
-  std::map<Prefix, std::set<api::Tenant>> claimed_;  // Those that are held, and those that rest.
-  std::map<api::Tenant, int64_t> used_;              // The weight of its claims.
+  std::map<Prefix, std::set<std::string>> held_;       // With the VPCs' UIDs.
+  std::map<Prefix, std::set<api::TenantId>> claimed_;  // Those that are held, and those that rest.
+  std::map<api::TenantId, int64_t> used_;              // The weight of its claims.
 };
 
 }  // namespace nimbus::controller

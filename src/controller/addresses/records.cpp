@@ -83,11 +83,11 @@ void update(api::AddressRecord::Spec& record, std::vector<Grant> held, Allocatio
 // At the cost of the tenant with the most, so that none can push out another's history.
 void trim_grants(std::vector<Grant>& grants) {
   while (grants.size() > max_grants) {
-    std::map<api::Tenant, int> released;
+    std::map<api::TenantId, int> released;
     for (const Grant& grant : grants)
       if (grant.until) ++released[grant.tenant];
     if (released.empty()) return;
-    const api::Tenant busiest =
+    const api::TenantId busiest =
         std::ranges::max_element(released, {}, [](const auto& one) { return one.second; })->first;
     grants.erase(std::ranges::find_if(
         grants, [&](const Grant& grant) { return grant.until && grant.tenant == busiest; }));

@@ -32,21 +32,30 @@ std::optional<Ready> check_prefixes(const api::Cluster::PrefixNames& names, Fami
 
 Ready cluster_readiness(const api::Cluster& cluster, const World& world, const Observed& observed) {
   if (cluster.meta.deleting) return not_ready("Deleting", "waiting for its Machines to leave");
-  const api::Vpc* vpc = world.vpcs.find(cluster.vpc_id());
-  if (vpc == nullptr || vpc->meta.deleting) return vpc_not_found(cluster.vpc_id());
-  if (const auto problem = check_prefixes(cluster.spec.v4, Family::v4, *vpc)) return *problem;
-  if (cluster.spec.is_dual_stack())
-    if (const auto problem = check_prefixes(cluster.spec.v6, Family::v6, *vpc)) return *problem;
+  const api::ControlPlaneStatus& hosted = cluster.status.control_plane;
+  if (cluster.is_hosted() && hosted.observed_generation != cluster.meta.generation)
+    return {cluster.status.ready.ok, "Applying", "updating its control plane"};
+  if (cluster.is_hosted() && !hosted.ready.ok) return hosted.ready;
+  if (const auto problem = network_obstacle(cluster, world)) return *problem;
   if (!cluster.spec.image.empty() && world.images.find(cluster.spec.image) == nullptr)
     return image_not_found(cluster.spec.image, world);
   const auto view = observed.clusters.find(cluster.meta.id);
   if (view == observed.clusters.end())
     return cluster.status.ready.ok ? cluster.status.ready : not_ready("Applying", "calling it");
   if (!view->second.problem.empty()) return not_ready("Unreachable", "{}", view->second.problem);
+  if (cluster.is_hosted() && hosted.ready.reason != "Running") return hosted.ready;
   return is_ready("Reachable", "Machines can join it");
 }
 
 }  // namespace
+
+std::optional<Ready> network_obstacle(const api::Cluster& cluster, const World& world) {
+  const api::Vpc* vpc = world.vpcs.find(cluster.vpc_id());
+  if (vpc == nullptr || vpc->meta.deleting) return vpc_not_found(cluster.vpc_id());
+  if (auto problem = check_prefixes(cluster.spec.v4, Family::v4, *vpc)) return problem;
+  return cluster.spec.is_dual_stack() ? check_prefixes(cluster.spec.v6, Family::v6, *vpc)
+                                      : std::nullopt;
+}
 
 int machines_in(const api::Cluster& cluster, const World& world) {
   int count = 0;
@@ -57,8 +66,12 @@ int machines_in(const api::Cluster& cluster, const World& world) {
 
 api::Cluster::Status cluster_status(const api::Cluster& cluster, const World& world,
                                     const Observed& observed) {
-  return {cluster_readiness(cluster, world, observed), machines_in(cluster, world),
-          cluster.status.pools, cluster.status.load_balancers, cluster.status.backend_ports};
+  return {cluster_readiness(cluster, world, observed),
+          machines_in(cluster, world),
+          cluster.status.pools,
+          cluster.status.load_balancers,
+          cluster.status.backend_ports,
+          cluster.status.control_plane};
 }
 
 }  // namespace nimbus::controller

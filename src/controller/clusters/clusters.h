@@ -5,9 +5,12 @@
 
 namespace nimbus::controller {
 
+// Why its VPC cannot hold it, if it cannot.
+std::optional<Ready> network_obstacle(const api::Cluster& cluster, const World& world);
+
 int machines_in(const api::Cluster& cluster, const World& world);
 
-// With the pools and load balancers that it had.
+// With the pools, load balancers and control plane that it had.
 api::Cluster::Status cluster_status(const api::Cluster& cluster, const World& world,
                                     const Observed& observed);
 

@@ -103,6 +103,9 @@ Signals read_signals(const api::Machine& machine, const kube::Node* node, const 
     read_requests(*node, signals);
     read_node_faults(*node, zone, now, signals);
   }
+  for (const api::Maintenance& maintenance : world.maintenances)
+    if (maintenance.status.cordoned.contains(machine.meta.id.name) && signals.marks.empty())
+      signals.marks.emplace_back(admin_marks.front());
   if (!flapping_links(machine, world).empty())
     signals.faults[api::node::network_fault] = response_to(api::node::network_fault, zone);
   const api::Checks& checks = machine.status.checks;

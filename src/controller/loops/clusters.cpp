@@ -88,7 +88,7 @@ class ClustersLoop final : public Loop {
 
  private:
   struct Link {
-    std::string kubeconfig;
+    ClusterAccess access;
     std::unique_ptr<ClusterLink> live;
     std::optional<Instant> deleting_since;
   };
@@ -129,6 +129,7 @@ class ClustersLoop final : public Loop {
       if (const Name& id = (link++)->first; world.clusters.find(id) == nullptr) {
         observed_.clusters.erase(id);
         loops_.pool_changes.erase(id);
+        loops_.hosted.erase(id);
         unwanted.push_back(links_.extract(id));
       }
     }
@@ -137,22 +138,25 @@ class ClustersLoop final : public Loop {
   void renew_view(const api::Cluster& cluster, const Objects<kube::Secret>& secrets, WallTime now) {
     const Name& id = cluster.meta.id;
     const Name secret{api::system_namespace, cluster.spec.kubeconfig_secret};
-    const std::string kubeconfig =
-        secrets.find(secret) ? secrets.find(secret)->value("kubeconfig") : "";
+    if (cluster.is_hosted() && !loops_.hosted.contains(id)) return;
+    const ClusterAccess access =
+        cluster.is_hosted()
+            ? loops_.hosted.at(id)
+            : ClusterAccess{secrets.find(secret) ? secrets.find(secret)->value("kubeconfig") : ""};
     Link& link = links_[id];
     std::optional<ClusterView> view;
     try {
       if (is_unreadable(&cluster)) fail("its Cluster object cannot be read");
-      if (std::exchange(link.kubeconfig, kubeconfig) != kubeconfig || !link.live) {
+      if (std::exchange(link.access, access) != access || !link.live) {
         observed_.clusters.erase(id);
         link.live.reset();
         kube::Credentials credentials;
         // YAML can be nested deeper than a fiber has stack for.
-        fibers_.run_blocking([&] { credentials = credentials_in(secret, kubeconfig); });
+        fibers_.run_blocking([&] { credentials = credentials_in(secret, access.kubeconfig); });
         link.live = std::make_unique<ClusterLink>(
             kube::guarded(dependencies_.connect(credentials), dependencies_.is_leader),
-            credentials.authority_pem, id.namespace_name != api::system_namespace, fibers_,
-            [this, tenant = id.namespace_name] { add(tenant); });
+            credentials.authority_pem, id.namespace_name != api::system_namespace, access.add_ons,
+            fibers_, [this, tenant = id.namespace_name] { add(tenant); });
       }
       view = link.live->view(now);
     } catch (const Failure& problem) {

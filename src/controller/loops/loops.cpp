@@ -14,16 +14,21 @@ Loops::Loops(Writer& its_writer, const Dependencies& its_dependencies)
       clusters(make_clusters_loop(*this)),
       pools(make_pools_loop(*this)),
       fabrics(make_fabrics_loop(*this)),
-      reports(make_reports_loop(*this)) {}
+      reports(make_reports_loop(*this)),
+      tenants(make_tenants_loop(*this)),
+      hosting(make_hosting_loop(*this)),
+      power(make_power_loop(*this)),
+      usage(make_usage_loop(*this)),
+      fleet_work(make_fleet_work_loop(*this)) {}
 
 // They wake each other, so all stop before any is destroyed.
 Loops::~Loops() {
   for (Loop* loop : all()) loop->stop();
 }
 
-std::array<Loop*, 9> Loops::all() const {
-  return {&*networks, &*rule_sets, &*access,  &*traces, &*machines,
-          &*clusters, &*pools,     &*fabrics, &*reports};
+std::array<Loop*, 14> Loops::all() const {
+  return {&*networks, &*rule_sets, &*access,  &*traces,  &*machines, &*clusters, &*pools,
+          &*fabrics,  &*reports,   &*tenants, &*hosting, &*power,    &*usage,    &*fleet_work};
 }
 
 std::vector<api::Problem> Loops::problems() const {

@@ -10,6 +10,13 @@
 
 namespace nimbus::controller {
 
+struct ClusterAccess {
+  std::string kubeconfig;
+  std::string add_ons;  // Of a hosted one, as a JSON list.
+
+  bool operator==(const ClusterAccess&) const = default;
+};
+
 struct Loops {
   Loops(Writer& its_writer, const Dependencies& its_dependencies);
   Loops(Loops&&) = delete;
@@ -21,14 +28,16 @@ struct Loops {
   Observed observed;
   // From the pools loop, for the clusters loop to send after the changes to that cluster's Nodes.
   std::map<Name, std::vector<PoolChange>> pool_changes;
+  // From the hosting loop, for the clusters loop to call each hosted Cluster by.
+  std::map<Name, ClusterAccess> hosted;
   // The RuleSets that running passes rely on, and all that any has since deletions were planned.
   std::list<std::set<std::string>> rule_sets_in_use;
   std::set<std::string> rule_sets_to_spare;
 
   std::unique_ptr<Loop> networks, rule_sets, access, traces, machines, clusters, pools, fabrics,
-      reports;
+      reports, tenants, hosting, power, usage, fleet_work;
 
-  std::array<Loop*, 9> all() const;
+  std::array<Loop*, 14> all() const;
   std::vector<api::Problem> problems() const;
 };
 
@@ -41,6 +50,11 @@ std::unique_ptr<Loop> make_clusters_loop(Loops& loops);
 std::unique_ptr<Loop> make_pools_loop(Loops& loops);
 std::unique_ptr<Loop> make_fabrics_loop(Loops& loops);
 std::unique_ptr<Loop> make_reports_loop(Loops& loops);
+std::unique_ptr<Loop> make_tenants_loop(Loops& loops);
+std::unique_ptr<Loop> make_hosting_loop(Loops& loops);
+std::unique_ptr<Loop> make_power_loop(Loops& loops);
+std::unique_ptr<Loop> make_usage_loop(Loops& loops);
+std::unique_ptr<Loop> make_fleet_work_loop(Loops& loops);
 
 // Steps that belong to one loop's subject, and run in another's pass.
 

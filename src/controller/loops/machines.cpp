@@ -46,7 +46,8 @@ class MachinesLoop final : public Loop {
  public:
   explicit MachinesLoop(Loops& loops)
       : Loop(loops.writer, "machines",
-             &Caches::are_trusted<kube::Secret, api::FirmwareBaseline, kube::CertificateRequest>),
+             &Caches::are_trusted<kube::Secret, api::FirmwareBaseline, kube::CertificateRequest,
+                                  api::PowerRequest>),
         loops_(loops),
         workers_(loops.dependencies, [this](const std::string& machine) { add(machine); }) {}
 

@@ -30,10 +30,15 @@ void store_quotas(Pass& pass) {
   const World world = pass.world();
   Batch batch(pass);
   for (const kube::ResourceQuota& wanted : Quotas(world).changes()) {
-    if (const kube::ResourceQuota* stored = world.quotas.find(wanted.meta.id))
-      batch.store_change(*stored, wanted.to_json());
-    else
-      batch.create<kube::ResourceQuota>(wanted.meta.id, wanted.to_json());
+    const kube::ResourceQuota* stored = world.quotas.find(wanted.meta.id);
+    Json body = wanted.to_json();
+    if (stored == nullptr) {
+      batch.create<kube::ResourceQuota>(wanted.meta.id, body);
+      continue;
+    }
+    for (const auto& [name, amount] : stored->hard)
+      if (!wanted.hard.contains(name)) body["spec"]["hard"][name] = nullptr;
+    batch.store_change(*stored, body);
   }
   batch.flush();
 }
@@ -122,7 +127,7 @@ class NetworksLoop final : public Loop {
   explicit NetworksLoop(Loops& loops)
       : Loop(loops.writer, "networks",
              &Caches::are_trusted<api::FirewallPolicy, api::RuleSet, kube::ResourceQuota,
-                                  OperatorRole, api::VpcPeering, api::DirectConnect>),
+                                  OperatorRole, api::VpcPeering, api::DirectConnect, api::Tenant>),
         loops_(loops) {}
 
   void notice(const Snapshot& before, const Snapshot& after) override {

@@ -38,12 +38,31 @@ void store_summaries(const PoolPlan& plan, const World& world, Batch& batch) {
   }
 }
 
+// The attachment goes with its order, and keeps what the tenant has added to it, such as limits.
+void store_orders(const OrderPlan& plan, const World& world, Batch& batch) {
+  for (const auto& [id, status] : plan.statuses) batch.store_status(*world.orders.find(id), status);
+  for (auto [id, spec] : plan.attachments) {
+    const api::MachineOrder& order = *world.orders.find(id);
+    const api::VpcAttachment* stored = world.attachments.find(order.attachment_id());
+    if (stored == nullptr) {
+      batch.create<api::VpcAttachment>(
+          order.attachment_id(), {{"metadata", kube::owned_by(api::MachineOrder::kind, order.meta)},
+                                  {"spec", spec.to_json()}});
+      continue;
+    }
+    spec.bandwidth = stored->spec.bandwidth;
+    if (stored->spec.machine == spec.machine && stored->spec != spec && !is_unreadable(stored))
+      batch.store_spec(*stored, spec);
+  }
+}
+
 class PoolsLoop final : public Loop {
  public:
   explicit PoolsLoop(Loops& loops)
       : Loop(loops.writer, "pools",
              &Caches::are_trusted<kube::ResourceQuota, api::FirmwareBaseline,
-                                  kube::CertificateRequest>,
+                                  kube::CertificateRequest, api::Tenant, api::MachineOrder,
+                                  api::Maintenance, api::PowerRequest>,
              {50ms, 4}),
         loops_(loops) {
     add("");
@@ -54,7 +73,8 @@ class PoolsLoop final : public Loop {
       return (!(after.world.*kinds).is_copy_of(before.world.*kinds) || ...);
     };
     const auto is_managed = [](const auto& change) { return change.latest().is_managed(); };
-    if (has_changed(&World::zones, &World::clusters, &World::images, &World::baselines) ||
+    if (has_changed(&World::zones, &World::clusters, &World::images, &World::baselines,
+                    &World::orders, &World::maintenances) ||
         std::ranges::any_of(changes_in(before.world.machines, after.world.machines), is_managed))
       add("");
   }
@@ -73,6 +93,7 @@ class PoolsLoop final : public Loop {
     Batch batch(pass);
     store_summaries(pools, world, batch);
     store_rollouts(rollouts, world, batch);
+    store_orders(pools.orders, world, batch);
     for (const api::Machine& machine : world.machines) {
       const std::string& name = machine.meta.id.name;
       const Orders orders{entry_in(rollouts.offers, name), entry_in(pools.disruptions, name),
@@ -81,6 +102,8 @@ class PoolsLoop final : public Loop {
           orders.update || (orders.disruption && *orders.disruption != machine.status.disruption);
       if (const auto claim = entry_in(pools.claims, name))
         batch.store_spec(machine, machine.assigned_to(claim->cluster, claim));
+      else if (const auto spec = entry_in(pools.orders.machines, name))
+        batch.store_spec(machine, *spec);
       else if (has_new_orders || awaits_orders(machine))
         store_machine_status(batch, machine, world, loops_.observed, orders, now);
     }

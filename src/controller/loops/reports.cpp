@@ -100,7 +100,7 @@ void count_objects(const World& world, const std::vector<api::Problem>& problems
              {{"kind", problem.kind}, {"name", problem.name}, {"reason", problem.reason}}, 1);
   [&](const auto&... kinds) { (count(kinds, seen), ...); }(
       world.zones, world.machines, world.dpus, world.vpcs, world.attachments, world.policies,
-      world.public_ips, world.clusters, world.baselines, world.fabrics);
+      world.public_ips, world.clusters, world.baselines, world.fabrics, world.tenants);
   for (const api::Cluster& cluster : world.clusters)
     for (const api::PoolSummary& pool : cluster.status.pools)
       for (const auto& [kind, nodes] :

@@ -9,6 +9,8 @@
 namespace nimbus::controller {
 namespace {
 
+constexpr Duration time_to_note_console = 3s;
+
 using config::boot::Stage;
 
 // One that has failed here is tried again only when the tenant asks for it.
@@ -94,13 +96,15 @@ Outcome join_cluster(MachineContext& context) {
   const Stage stage = boot_report(context).value_or(api::BootReport()).stage;
   Outcome outcome = step_pending("its host has not joined {}{}", status.holder.cluster_id().text(),
                                  describe_boot(context, stage));
-  // An image may start a kubelet in some way of its own, so it is given a while to.
-  if (stage == Stage::no_kubelet && status.progress.memo.empty())
+  // The memo also tells the console server to note the last lines.
+  if ((stage == Stage::no_kubelet || stage == Stage::kernel_refused) &&
+      status.progress.memo.empty())
     status.progress.memo = micro_timestamp(context.now);
   const auto noticed = parse_timestamp(status.progress.memo);
-  if (stage == Stage::kernel_refused ||
-      (noticed && context.now >= *noticed + context.timers().grace))
-    outcome.kind = Outcome::Kind::failed;
+  // An image may start a kubelet in some way of its own, so it is given a while to.
+  const Duration patience =
+      stage == Stage::kernel_refused ? time_to_note_console : context.timers().grace;
+  if (noticed && context.now >= *noticed + patience) outcome.kind = Outcome::Kind::failed;
   return outcome;
 }
 

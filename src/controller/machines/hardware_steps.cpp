@@ -70,6 +70,12 @@ Outcome restart(MachineContext& context) {
                             : outcome;
 }
 
+Outcome start(MachineContext& context) {
+  Outcome outcome = job_outcome(context);
+  return outcome.needs_more ? expand(context, cold_cycle(context) + Steps{{Action::restart}})
+                            : outcome;
+}
+
 Outcome await_restart(MachineContext& context) {
   const redfish::Inventory* inventory = context.inventory(context.step().part);
   return done_unless(inventory != nullptr && inventory->is_up ? "" : "it is starting");
@@ -99,6 +105,12 @@ constinit const StepDefinition power_off_step{
 constinit const StepDefinition power_on_step{
     .act = &BmcActs::power_on,
     .check = job_outcome,
+    .deadline = &Timers::bmc,
+};
+
+constinit const StepDefinition start_step{
+    .act = &BmcActs::start,
+    .check = start,
     .deadline = &Timers::bmc,
 };
 

@@ -7,7 +7,7 @@
 #include "controller/clusters/pods.h"
 #include "controller/clusters/signals.h"
 #include "controller/machines/boot_failures.h"
-#include "controller/machines/remedies.h"
+#include "controller/machines/power.h"
 #include "controller/machines/steps.h"
 #include "controller/machines/tracking.h"
 #include "redfish/session.h"
@@ -31,6 +31,13 @@ std::string describe_request(const std::string& request) {
   return excerpt(fmt::format("{} was asked for {}", words.front(), note), 380);
 }
 
+// Empty unless the console server has noted them for this very step.
+std::string last_console_lines(const api::Machine& machine) {
+  const std::string start = fmt::format("{} ", machine.status.progress.serial);
+  if (!machine.console.starts_with(start)) return {};
+  return "; its console last showed: " + excerpt(machine.console.substr(start.size()), 400);
+}
+
 class StateMachine {
  public:
   StateMachine(MachineContext& context, const Orders& orders)
@@ -47,6 +54,7 @@ class StateMachine {
       check_hardware();
       follow_holder();
       follow_disruption();
+      take_power_request();
     }
     if (api::is_at_rest(status_.state) && status_.steps.empty()) choose_work();
     while (!status_.steps.empty() && take_step()) {
@@ -59,6 +67,7 @@ class StateMachine {
   const StepDefinition& current_step() const { return definition_of(context_.step().action); }
 
   void begin(State state, Steps steps, const std::string& cause) {
+    end_power_request(cause.empty() ? "other work came first" : cause);
     track_move(context_, state);
     if (std::exchange(status_.state, state) != state) {
       status_.since = context_.now;
@@ -118,6 +127,23 @@ class StateMachine {
       state = State::onboard;
     const bool is_up = state != State::onboard && status_.checks[Check::cluster].passes();
     begin(state, (is_up ? Steps() : bring_up(context_)) + program_of(state, context_), asked);
+  }
+
+  // A DPU that has no power cannot confirm what it is to serve, so that step is not waited for.
+  void take_power_request() {
+    const bool is_free = status_.steps.empty() ||
+                         (status_.holder.cluster.empty() && status_.is_at(Action::offer_boot));
+    const api::PowerRequest* request =
+        is_free ? next_power_request(context_.machine, context_.world) : nullptr;
+    if (request == nullptr) return;
+    const Remedy way = way_to_power(context_, request->spec.action);
+    begin(way.state, way.steps, way.cause);
+    status_.power = {request->meta.uid, !way.steps.empty()};
+  }
+
+  void end_power_request(const std::string& failure) {
+    if (std::exchange(status_.power.is_running, false))
+      status_.power.failure = excerpt(failure, 400);
   }
 
   // Whoever repairs it needs the fault, however often it is moved on.
@@ -244,11 +270,13 @@ class StateMachine {
     if (outcome.kind == Outcome::Kind::done)
       next_step();
     else if (outcome.kind == Outcome::Kind::failed)
-      handle_failure(step, fmt::format("{} failed: {}", step.text(), outcome.message));
+      handle_failure(step, fmt::format("{} failed: {}", step.text(), outcome.message) +
+                               last_console_lines(context_.machine));
     else if (is_overdue(context_))
       handle_failure(
           step, fmt::format("{} took more than {} s: {}", step.text(), deadline_of(context_) / 1s,
-                            outcome.message.empty() ? "no answer came" : outcome.message));
+                            outcome.message.empty() ? "no answer came" : outcome.message) +
+                    last_console_lines(context_.machine));
     else
       return false;
     return true;
@@ -283,6 +311,7 @@ class StateMachine {
       add_update_to_reboot();
     begin_step(context_);
     if (!status_.steps.empty()) return;
+    end_power_request("");
     finish_update();
     if (transition_on(Trigger::steps_done) != nullptr)
       fire(Trigger::steps_done, fmt::format("{} is done", name(status_.state)));
@@ -345,6 +374,7 @@ class StateMachine {
   }
 
   void skip_step(const std::string& cause) {
+    end_power_request(cause);
     if (api::is_parked(status_.state))
       status_.cause = excerpt(fmt::format("{}; then {}", status_.cause, cause), 2000);
     next_step();

@@ -123,7 +123,7 @@ std::string node_user_data(const MachineContext& context, const std::string& aut
   const auto primary = primary_binding(context.machine, context.world);
   if (!primary) fail("it is not in its cluster's VPC");
   const config::Interface& interface = primary->binding.interface();
-  const kube::Credentials bootstrap{.server = "https://" + cluster.spec.endpoint.text(),
+  const kube::Credentials bootstrap{.server = "https://" + cluster.endpoint().text(),
                                     .authority_pem = authority_pem,
                                     .token = token};
   Json files;
@@ -148,10 +148,10 @@ std::string node_user_data(const MachineContext& context, const std::string& aut
         fmt::format("[host.{}]\ncapabilities = [\"pull\", \"resolve\"]\n", serialise(mirror)));
   const std::string no_kubelet = config::boot::report_path(config::boot::Stage::no_kubelet);
   commands.push_back(fmt::format(start_script, config::boot::seed_url(Family::v4) + no_kubelet));
-  if (const auto port = cluster.spec.tunnel_port) {
+  if (const auto port = cluster.tunnel_port()) {
     add("/etc/default/nimbus-tunnel-agent",
         fmt::format("OPTIONS=\"--server {}\"\n",
-                    IpAndPort{cluster.spec.endpoint.address, *port}.text()));
+                    IpAndPort{cluster.endpoint().address, *port}.text()));
     // A cluster that runs Konnectivity needs no such agent in its image.
     commands.push_back("systemctl --no-block restart nimbus-tunnel-agent || true");
   }

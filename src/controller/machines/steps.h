@@ -14,6 +14,7 @@ class BmcActs {
  public:
   virtual Outcome power_off() = 0;
   virtual Outcome power_on() = 0;
+  virtual Outcome start() = 0;
   virtual Outcome restart() = 0;
   virtual Outcome configure() = 0;
   virtual Outcome set_password() = 0;

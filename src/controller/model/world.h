@@ -6,12 +6,15 @@
 #include <set>
 #include <tuple>
 
+#include "api/bare_metal.h"
 #include "api/connections.h"
 #include "api/dpu.h"
 #include "api/firewall.h"
+#include "api/fleet_work.h"
 #include "api/machine.h"
 #include "api/operations.h"
 #include "api/public_ip.h"
+#include "api/tenant.h"
 #include "api/vpc.h"
 #include "api/zone.h"
 #include "controller/model/scope.h"
@@ -79,6 +82,10 @@ struct World {
   Objects<api::Fabric> fabrics;
   Objects<api::VpcPeering> peerings;
   Objects<api::DirectConnect> direct_connects;
+  Objects<api::Tenant> tenants;
+  Objects<api::MachineOrder> orders;
+  Objects<api::PowerRequest> power_requests;
+  Objects<api::Maintenance> maintenances;
   Scope scope;
   const Unconfirmed* unconfirmed = nullptr;
 
@@ -91,7 +98,7 @@ struct World {
     return vpc != nullptr ? zone(vpc->spec.zone) : nullptr;
   }
 
-  api::Tenant tenant(const std::string& name) const {
+  api::TenantId tenant(const std::string& name) const {
     const kube::Namespace* ns = namespaces.find(name);
     return {name, ns != nullptr ? ns->meta.uid : ""};
   }
@@ -249,6 +256,11 @@ inline std::optional<api::NetworkSettings> network_of(const api::Machine& machin
 template <class T>
 bool is_unreadable(const T* object) {
   return object != nullptr && object->meta.read_error;
+}
+
+inline bool is_covered_by(const api::Maintenance& maintenance, const api::Machine& machine) {
+  return value_in(machine.spec.topology, "rack") == maintenance.spec.rack &&
+         api::zone_object_name(machine.spec.zone) == api::zone_object_name(maintenance.spec.zone);
 }
 
 // Why a DPU cannot be counted on to forward, if it cannot.

@@ -34,10 +34,12 @@ std::vector<Prefix> pod_blocks(const api::Cluster& cluster, const config::Interf
 }
 
 config::Service control_plane_of(const api::Cluster& cluster) {
-  const auto& [address, port] = cluster.spec.endpoint;
+  const auto [address, port] = cluster.endpoint();
   config::Rule rule{
       .peers = {Prefix::host(address)}, .protocol = Protocol::tcp, .ports = {{port, port}}};
-  if (const auto tunnel = cluster.spec.tunnel_port) rule.ports.push_back({*tunnel, *tunnel});
+  if (const auto tunnel = cluster.tunnel_port()) rule.ports.push_back({*tunnel, *tunnel});
+  if (cluster.is_hosted())
+    rule.ports.push_back({api::Cluster::archive_port, api::Cluster::archive_port});
   return {"api-server", rule};
 }
 

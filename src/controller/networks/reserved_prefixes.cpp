@@ -13,7 +13,7 @@ ReservedPrefixes::ReservedPrefixes(const api::Vpc& vpc, const World& world) {
   world.clusters.find_in(vpc.meta.id.namespace_name, clusters);
   for (const api::Cluster* cluster : clusters)
     if (cluster->vpc_id() == vpc.meta.id)
-      add({Prefix::host(cluster->spec.endpoint.address)}, "cluster " + cluster->meta.id.name);
+      add({Prefix::host(cluster->endpoint().address)}, "cluster " + cluster->meta.id.name);
 }
 
 void ReservedPrefixes::add(const std::vector<Prefix>& prefixes, const std::string& holder) {

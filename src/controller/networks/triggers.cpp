@@ -169,6 +169,8 @@ Tenants tenants_concerned(const World& before, const World& after) {
   add_changes(before, &World::namespaces, &World::quotas, &World::machines, &World::dpus,
               &World::vpcs, &World::attachments, &World::policies, &World::public_ips,
               &World::clusters, &World::address_records, &World::peerings, &World::direct_connects);
+  for (const Change<api::Tenant>& change : changes_in(before.tenants, after.tenants))
+    if (change.is_of_spec()) tenants.insert(change.id().name);
   add_those_joined_to_changed_vpcs(before, after, tenants);
   add_tenants_of_changed_edges(before, after, tenants);
   add_users_of_lost_rule_sets(before, after, tenants);

@@ -13,6 +13,8 @@ bool is_a_spare(const api::Machine& machine, const World& world, const Observed&
   const kube::Node* node = view != nullptr ? view->nodes.find(machine.meta.id.name) : nullptr;
   const api::Zone* zone = world.zone(machine.spec.zone);
   if (zone == nullptr || is_frozen(machine, world)) return false;
+  for (const api::Maintenance& maintenance : world.maintenances)
+    if (is_covered_by(maintenance, machine)) return false;
   if (node != nullptr && (is_set_aside(*node) || !severe_faults_of(*node, *zone).empty()))
     return false;
   return machine.is_managed() && !machine.meta.deleting && machine.spec.tenant.empty() &&
@@ -37,6 +39,10 @@ Capacity::Capacity(const World& world, const Observed& observed, const Quotas& q
     for (const api::Allowance& reserved : cluster.spec.reservation)
       account(reserved).unclaimed += reserved.nodes;
   }
+  for (const api::Tenant& tenant : world.tenants) {
+    const std::string& name = tenant.meta.id.name;
+    totals_[name] = {quotas.machines_of(name), !quotas.has_quotas_by_type(name)};
+  }
   for (const api::Machine& machine : world.machines) add(machine, world, observed);
   charge_returns(world, quotas);
 }
@@ -48,10 +54,11 @@ void Capacity::charge_returns(const World& world, const Quotas& quotas) {
     const auto& [tenant, is_spot, suspicion] = machine.status.returning;
     if (tenant.empty() || tenant == machine.spec.tenant || machine.status.holder.is_a_tenant())
       continue;
-    if (++counts[tenant] > quotas.of(tenant, quota::machines_under_test))
-      ++stocks_[{api::zone_object_name(machine.spec.zone), machine.spec.instance_type}]
-            .accounts[tenant]
-            .used.at(is_spot ? 1 : 0);
+    if (++counts[tenant] <= quotas.of(tenant, quota::machines_under_test)) continue;
+    ++stocks_[{api::zone_object_name(machine.spec.zone), machine.spec.instance_type}]
+          .accounts[tenant]
+          .used.at(is_spot ? 1 : 0);
+    ++totals_[tenant].used;
   }
 }
 
@@ -71,6 +78,7 @@ void Capacity::add(const api::Machine& machine, const World& world, const Observ
     if (tenant.empty()) continue;
     Account& account = stock.accounts[tenant];
     ++account.used.at(is_spot ? 1 : 0);
+    ++totals_[tenant].used;
     if (!is_spot && !machine.status.disruption.is_replaced()) --account.unclaimed;
   }
 }
@@ -83,24 +91,37 @@ Capacity::Account& Capacity::account_of(const Pool& pool) const {
   return stock_of(pool).accounts[pool.site.cluster.meta.id.namespace_name];
 }
 
+std::optional<int> Capacity::headroom(const std::string& tenant, Stock& stock, bool is_spot,
+                                      bool may_be_of_any_type) const {
+  const Account& account = stock.accounts[tenant];
+  const size_t kind = is_spot ? 1 : 0;
+  const Total& total = totals_[tenant];
+  const auto left = static_cast<int>(total.quota.value_or(INT32_MAX) - total.used);
+  if (const auto of_type = account.quota.at(kind))
+    return std::min(*of_type - account.used.at(kind), left);
+  return total.allows_any_type && may_be_of_any_type ? std::optional(left) : std::nullopt;
+}
+
 std::optional<int> Capacity::headroom(const Pool& pool) const {
-  const Account& account = account_of(pool);
-  const size_t kind = pool.spec().is_spot ? 1 : 0;
-  return account.quota.at(kind) ? std::optional(*account.quota.at(kind) - account.used.at(kind))
-                                : std::nullopt;
+  const api::Cluster& cluster = pool.site.cluster;
+  return headroom(cluster.meta.id.namespace_name, stock_of(pool), pool.spec().is_spot,
+                  cluster.is_hosted());
 }
 
 void Capacity::queue(const Pool& pool, int nodes) {
   account_of(pool).used.at(pool.spec().is_spot ? 1 : 0) += nodes;
+  totals_[pool.site.cluster.meta.id.namespace_name].used += nodes;
 }
 
-int Capacity::available(const Pool& pool, bool on_demand) const {
-  const Stock& stock = stock_of(pool);
+int Capacity::available(const Stock& stock, int reserved_for_it) {
   const auto spares = static_cast<int>(stock.spares.size());
   int unreserved = spares;
   for (const auto& [tenant, account] : stock.accounts) unreserved -= std::max(account.unclaimed, 0);
-  const int own = on_demand ? 0 : std::max(account_of(pool).unclaimed, 0);
-  return std::min(spares, own + std::max(unreserved, 0));
+  return std::min(spares, std::max(reserved_for_it, 0) + std::max(unreserved, 0));
+}
+
+int Capacity::available(const Pool& pool, bool on_demand) const {
+  return available(stock_of(pool), on_demand ? 0 : account_of(pool).unclaimed);
 }
 
 Machines Capacity::spares(const Pool& pool) const {
@@ -121,6 +142,30 @@ const Machines& Capacity::neighbours(const Pool& pool) {
 }
 
 bool Capacity::is_stocked(const Pool& pool) const { return stock_of(pool).has_any; }
+
+tl::expected<const api::Machine*, Ready> Capacity::take_one(const std::string& tenant,
+                                                            const api::Zone& zone,
+                                                            const std::string& instance_type,
+                                                            const World& world) {
+  Stock& stock = stocks_[{zone.meta.id.name, instance_type}];
+  if (headroom(tenant, stock, false, true).value_or(0) <= 0)
+    return tl::unexpected(
+        not_ready("QuotaExceeded", "the tenant's quota allows no more of {}; ask the platform team",
+                  instance_type));
+  Account& account = stock.accounts[tenant];
+  // One that waits counts too, as a pool's queued Nodes do.
+  ++account.used.front();
+  ++totals_[tenant].used;
+  const auto spare = std::ranges::find_if(stock.spares, [&](const api::Machine* machine) {
+    return tenancy_obstacle(*machine, tenant, world).empty();
+  });
+  if (spare == stock.spares.end() || available(stock, account.unclaimed) == 0)
+    return tl::unexpected(not_ready("Queued", "no {} is spare", instance_type));
+  const api::Machine* taken = *spare;
+  stock.spares.erase(spare);
+  --account.unclaimed;
+  return taken;
+}
 
 void Capacity::take(Pool& pool, const Machines& machines, bool on_demand) {
   Stock& stock = stock_of(pool);

@@ -28,6 +28,11 @@ class Capacity {
   // Whether the Zone has any of its type in service, free or not.
   bool is_stocked(const Pool& pool) const;
 
+  // A spare for a Tenant to use as bare metal, or else why there is none.
+  tl::expected<const api::Machine*, Ready> take_one(const std::string& tenant,
+                                                    const api::Zone& zone,
+                                                    const std::string& instance_type,
+                                                    const World& world);
   void take(Pool& pool, const Machines& machines, bool on_demand);
 
  private:
@@ -35,6 +40,12 @@ class Capacity {
     std::array<std::optional<int>, 2> quota;  // These two are by whether it is spot.
     std::array<int, 2> used{};
     int unclaimed = 0;  // Of its reservation; less than none once it holds more.
+  };
+  // A tenant's quota of all types together.
+  struct Total {
+    std::optional<int64_t> quota;
+    bool allows_any_type = false;  // In its hosted Clusters, and as bare metal.
+    int used = 0;
   };
   struct Stock {
     Machines spares;
@@ -47,10 +58,14 @@ class Capacity {
 
   void add(const api::Machine& machine, const World& world, const Observed& observed);
   void charge_returns(const World& world, const Quotas& quotas);
+  std::optional<int> headroom(const std::string& tenant, Stock& stock, bool is_spot,
+                              bool may_be_of_any_type) const;
+  static int available(const Stock& stock, int reserved_for_it);
   Stock& stock_of(const Pool& pool) const;
   Account& account_of(const Pool& pool) const;
 
   mutable std::map<Kind, Stock> stocks_;  // Looking one up makes it, empty.
+  mutable std::map<std::string, Total> totals_;
 };
 
 }  // namespace nimbus::controller

@@ -121,6 +121,7 @@ class PoolPlanner {
       report_progress(*pool);
     }
     for (const auto& [id, tenancy] : tenancies_) conclude(tenancy);
+    plan_.orders = plan_orders(world_, capacity_);
     return std::move(plan_);
   }
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "controller/model/cluster_changes.h"
-#include "controller/model/observed.h"
+#include "controller/pools/orders.h"
 
 namespace nimbus::controller {
 
@@ -15,6 +15,7 @@ struct PoolPlan {
   std::set<std::string> awaiting_tests;  // Machines whose tenant may have no more under test.
   std::map<Name, std::vector<PoolChange>> changes;  // These two are by Cluster.
   std::map<Name, std::vector<api::PoolSummary>> summaries;
+  OrderPlan orders;
 };
 
 PoolPlan plan_pools(const World& world, const Observed& observed, WallTime now);

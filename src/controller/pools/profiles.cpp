@@ -21,7 +21,7 @@ bool is_version_of(const std::string& wanted, const std::string& full) {
 bool is_match(const api::NodeImage::Release& release,
               const api::NodePool::ProfileSelector& profile_selector, const Site& site) {
   return !release.kubernetes.empty() &&
-         is_version_of(site.cluster.spec.kubernetes_version, release.kubernetes) &&
+         is_version_of(site.cluster.node_version(), release.kubernetes) &&
          (profile_selector.train == "latest" || release.train == profile_selector.train) &&
          is_version_of(profile_selector.kernel, release.kernel) &&
          is_version_of(profile_selector.gpu_driver, release.gpu_driver);

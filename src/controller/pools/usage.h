@@ -1,6 +1,7 @@
 // What each tenant is billed for: the Machines that serve it, less those that prefill has replaced.
 #pragma once
 
+#include "api/usage.h"
 #include "controller/model/world.h"
 
 namespace nimbus::controller {
@@ -15,5 +16,11 @@ struct UsageKind {
 };
 
 std::map<UsageKind, int> machines_in_use(const World& world);
+
+// The records in nimbus-system that are to be written, by name. A record changes only when the
+// Machines in use do, or a month begins, so the time between controllers is counted too.
+std::map<std::string, api::UsageRecord::Spec> plan_usage(const World& world,
+                                                         const Objects<api::UsageRecord>& stored,
+                                                         WallTime now);
 
 }  // namespace nimbus::controller

@@ -13,6 +13,7 @@ kube::Selection selection_of(const kube::Kind& kind) {
       {kube::ResourceQuota::kind.name, {.name = quota::object_name}},
       {api::HeldMachines::kind.name, {.name = api::HeldMachines::name}},
       {kube::CertificateRequest::kind.name, {.labels = api::dpu_label}},
+      {kube::RoleBinding::kind.name, {.labels = api::Tenant::label}},
       {OperatorRole::kind.name, {.labels = api::dpu_label}}};
   return selections.contains(kind.name) ? selections.at(kind.name) : kube::Selection();
 }
@@ -66,7 +67,9 @@ std::shared_ptr<const Snapshot> Caches::snapshot() {
        world.policies, world.rule_sets, world.public_ips, world.traces, world.namespaces,
        world.clusters, world.images, world.baselines, world.quotas, world.address_records,
        world.certificate_requests, world.fabrics, world.peerings, world.direct_connects,
-       next->memberships, next->roles, next->secrets, next->recoveries, next->held_machines);
+       next->memberships, next->roles, next->secrets, next->recoveries, next->held_machines,
+       world.tenants, next->tenant_bindings, world.orders, world.power_requests, world.maintenances,
+       next->usage, next->dataplane_rollouts);
   world.unconfirmed = &unconfirmed_;
   const auto before = std::exchange(latest_, next);
   index_.update(before->world, world);

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "api/reports.h"
+#include "api/usage.h"
 #include "base/fibers.h"
 #include "controller/model/tenant_index.h"
 #include "controller/runtime/access.h"
 #include "kube/cache.h"
+#include "kube/role_binding.h"
 #include "kube/secret.h"
 
 namespace nimbus::controller {
@@ -18,6 +20,9 @@ struct Snapshot {
   Objects<kube::Secret> secrets;
   Objects<api::Recovery> recoveries;
   Objects<api::HeldMachines> held_machines;
+  Objects<kube::RoleBinding> tenant_bindings;
+  Objects<api::UsageRecord> usage;
+  Objects<api::DataplaneRollout> dataplane_rollouts;
 };
 
 template <class... Kinds>
@@ -98,7 +103,8 @@ class Caches {
            api::Cluster, api::NodeImage, api::FirmwareBaseline, kube::ResourceQuota,
            api::AddressRecord, kube::CertificateRequest, api::Membership, OperatorRole,
            kube::Secret, api::Recovery, api::HeldMachines, api::Fabric, api::VpcPeering,
-           api::DirectConnect>
+           api::DirectConnect, api::Tenant, kube::RoleBinding, api::MachineOrder, api::PowerRequest,
+           api::Maintenance, api::UsageRecord, api::DataplaneRollout>
       caches_;
   Task announcer_;
 };

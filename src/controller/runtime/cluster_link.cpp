@@ -47,7 +47,8 @@ Json node_patch(const kube::Node& seen, const kube::Node& wanted) {
 }  // namespace
 
 ClusterLink::ClusterLink(const kube::Transport& transport, std::string authority_pem,
-                         bool is_a_tenants, Scheduler& scheduler, std::function<void()> on_change)
+                         bool is_a_tenants, const std::string& add_ons, Scheduler& scheduler,
+                         std::function<void()> on_change)
     : scheduler_(scheduler),
       client_(std::make_shared<kube::Client>(ended_by(closing_.get_token(), transport),
                                              "nimbus-controller", scheduler, max_response_bytes)),
@@ -68,7 +69,7 @@ ClusterLink::ClusterLink(const kube::Transport& transport, std::string authority
                                              {.labels = kube::EndpointSlice::of_proxied_services,
                                               .max_bytes = max_slice_bytes}}}
                          : nullptr),
-      components_(*client_, on_change_, is_a_tenants),
+      components_(*client_, on_change_, is_a_tenants, add_ons),
       prober_(scheduler.start([this](const std::stop_token& stop) { probe(stop); })) {}
 
 // A server that has stalled leaves its watches open, and they then look like a cluster at rest.

@@ -11,7 +11,7 @@ class ClusterLink {
  public:
   // Calls `on_change` when its view has changed, or it is free to take more changes.
   ClusterLink(const kube::Transport& transport, std::string authority_pem, bool is_a_tenants,
-              Scheduler& scheduler, std::function<void()> on_change);
+              const std::string& add_ons, Scheduler& scheduler, std::function<void()> on_change);
   ClusterLink(ClusterLink&&) = delete;
   ~ClusterLink() { closing_.request_stop(); }
 

@@ -1,52 +1,40 @@
-// What Nimbus installs in a cluster, from clusters/components.yaml, and puts back when it is
-// edited.
+// What Nimbus installs in a cluster, and puts back when it is edited.
 #pragma once
 
-#include "kube/cache.h"
+#include "controller/runtime/applied_caches.h"
 
 namespace nimbus::controller {
 
 class Components {
  public:
-  // Only a tenant's cluster gets what pools need.
-  Components(const kube::Client& client, const std::function<void()>& on_change, bool has_pools);
+  // Every cluster gets those of clusters/components.yaml, and only a tenant's what pools need.
+  // `add_ons` is a JSON list of more, for a hosted cluster. One that is no longer listed is
+  // deleted.
+  Components(const kube::Client& client, const std::function<void()>& on_change, bool has_pools,
+             const std::string& add_ons);
 
   // These two must not be called at the same time.
   bool need_repair() const;
   void repair();
 
  private:
-  template <const kube::Kind& OfKind>
-  struct Installed {
-    static constexpr kube::Kind kind = OfKind;
-
-    kube::Meta meta;
-
-    static Installed read(const Field& object) { return {kube::Meta::read(object)}; }
-  };
+  using Key = std::pair<std::string, kube::Name>;  // With the kind.
 
   struct Component {
-    const kube::Kind* kind;
-    kube::Name id;
     Field wanted;
-    uint64_t version = 0;  // As we left it.
+    int64_t revision = 0;  // As we left it.
   };
 
-  static constexpr kube::Kind definition{"apiextensions.k8s.io/v1", "CustomResourceDefinition",
-                                         "customresourcedefinitions"};
-  static constexpr kube::Kind role{"rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles"};
-  static constexpr kube::Kind binding{"rbac.authorization.k8s.io/v1", "ClusterRoleBinding",
-                                      "clusterrolebindings"};
-
-  bool is_intact(const Component& component) const;
-  void install(Component& component);
+  static std::map<Key, Component> wanted(bool has_pools, const std::string& add_ons);
+  bool is_intact(const Key& key, const Component& component) const;
+  std::vector<std::pair<std::string, kube::Meta>> unwanted() const;
+  void install(const Key& key, Component& component);
 
   const kube::Client& client_;
-  std::vector<Component> components_;
+  bool is_hosted_;
+  std::map<Key, Component> components_;
   Instant not_before_;
-  kube::Cache<Installed<definition>> definitions_;
-  kube::Cache<Installed<role>> roles_;
-  kube::Cache<Installed<binding>> bindings_;
+  AppliedCaches caches_;
 };
 
 }  // namespace nimbus::controller

@@ -18,6 +18,7 @@
 #include "lab/emulator/boot_order.h"
 #include "lab/emulator/commands.h"
 #include "lab/emulator/locks.h"
+#include "lab/emulator/serial.h"
 
 namespace nimbus::lab {
 namespace {
@@ -65,6 +66,11 @@ class Service {
       : vendor_(vendor), hardware_(vendor, machine), at_(vendor) {
     if (!hardware_.settings().contains("Password"))
       hardware_.set("Password", read_file("/etc/bmc/password"));
+  }
+
+  std::string current_password() {
+    const std::scoped_lock lock(mutex_);
+    return password();
   }
 
   void follow_host_power() {
@@ -373,15 +379,22 @@ void serve_bmc(const std::string& kind, const std::string& vendor, int machine,
   Service service(kind == "dpu" ? bluefield : vendor_of(vendor, machine), machine);
   const http::Server server(
       {.address = inside, .threads = 8, .largest_body = 1 << 20, .keep_alive = true},
-      [&](const Call& call) { return service.answer(call); });
+      [&](const Call& call) {
+        Reply reply = service.answer(call);
+        if (call.path == Paths::account) notifier.notify();  // Its password may have changed.
+        return reply;
+      });
   const Child tls({"socat",
                    fmt::format("OPENSSL-LISTEN:443,bind={},cert=/etc/bmc/{}.pem,verify=0,fork,"
                                "reuseaddr,nodelay",
                                address, kind),
                    fmt::format("TCP:{},nodelay", inside.text())},
                   "/dev/null");
-  for (; !signals::stop_requested(); notifier.wait(kind == "dpu" ? Duration(100ms) : Duration(1h)))
+  const auto serial = kind == "dpu" ? nullptr : std::make_unique<SerialPort>(machine, address);
+  for (; !signals::stop_requested(); notifier.wait(serial ? Duration(1h) : Duration(100ms))) {
     service.follow_host_power();
+    if (serial) serial->serve_with(service.current_password());
+  }
 }
 
 }  // namespace nimbus::lab

@@ -13,6 +13,12 @@ void serve_bmc(const std::string& kind, const std::string& vendor, int machine,
 // trusts the certificates in the directory `keys`.
 int boot_host(int machine, const std::string& keys);
 
+// The management cluster's Node, as process 1 of that.
+int boot_worker();
+
+// The management cluster's storage: it gives each claim a directory on that Node.
+[[noreturn]] void provide_volumes(const std::string& kubeconfig);
+
 // A host that is a whole computer, in QEMU.
 int run_vm(int machine);
 

@@ -14,6 +14,7 @@
 #include "lab/emulator/firmware.h"
 #include "lab/emulator/host_parts.h"
 #include "lab/emulator/measured_boot.h"
+#include "lab/emulator/serial.h"
 #include "lab/mounts.h"
 
 namespace nimbus::lab {
@@ -40,20 +41,37 @@ void shield_kernel_settings() {
   show_instead("/proc/sys/kernel/random/boot_id", read_file("/proc/sys/kernel/random/uuid"));
 }
 
-[[noreturn]] void be_first_process(int machine, const std::string& keys) {
+// `be_first_process` does not return.
+int run_system(const std::function<void()>& be_first_process) {
+  checked(unshare(CLONE_NEWPID | CLONE_NEWIPC), "make the host's namespaces");
+  const pid_t first = checked(fork(), "start the host");
+  if (first != 0) return wait_for_exit(first);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   mount_at("/proc", "proc", "proc", MS_NOSUID | MS_NODEV);
   shield_kernel_settings();
+  be_first_process();
+  return 1;
+}
+
+void unpack_image(const std::string& archive) {
+  make_directories("/run/image");
+  run_checked({"tar", "--extract", "--directory", "/run/image"}, archive);
+}
+
+[[noreturn]] void boot_from_network(int machine, const std::string& keys) {
+  const Fd port = copy_output_to_serial_port();
+  // A root shell stands for a login.
+  const Child shell(
+      {"socat", fmt::format("FD:{}", port.get()), "EXEC:sh -i,pty,stderr,setsid,ctty"},
+      "/dev/null");
   const Child tpm(software_tpm_command(), "/dev/null");
   show_parts(machine);
   const Loaded loaded = load_from_network(keys);
   measure_boot(loaded);
   show_instead("/proc/cmdline", loaded.command_line + "\n");
-  make_directories("/run/image");
   constexpr size_t magic_of_tar = 257;
   const bool is_a_tar = loaded.image.find("ustar", magic_of_tar) == magic_of_tar;
-  run_checked({"tar", "--extract", "--directory", "/run/image"},
-              is_a_tar ? loaded.image : read_file(stand_in_system));
+  unpack_image(is_a_tar ? loaded.image : read_file(stand_in_system));
   log::info("booting with {}", loaded.command_line);
   become({"/run/image/init"});
 }
@@ -61,10 +79,14 @@ void shield_kernel_settings() {
 }  // namespace
 
 int boot_host(int machine, const std::string& keys) {
-  checked(unshare(CLONE_NEWPID | CLONE_NEWIPC), "make the host's namespaces");
-  const pid_t first = checked(fork(), "start the host");
-  if (first == 0) be_first_process(machine, keys);
-  return wait_for_exit(first);
+  return run_system([&] { boot_from_network(machine, keys); });
+}
+
+int boot_worker() {
+  return run_system([] {
+    unpack_image(read_file(stand_in_system));
+    become({"/run/image/worker"});
+  });
 }
 
 }  // namespace nimbus::lab

@@ -1,8 +1,11 @@
 #include "base/command_line.h"
+#include "base/files.h"
 #include "base/signals.h"
 #include "http/server.h"
 #include "lab/catalogue.h"
 #include "lab/emulator/commands.h"
+#include "lab/issuer.h"
+#include "tunnel/tls_proxy.h"
 
 namespace nimbus::lab {
 namespace {
@@ -12,6 +15,17 @@ http::Reply serve_file(const http::Call& call) {
   if (parts.size() == 4 && parts[1] == "firmware")
     return http::text_reply(200, firmware_image(parts[2], parts[3]));
   return http::file_reply("/run/files/" + parts.back());
+}
+
+void serve_issuer() {
+  const Notifier& notifier = signals::catch_all();
+  const std::string files = issuer_files;
+  const http::Server server({.address = {loopback, 0}}, [&](const http::Call& call) {
+    return http::file_reply(files + "/public/" + split(call.path, '/').back());
+  });
+  const tunnel::TlsProxy proxy(must(IpAndPort::parse(issuer_address)), {loopback, server.port()},
+                               {read_file(files + "/tls.crt"), read_file(files + "/tls.key")});
+  while (!signals::stop_requested()) notifier.wait(1h);
 }
 
 }  // namespace
@@ -54,6 +68,12 @@ int main(int argc, char** argv) {
       .number("--machine", machine, 1, 99, "Of which Machine")
       .required()
       .action_with_status([&] { return run_vm(machine); });
+  root.subcommand("worker", "Boot the management cluster's Node").action_with_status(boot_worker);
+  root.subcommand("volumes", "Give each claim in the management cluster a directory")
+      .option("--kubeconfig", kubeconfig, "An admin's")
+      .required()
+      .action([&] { provide_volumes(kubeconfig); });
+  root.subcommand("issuer", "Serve the keys of the lab's OIDC issuer").action(serve_issuer);
   root.subcommand("cloud-init", "Follow a host's cloud-init data").action(run_cloud_init);
   root.subcommand("problem-detector", "Report this host's faults as conditions of its Node")
       .option("--kubeconfig", kubeconfig, "Its kubelet's")

@@ -31,6 +31,9 @@ class BmcJob final : public BmcActs {
     return power(true);
   }
 
+  // It only looks: a host that is off needs more than its power, which the planner then adds.
+  Outcome start() override { return {.kind = Outcome::Kind::done, .needs_more = bmc_.is_off()}; }
+
   // Where the BMC gives no time of the last restart, a lost outcome costs a second one.
   Outcome restart() override {
     if (bmc_.is_off()) return {.kind = Outcome::Kind::done, .needs_more = true};
