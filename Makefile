@@ -58,7 +58,8 @@ test-full: all setup-test-full $(if $(PARTS),,test-arm64 test-histories test-off
     $(call for_parts,chart packages newer_debian,packages) \
     $(call for_parts,vms node_image hosted_zones,build/images/debian-12/nodeimage.yaml) \
     $(call for_parts,mixed_releases,build/releases/d1cc057/bin/nimbus)
-	$(PYTEST) -m full $(PARTS:%=tests/system/test_%.py)
+	$(AS_ROOT) env PATH="$$PATH" AI_CLOUD_VALIDATION="$$AI_CLOUD_VALIDATION" $(PYTHON_TESTS) \
+	  -m full $(PARTS:%=tests/system/test_%.py)
 
 build/releases/%/bin/nimbus:
 	scripts/build-release $* build/releases/$*
