@@ -143,7 +143,7 @@ void run_flow_records(ByteView input) {
     send_as(watched,
             std::bit_cast<FlowKey>(Reader(record).read<std::array<uint8_t, sizeof(FlowKey)>>()),
             Reader(ByteView(record).subspan(offsetof(Flow, outer))).read<Endpoint>());
-  flows_report(Field::owning(Json::object()), watched.platform(), *watched.dpu.router.tables(),
+  flows_report(Field::owning(Json::object()), watched.platform(), watched.dpu.tables(),
                watched.dpu.on_worker());
   watched.reset();
 }

@@ -134,7 +134,7 @@ std::vector<Field> flows_of(SimulatedDpu& dpu) {
   for (Json request = Json::object();;) {
     const Field page = Field::parse_json(
         serialise(flows_report(Field::parse_json(serialise(request)), dpu.router.platform(),
-                               *dpu.router.tables(), dpu.on_worker())));
+                               dpu.tables(), dpu.on_worker())));
     std::ranges::copy(page["flows"].items(), std::back_inserter(flows));
     if (!page["cursor"]) return flows;
     request["cursor"] = page["cursor"].as<uint64_t>();

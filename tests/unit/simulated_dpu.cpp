@@ -131,12 +131,17 @@ void SimulatedDpu::follow_keys() {
   router.set_keys(keyring.table());
 }
 
-Context SimulatedDpu::round_of(unsigned worker) {
+const Tables& SimulatedDpu::tables() {
   if (keyring.is_due(now, WallTime(now.time_since_epoch()))) follow_keys();
   router.refresh();
+  return *router.tables();
+}
+
+Context SimulatedDpu::round_of(unsigned worker) {
+  const Tables& current = tables();
   WorkerState& state = workers_.at(worker);
   while (true) {
-    const Context context = state.begin_round(*router.tables(), now);
+    const Context context = state.begin_round(current, now);
     review_rules(context);
     if (!state.is_behind()) return context;
   }

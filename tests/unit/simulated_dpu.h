@@ -82,6 +82,8 @@ class SimulatedDpu {
   void restart();  // With its key file and replay records too.
   void reboot();   // With its key file alone.
   OnWorker on_worker();
+  // With every change built in, so that a worker's round does not replace them.
+  const Tables& tables();
   FlowLog flow_log(unsigned worker = 0) const { return store_.log(worker); }
   size_t buffers_in_use() const { return buffers_.size(); }
 

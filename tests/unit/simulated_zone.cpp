@@ -276,8 +276,8 @@ Json SimulatedZone::trace(Host from, Json request) {
   for (Box box = place_of(from).box;;) {
     SimulatedDpu& dpu = (*this)[box];
     dpu.router.refresh();
-    Json answer = dataplane::trace(Field(request), dpu.router.platform(), *dpu.router.tables(),
-                                   dpu.on_worker());
+    Json answer =
+        dataplane::trace(Field(request), dpu.router.platform(), dpu.tables(), dpu.on_worker());
     steps.insert(steps.end(), answer["steps"].begin(), answer["steps"].end());
     if (answer.contains("verdict")) return {{"steps", steps}, {"verdict", answer["verdict"]}};
     request = answer["next"];
@@ -292,7 +292,7 @@ std::vector<Field> SimulatedZone::flows(Host host) {
   for (std::optional<uint64_t> cursor = 0; cursor;) {
     const Json request{{"port", place.port_name}, {"cursor", cursor}};
     const Field page = Field::owning(
-        flows_report(Field(request), dpu.router.platform(), *dpu.router.tables(), dpu.on_worker()));
+        flows_report(Field(request), dpu.router.platform(), dpu.tables(), dpu.on_worker()));
     std::ranges::move(page["flows"].items(), std::back_inserter(all));
     cursor = page["cursor"].maybe<uint64_t>();
   }

@@ -157,7 +157,7 @@ TEST_P(Stored, EveryFlowIsFound) {
   for (Json& flow : reported["flows"]) flow.erase("expiresInSeconds");
   ASSERT_GE(reported["flows"].size(), 5U);
   expect_kept(reported, dataplane::flows_report(Field::owning(Json::object()), platform,
-                                                *dpu.router.tables(), dpu.on_worker()));
+                                                dpu.tables(), dpu.on_worker()));
 }
 
 INSTANTIATE_TEST_SUITE_P(Releases, Stored, testing::Values("d1cc057"));

@@ -61,3 +61,15 @@
 - {kind: Attestation, spec: {baseline: [{pcr: 7, sha256: "00", component: db}]}}
 - kind: Job
   status: {conditions: [{type: Failed, status: "True", reason: PodFailurePolicy, message: m}]}
+- {kind: ConsoleSession, spec: {machine: m, secretDigest: "00"}}
+- {kind: DataplaneRollout, spec: {zone: z}}
+- kind: DirectConnect
+  spec:
+    {vpc: a, edge: e, port: dc0, mac: "02:00:00:00:fe:00", routerAsn: 64512, importPrefixes: [172.20.0.0/16],
+     addresses: [{address: 172.31.0.1, subnet: 172.31.0.0/31, gateway: 172.31.0.0}]}
+- {kind: MachineOrder, spec: {instanceType: t, vpc: a}}
+- {kind: Maintenance, spec: {zone: z, rack: r}}
+- {kind: PowerRequest, spec: {machine: m, action: Cycle}}
+- {kind: Tenant, spec: {admins: [{kind: Group, name: a}]}}
+- {kind: UsageRecord, spec: {month: "2030-01-01T00:00:00Z", countedUntil: "2030-01-02T03:04:05Z"}}
+- {kind: VPCPeering, spec: {vpc: a, peer: {namespace: b, vpc: c}}}
