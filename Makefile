@@ -56,10 +56,10 @@ PARTS ?=
 for_parts = $(if $(if $(PARTS),$(filter $(1),$(PARTS)),all),$(2))
 test-full: all setup-test-full $(if $(PARTS),,test-arm64 test-histories test-offload) \
     $(call for_parts,chart packages newer_debian,packages) \
-    $(call for_parts,vms node_image hosted_zones,build/images/debian-12/nodeimage.yaml) \
+    $(call for_parts,vms node_image ssh,build/images/debian-12/nodeimage.yaml) \
     $(call for_parts,mixed_releases,build/releases/d1cc057/bin/nimbus)
 	$(AS_ROOT) env PATH="$$PATH" AI_CLOUD_VALIDATION="$$AI_CLOUD_VALIDATION" $(PYTHON_TESTS) \
-	  -m full $(PARTS:%=tests/system/test_%.py)
+	  -m 'slow or full' $(PARTS:%=tests/system/test_%.py)
 
 build/releases/%/bin/nimbus:
 	scripts/build-release $* build/releases/$*
