@@ -24,6 +24,13 @@ nodeSelector: {}
 tolerations: []
 priorityClassName: ""
 
+# The server of Machines' serial consoles. It takes each BMC's one session of Serial over LAN.
+console:
+  enabled: false
+  port: 8445
+  advertise: ""  # The HOST:PORT at which tenants reach it; its own address if empty.
+  claimName: ""  # A PersistentVolumeClaim for the logs. Without one, they end with the Pod.
+
 # A PodMonitor, and alerts.yaml as a PrometheusRule.
 prometheusOperator:
   enabled: false

@@ -305,7 +305,11 @@ def test_install_takeover_upgrade_and_uninstall(release, cluster, chart, tmp_pat
     assert identities() == before
     assert_dpus_are_guarded()
 
-    release.helm("install", chart, SERVER, "--set=hostNetwork=false")
+    release.helm("install", chart, SERVER, "--set=hostNetwork=false,console.enabled=true")
     release.enforce(new_vpc("after-reinstall"))
+    assert "holds no Machine" in release.lab.run(
+        "nimbus", "console", "machine-a", "--kubeconfig", cluster.kubeconfig, check=False).stderr
+    assert "ipmitool version" in cluster.kubectl(
+        "exec", "deployment/nimbus-console", *SYSTEM, "--", "ipmitool", "-V").stdout
     assert identities() == before
     cluster.kubectl("delete", "vpcs", "--all", "--timeout=90s")  # Only a controller lets them go.

@@ -5,7 +5,7 @@
   {{- fail "bundlePort and metricsPort must differ" }}
 {{- end }}
 {{- $server := required "set operatorServer to the URL at which DPUs reach this cluster's API server" .Values.operatorServer }}
-{{- $address := eq .Values.ipFamily "IPv6" | ternary "[$(POD_IP)]" "$(POD_IP)" }}
+{{- $address := include "nimbus.address" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -26,40 +26,21 @@ spec:
       labels: {app.kubernetes.io/name: nimbus-controller}
     spec:
       serviceAccountName: nimbus-controller
-      enableServiceLinks: false
-      hostNetwork: {{ .Values.hostNetwork }}
-      dnsPolicy: {{ ternary "ClusterFirstWithHostNet" "ClusterFirst" .Values.hostNetwork }}
-      priorityClassName: {{ default "" .Values.priorityClassName | quote }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
+      {{- include "nimbus.pod" . | nindent 6 }}
       affinity:
         podAntiAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
             - topologyKey: kubernetes.io/hostname
               labelSelector:
                 matchLabels: {app.kubernetes.io/name: nimbus-controller}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
       containers:
         - name: controller
-          image: {{ printf "%s:%s" .Values.image.repository (default .Chart.AppVersion .Values.image.tag) | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "nimbus.container" . | nindent 10 }}
           args:
             - {{ print "--operator-server=" $server | quote }}
             - --bundle-address={{ $address }}:{{ .Values.bundlePort }}
             - --metrics={{ $address }}:{{ .Values.metricsPort }}
             - --lease-seconds={{ .Values.leaseSeconds }}
-          env:
-            - name: POD_IP
-              valueFrom:
-                fieldRef: {fieldPath: status.podIP}
           ports:
             - {name: bundles, containerPort: {{ .Values.bundlePort }}}
             - {name: metrics, containerPort: {{ .Values.metricsPort }}}
@@ -70,11 +51,6 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
           resources: {{ toJson .Values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            capabilities: {drop: [ALL]}
-            readOnlyRootFilesystem: true
-          terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: cache, mountPath: /var/cache/nimbus}
       volumes:
