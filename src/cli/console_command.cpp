@@ -107,7 +107,9 @@ void use_console(const ConsoleOptions& given) {
   }
   fmt::print(stderr, "Connected to {}. Ctrl-] leaves.\n", given.machine);
   if (const RawTerminal terminal; !relay_terminal(near, true))
-    fail("the console server has ended the session, as it does when a Machine changes hands");
+    fail(
+        "the console server has ended the session, as it does when a Machine changes hands or its "
+        "tenant loses a user");
 }
 
 }  // namespace

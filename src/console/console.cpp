@@ -50,6 +50,12 @@ void Console::suspend() {
   changed_.notify();
 }
 
+void Console::dismiss_viewers() {
+  const std::scoped_lock lock(mutex_);
+  viewers_.clear();
+  changed_.notify();
+}
+
 void Console::require_open_to(const Asker& asker) const {
   if (is_suspended_ || (asker && *asker != history_.tenant())) fail("its console is not yours now");
 }

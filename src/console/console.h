@@ -26,6 +26,7 @@ class Console {
   void set(const std::optional<BmcLogin>& login, const std::string& tenant);
   // Until the next set(), since its holder cannot be known.
   void suspend();
+  void dismiss_viewers();
 
   // These two fail unless the asker may see it now.
   std::string log_for(const Asker& asker) const;

@@ -8,6 +8,7 @@
 #include "base/x509.h"
 #include "console/console.h"
 #include "kube/cache.h"
+#include "kube/role_binding.h"
 #include "kube/status.h"
 #include "kube/workloads.h"
 #include "redfish/session.h"
@@ -69,17 +70,20 @@ class Server {
         sessions_(client, wake),
         secrets_(client, wake, {.namespace_name = api::system_namespace}),
         namespaces_(client, wake),
+        bindings_(client, wake),
         zones_(client, nullptr),
         listener_(settings.listen, identity_,
                   [this](tunnel::Stream& caller) { serve_caller(caller); }) {}
 
   void update() {
-    if (!machines_.is_current() || !namespaces_.is_current() || !secrets_.synced()) {
+    if (!machines_.is_current() || !namespaces_.is_current() || !bindings_.is_current() ||
+        !secrets_.synced()) {
       const std::scoped_lock lock(mutex_);
       for (const auto& [uid, console] : consoles_) console->suspend();
       return;
     }
     follow_machines();
+    attempt([&] { follow_rights(); });
     for (const ConsoleSession& session : sessions_.snapshot()) attempt([&] { answer(session); });
     const bool is_time = Clock::now() >= next_notes_;
     if (is_time) next_notes_ = Clock::now() + note_interval;
@@ -136,6 +140,29 @@ class Server {
     }
   }
 
+  // Whoever has lost a right in a Namespace may be among its viewers, or hold one of its sessions.
+  // We do not know who those are, so all must ask again.
+  void follow_rights() {
+    const auto bindings = bindings_.snapshot();
+    if (bindings.is_copy_of(followed_bindings_)) return;
+    std::set<std::string> narrowed;
+    for (const kube::RoleBinding& before : followed_bindings_)
+      if (const kube::RoleBinding* now = bindings.find(before.meta.id);
+          now == nullptr || !std::ranges::includes(now->subjects, before.subjects))
+        narrowed.insert(before.meta.id.namespace_name);
+    for (const std::string& name : narrowed)
+      for (const ConsoleSession& session :
+           client_.list_all<ConsoleSession>({.namespace_name = name}))
+        client_.remove(ConsoleSession::kind, {.id = session.meta.id});
+
+    const std::scoped_lock lock(taking_, mutex_);
+    for (const Machine& machine : machines_.snapshot())
+      if (const auto found = consoles_.find(machine.meta.uid);
+          found != consoles_.end() && narrowed.contains(machine.status.holder.tenant))
+        found->second->dismiss_viewers();
+    followed_bindings_ = bindings;
+  }
+
   std::string path_of(const std::string& uid) const { return settings_.directory + "/" + uid; }
 
   // A tenant is told the same of a Machine that does not exist as of another's.
@@ -186,7 +213,6 @@ class Server {
   // A secret is good once, which our copy of the sessions may be too late to show.
   ConsoleSession take_session(const std::string& secret) {
     const std::string digest = sha256_hex(secret);
-    const std::scoped_lock lock(taking_);
     for (const ConsoleSession& session : sessions_.snapshot()) {
       if (session.spec.secret_digest != digest || session.meta.deleting) continue;
       const auto stored = client_.get(ConsoleSession::kind, session.meta.id);
@@ -202,6 +228,7 @@ class Server {
     std::string history;
     Fd live;
     try {
+      const std::scoped_lock lock(taking_);
       const ConsoleSession session = take_session(secret);
       const auto [console, asker] = must(admission_of(session));
       if (session.spec.is_for_log)
@@ -224,9 +251,11 @@ class Server {
   kube::Cache<ConsoleSession> sessions_;
   kube::Cache<kube::Secret> secrets_;
   kube::Cache<kube::Namespace> namespaces_;
+  kube::Cache<kube::RoleBinding> bindings_;
   kube::Cache<api::Zone> zones_;
+  kube::Objects<kube::RoleBinding> followed_bindings_;
   Instant next_notes_;
-  std::mutex taking_;
+  std::mutex taking_;  // Held from the taking of a session until its caller is a viewer.
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Console>> consoles_;  // By the Machine's UID.
   tunnel::TlsServer listener_;

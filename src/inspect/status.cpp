@@ -15,6 +15,7 @@
 #include "api/vpc.h"
 #include "api/zone.h"
 #include "base/text.h"
+#include "inspect/sections.h"
 #include "kube/lease.h"
 
 namespace nimbus::inspect {
@@ -99,7 +100,7 @@ Json leafgroups_of(const kube::Objects<api::Machine>& machines) {
   });
 }
 
-class Report {
+class Report : public Sections {
  public:
   Report(const kube::Client& client, const Scope& given)
       : client_(client), given_(given), all_clusters_(list_namespaced<api::Cluster>()) {
@@ -108,15 +109,9 @@ class Report {
     add_machines();
     add_clusters();
     add_vpcs();
-    if (given.machine.empty()) add_unlisted_problems();
+    if (given.machine.empty()) add_newer_kinds();
     add_controllers_problems();
     if (!given.machine.empty()) add_events();
-  }
-
-  std::vector<Section> sections() const {
-    return {problems_,    machines_, checks_,     dpus_,       rollouts_,        clusters_,
-            pools_,       fabrics_,  partitions_, leafgroups_, balancers_,       vpcs_,
-            attachments_, policies_, public_ips_, peerings_,   direct_connects_, events_};
   }
 
  private:
@@ -165,19 +160,38 @@ class Report {
                                {"inProgress", is_in_progress}});
   }
 
-  // Of the kinds that have no section. The previous release's controller comes without them.
-  void add_unlisted_problems() {
-    const auto add_all = [&]<class T>(const kube::Objects<T>& objects) {
-      for (const T& object : objects)
-        if (const kube::Ready ready = readiness_of(object); !ready.ok)
-          add_problem(T::kind, object.meta.id.text(), ready, is_progress(ready));
-    };
+  void add_orders() {
+    for (const api::MachineOrder& order :
+         ignoring(ErrorKind::forbidden, [&] { return list_namespaced<api::MachineOrder>(); }))
+      add(orders_, order,
+          {{"type", order.spec.instance_type},
+           {"machine", order.status.machine},
+           {"addresses", order.status.addresses}});
+  }
+
+  void add_tenants() {
+    for (const api::Tenant& tenant : list_if_allowed<api::Tenant>())
+      if (given_.namespace_name.empty() || tenant.meta.id.name == given_.namespace_name)
+        add(tenants_, tenant,
+            {{"machines", tenant.status.machines}, {"clusters", tenant.status.clusters}});
+  }
+
+  // For a kind that has no section.
+  template <class T>
+  void add_problems_of() {
+    for (const T& object : list_if_allowed<T>())
+      if (const kube::Ready ready = readiness_of(object); !ready.ok)
+        add_problem(T::kind, object.meta.id.text(), ready, is_progress(ready));
+  }
+
+  // The previous release's controller comes without these kinds.
+  void add_newer_kinds() {
     ignoring(ErrorKind::not_found, [&] {
-      add_all(ignoring(ErrorKind::forbidden, [&] { return list_namespaced<api::MachineOrder>(); }));
+      add_orders();
+      add_tenants();
       if (!given_.namespace_name.empty()) return;
-      add_all(list_if_allowed<api::Tenant>());
-      add_all(list_if_allowed<api::DataplaneRollout>());
-      add_all(list_if_allowed<api::Maintenance>());
+      add_problems_of<api::DataplaneRollout>();
+      add_problems_of<api::Maintenance>();
     });
   }
 
@@ -464,48 +478,12 @@ class Report {
   const kube::Objects<api::Cluster> all_clusters_;
   std::set<std::string> shown_;
   std::map<std::pair<std::string, api::PKey>, int> members_;  // By Fabric and key.
-  Section problems_{"problems", "Problems", {"kind", "name", "reason", "message"}};
-  Section machines_{
-      "machines",
-      "Machines",
-      {"name", "zone", "type", "tenant", "cluster", "pool", "state", "boot", "ready"}};
-  Section checks_{"checks", "Checks", {"machine", "name", "passes", "reason", "message"}};
-  Section rollouts_{
-      "rollouts", "Rollouts", {"kind", "name", "machines", "updated", "updating", "reason"}};
-  Section clusters_{"clusters", "Clusters", {"namespace", "name", "vpc", "machines", "ready"}};
-  Section pools_{"pools",
-                 "Node Pools",
-                 {"namespace", "cluster", "name", "type", "target", "current", "queued", "ready"}};
-  Section fabrics_{
-      "fabrics", "Fabrics", {"name", "manager", "machines", "switches", "partitions", "ready"}};
-  Section partitions_{
-      "partitions", "InfiniBand partitions", {"fabric", "pkey", "namespace", "vpc", "machines"}};
-  Section leafgroups_{
-      "leafgroups", "Leafgroups", {"fabric", "superpod", "leafgroup", "type", "machines", "free"}};
-  Section balancers_{
-      "loadBalancers", "Load balancers", {"namespace", "cluster", "service", "address", "scope"}};
-  Section dpus_{"dpus", "DPUs", {"name", "machine", "vtep", "asn", "uplinks", "ready"}};
-  Section vpcs_{
-      "vpcs", "VPCs", {"namespace", "name", "vni", "prefixes", "machines", "encryption", "ready"}};
-  Section attachments_{"attachments",
-                       "Attachments",
-                       {"namespace", "name", "vpc", "machine", "interface", "addresses", "ready"}};
-  Section policies_{"firewallPolicies",
-                    "Firewall policies",
-                    {"namespace", "name", "vpc", "priority", "rules", "attachments", "ready"}};
-  Section public_ips_{
-      "publicIPs", "Public IPs", {"namespace", "name", "address", "attachment", "ready"}};
-  Section peerings_{
-      "peerings", "Peerings", {"namespace", "name", "vpc", "peer", "imported", "ready"}};
-  Section direct_connects_{
-      "directConnects", "Direct connects", {"namespace", "name", "vpc", "edge", "routes", "ready"}};
-  Section events_{"events", "Recent transitions", {"time", "kind", "name", "reason", "message"}};
 };
 
 }  // namespace
 
 std::vector<Section> status(const kube::Client& client, const Scope& scope) {
-  return Report(client, scope).sections();
+  return Report(client, scope).in_order();
 }
 
 Json to_json(const std::vector<Section>& sections) {

@@ -85,6 +85,10 @@ def web(lab):
 def test_an_order_brings_a_machine_with_its_keys_within_the_quota(web):
     lab = web.lab
     assert lab.get("machineorder", "web", "soylent")["status"]["addresses"] == ["10.10.0.1"]
+    status = lab.status("-n", "soylent")
+    assert [(one["name"], one["machine"]) for one in status["machineOrders"]] == [
+        ("web", web.machine)]
+    assert [(one["name"], one["machines"]) for one in status["tenants"]] == [("soylent", 1)]
     seed = eventually(lambda: lab.box(web.host).curl("169.254.69.80", 80, 1, "user-data"),
                       "its seed")
     assert json.loads(seed.partition("\n")[2]) == {"hostname": "web", "ssh_authorized_keys": [KEY]}
@@ -164,6 +168,21 @@ def test_a_boot_that_fails_quotes_the_console(web, tmp_path):
     lab.run("nimbus", "machine", "onboard", f"machine-{number}")
     lab.await_state(number, "ready")
     assert "KernelRefused" in cause.partition("its console last showed: ")[2], cause
+
+
+def test_an_admin_who_is_removed_loses_the_console_and_any_session_put_by(web):
+    lab = web.lab
+    admins = lab.get("tenant", "soylent")["spec"]["admins"]
+    with web.console() as session:
+        lab.apply(manifest("ConsoleSession", "put-by",
+                           {"machine": web.machine, "secretDigest": "0" * 64}, "soylent"),
+                  tenant="soylent")
+        with lab.changed("tenant", "soylent", {"admins": [{"kind": "User", "name": "other"}]},
+                         {"admins": admins}):
+            read_until(session, b"has ended the session")
+            assert not lab.get("consolesession", "put-by", "soylent", check=False)
+            assert "forbidden" in web.nimbus("console", web.machine, "--log", check=False).stderr
+    eventually(lambda: web.log(check=False), "its rights to be back")
 
 
 def test_the_console_is_the_tenants_only_while_the_machine_is(web):
