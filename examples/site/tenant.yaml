@@ -1,23 +1,24 @@
-# A tenant: its Namespace, its rights there, and its cluster with a VPC and a quota.
+# A tenant whose control plane you bring: its Namespace, its rights there, and its cluster with a VPC
+# and a quota. docs/own-control-plane.md has the steps.
 apiVersion: v1
 kind: Namespace
-metadata: {name: initech}
+metadata: {name: umbrella}
 ---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {name: admin, namespace: initech}
+metadata: {name: admin, namespace: umbrella}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: tenant, namespace: initech}
+metadata: {name: tenant, namespace: umbrella}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "nimbus:tenant"}
 subjects:
-  - {kind: ServiceAccount, name: admin, namespace: initech}
-  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: initech}   # From your identity provider.
+  - {kind: ServiceAccount, name: admin, namespace: umbrella}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: umbrella}   # From your identity provider.
 ---
 apiVersion: nimbus.dev/v1alpha1
 kind: VPC
-metadata: {name: kubernetes, namespace: initech}
+metadata: {name: kubernetes, namespace: umbrella}
 spec:
   zone: US-EAST-04A
   vpcPrefixes:
@@ -27,10 +28,10 @@ spec:
 ---
 apiVersion: nimbus.dev/v1alpha1
 kind: Cluster
-metadata: {name: training, namespace: initech}
+metadata: {name: training, namespace: umbrella}
 spec:
-  kubeconfigSecret: initech-training
-  endpoint: 100.127.0.9:6443
+  kubeconfigSecret: umbrella-training
+  endpoint: 100.127.0.1:6443
   tunnelPort: 8132
   vpc: kubernetes
   podCidrName: pods

@@ -27,6 +27,15 @@ spec:
     - {name: dns, to: [192.168.53.53/32], protocol: UDP, ports: [53]}   # Hosts' resolver, by TCP too.
   instanceTypes:
     - {name: gd-8xh100ib-i128, resources: {cpu: 127, memory: 2000Gi, nvidia.com/gpu: 8, pods: 110}}
+  hosting:
+    endpointPool: 100.127.1.0/24
+    versions: [v1.34.3]
+    images:
+      kubernetes: registry.example/kubernetes
+      etcd: registry.example/etcd:3.5.21-0
+      nimbus: registry.example/nimbus-controller:0.1.0
+      coreDNS: registry.example/coredns:v1.12.1
+    oidc: {issuerUrl: "https://login.example", clientId: nimbus}
   lifecycle:
     onboardingCluster: us-east-04a
     image: debian-12
@@ -66,23 +75,6 @@ spec:
         sha256: "0000000000000000000000000000000000000000000000000000000000000000"
 ---
 apiVersion: nimbus.dev/v1alpha1
-kind: VPC
-metadata: {name: us-east-04a, namespace: nimbus-system}
-spec:
-  zone: US-EAST-04A
-  vpcPrefixes:
-    - {name: pods, type: POD, value: 10.0.0.0/13}
-    - {name: services, type: SERVICE, value: 10.16.0.0/22}
-    - {name: load-balancers, type: LOAD_BALANCER, value: 10.16.4.0/22}
----
-apiVersion: nimbus.dev/v1alpha1
 kind: Cluster
 metadata: {name: us-east-04a, namespace: nimbus-system}
-spec:
-  kubeconfigSecret: us-east-04a-onboarding
-  endpoint: 100.127.0.1:6443
-  tunnelPort: 8132
-  vpc: us-east-04a
-  podCidrName: pods
-  serviceCidrName: services
-  internalLbCidrNames: [load-balancers]
+spec: {zone: US-EAST-04A, kubernetesVersion: "1.34"}

@@ -4,12 +4,12 @@
 """
 
 import base64
-import hashlib
 import json
 
 import pytest
 
 from nodes import check_of, fault, patch_status, transitions, want_firmware
+from quotes import is_quote_good
 from support import eventually, run
 
 VARIABLES = "/run/firmware/variables"
@@ -27,13 +27,8 @@ def test_a_tenant_can_read_its_machines_evidence_and_tpm2_tools_accept_it(lab, t
     words = ["get", "attestation", "machine-1", "-n", "acme", "-o", "json"]
     spec = json.loads(lab.kubectl(*words, tenant="acme").stdout)["spec"]
     assert "Forbidden" in lab.kubectl(*words, tenant="globex", check=False).stderr
-    evidence = spec["evidence"]
-    for name, value in [("key", spec["attestationKey"]), *evidence.items()]:
-        if name not in ["nonce", "report"]:
-            (tmp_path / name).write_bytes(base64.b64decode(value))
-    challenge = hashlib.sha256((evidence["nonce"] + evidence["report"]).encode()).hexdigest()
-    run("tpm2_checkquote", "-u", tmp_path / "key", "-m", tmp_path / "quote", "-s",
-        tmp_path / "signature", "-q", challenge)
+    assert is_quote_good(spec, tmp_path)
+    (tmp_path / "eventLog").write_bytes(base64.b64decode(spec["evidence"]["eventLog"]))
     log = run("tpm2_eventlog", tmp_path / "eventLog").stdout
     assert all(one["sha256"] in log for one in spec["baseline"]) and len(spec["baseline"]) > 10
 

@@ -1,8 +1,10 @@
 """docs/first-zone.md, command by command, on a lab that has nothing but hardware and a VM.
 
 The page's first three steps are what the lab is: test_chart.py and test_manual.py cover those.
+docs/own-control-plane.md then goes on from it.
 """
 
+import functools
 import hashlib
 import json
 import shutil
@@ -14,7 +16,7 @@ import yaml
 
 import workloads
 from infiniband import RAILS, guid
-from lab import FILES
+from lab import FILES, Lab
 from manual import blocks
 from nodes import firmware_image
 from support import ROOT, run
@@ -22,12 +24,9 @@ from support import ROOT, run
 pytestmark = pytest.mark.full
 
 # The page's addresses, and the lab's.
-ONBOARDING = {"100.127.0.1": "100.127.0.3", "10.255.0.11": "192.168.0.2"}
-TENANT = {"100.127.0.1": "100.127.0.5", "10.255.0.11": "192.168.0.3",
-          "onboarding.conf": "initech.conf"}
-ELSEWHERE = {"https://images.example": FILES, "100.127.0.1:": "100.127.0.3:",
-             "100.127.0.9": "100.127.0.5", "192.168.53.53": "198.51.100.53",
-             "10.255.0.20": "192.168.0.10"}
+ELSEWHERE = {"https://images.example": FILES, "192.168.53.53": "198.51.100.53",
+             "100.127.0.1": "100.127.0.5", "10.255.0.11": "192.168.0.3",
+             "10.255.0.20": "192.168.0.10", "https://login.example": "https://192.168.0.1:8444"}
 
 
 def changed(text, changes):
@@ -36,14 +35,19 @@ def changed(text, changes):
     return text
 
 
-def fit_zone(zone, baseline, *rest):
-    """To the lab's border and registry, to a server with no GPU, and to a test's timeouts."""
+def fit_zone(issuer, zone, baseline, *rest):
+    """To the lab's border, registry and one Node, to a server with no GPU, and to timeouts."""
     link = {"port": "wan", "mac": "02:00:00:00:ff:00", "addresses": [
         {"address": "198.51.100.1", "subnet": "198.51.100.0/31", "gateway": "198.51.100.0"}]}
     spec = zone["spec"]
     spec["internet"].update(publicPool=["203.0.113.0/25"], natPool=["203.0.113.128/25"], borders=[
         {"name": "edge", "vtep": "100.73.0.2", "edge": {"asn": 65001, "link": link}}])
     spec["registryMirror"] = "http://registry.test"
+    release = (ROOT / "build" / "tools" / "registry" / "kubernetes-release").read_text().strip()
+    spec["hosting"].update(replicas=1, versions=[release], images={
+        "kubernetes": "registry.test", "etcd": "registry.test/etcd:lab",
+        "nimbus": "registry.test/nimbus:lab", "coreDNS": "registry.test/coredns:latest"})
+    spec["hosting"]["oidc"].update(usernameClaim="sub", caBundle=issuer)
     spec["instanceTypes"][0]["resources"] = {"cpu": 1, "memory": "2Gi"}
     for test in spec["lifecycle"]["tests"] + spec["lifecycle"]["verifications"]:
         test["job"]["template"]["spec"]["containers"] = [
@@ -72,30 +76,35 @@ class Site:
         self.lab, self.directory = lab, directory
         shutil.copytree(ROOT / "examples", directory / "examples")
         (directory / "build").symlink_to(ROOT / "build")
-        for name, fit in [("zone", fit_zone), ("machines", fit_machines), ("fabric", None),
-                          ("tenant", None)]:
+        issuer = lab.exec("mgmt", "cat", "/etc/issuer/tls.crt").stdout
+        for name, fit in [("zone", functools.partial(fit_zone, issuer)), ("machines", fit_machines),
+                          ("fabric", None), ("tenant", None)]:
             path = directory / "examples" / "site" / f"{name}.yaml"
             documents = list(yaml.safe_load_all(changed(path.read_text(), ELSEWHERE)))
             path.write_text(yaml.dump_all(fit(*documents) if fit else documents))
 
     def follow(self, script, box="mgmt"):
         sudo = f"{sys.executable} -B {Path(__file__).with_name('control_plane_machine.py')}"
-        return self.lab.exec(box, "env", "KUBECONFIG=/etc/kubernetes/admin.conf", "bash", "-euc",
-                             f'sudo() {{ {sudo} "$@"; }}\n{script}', cwd=self.directory).stdout
+        return self.lab.exec(
+            box, "env", "KUBECONFIG=/etc/kubernetes/admin.conf", "bash", "-euc",
+            f'PATH=$PWD:$PATH; sudo() {{ {sudo} "$@"; }}\n{changed(script, ELSEWHERE)}',
+            cwd=self.directory).stdout
 
-    def kubectl(self, *words, **options):
-        """In the tenant's cluster."""
-        return self.lab.exec("mgmt", "kubectl", "--kubeconfig", self.directory / "initech.conf",
-                             *words, **options)
+    def sign_in(self, group):
+        """Stands in for the plugin oidc-login, which would ask for the token in a browser."""
+        path = self.lab.kubeconfig("--tenant", "initech", "--user", "ann", "--group", group)
+        token = json.loads(Path(path).read_text())["users"][0]["user"]["token"]
+        answer = {"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential",
+                  "status": {"token": token}}
+        plugin = self.directory / "kubectl-oidc_login"
+        plugin.write_text(f"#!/bin/sh\necho '{json.dumps(answer)}'\n")
+        plugin.chmod(0o755)
 
-    def apply(self, *manifests):
-        self.kubectl("apply", "-f", "-", input=yaml.dump_all(manifests))
-
-    def bring_control_plane(self, script, box, changes):
-        config = changed((ROOT / "examples" / "site" / "kubeadm.yaml").read_text(), changes)
-        (self.directory / "examples" / "site" / "kubeadm.yaml").write_text(
-            config + "dns: {imageRepository: registry.test, imageTag: latest}\n")
-        self.follow(changed(script, changes), box)
+    def bring_control_plane(self, script, box):
+        config = self.directory / "examples" / "site" / "kubeadm.yaml"
+        config.write_text(changed(config.read_text(), ELSEWHERE)
+                          + "dns: {imageRepository: registry.test, imageTag: latest}\n")
+        self.follow(script, box)
         # The lab's CoreDNS is older than this setting of its cache.
         self.follow("""kubectl get configmap coredns -n kube-system -o yaml |
                          sed '/^ *disable \\(success\\|denial\\)/d' | kubectl replace -f -""", box)
@@ -108,31 +117,73 @@ class Site:
                     "--from-literal username=admin --from-file password --from-file pinned.crt")
 
 
-def test_the_page_leads_to_a_working_node(patient, own_lab, tmp_path):
-    images, control_plane, zone, fabric, machines, tenant, pool = blocks(
-        ROOT / "docs" / "first-zone.md", "sh")
-    build, declare = changed(images, ELSEWHERE).splitlines()
-    run("sh", "-c", build, cwd=ROOT)
-    own_lab("up", "--bare", "--machines", "1", "--vms", "1")
-    for file in (ROOT / "build" / "images" / "debian-12").iterdir():
-        own_lab.publish(file)
+class Cluster:
+    """A tenant's, by the kubeconfig that a page has written."""
 
-    site = Site(own_lab, tmp_path)
-    site.follow(declare)
-    site.bring_control_plane(control_plane, "cluster-onboarding", ONBOARDING)
-    site.follow(zone)
-    own_lab.exec("ib", "cp", "--recursive", "/etc/opensm/agent/secret", tmp_path)
-    site.follow(fabric)
+    def __init__(self, site, kubeconfig):
+        self.site, self.kubeconfig = site, site.directory / kubeconfig
+
+    def kubectl(self, *words, **options):
+        return self.site.lab.exec("mgmt", "sh", "-c", 'PATH=$0:$PATH exec kubectl "$@"',
+                                  self.site.directory, "--kubeconfig", self.kubeconfig, *words,
+                                  **options)
+
+    def apply(self, *manifests):
+        self.kubectl("apply", "-f", "-", input=yaml.dump_all(manifests))
+
+    def check_its_node(self):
+        node = json.loads(self.kubectl("get", "node", "rack-1-slot-1", "-o", "json").stdout)
+        assert node["status"]["nodeInfo"]["osImage"].startswith("Debian GNU/Linux 12")
+        assert node["metadata"]["labels"]["ib.coreweave.cloud/fabric"] == "east"
+        workloads.check_names_the_internet_exec_and_logs(self)
+        workloads.check_that_a_webhook_is_called(self, self.site.directory)
+
+
+IMAGES, ZONE, FABRIC, MACHINES, TENANT, AS_TENANT = blocks(ROOT / "docs" / "first-zone.md", "sh")
+
+
+@pytest.fixture(scope="module")
+def vm_lab(patient, tmp_path_factory):
+    run("sh", "-c", changed(IMAGES, ELSEWHERE).splitlines()[0], cwd=ROOT)
+    lab = Lab(tmp_path_factory.mktemp("zone"))
+    lab("up", "--bare", "--machines", "1", "--vms", "1")
+    for file in (ROOT / "build" / "images" / "debian-12").iterdir():
+        lab.publish(file)
+    yield lab
+    lab("down")
+
+
+@pytest.fixture(scope="module")
+def site(vm_lab, tmp_path_factory):
+    return Site(vm_lab, tmp_path_factory.mktemp("site"))
+
+
+def test_the_page_leads_to_a_spare_in_a_hosted_onboarding_cluster(vm_lab, site):
+    site.follow(IMAGES.splitlines()[1])
+    site.follow(ZONE)
+    vm_lab.exec("ib", "cp", "--recursive", "/etc/opensm/agent/secret", site.directory)
+    site.follow(FABRIC)
     site.gather_bmc_credentials()
-    site.follow(machines)
-    site.bring_control_plane(control_plane, "cluster-acme", TENANT)
+    site.follow(MACHINES)
+    assert "rack-1-slot-1   Ready" in site.follow("kubectl --kubeconfig onboarding.conf get nodes")
+
+
+def test_a_new_tenant_runs_a_pod_with_no_step_by_the_admin(vm_lab, site):
+    site.follow(TENANT)
+    site.sign_in("initech-ops")
+    assert "rack-1-slot-1   Ready" in site.follow(AS_TENANT)
+    cluster = Cluster(site, "training.conf")
+    cluster.check_its_node()
+    refusal = cluster.kubectl("--context", "initech", "get", "machines", check=False).stderr
+    assert '"ann"' in refusal and "forbidden" in refusal
+    cluster.kubectl("delete", "nodepool", "first", "--wait=false")
+
+
+def test_a_control_plane_from_kubeadm_has_the_machine_next(vm_lab, site):
+    control_plane, tenant, pool = blocks(ROOT / "docs" / "own-control-plane.md", "sh")
+    site.bring_control_plane(control_plane, "cluster-acme")
     assert "cluster.nimbus.dev/training" in site.follow(tenant)
     assert "rack-1-slot-1   Ready" in site.follow(pool)
-
     refusal = site.follow("kubectl --kubeconfig tenant.conf get machines 2>&1 || true")
-    assert "serviceaccount:initech:admin" in refusal and "forbidden" in refusal
-    node = json.loads(site.kubectl("get", "node", "rack-1-slot-1", "-o", "json").stdout)
-    assert node["status"]["nodeInfo"]["osImage"].startswith("Debian GNU/Linux 12")
-    assert node["metadata"]["labels"]["ib.coreweave.cloud/fabric"] == "east"
-    workloads.check_names_the_internet_exec_and_logs(site)
-    workloads.check_that_a_webhook_is_called(site, tmp_path)
+    assert "serviceaccount:umbrella:admin" in refusal and "forbidden" in refusal
+    Cluster(site, "umbrella.conf").check_its_node()

@@ -45,7 +45,7 @@ def test_h5_kubeadm_advertises_the_address_that_nodes_and_pods_can_reach(tmp_pat
     run(ROOT / "build/tools/bin/kubeadm", "init", "phase", "control-plane", "all", "--rootfs",
         tmp_path, "--config", "/kubeadm.yaml")
     flags = "".join(path.read_text() for path in tmp_path.glob("etc/kubernetes/manifests/*"))
-    *_, cluster = yaml.safe_load_all((site / "zone.yaml").read_text())
+    *_, cluster = yaml.safe_load_all((site / "tenant.yaml").read_text())
     assert f"--advertise-address={cluster['spec']['endpoint'].split(':')[0]}\n" in flags
     assert "--enable-bootstrap-token-auth=true" in flags and "--allocate-node-cidrs" not in flags
 

@@ -1,7 +1,5 @@
 """The bare-metal suite's steps. An instance is a MachineOrder of the tenant soylent."""
 
-import base64
-import hashlib
 import json
 
 from hosted import await_gone
@@ -9,7 +7,8 @@ from lab import manifest, vpc
 from nodes import fault
 from pools import GPU_TYPE
 from provider.harness import Steps, lacks, step
-from support import eventually, run
+from quotes import is_quote_good
+from support import eventually
 
 TENANT = "soylent"
 TAGS = {"Name": "probe", "CreatedBy": "validation"}
@@ -77,16 +76,6 @@ class BareMetal(Steps):
     def bring_back_spare(self):
         self.lab.run("nimbus", "machine", "onboard", f"machine-{self.spare()}")
         self.lab.await_state(self.spare(), "ready")
-
-    def quote_is_good(self, attestation):
-        evidence = attestation["evidence"]
-        files = {"-u": attestation["attestationKey"], "-m": evidence["quote"],
-                 "-s": evidence["signature"]}
-        for flag, content in files.items():
-            (self.directory / f"quote{flag}").write_bytes(base64.b64decode(content))
-        challenge = hashlib.sha256((evidence["nonce"] + evidence["report"]).encode()).hexdigest()
-        words = [word for flag in files for word in [flag, self.directory / f"quote{flag}"]]
-        return run("tpm2_checkquote", *words, "-q", challenge, check=False).returncode == 0
 
     @step(phase="setup")
     def launch_instance(self):
@@ -293,7 +282,7 @@ class BareMetal(Steps):
     def query_attestation(self):
         def report(machine):
             found = self.lab.get("attestation", name_of(machine), "nimbus-system")["spec"]
-            is_good = self.quote_is_good(found)
+            is_good = is_quote_good(found, self.directory)
             return {"machine_id": name_of(machine), "attestation_supported": bool(found),
                     "nonce_verified": is_good, "attestation_signature_valid": is_good,
                     "secure_boot_enabled": zone["lifecycle"]["secureBoot"],
