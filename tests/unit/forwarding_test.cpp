@@ -1,6 +1,7 @@
 #include <random>
 #include <set>
 
+#include "dataplane/stages/pipeline.h"
 #include "net/checksum.h"
 #include "simulated_dpu.h"
 
@@ -23,6 +24,26 @@ struct Forwarding : testing::Test {
 
   Ip4 vtep_for(const Ip& destination, uint16_t port = 1000) {
     return dpu.from_host(udp("10.10.0.1"_ip, destination, port)).only().tunnel->ip.destination;
+  }
+
+  // For frames that come in one burst. `ports` is given the way out of each that passes.
+  std::vector<Verdict> verdicts_on(PortId port, std::vector<Bytes> frames,
+                                   std::vector<PortId>* ports = nullptr) {
+    std::vector<Packet> packets;
+    for (Bytes& frame : frames) {
+      frame.insert(frame.begin(), headroom, 0);
+      packets.push_back(
+          {.data = frame.data() + headroom, .size = frame.size() - headroom, .in_port = port});
+    }
+    dpu.on_worker()(0, [&](const Context& context) {
+      port == p0 ? from_fabric(Batch(packets), context) : from_host(Batch(packets), context, port);
+    });
+    std::vector<Verdict> verdicts;
+    for (const Packet& packet : packets) {
+      verdicts.push_back(packet.verdict);
+      if (ports != nullptr && packet.verdict.passed()) ports->push_back(packet.out_port);
+    }
+    return verdicts;
   }
 
   std::vector<std::string_view> refusals() {
@@ -75,6 +96,27 @@ TEST_F(Forwarding, AHostSendsOnlyFromItsOwnAddresses) {
         << forged;
   EXPECT_EQ(dpu.from_host(udp("fd00:10::5"_ip, "fd00:10::3"_ip)).drop, Drop::wrong_source_address);
   EXPECT_THAT(dpu.from_host(udp("fe80::5"_ip, "fd00:10::3"_ip)).sent, IsEmpty());
+}
+
+TEST_F(Forwarding, APacketIsNotAdmittedForTheOneBeforeItInItsBurst) {
+  const auto from = [](const Ip& source, Mac mac = host_mac) {
+    const Ip destination = source.is_v4() ? "10.10.0.3"_ip : "fd00:10::3"_ip;
+    return ip_frame(config::gateway_mac, mac, udp(source, destination));
+  };
+  const Bytes own = from("10.10.0.1"_ip);
+  const Bytes forged = from("10.10.0.5"_ip);
+  EXPECT_THAT(verdicts_on(eth0, {own, forged, forged, own, from("10.10.0.1"_ip, peer_mac),
+                                 from("fd00:10::1"_ip), from("fd00:10::5"_ip)}),
+              ElementsAre(pass, Drop::wrong_source_address, Drop::wrong_source_address, pass,
+                          Drop::wrong_source_mac, pass, Drop::wrong_source_address));
+}
+
+TEST_F(Forwarding, EachPacketOfABurstGoesToTheVpcOfItsOwnVni) {
+  const auto in = [&](Vni vni) { return tunnelled(inbound, vni, peer_vtep, own_vtep); };
+  std::vector<PortId> ports;
+  EXPECT_THAT(verdicts_on(p0, {in(blue), in(red), in(Vni{7}), in(Vni{7}), in(blue)}, &ports),
+              ElementsAre(pass, pass, Drop::unknown_vni, Drop::unknown_vni, pass));
+  EXPECT_THAT(ports, ElementsAre(eth0, eth1, eth0));
 }
 
 TEST_F(Forwarding, AHostsFramesMustHaveTheRightMacsAndNoTag) {

@@ -48,14 +48,14 @@ evpn::Update parsed(const Bytes& message) {
   return evpn::parse_update(evpn::take_message(stream).value().value().body).value();
 }
 
+}  // namespace
+
 Bytes tunnelled(ByteView packet, Vni vni, Ip4 from, Ip4 to) {
   const Bytes inner = ip_frame(config::default_router_mac(to), peer_mac, packet);
   return ip_frame({}, {},
                   udp_packet({from, to}, Be16(50000), udp_port::vxlan,
                              Writer().put(VxlanHeader::of(vni)).bytes(inner)));
 }
-
-}  // namespace
 
 Sent take_apart(PortId port, ByteView frame) {
   Reader in(frame);

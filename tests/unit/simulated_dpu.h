@@ -46,6 +46,7 @@ struct Sent {
 };
 
 Sent take_apart(PortId port, ByteView frame);
+Bytes tunnelled(ByteView packet, Vni vni, Ip4 from, Ip4 to);
 
 struct Fate {
   std::optional<Drop> drop;  // The last, if there are several.

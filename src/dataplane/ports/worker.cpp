@@ -169,9 +169,10 @@ size_t Worker::receive(PortId port, const Context& context) {
   counters_[index(port)].received.add(count);
 
   const std::span packets(packets_.data(), count);
+  const Packet& blank = blanks_[index(port)];
   size_t bytes = 0;
   for (size_t i = 0; i < count; ++i) {
-    load(packets[i], blanks_[index(port)], buffers[i]);
+    load(packets[i], blank, buffers[i]);
     bytes += packets[i].size;
   }
   if (tap_.wants_traffic(port))
@@ -237,8 +238,7 @@ inline void Worker::finish(Packet& packet, const Tables& tables) {
   } else if (tables.ports.is_vlan(packet.out_port)) [[unlikely]] {
     queue_on_vlan(packet, tables);
   } else {
-    queue(packet.out_port, fitted_buffer(packet));
-    outgoing_[index(packet.out_port)].bytes += packet.size;
+    queue(packet.out_port, fitted_buffer(packet)).bytes += packet.size;
   }
 }
 
@@ -313,10 +313,11 @@ size_t Worker::queue_gateway_frames(const Context& context) {
   return count;
 }
 
-inline void Worker::queue(PortId port, rte_mbuf* buffer) {
+inline Worker::Burst& Worker::queue(PortId port, rte_mbuf* buffer) {
   Burst& burst = outgoing_[index(port)];
   if (burst.size == burst.buffers.size()) transmit(port);
   burst.buffers[burst.size++] = buffer;
+  return burst;
 }
 
 void Worker::transmit(PortId port) {

@@ -107,7 +107,7 @@ class Worker {
   void count_drop(const Packet& packet, Drop reason);
   void hand_to_worker(unsigned worker);
   size_t queue_gateway_frames(const Context& context);
-  void queue(PortId port, rte_mbuf* buffer);
+  Burst& queue(PortId port, rte_mbuf* buffer);
   void transmit(PortId port);
   void transmit();
   void sleep();
@@ -130,7 +130,7 @@ class Worker {
   std::optional<FlowPreview> preview_;
   std::unique_ptr<WorkerState> first_state_;
   std::unique_ptr<WorkerState> state_;
-  std::array<Packet, Batch::capacity> packets_;
+  alignas(64) std::array<Packet, Batch::capacity> packets_;
   std::vector<Packet> blanks_;  // By port.
   std::vector<Burst> outgoing_;
   std::vector<HandedBurst> for_workers_;

@@ -58,16 +58,31 @@ inline Verdict check_source(const config::Interface& interface, Mac mac, const I
 
 struct CheckSource {
   const Attachment& attachment;
+  mutable const Packet* admitted = nullptr;  // Most of a burst has the source of the one before.
 
   Verdict operator()(const Packet& packet) const {
-    if (attachment.vpc->role == VpcTable::Role::edge) return check_at_edge(packet);
+    if (admitted != nullptr && have_one_source(packet, *admitted)) [[likely]]
+      return pass;
+    const Verdict verdict =
+        attachment.vpc->role == VpcTable::Role::edge ? check_at_edge(packet) : check_host(packet);
+    if (verdict.passed()) admitted = &packet;
+    return verdict;
+  }
+
+ private:
+  static bool have_one_source(const Packet& one, const Packet& other) {
+    return one.family == other.family && one.ethernet().source == other.ethernet().source &&
+           (one.is_v4() ? one.ip4().source == other.ip4().source
+                        : one.ip6().source == other.ip6().source);
+  }
+
+  Verdict check_host(const Packet& packet) const {
     const Ip source = packet.source();
     return check_source(*attachment.interface, packet.ethernet().source, source, [&] {
       return attachment.find_shared(source) != nullptr || attachment.announces(source);
     });
   }
 
- private:
   // The Internet may send from any address that is routed back to it (RFC 3704 §2.2).
   Verdict check_at_edge(const Packet& packet) const {
     const NextHop* back = packet.find_source(attachment.vpc->routes);
@@ -92,7 +107,7 @@ struct DivertNameQuery {
  private:
   [[gnu::noinline]] bool asks_for_ours(const Packet& packet) const {
     const Transport& transport = packet.transport;
-    if (attachment.names.empty() || transport.is_error || !transport.parse_verdict.passed() ||
+    if (transport.is_error || !transport.parse_verdict.passed() ||
         transport.piece != Transport::Piece::whole || packet.segment().size() < sizeof(UdpHeader) ||
         std::ranges::count(attachment.vpc->config.dns.servers, packet.destination()) == 0)
       return false;

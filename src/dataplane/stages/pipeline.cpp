@@ -23,11 +23,12 @@ namespace {
   batch.run(RouteInbound{context},
             only_if(tables.has_exports, CheckExports{tables}),
             DissectInbound{},
-            FindNatOwner{context})
-       .run(if_guarded(GatherFragments{tables}),
-            if_guarded(FollowFragments{context}, LocateInbound{context}))
-       .run(if_guarded(PrefetchFlow{context}))
-       .run(if_guarded(Track{context}, OfferFlow{context}),
+            FindNatOwner{context});
+  if (tables.has_firewalls)
+    batch.run(if_guarded(GatherFragments{tables}),
+              if_guarded(FollowFragments{context}, LocateInbound{context}))
+         .run(if_guarded(PrefetchFlow{context}));
+  batch.run(if_guarded(Track{context}, OfferFlow{context}),
             CheckLimits{},
             only_if(tables.has_limits, Police{context}),
             if_guarded(Translate{context}, RouteToHost{}),
@@ -77,7 +78,7 @@ void start_ingress(Batch batch, const Context& context) {
             only_if(attachment.looks_past_ip(), Dissect{}),
             DivertLinkTraffic{},
             CheckSource{attachment},
-            DivertNameQuery{attachment})
+            only_if(!attachment.names.empty(), DivertNameQuery{attachment}))
        .run(RouteOutbound{context});
   if (tables.has_exports)
     batch.run(CheckExports{tables});

@@ -88,6 +88,7 @@ struct Encapsulate {
 
 struct Decapsulate {
   const Tables& tables;
+  mutable const VpcTable* last = nullptr;  // Most of a burst is for one VPC.
 
   Verdict operator()(Packet& packet) const {
     const Ip4Header& ip = packet.ip4();
@@ -107,7 +108,8 @@ struct Decapsulate {
     packet.direction = Direction::ingress;
     packet.vni = vxlan.vni();
     packet.came_on = RelayReason{vxlan.relay_reason};
-    packet.vpc = tables.vpc(packet.vni);
+    if (last == nullptr || last->config.vni != packet.vni) last = tables.vpc(packet.vni);
+    packet.vpc = last;
     if (packet.vpc == nullptr) return Drop::unknown_vni;
     packet.outer_source = ip.source;
     packet.outer_ecn = ip.traffic_class & ecn_mask;

@@ -109,7 +109,11 @@ void add_shared(std::map<Prefix, NextHop>& hops, const config::Interface& interf
   for (uint16_t position = 0; const config::SharedAddress& one : interface.shared) {
     const Prefix prefix = Prefix::host(one.address);
     const Tunnel own{own_vtep, {}, one.is_draining ? Tunnel::Role::draining : Tunnel::Role::active};
-    hops[prefix] = {Kind::host, port, position++, claims.owners().at(prefix).vteps.empty(), {own}};
+    hops[prefix] = {.kind = Kind::host,
+                    .port = port,
+                    .shared = position++,
+                    .knows_all_hosts = claims.owners().at(prefix).vteps.empty(),
+                    .tunnels = {own}};
   }
 }
 

@@ -140,6 +140,7 @@ void Router::add_attachments(Tables& tables) const {
     tables.attachments[port] = {.port = static_cast<PortId>(port)};
     const Parts& parts = parts_[port];
     tables.owned.insert(tables.owned.end(), {parts.firewall, parts.limits, parts.announced});
+    tables.has_firewalls |= parts.firewall != nullptr;
     tables.has_limits |= parts.limits != nullptr;
   }
   for (const auto& vpc : tables.vpcs) {

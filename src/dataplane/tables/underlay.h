@@ -8,7 +8,8 @@
 
 namespace nimbus::dataplane {
 
-struct UnderlayPath {
+// A size that is a power of two makes the choice among them quicker.
+struct alignas(16) UnderlayPath {
   PortId uplink{};
   Mac source;
   Mac next_hop;

@@ -47,8 +47,8 @@ struct NextHop {
   std::optional<uint16_t>
       shared;                    // For a shared address of ours: its place in the interface's list.
   bool knows_all_hosts = false;  // For that: those that claim it are those that announce it.
-  std::vector<Tunnel> tunnels;   // Of equal cost; or, for that, all of its hosts with ourselves.
   uint16_t peer = 0;             // Its place in the VPC's list.
+  std::vector<Tunnel> tunnels;   // Of equal cost; or, if shared, all of its hosts with ourselves.
 
   bool leads_out() const { return kind == Kind::internet || kind == Kind::peer; }
   bool is_for_a_host() const { return kind >= Kind::host && kind <= Kind::one_to_one; }
@@ -69,7 +69,9 @@ struct Claim {
   std::vector<Ip4> vteps;  // Sorted.
   bool is_open = false;    // What is behind our own interfaces may too, by BGP.
 
-  bool allows(Ip4 vtep) const { return std::ranges::binary_search(vteps, vtep); }
+  bool allows(Ip4 vtep) const {
+    return vteps.size() == 1 ? vteps.front() == vtep : std::ranges::binary_search(vteps, vtep);
+  }
   auto operator<=>(const Claim&) const = default;
 };
 
