@@ -57,6 +57,7 @@ def test_a_flawed_machine_is_refused(lab, change, cause):
     assert cause in lab.apply(machine("bmc", **change), check=False).stderr
 
 
+@pytest.mark.slow
 def test_redfishtool_drives_the_emulator(lab):
     lab.give(None, None, None)
     address, password = lab.bmc_login("host-3")
