@@ -136,15 +136,16 @@ def test_the_hardened_units_work_and_a_package_upgrade_keeps_a_connection(debian
             assert "upgraded, with a pause of" in said
             echoes(*connection)
             assert status()["run"] == before["run"] and status()["process"] != before["process"]
-            assert [old == new for old, new in zip(processes, main_processes())] == [
-                True, False, False]
+            kept = [unit for unit, old, new in zip(DPU_UNITS, processes, main_processes())
+                    if old == new]
+            assert kept == ["nimbus-dataplane"]
 
             inside("systemctl", "kill", "--signal=KILL", "nimbus-dataplane")
             eventually(lambda: status().get("run") not in [None, before["run"]], "a restart")
             echoes(*connection)
 
         inside("dpkg", "--purge", "nimbus-lab", "nimbus-dpu")
-        assert main_processes() == ["0"] * 3
+        assert main_processes() == ["0"] * len(DPU_UNITS)
         assert not list(debian.path.glob("etc/systemd/system/*/nimbus-dataplane.service"))
         assert (debian.path / "var/lib/nimbus").exists()
 
