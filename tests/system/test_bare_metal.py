@@ -170,17 +170,17 @@ def test_a_boot_that_fails_quotes_the_console(web, tmp_path):
     assert "KernelRefused" in cause.partition("its console last showed: ")[2], cause
 
 
-def test_an_admin_who_is_removed_loses_the_console_and_any_session_put_by(web):
+def test_an_admin_who_is_removed_loses_the_console_and_any_unused_session(web):
     lab = web.lab
     admins = lab.get("tenant", "soylent")["spec"]["admins"]
     with web.console() as session:
-        lab.apply(manifest("ConsoleSession", "put-by",
+        lab.apply(manifest("ConsoleSession", "unused",
                            {"machine": web.machine, "secretDigest": "0" * 64}, "soylent"),
                   tenant="soylent")
         with lab.changed("tenant", "soylent", {"admins": [{"kind": "User", "name": "other"}]},
                          {"admins": admins}):
             read_until(session, b"has ended the session")
-            assert not lab.get("consolesession", "put-by", "soylent", check=False)
+            assert not lab.get("consolesession", "unused", "soylent", check=False)
             assert "forbidden" in web.nimbus("console", web.machine, "--log", check=False).stderr
     eventually(lambda: web.log(check=False), "its rights to be back")
 

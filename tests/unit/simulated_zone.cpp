@@ -275,7 +275,6 @@ Json SimulatedZone::trace(Host from, Json request) {
   request["port"] = place_of(from).port_name;
   for (Box box = place_of(from).box;;) {
     SimulatedDpu& dpu = (*this)[box];
-    dpu.router.refresh();
     Json answer =
         dataplane::trace(Field(request), dpu.router.platform(), dpu.tables(), dpu.on_worker());
     steps.insert(steps.end(), answer["steps"].begin(), answer["steps"].end());
