@@ -57,7 +57,7 @@ Arrival from_border(const Field& request, const Attachment& attachment, const Ta
       !any_contains(interface.public_prefixes, Prefix::host(addressing.destination)))
     fail("{} is not a public address of the attachment", addressing.destination);
   const Claim* borders = tables.internet->owners.find(addressing.source);
-  const Ip4 border = borders != nullptr && !borders->vteps.empty() ? borders->vteps.front() : Ip4();
+  const Ip4 border = borders != nullptr ? borders->first.value_or(Ip4()) : Ip4();
   const Bytes inner = ip_frame(tables.router_mac, {}, first_packet(request, addressing));
   return {uplink,
           ip_frame(

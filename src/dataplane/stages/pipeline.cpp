@@ -149,9 +149,9 @@ void from_host(Batch batch, const Context& context, PortId port) {
        .run_together(Decrypt{context})
        .run(Decapsulate{context.tables},
             Parse{},
-            FindPeering{context.tables},
-            CheckEncryption{},
-            CheckMember{context.tables},
+            only_if(context.tables.has_peers, FindPeering{context.tables}),
+            CheckEncryption{})
+       .run(CheckMember{context.tables},
             CarryCongestionMark{});
   to_host(batch, context);
 }

@@ -167,8 +167,10 @@ Claims::Claims(const config::Vpc& vpc, Ip4 own_vtep) {
     for (const Prefix& prefix : peer.imports) owners_.try_emplace(reserved.emplace_back(prefix));
   for (const Prefix& prefix : vpc.prefixes) owners_.try_emplace(prefix);
   for_each_grant(vpc, [&](const Prefix& prefix, Ip4 vtep) {
-    if (vtep != own_vtep && !any_contains(reserved, prefix))
-      insert_sorted(owners_[prefix].vteps, vtep);
+    if (vtep == own_vtep || any_contains(reserved, prefix)) return;
+    Claim& claim = owners_[prefix];
+    insert_sorted(claim.vteps, vtep);
+    claim.first = claim.vteps.front();
   });
   for (const config::Interface& interface : vpc.interfaces)
     for (const Prefix& prefix : interface.bgp ? interface.bgp->imports : std::vector<Prefix>())

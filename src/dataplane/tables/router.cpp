@@ -144,6 +144,7 @@ void Router::add_attachments(Tables& tables) const {
     tables.has_limits |= parts.limits != nullptr;
   }
   for (const auto& vpc : tables.vpcs) {
+    tables.has_peers |= !vpc->config.peers.empty();
     for (const config::Interface& interface : vpc->config.interfaces) {
       Attachment attachment = attachment_of(*vpc, interface);
       if (vpc->names) attachment.names.push_back(vpc->names.get());

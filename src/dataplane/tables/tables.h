@@ -82,6 +82,7 @@ struct Tables {
   uint32_t ports_with_vlans = 0;                   // A bit for each.
   bool has_firewalls = false;
   bool has_limits = false;
+  bool has_peers = false;
   bool has_exports = false;   // Whether any interface reaches only part of its VPC.
   unsigned log_interval = 0;  // In seconds; zero if flows are not logged.
   std::shared_ptr<const Underlay> underlay;

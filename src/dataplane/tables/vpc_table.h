@@ -66,12 +66,11 @@ inline std::string_view name(NextHop::Kind kind) {
 
 // Who may announce a prefix, and send from it.
 struct Claim {
-  std::vector<Ip4> vteps;  // Sorted.
-  bool is_open = false;    // What is behind our own interfaces may too, by BGP.
+  std::vector<Ip4> vteps;    // Sorted.
+  std::optional<Ip4> first;  // Of those. Most claims have no other, and this saves a cache miss.
+  bool is_open = false;      // What is behind our own interfaces may too, by BGP.
 
-  bool allows(Ip4 vtep) const {
-    return vteps.size() == 1 ? vteps.front() == vtep : std::ranges::binary_search(vteps, vtep);
-  }
+  bool allows(Ip4 vtep) const { return first == vtep || std::ranges::binary_search(vteps, vtep); }
   auto operator<=>(const Claim&) const = default;
 };
 
