@@ -41,6 +41,7 @@ void add_life_cycle(CommandLine& lab, LabOptions& given) {
       .number("--machines", given.size.machines, 1, lab::max_machines, "How many Machines")
       .number("--vms", given.size.vms, 0, lab::max_machines,
               "How many of them are QEMU computers, which take minutes to boot")
+      .number("--edges", given.size.edges, 1, lab::max_edges, "How many edge routers")
       .choice("--vendor", given.size.vendor, lab::vendor_choices(),
               "Whose BMC each host has; with mixed, the default, each has another's")
       .flag("--offload", given.size.offloads,

@@ -10,10 +10,14 @@ std::string host_mac(int machine, int port) {
   return fmt::format("02:00:00:00:{:02x}:{:02x}", machine, port);
 }
 
-std::vector<std::string> switch_ports(int machines) {
-  std::vector<std::string> ports;
-  for (int n = 1; n <= machines; ++n) ports.push_back(fmt::format("swp{}", n));
-  ports.emplace_back("swp64");
+std::string edge_name(int edge) { return edge == 0 ? "edge" : fmt::format("edge-{}", edge + 1); }
+
+std::map<std::string, std::string> switch_ports(const Size& size) {
+  std::map<std::string, std::string> ports;
+  for (int n = 1; n <= size.machines; ++n)
+    ports[fmt::format("dpu-{}", n)] = fmt::format("swp{}", n);
+  for (int edge = 0; edge < size.edges; ++edge)
+    ports[edge_name(edge)] = fmt::format("swp{}", 64 - edge);
   return ports;
 }
 
@@ -39,23 +43,22 @@ void skip_duplicate_detection(Box& box) {
 }
 
 Blueprint Blueprint::make(const Supplies& supplies) {
-  const int machines = supplies.size.machines;
+  const Size& size = supplies.size;
   Blueprint lab;
-  lab.boxes = {management_box(supplies), switch_box(1, machines), switch_box(2, machines)};
+  lab.boxes = {management_box(supplies), switch_box(1, size), switch_box(2, size)};
   const auto add = [&](Box box, const std::string& bridge_port) {
     lab.cables.push_back({{box.name, "oob"}, {"mgmt", bridge_port}});
     lab.boxes.front().ip_commands.push_back(fmt::format("link set {} master oob up", bridge_port));
     return lab.boxes.emplace_back(std::move(box)).name;
   };
-  const auto plug_in = [&](const Box& dpu, const std::string& switch_port) {
-    lab.cables.push_back({{dpu.name, "p0"}, {"tor-1", switch_port}, fabric_mtu});
-    lab.cables.push_back({{dpu.name, "p1"}, {"tor-2", switch_port}, fabric_mtu});
+  const auto plug_in = [&, ports = switch_ports(size)](const Box& dpu) {
+    lab.cables.push_back({{dpu.name, "p0"}, {"tor-1", ports.at(dpu.name)}, fabric_mtu});
+    lab.cables.push_back({{dpu.name, "p1"}, {"tor-2", ports.at(dpu.name)}, fabric_mtu});
     return add(dpu, dpu.name);
   };
-  const std::vector<std::string> ports = switch_ports(machines);
-  for (int n = 1; n <= machines; ++n) {
-    const std::string dpu = plug_in(dpu_box(n, supplies.size), ports[static_cast<size_t>(n - 1)]);
-    const bool is_vm = supplies.size.is_vm(n);
+  for (int n = 1; n <= size.machines; ++n) {
+    const std::string dpu = plug_in(dpu_box(n, size));
+    const bool is_vm = size.is_vm(n);
     const std::string host = lab.boxes.emplace_back(is_vm ? vm_box(n) : host_box(n, supplies)).name;
     // A VM's own NICs have the addresses, and are bridged to these.
     for (int port = 0; port < ports_of_host(is_vm); ++port)
@@ -63,20 +66,25 @@ Blueprint Blueprint::make(const Supplies& supplies) {
                             {dpu, fmt::format("pf{}hpf", port)},
                             host_mtu});
   }
-  plug_in(edge_box(supplies), ports.back());
+  for (int edge = 0; edge < size.edges; ++edge) {
+    const std::string name = plug_in(edge_box(edge, supplies));
+    lab.cables.push_back(
+        {{"internet", fmt::format("eth{}", edge), internet_mac(edge)}, {name, "wan"}});
+    for (int port = 0; port < router_ports; ++port) {
+      const int own = edge * router_ports + port;
+      lab.cables.push_back({{"router", fmt::format("eth{}", own), router_mac(own)},
+                            {name, fmt::format("dc{}", port)}});
+    }
+  }
   lab.boxes.push_back(internet_box(supplies));
-  lab.cables.push_back({{"internet", "eth0", internet_mac}, {"edge", "wan"}});
-  lab.boxes.push_back(router_box());
-  for (int port = 0; port < router_ports; ++port)
-    lab.cables.push_back({{"router", fmt::format("eth{}", port), router_mac(port)},
-                          {"edge", fmt::format("dc{}", port)}});
+  lab.boxes.push_back(router_box(size));
   add(bmc_box(supplies), "bmc");
   add(infiniband_box(supplies), "ib");
   lab.cables.push_back({{add(worker_box(supplies), "worker"), "eth0"}, {"internet", "worker"}});
   for (const ControlPlane& plane : supplies.planes)
     if (!plane.is_management())
-      lab.cables.push_back({{add(cluster_box(plane, supplies.size.is_bare), plane.name), "eth0"},
-                            {"internet", plane.name}});
+      lab.cables.push_back(
+          {{add(cluster_box(plane, size.is_bare), plane.name), "eth0"}, {"internet", plane.name}});
   return lab;
 }
 

@@ -22,13 +22,12 @@ namespace nimbus::lab {
 inline constexpr int ports_per_host = 4;
 inline constexpr int ports_per_vm = 2;  // As a BlueField has.
 constexpr int ports_of_host(bool is_vm) { return is_vm ? ports_per_vm : ports_per_host; }
-inline constexpr int router_ports = 2;
+inline constexpr int router_ports = 2;  // To each edge.
 inline constexpr int host_mtu = 9000;
 inline constexpr int fabric_mtu = 9216;
 inline constexpr const char* pod_prefix = "10.244.0.0/16";  // Also in image/services/kube-proxy.
 inline constexpr const char* service_prefix = "10.245.0.0/22";
 inline constexpr const char* api_service_address = "10.245.0.1";
-inline constexpr const char* internet_mac = "02:00:00:00:ff:00";
 inline constexpr const char* cluster_dns_address = "10.245.0.10";
 inline constexpr const char* resolver_address = "198.51.100.53";
 inline constexpr const char* registry_address = "198.51.100.80";
@@ -61,6 +60,8 @@ struct Box {
   std::map<std::string, std::string> files;    // Under /etc or /run.
   std::map<std::string, std::string> sysctls;  // Under /proc/sys/net, so for this box alone.
   std::vector<std::string> ip_commands;
+  // By port. Linux forgets a port's routes when it is lowered, so they are run each time it rises.
+  std::map<std::string, std::string> port_commands;
   std::vector<Command> setup;
   std::vector<Process> processes;
 };
@@ -105,7 +106,13 @@ struct Blueprint {
   const Box& box(const std::string& name) const;
 };
 
-inline bool is_operated(const std::string& box) { return box == "edge" || box.starts_with("dpu-"); }
+inline bool is_operated(const std::string& box) {
+  return box.starts_with("edge") || box.starts_with("dpu-");
+}
+
+// Edges are counted from zero.
+std::string edge_name(int edge);
+std::string internet_mac(int edge);
 
 std::string host_mac(int machine, int port);
 std::string router_mac(int port);
@@ -125,15 +132,15 @@ Box worker_box(const Supplies& supplies);
 Box cluster_box(const ControlPlane& plane, bool is_bare);
 Box bmc_box(const Supplies& supplies);
 Box infiniband_box(const Supplies& supplies);
-Box switch_box(int number, int machines);
+Box switch_box(int number, const Size& size);
 Box dpu_box(int number, const Size& size);
 Box host_box(int number, const Supplies& supplies);
 Box vm_box(int number);
-Box edge_box(const Supplies& supplies);
+Box edge_box(int edge, const Supplies& supplies);
 Box internet_box(const Supplies& supplies);
-Box router_box();
+Box router_box(const Size& size);
 
-// Those of a switch: one to each DPU, and the last to the edge.
-std::vector<std::string> switch_ports(int machines);
+// Those of a switch, by the box that each leads to.
+std::map<std::string, std::string> switch_ports(const Size& size);
 
 }  // namespace nimbus::lab

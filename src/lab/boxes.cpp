@@ -145,12 +145,20 @@ void mount_sys() {
     move_mount(cgroups.get(), "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH);
 }
 
+void raise_port(const Box& box, const std::string& port) {
+  const auto more = box.port_commands.find(port);
+  run_checked({"ip", "-batch", "-"},
+              fmt::format("link set {} up\n{}\n", port,
+                          more != box.port_commands.end() ? more->second : ""));
+}
+
 }  // namespace
 
 void set_up(const Box& box) {
   in_child([&] {
     enter_box(box.name);
     run_checked({"ip", "-batch", "-"}, "link set lo up\n" + join(box.ip_commands, "\n") + "\n");
+    for (const auto& [port, commands] : box.port_commands) raise_port(box, port);
     for (const Command& command : box.setup) run_checked(command);
   });
 }
@@ -231,10 +239,13 @@ void enter_host_of(pid_t first_process) {
   for (const Fd& netns : namespaces) checked(setns(netns.get(), 0), "enter a host");
 }
 
-void run_in_box(const std::string& box, const Command& command) {
+void set_port(const Box& box, const std::string& port, bool up) {
   in_child([&] {
-    enter_box(box);
-    run_checked(command);
+    enter_box(box.name);
+    if (up)
+      raise_port(box, port);
+    else
+      run_checked({"ip", "link", "set", port, "down"});
   });
 }
 

@@ -19,6 +19,6 @@ void enter_box(const std::string& box, const std::vector<std::string>& scratch =
 // Only this process's children are among the host's processes.
 void enter_host_of(pid_t first_process);
 
-void run_in_box(const std::string& box, const Command& command);
+void set_port(const Box& box, const std::string& port, bool up);
 
 }  // namespace nimbus::lab

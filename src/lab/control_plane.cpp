@@ -116,7 +116,7 @@ ControlPlane ControlPlane::make(int number) {
                   plane.overlay_address(), api_service_address));
   plane.tokens["admin"] = random_word(32);
   if (plane.is_management())
-    for (const char* user : {"console", "controller", "edge", "worker"})
+    for (const char* user : {"console", "controller", "edge", "edge-2", "worker"})
       plane.tokens[user] = random_word(32);
   return plane;
 }

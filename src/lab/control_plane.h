@@ -28,7 +28,7 @@ struct ControlPlane {
   std::string name;
   int number = 0;
   Certificate authority;                      // It serves with it too.
-  std::map<std::string, std::string> tokens;  // By admin, controller, console, worker or edge.
+  std::map<std::string, std::string> tokens;  // By admin, controller, console, worker or an edge.
 
   static ControlPlane make(int number);
   static std::string box_of(const std::string& name) {

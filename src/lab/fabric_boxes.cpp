@@ -1,4 +1,4 @@
-// The switches, the DPUs and the edge.
+// The switches, the DPUs and the edges.
 #include <fmt/core.h>
 
 #include "lab/blueprint.h"
@@ -26,9 +26,9 @@ void add_frr(Box& box, const std::string& config) {
 }
 
 // Both switches have one AS, so neither takes a route that has been through the other.
-std::string switch_config(int number, int machines) {
+std::string switch_config(int number, const Size& size) {
   std::string ports;
-  for (const std::string& port : switch_ports(machines))
+  for (const auto& [far_end, port] : switch_ports(size))
     ports += fmt::format(" neighbor {} interface peer-group dpus\n", port);
   return fmt::format(R"(router bgp 65000
  bgp router-id 100.65.0.{}
@@ -85,14 +85,14 @@ Box operated_box(const std::string& name, int oob_host, const std::string& host_
 
 }  // namespace
 
-Box switch_box(int number, int machines) {
+Box switch_box(int number, const Size& size) {
   Box box{.name = fmt::format("tor-{}", number)};
   box.sysctls = {{"ipv4/ip_forward", "1"}, {"ipv6/conf/all/forwarding", "1"}};
   skip_duplicate_detection(box);
   box.ip_commands = {fmt::format("address add 100.65.0.{}/32 dev lo", number)};
-  for (const std::string& port : switch_ports(machines))
+  for (const auto& [far_end, port] : switch_ports(size))
     box.ip_commands.push_back(fmt::format("link set {} up", port));
-  add_frr(box, switch_config(number, machines));
+  add_frr(box, switch_config(number, size));
   return box;
 }
 
@@ -110,13 +110,14 @@ Box dpu_box(int number, const Size& size) {
   return box;
 }
 
-Box edge_box(const Supplies& supplies) {
+Box edge_box(int edge, const Supplies& supplies) {
   std::string ports = "    - {name: wan}\n";
   for (int port = 0; port < router_ports; ++port)
     ports += fmt::format("    - {{name: dc{}}}\n", port);
-  Box box = operated_box("edge", 100, ports, {"--dpu=edge", "--kubeconfig=/etc/nimbus/kubeconfig"},
-                         false);
-  box.files["/etc/nimbus/kubeconfig"] = supplies.management().kubeconfig_in_lab("edge");
+  const std::string name = edge_name(edge);
+  Box box = operated_box(name, 100 - edge, ports,
+                         {"--dpu=" + name, "--kubeconfig=/etc/nimbus/kubeconfig"}, false);
+  box.files["/etc/nimbus/kubeconfig"] = supplies.management().kubeconfig_in_lab(name);
   return box;
 }
 

@@ -16,6 +16,26 @@ std::map<std::string_view, const Vendor*> vendors_in(const Size& size) {
   return vendors;
 }
 
+std::string borders(const Size& size) {
+  std::string list;
+  for (int edge = 0; edge < size.edges; ++edge)
+    list += fmt::format(R"(
+      - name: {0}
+        vtep: 100.65.1.{1}
+        edge:
+          asn: 6500{1}
+          link:
+            port: wan
+            mac: "{2}"
+            addresses:
+              - {{address: 198.51.100.{4}, subnet: 198.51.100.{3}/31, gateway: 198.51.100.{3}}}
+              - address: "2001:db8:ffff::{4}"
+                subnet: "2001:db8:ffff::{3}/127"
+                gateway: "2001:db8:ffff::{3}")",
+                        edge_name(edge), edge + 1, internet_mac(edge), 2 * edge, 2 * edge + 1);
+  return list;
+}
+
 std::string zone(const Size& size) {
   // Under emulation a boot takes minutes, and so does a first Pod.
   const bool is_slow = size.vms > 0;
@@ -34,17 +54,7 @@ spec:
     publicPool: [203.0.113.0/25]
     natPool: [203.0.113.128/25]
     ipv6Pool: ["2001:db8::/33"]
-    borders:
-      - name: edge
-        vtep: 100.65.1.1
-        edge:
-          asn: 65001
-          link:
-            port: wan
-            mac: "{}"
-            addresses:
-              - {{address: 198.51.100.1, subnet: 198.51.100.0/31, gateway: 198.51.100.0}}
-              - {{address: "2001:db8:ffff::1", subnet: "2001:db8:ffff::/127", gateway: "2001:db8:ffff::"}}
+    borders:{}
   serviceEndpoints:
     - {{name: dns, to: [{}/32], protocol: UDP, ports: [53]}}
     - {{name: registry, to: [{}/32], protocol: TCP, ports: [80]}}
@@ -89,8 +99,8 @@ spec:
       rebootDrainSeconds: 30
       triageSeconds: 10
 )",
-                     host_mtu, internet_mac, resolver_address, registry_address, is_slow ? 600 : 20,
-                     is_slow ? 900 * size.vms : 120, is_slow ? 900 : 120);
+                     host_mtu, borders(size), resolver_address, registry_address,
+                     is_slow ? 600 : 20, is_slow ? 900 * size.vms : 120, is_slow ? 900 : 120);
 }
 
 // It goes on from the Zone's spec.

@@ -9,11 +9,13 @@ namespace nimbus::lab {
 
 inline constexpr int usual_machines = 4;
 inline constexpr int max_machines = 32;
+inline constexpr int max_edges = 2;
 inline constexpr int vm_mebibytes = 2560;
 
 struct Size {
   int machines = usual_machines;
   int vms = 0;  // The first so many.
+  int edges = 1;
   // Only the hardware and the management cluster, with nothing declared.
   bool is_bare = false;
   bool offloads = false;  // Each DPU has the model of an embedded switch, and a crypto device.
@@ -22,7 +24,7 @@ struct Size {
   bool is_vm(int machine) const { return machine <= vms; }
   // With VMs, each DPU's drive holds the reference image, and drives are in memory.
   long mebibytes() const {
-    return 1800L + (vms > 0 ? 800L : 400L) * machines + (vm_mebibytes + 500L) * vms;
+    return 1600L + 200L * edges + (vms > 0 ? 800L : 400L) * machines + (vm_mebibytes + 500L) * vms;
   }
 };
 

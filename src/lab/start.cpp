@@ -70,12 +70,11 @@ void start_quota_controller(const kube::Client& client) {
   tell_supervisor("start", "mgmt/controller-manager");
 }
 
-void filter_switch_ports(const kube::Client& client, int machines) {
+void filter_switch_ports(const kube::Client& client, const Size& size) {
   const auto dpus = client.list_all<api::Dpu>();
   std::vector<inspect::SwitchPort> ports;
-  for (int n = 1; const std::string& port : switch_ports(machines))
-    ports.push_back(inspect::SwitchPort::parse(
-        n > machines ? port + "=edge" : fmt::format("{}=dpu-{}", port, n++), dpus));
+  for (const auto& [box, port] : switch_ports(size))
+    ports.push_back(inspect::SwitchPort::parse(fmt::format("{}={}", port, box), dpus));
   for (const char* box : {"tor-1", "tor-2"})
     run_checked({program("nimbus"), "lab", "exec", box, "--", "sh", "-ec",
                  R"(nft "$0"; echo "$1" | vtysh -f /dev/stdin; printf %s "$1" >>/etc/frr/frr.conf)",
@@ -139,7 +138,7 @@ void install(const Supplies& supplies) {
       declare(plane.name, "-", add_ons(plane, size));
     }
   });
-  step("Filtering the switches' ports", [&] { filter_switch_ports(client, size.machines); });
+  step("Filtering the switches' ports", [&] { filter_switch_ports(client, size); });
   const Duration boot_timeout = 5min + 15min * size.vms;
   step(
       "Installing the DPUs and booting the hosts",

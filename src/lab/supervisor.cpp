@@ -209,7 +209,7 @@ class Supervisor {
         if (at.box == split(name, '/').front()) ports.push_back(at.port);
         if (at.box + "/" + at.port != name) continue;
         const Cable::End& lowered = is_operated(cable.near.box) ? cable.far : cable.near;
-        run_in_box(lowered.box, {"ip", "link", "set", lowered.port, up ? "up" : "down"});
+        set_port(blueprint_.box(lowered.box), lowered.port, up);
         return;
       }
     }
