@@ -20,6 +20,7 @@ BUILD = ROOT / "build" / "releases" / RELEASE if RELEASE else ROOT / "build"
 BIN = BUILD / "bin"
 DEPLOY = BUILD / "share" / "nimbus" / "deploy"
 GATEWAY_MAC = "02:6e:00:00:00:01"
+SO_RCVBUFFORCE = 33
 TIMEOUT = 90
 
 
@@ -118,7 +119,7 @@ class Network:
     def tap(self, interface):
         """A raw socket that sees every frame on the interface, and can send any."""
         tap = self.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
-        tap.setsockopt(socket.SOL_SOCKET, 33, 16 << 20)  # SO_RCVBUFFORCE
+        tap.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 16 << 20)
         tap.bind((interface, 3))  # ETH_P_ALL
         return tap
 

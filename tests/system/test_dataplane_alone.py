@@ -1,19 +1,21 @@
 """The data plane from a config file, with Linux's own VXLAN as its peer."""
 
 import itertools
+import os
 import random
 import signal
+import socket
 import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from scapy.layers.inet import ICMP, IP
+from scapy.layers.inet import ICMP, IP, UDP
 from scapy.layers.l2 import Ether
 
 from rig import HOST_MAC, in_private_directories
-from support import (BIN, GATEWAY_MAC, TIMEOUT, ROOT, drops, echoes, eventually, run,
-                     tcp_connection)
+from support import (BIN, GATEWAY_MAC, ROOT, SO_RCVBUFFORCE, TIMEOUT, drops, echoes, eventually,
+                     run, tcp_connection)
 
 
 def test_it_carries_tcp_to_and_from_linux_vxlan(rig):
@@ -103,6 +105,34 @@ def test_a_flood_is_limited_and_starves_neither_arp_nor_forwarding(rig):
     eventually(flood_is_limited, "the limit")
     rig.host.ip("neighbour flush dev eth0")
     rig.host.await_reach("10.10.0.3")
+
+
+def test_ports_with_a_backlog_take_turns(rig):
+    burst, sent = 64, {0: 5000, 1: 256, 2: 256}
+    rig.config["platform"]["workers"] = 1
+    for n in [1, 2]:
+        rig.dpu.ip(f"link add pf{n}hpf type veth peer eth{n} netns {rig.host.path}")
+        rig.host.ip(f"link set eth{n} up")
+        rig.config["platform"]["hostPorts"].append({"name": f"eth{n}", "interface": f"pf{n}hpf"})
+        rig.vpc["interfaces"].append({"port": f"eth{n}", "mac": HOST_MAC, "addresses": [
+            {"address": f"10.10.0.{n}1", "subnet": f"10.10.0.{n}0/31", "gateway": f"10.10.0.{n}0"}]})
+    rig.start()
+    rig.address_host()
+    with rig.peer.udp_socket() as far:
+        far.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 16 << 20)
+        far.bind(("10.10.0.3", 9))
+        rig.process.send_signal(signal.SIGSTOP)
+        os.waitpid(rig.process.pid, os.WUNTRACED)
+        for n, count in sent.items():
+            frame = bytes(Ether(src=HOST_MAC, dst=GATEWAY_MAC)
+                          / IP(src=f"10.10.0.{n * 10 + 1}", dst="10.10.0.3")
+                          / UDP(sport=9, dport=9) / bytes([n]))
+            rig.host.send(f"eth{n}", *[frame] * count)
+        rig.process.send_signal(signal.SIGCONT)
+        arrived = dict.fromkeys(sent, 0)
+        while min(arrived.values()) < 256:
+            arrived[far.recv(1)[0]] += 1
+            assert max(arrived.values()) - min(arrived.values()) <= burst
 
 
 def test_a_reload_applies_whole_or_not_at_all(rig):
