@@ -33,7 +33,8 @@ Json write_links(const Links& links) {
     return Json{{"name", link.name},
                 {"bgp", write_bgp(link.bgp)},
                 {"gateways", link.gateways},
-                {"usable", link.is_usable}};
+                {"usable", link.is_usable},
+                {"carrier", link.has_carrier}};
   });
 }
 
@@ -43,6 +44,7 @@ Links read_links(const Field& field) {
     link.bgp = read_bgp(item["bgp"]);
     link.gateways = item["gateways"].list<Ip>(2);
     link.is_usable = item["usable"].as<bool>();
+    link.has_carrier = item["carrier"].as<bool>();
     return link;
   });
 }

@@ -43,6 +43,7 @@ struct Link {
   Bgp bgp;
   std::vector<Ip> gateways;  // The next hops of our routes, one of each family at most.
   bool is_usable = true;     // If not, the peer is told of no routes, so that it uses another way.
+  bool has_carrier = true;
 
   bool operator==(const Link&) const = default;
 };

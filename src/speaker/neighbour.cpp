@@ -16,8 +16,13 @@ bool Neighbour::follow(const config::speaker::Link& link) {
   config::speaker::Link changed = link_;
   changed.bgp.exports = link.bgp.exports;
   changed.is_usable = link.is_usable;
+  changed.has_carrier = link.has_carrier;
   if (changed != link) return false;
   link_ = std::move(changed);
+  if (!link_.has_carrier) {
+    close_all("the link lost its carrier");
+    stale_.clear();
+  }
   for (const auto& [caller, session] : sessions_) session->follow_link();
   return true;
 }

@@ -9,7 +9,7 @@ namespace nimbus::speaker {
 
 class UnicastSession final : public evpn::StateMachine {
  public:
-  // `link` must outlive it. Only its `exports` and `is_usable` may change meanwhile.
+  // `link` must outlive it. Only its `exports` and its state may change meanwhile.
   UnicastSession(const config::speaker::Link& link, Instant now);
 
   // Tells the peer of any such change.

@@ -209,6 +209,14 @@ class Lab:
             for process in processes:
                 self("start", process)
 
+    @contextlib.contextmanager
+    def unplugged(self, port):
+        self("link", port, "down")
+        try:
+            yield
+        finally:
+            self("link", port, "up")
+
     def await_health(self):
         def healthy():
             done = self.run("nimbus", "status", "-o", "json", check=False)

@@ -4,65 +4,37 @@
 """
 
 import contextlib
+import os
 
 import pytest
 import yaml
 
-from bird import Bird, announcements, session
-from lab import manifest, policy
+from bird import Bird
+from lab import policy
 from manual import blocks
-from support import ROOT, echoes, eventually, tcp_connection
+from office import (IN_OFFICE, IN_VPC, OFFICE, bird_config, connect, is_up, link, set_up_router,
+                    status_of)
+from support import ROOT, Network, echoes, eventually, tcp_connection
+from vlan import vlan_interface
 
-OFFICE = ["172.20.0.0/24", "fd00:dc::/64"]
-IN_OFFICE = ["172.20.0.1", "fd00:dc::1"]
-IN_VPC = ["10.10.0.1", "fd00:10::1"]
-SESSIONS = 'protocol bfd { interface "*" { interval 300 ms; multiplier 5; }; }\n' + "".join(
-    session(f"v4_{n}", f"172.31.{n}.0", "bfd on;")
-    + session(f"v6_{n}", f"fd00:31:{n + 1}::", "bfd on;") for n in range(2))
+LINKS = range(2)
 SILENCE = """table netdev silence {{
   chain deaf {{ type filter hook ingress device {0} priority 0; policy drop; }}
   chain mute {{ type filter hook egress device {0} priority 0; policy drop; }}
 }}"""
 
 
-def link(n, **spec):
-    return manifest("DirectConnect", f"dc{n}", {
-        "vpc": "training", "edge": "edge", "port": f"dc{n}", "mac": f"02:00:00:00:fe:0{n}",
-        "addresses": [
-            {"address": f"172.31.{n}.1", "subnet": f"172.31.{n}.0/31", "gateway": f"172.31.{n}.0"},
-            {"address": f"fd00:31:{n + 1}::1", "subnet": f"fd00:31:{n + 1}::/127",
-             "gateway": f"fd00:31:{n + 1}::"}],
-        "routerAsn": 64512, "importPrefixes": ["172.20.0.0/16", "fd00:dc::/48"], **spec})
-
-
 @pytest.fixture
 def router(tenants):
     router = tenants.box("router")
-    router.ip(*(f"address replace {address} dev lo" for address in IN_OFFICE),
-              *(f"address replace {address} dev eth{n}" for n in range(2)
-                for address in [f"172.31.{n}.1/31", f"fd00:31:{n + 1}::1/127"]))
+    set_up_router(router, {n: f"eth{n}" for n in LINKS})
     return router
 
 
 @pytest.fixture
 def bird(router, tmp_path):
-    with Bird(tmp_path, "172.20.0.1").running(router, announcements(*OFFICE) + SESSIONS) as made:
+    with Bird(tmp_path, "172.20.0.1").running(router, bird_config(LINKS)) as made:
         yield made
-
-
-def connect(lab, *links):
-    lab.enforce(*links)
-    for address in IN_OFFICE:
-        lab.box("host-1").await_reach(address)
-
-
-def status_of(lab, name="dc0"):
-    return lab.get("directconnect", name)["status"]
-
-
-def is_up(lab, name):
-    status = status_of(lab, name)
-    return status["bfd"] and status["routes"] == len(OFFICE)
 
 
 @contextlib.contextmanager
@@ -96,6 +68,29 @@ def test_routes_and_packets_pass_both_ways_for_one_tenant_alone(tenants, router,
 
 
 @pytest.mark.full
+def test_two_tenants_with_the_same_addresses_share_a_port_by_vlan(tenants, tmp_path_factory):
+    lab, offices = tenants, {}
+    with contextlib.ExitStack() as stack:
+        for tenant, tag, host in [("acme", 200, "host-1"), ("globex", 201, "host-3")]:
+            office = offices[host] = Network.new()
+            stack.callback(os.close, office.fd)
+            name = stack.enter_context(vlan_interface(lab.box("router"), "eth0", tag, office))
+            set_up_router(office, {0: name})
+            bird = Bird(tmp_path_factory.mktemp(tenant), IN_OFFICE[0])
+            stack.enter_context(bird.running(office, bird_config([0])))
+            declared = link(0, vlan=tag)
+            declared["metadata"]["namespace"] = tenant
+            lab.enforce(declared)
+        for host, office in offices.items():
+            for theirs, own in zip(IN_OFFICE, IN_VPC):
+                lab.box(host).await_reach(theirs)
+                for way in [(lab.box(host), office, theirs), (office, lab.box(host), own)]:
+                    with tcp_connection(*way) as ends:
+                        echoes(*ends, bytes(60_000))
+        eventually(lambda: is_up(lab, "dc0"), "BFD")
+
+
+@pytest.mark.full
 def test_the_manuals_manifest_and_config_work(tenants, router, tmp_path):
     page = ROOT / "docs" / "direct-connect.md"
     with Bird(tmp_path).running(router, blocks(page, "bird")[0]):
@@ -112,18 +107,17 @@ def test_routes_stay_within_the_stated_prefixes_and_the_limit(tenants, router, b
     assert not router.reaches("10.10.0.3") and not lab.box("host-2").reaches(IN_OFFICE[0])
     router.ip("route delete 10.10.0.3")
 
-    bird.reconfigure(announcements(*OFFICE, "0.0.0.0/0", "10.10.0.2/31", "172.20.1.0/24")
-                     + SESSIONS)
+    bird.reconfigure(bird_config(LINKS, [*OFFICE, "0.0.0.0/0", "10.10.0.2/31", "172.20.1.0/24"]))
     eventually(lambda: status_of(lab)["routes"] == 3, "the one that is allowed")
     assert all(lab.box("host-1").reaches(address) for address in ["10.10.0.3", "198.51.100.1"])
 
-    bird.reconfigure(announcements(*(f"172.20.{n}.0/24" for n in range(5))) + SESSIONS)
+    bird.reconfigure(bird_config(LINKS, [f"172.20.{n}.0/24" for n in range(5)]))
     bird.await_state("v4_0", "Maximum number of prefixes reached")
     eventually(lambda: not lab.box("host-1").reaches(IN_OFFICE[0]), "its routes to go")
 
 
 @pytest.mark.full
-def test_two_links_fail_over_by_bfd_and_by_carrier(tenants, bird):
+def test_two_links_fail_over_by_bfd(tenants, bird):
     lab = tenants
     connect(lab, link(0), link(1))
     with contextlib.ExitStack() as stack:
@@ -136,11 +130,19 @@ def test_two_links_fail_over_by_bfd_and_by_carrier(tenants, bird):
                 assert "BFD" in lab.await_reason("directconnect", f"dc{n}", "SessionDown")
                 for ends in connections:
                     echoes(*ends)
-        lab.await_health()
-        lab("link", "edge/dc0", "down")
-        stack.callback(lab, "link", "edge/dc0", "up")
-        for ends in connections:
-            echoes(*ends)
+
+
+@pytest.mark.full
+def test_two_links_without_bfd_fail_over_by_carrier(tenants, router, bird):
+    lab = tenants
+    bird.reconfigure(bird_config(LINKS).replace("bfd on;", ""))
+    connect(lab, link(0), link(1))
+    with tcp_connection(lab.box("host-1"), router, IN_OFFICE[0]) as ends:
+        for n in LINKS:
+            lab.await_health()
+            with lab.unplugged(f"edge/dc{n}"):
+                assert "carrier" in lab.await_reason("directconnect", f"dc{n}", "SessionDown")
+                echoes(*ends)
 
 
 @pytest.mark.full

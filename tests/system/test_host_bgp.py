@@ -107,6 +107,9 @@ def test_routes_outlive_the_speaker(pods, bird):
     bird.await_state("v4")
     eventually(lambda: bgp_of(pods)["state"] == "Established", "the session to show")
     assert pods.box("host-1").reaches(POD_ADDRESSES[0])
+    # Each family's are kept until its own session has returned.
+    bird.reconfigure(SESSIONS)
+    eventually(lambda: not routes_of(pods, "dpu-1") & set(PODS), "what is withdrawn to go")
 
 
 @pytest.mark.full

@@ -5,7 +5,6 @@ test_vms.py has a host that sets its VLANs up by itself.
 
 import contextlib
 import socket
-import struct
 
 import pytest
 from scapy.layers.inet import IP, UDP
@@ -14,9 +13,9 @@ from scapy.layers.l2 import Dot1Q, Ether
 
 from lab import attachment, vpc
 from support import GATEWAY_MAC, eventually
+from vlan import PACKET_AUXDATA, SOL_PACKET, receive_tagged
 
 VPCS = range(6)
-SOL_PACKET, PACKET_AUXDATA = 263, 8
 
 
 @pytest.fixture(scope="module")
@@ -46,11 +45,10 @@ def send(lab, tag, source, destination, port=9, interface="eth0"):
 
 
 def tag_of_frame_with(tap, marker):
-    """The kernel takes the tag off, and passes it beside the frame."""
     while True:
-        frame, ((_, _, details),), *_ = tap.recvmsg(65536, 64)
+        frame, tag = receive_tagged(tap)
         if marker in frame:
-            return struct.unpack("IIIHHHH", details)[5]
+            return tag
 
 
 def converses(lab, tag, source, destination):

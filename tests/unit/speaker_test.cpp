@@ -33,7 +33,8 @@ Routes hosts_from(size_t first, size_t count) {
 
 struct Speaking : testing::Test {
   const Caller caller{eth0, Family::v4};
-  Neighbour neighbour{{"eth0", 1, {.imports = {"10.9.0.0/16"_net}, .max_routes = 10}}};
+  const config::speaker::Link link{"eth0", 1, {.imports = {"10.9.0.0/16"_net}, .max_routes = 10}};
+  Neighbour neighbour{link};
   std::shared_ptr<UnicastSession> session;
   Instant now = Instant() + 1h;
 
@@ -116,6 +117,23 @@ TEST_F(Speaking, RoutesOutlastAGracefulRestartAndNoOther) {
   }
 }
 
+TEST_F(Speaking, RoutesGoWithTheCarrierEvenAfterAGracefulRestart) {
+  for (const bool is_restarting : {false, true}) {
+    connect(64512, 60);
+    hear(announcement(hosts_from(0, 1)));
+    hear(evpn::update_with({}));
+    if (is_restarting) session->end("the connection was lost");
+    wait(1s);
+    ASSERT_THAT(routes(), SizeIs(1));
+    config::speaker::Link unplugged = link;
+    unplugged.has_carrier = false;
+    ASSERT_TRUE(neighbour.follow(unplugged));
+    wait(1ms);
+    EXPECT_THAT(routes(), IsEmpty());
+    ASSERT_TRUE(neighbour.follow(link));
+  }
+}
+
 TEST_F(Speaking, ThreeMissedBfdPacketsEndTheSessionButTurningBfdOffDoesNot) {
   connect(64512, 60);
   hear(announcement(hosts_from(0, 1)));
@@ -169,6 +187,15 @@ TEST_F(HostRoutes, EvenASpeakerThatIsTakenOverCannotTakeWhatIsAnothers) {
   EXPECT_THAT(zone[Box::a].router.accepted_routes(eth0), ElementsAre("10.0.9.0/24"_net));
   EXPECT_TRUE(zone.send(Host::a, udp(a4, pod)).reached(Host::b));
   EXPECT_EQ(zone.send(Host::a, udp(pod, b4)).drop, Drop::wrong_source_address);
+}
+
+TEST(Edge, AnnouncesTheInternetOnlyWhileItsLinkHasCarrier) {
+  SimulatedZone zone;
+  Router& edge = zone[Box::edge].router;
+  const PortId link = edge.ports().of(edge.network().internet->vpc.interfaces.at(0));
+  EXPECT_THAT(edge.own_routes(), SizeIs(2));
+  edge.set_ports_without_carrier({link});
+  EXPECT_THAT(edge.own_routes(), IsEmpty());
 }
 
 TEST_F(HostRoutes, TheyDoNotPassToThePortsNextAttachment) {

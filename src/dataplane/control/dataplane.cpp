@@ -132,6 +132,7 @@ Dataplane::Dataplane(std::string config_path, const config::File& file,
   if (predecessor != nullptr && predecessor->terms().version != router_.network().version)
     fail("it cannot read the saved network; see its log");
   if (predecessor == nullptr) serve_metrics();
+  follow_carriers(Clock::now());
   publish();
   speaker_.begin(router_);
   follow_network();
@@ -155,6 +156,8 @@ Dataplane::Ending Dataplane::run() {
     if (!ending_) step(Clock::now());
     if (ending_) {
       if (ending_ != Ending::handed_over && is_in_charge()) attempt([&] { save_routes(); });
+      if (ending_ == Ending::stopped && is_in_charge() && router_.tables()->is_edge())
+        attempt([&] { host_links_.lower_all(); });
       return *ending_;
     }
     wait(signal_notifier);
@@ -196,7 +199,8 @@ void Dataplane::step(Instant now) {
   router_.rib().tick(now);
   underlay_outdated_ |= underlay_.take_changes();
 
-  if (speaker_.advance(router_, now)) {
+  const bool has_carrier_changed = follow_carriers(now);
+  if (speaker_.advance(router_, now) || has_carrier_changed) {
     publish();
     announce();
   }
@@ -234,6 +238,22 @@ void Dataplane::serve_gateway(Instant now) {
 void Dataplane::export_flows() {
   if (is_in_charge())
     flow_export_.advance(router_.network().flow_logs, *router_.tables(), Clock::now());
+}
+
+// Routes through a link go with its carrier, so that traffic takes another. Returns whether any
+// has changed.
+bool Dataplane::follow_carriers(Instant now) {
+  if (now < next_carrier_check_) return false;
+  next_carrier_check_ = now + tick / 2;
+  const Tables& tables = *router_.tables();
+  std::set<PortId> down;
+  attempt([&] {
+    for (const Attachment& link : tables.attachments)
+      if (link && (link.interface->bgp || link.vpc == tables.internet) &&
+          !engine_.has_carrier(link.wire))
+        down.insert(link.wire);
+  });
+  return router_.set_ports_without_carrier(down);
 }
 
 // A change after a quiet time is in force at once; those of a storm go in together.

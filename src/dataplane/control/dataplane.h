@@ -41,6 +41,7 @@ class Dataplane {
   void serve_gateway(Instant now);
   void export_flows();
   void announce();
+  bool follow_carriers(Instant now);
   void follow_keys(Instant now);
   SwitchPorts usable_switch_ports();
   void publish();
@@ -92,6 +93,7 @@ class Dataplane {
 
   bool keys_outdated_ = true;
   Instant next_key_check_;
+  Instant next_carrier_check_;
   std::optional<Ending> ending_;
   bool underlay_outdated_ = true;
   std::vector<evpn::Route> saved_routes_;

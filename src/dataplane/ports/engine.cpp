@@ -227,6 +227,13 @@ void Engine::send(const GatewayOutput& output) {
     if (!send(outgoing)) control_counters_[index(outgoing.port)].count(Drop::queue_full);
 }
 
+// A device that another process has open cannot be asked.
+bool Engine::has_carrier(PortId port) const {
+  const std::string& interface = platform_.ports[index(port)].interface;
+  if (!interface.empty()) return KernelInterface(interface).has_carrier();
+  return !is_forwarding() || ethdev_has_carrier(shared_.ports[index(port)].ethdev);
+}
+
 std::vector<Mac> Engine::macs() {
   open_devices();
   std::vector<Mac> all;

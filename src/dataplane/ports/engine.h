@@ -52,6 +52,7 @@ class Engine {
   void send(const GatewayOutput& output);
 
   std::vector<Mac> macs();  // By port. It opens the devices to ask them.
+  bool has_carrier(PortId port) const;
   PortTotals totals(PortId port) const;
   PortTotals totals() const;  // Of the workers, on all ports.
   unsigned buffers_in_use() const;

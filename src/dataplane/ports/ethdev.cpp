@@ -172,6 +172,11 @@ void close_ethdev(uint16_t ethdev) {
     rte_dev_remove(about.device);
 }
 
+bool ethdev_has_carrier(uint16_t ethdev) {
+  rte_eth_link link{};
+  return rte_eth_link_get_nowait(ethdev, &link) != 0 || link.link_status == RTE_ETH_LINK_UP;
+}
+
 Mac ethdev_mac(uint16_t ethdev) {
   rte_ether_addr address{};
   rte_eth_macaddr_get(ethdev, &address);

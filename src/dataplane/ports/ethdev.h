@@ -38,6 +38,8 @@ uint16_t open_ethdev(const std::string& device, uint16_t queues, rte_mempool* po
 void close_ethdev(uint16_t ethdev);
 
 Mac ethdev_mac(uint16_t ethdev);
+// True too if its driver cannot tell.
+bool ethdev_has_carrier(uint16_t ethdev);
 
 // Keeps the calling thread on one CPU.
 void pin_to_cpu(unsigned cpu);

@@ -6,6 +6,13 @@ namespace {
 // Linux reports a change of carrier at most once a second, and would hide a shorter loss.
 constexpr Duration shortest_outage = 1200ms;
 
+// The upstream router has only static routes to an edge, so only the carrier can turn it to
+// another.
+bool is_a_dead_end(PortId port, const Tables& tables) {
+  return tables.is_edge() && tables.attachment(port).vpc == tables.internet &&
+         !tables.has_vlans(port) && tables.is_cut_off_from(*tables.internet);
+}
+
 }  // namespace
 
 HostLinks::Lease HostLinks::lease_on(PortId port, const Tables& tables) {
@@ -26,9 +33,13 @@ HostLinks::HostLinks(const config::Platform& platform, const Tables& tables) {
   }
 }
 
+void HostLinks::lower_all() const {
+  for (const HostLink& link : links_) link.interface.set_up(false);
+}
+
 void HostLinks::follow(const Tables& tables, Instant now) {
   for (HostLink& link : links_) {
-    const Lease lease = lease_on(link.port, tables);
+    const Lease lease = is_a_dead_end(link.port, tables) ? Lease() : lease_on(link.port, tables);
     if (link.up && lease != link.lease) {
       link.interface.set_up(false);
       link.up = false;

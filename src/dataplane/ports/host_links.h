@@ -15,6 +15,8 @@ class HostLinks {
   HostLinks(const config::Platform& platform, const Tables& tables);
 
   void follow(const Tables& tables, Instant now);
+  // For an edge that stops, so that the routers beyond it turn to another at once.
+  void lower_all() const;
 
  private:
   using Lease = std::optional<std::pair<Vni, std::vector<config::HostAddress>>>;

@@ -1,19 +1,6 @@
 #include "dataplane/tables/local_routes.h"
 
 namespace nimbus::dataplane {
-namespace {
-
-bool reaches_its_vpc(const VpcTable& vpc, const Tables& tables) {
-  bool has_others = false;
-  for (const config::Member& member : vpc.config.members) {
-    if (member.vtep == tables.vtep || member.vtep == config::no_vtep) continue;
-    if (tables.underlay->find(member.vtep) != nullptr) return true;
-    has_others = true;
-  }
-  return !has_others;
-}
-
-}  // namespace
 
 config::speaker::Links speaker_links(const Tables& tables) {
   config::speaker::Links links;
@@ -24,7 +11,8 @@ config::speaker::Links speaker_links(const Tables& tables) {
         links[attachment.port] = {attachment.interface->link_name(), attachment.identity, bgp};
     for (const config::HostAddress& host : attachment.interface->addresses)
       link.gateways.push_back(host.gateway);
-    link.is_usable = bgp.exports.empty() || reaches_its_vpc(*attachment.vpc, tables);
+    link.has_carrier = attachment.has_carrier;
+    link.is_usable = bgp.exports.empty() || !tables.is_cut_off_from(*attachment.vpc);
   }
   return links;
 }
@@ -53,7 +41,8 @@ std::map<PortId, std::set<Prefix>> LocalRoutes::current(const Tables& tables, In
   std::erase_if(stale_, [&](const auto& item) {
     const Attachment& attachment = tables.attachment(item.first);
     return attachment.identity != item.second.report.identity || now >= item.second.until ||
-           attachment.interface->is_to_a_router() || item.second.report.routes.empty();
+           attachment.interface->is_to_a_router() || !attachment.has_carrier ||
+           item.second.report.routes.empty();
   });
   std::map<PortId, std::set<Prefix>> routes;
   for (const auto& [port, stale] : stale_) routes[port] = stale.report.routes;

@@ -123,14 +123,16 @@ Attachment Router::attachment_of(const VpcTable& vpc, const config::Interface& i
         fmt::format("; {} {} {}", number(peer.vni), join(peer.imports), join(peer.exports));
   if (interface.bgp) addressing += "; " + join(interface.bgp->imports);
   const Parts& parts = parts_[index(port)];
+  const PortId wire = platform_.host_port(interface.port).value();
   return {.port = port,
           .vpc = &vpc,
           .interface = &interface,
           .firewall = parts.firewall.get(),
           .identity = identity,
           .addressing = fingerprint(addressing),
-          .wire = platform_.host_port(interface.port).value(),
+          .wire = wire,
           .vlan = interface.vlan,
+          .has_carrier = !without_carrier_.contains(wire),
           .limits = parts.limits.get(),
           .announced = parts.announced.get()};
 }
@@ -260,7 +262,8 @@ std::vector<evpn::Route> Router::own_routes() const {
   }
   if (!network_.internet) return routes;
   for (const config::Interface& link : network_.internet->vpc.interfaces)
-    for (const config::HostAddress& router : link.addresses) exposed.emplace(router.address, 0);
+    if (!without_carrier_.contains(ports_.of(link)))
+      for (const config::HostAddress& router : link.addresses) exposed.emplace(router.address, 0);
   announce(exposed, exposed_marks, network_.internet->vpc.vni, max_ports);
   return routes;
 }

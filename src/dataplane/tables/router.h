@@ -26,6 +26,12 @@ class Router {
   void set_switch_ports(const SwitchPorts& ports) {
     changed_ |= std::exchange(switch_ports_, ports) != ports;
   }
+  // Returns whether that is new.
+  bool set_ports_without_carrier(const std::set<PortId>& ports) {
+    const bool is_new = std::exchange(without_carrier_, ports) != ports;
+    changed_ |= is_new;
+    return is_new;
+  }
   // What the host or the router behind each port announces. Returns whether that is new.
   bool set_local_routes(std::map<PortId, std::set<Prefix>> routes) {
     const bool is_new = std::exchange(local_routes_, std::move(routes)) != local_routes_;
@@ -82,6 +88,7 @@ class Router {
   std::vector<config::Vpc> remote_vpcs_;
   PortIds ports_;
   std::map<PortId, std::set<Prefix>> local_routes_;
+  std::set<PortId> without_carrier_;
   evpn::Rib rib_;
   UnderlayRoutes underlay_routes_;
 

@@ -38,6 +38,7 @@ struct Attachment {
 
   PortId wire = port;  // The port that a VLAN is on.
   uint16_t vlan = 0;
+  bool has_carrier = true;  // Known only where routes depend on it.
   RateLimits* limits = nullptr;
   const PrefixTable<Prefix>* announced = nullptr;  // By BGP, from behind it.
   std::vector<const Names*> names;
@@ -93,6 +94,17 @@ struct Tables {
 
   bool is_edge() const { return internet != nullptr && internet->role == VpcTable::Role::edge; }
   const Attachment& attachment(PortId port) const { return attachments[index(port)]; }
+
+  // Whether it has other members, and the underlay leads to none of them.
+  bool is_cut_off_from(const VpcTable& vpc) const {
+    bool has_others = false;
+    for (const config::Member& member : vpc.config.members) {
+      if (member.vtep == vtep || member.vtep == config::no_vtep) continue;
+      if (underlay->find(member.vtep) != nullptr) return false;
+      has_others = true;
+    }
+    return has_others;
+  }
 
   bool has_vlans(PortId port) const { return (ports_with_vlans >> index(port) & 1) != 0; }
 
