@@ -1,21 +1,47 @@
-"""Hosts that announce routes to their DPUs, with BIRD."""
+"""Hosts that announce routes to their DPUs, with BIRD, which is also Calico's speaker."""
 
 import contextlib
 import json
 import os
 import socket
+import subprocess
 
 import pytest
 
 from bird import Bird, announcements, session
 from manual import blocks
-from support import ROOT, echoes, eventually, in_background, tcp_connection
+from rig import in_private_directories
+from support import ROOT, echoes, eventually, in_background, run, tcp_connection
 
 PODS = ["10.64.2.0/24", "fd00:64:2::/64"]
 POD_ADDRESSES = ["10.64.2.1", "fd00:64:2::1"]
 SESSIONS = session("v4", "10.10.0.2") + session("v6", "fd00:10::2", "multihop;")
 PREFIXES = [{"name": "pods", "value": "10.64.0.0/14"}, {"name": "pods6", "value": "fd00:64::/32"},
             {"name": "closed", "value": "10.70.0.0/16", "disableHostBgpPeering": True}]
+GOBGP = ROOT / "build/tools/gobgp/usr/bin"
+GOBGP_CONFIG = """
+global: {config: {as: 64512, router-id: 10.10.0.3, port: -1}}
+neighbors:
+  - config: {neighbor-address: 10.10.0.2, peer-as: 65534}
+    timers: {config: {connect-retry: 1}}
+    afi-safis: [{config: {afi-safi-name: ipv4-unicast}}, {config: {afi-safi-name: ipv6-unicast}}]
+"""
+FRR_CONFIG = f"""
+router bgp 64512
+ no bgp ebgp-requires-policy
+ no bgp network import-check
+ neighbor 10.10.0.2 remote-as 65534
+ neighbor 10.10.0.2 timers connect 1
+ neighbor 10.10.0.2 bfd
+ address-family ipv4 unicast
+  network {PODS[0]}
+ address-family ipv6 unicast
+  neighbor 10.10.0.2 activate
+  network {PODS[1]}
+"""
+FRR_DAEMONS = """install --directory --owner=frr /run/frr; printf %s "$0" >/run/frr/bgpd.conf
+for daemon in zebra bfdd; do /usr/lib/frr/$daemon --daemon --config_file /dev/null --vty_port 0; done
+/usr/lib/frr/bgpd --config_file /run/frr/bgpd.conf --vty_port 0 --listenon 127.0.0.1"""
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +103,43 @@ def test_the_manuals_config_works(pods, tmp_path):
     (config,) = blocks(ROOT / "docs" / "host-bgp.md", "bird")
     with Bird(tmp_path).running(pods.box("host-2"), config):
         pods.box("host-1").await_reach(POD_ADDRESSES[0])
+
+
+@contextlib.contextmanager
+def speaking(lab, *command):
+    """Runs it on host-2, and then kills it with all its children."""
+    with lab.box("host-2").entered():
+        process = subprocess.Popen(["unshare", "--pid", "--kill-child", *command])
+    try:
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+@pytest.mark.full
+def test_gobgp_as_in_cilium_announces_both_families_in_one_session(pods, tmp_path):
+    config, api = tmp_path / "gobgp.yaml", f"unix://{tmp_path}/api"
+    config.write_text(GOBGP_CONFIG)
+    with speaking(pods, GOBGP / "gobgpd", "--config-file", config, "--config-type=yaml",
+                  "--api-hosts", api, "--pprof-disable"):
+        eventually(lambda: bgp_of(pods)["state"] == "Established", "its session")
+        for prefix, address, family in zip(PODS, POD_ADDRESSES, ["ipv4", "ipv6"]):
+            rib = [GOBGP / "gobgp", "--target", api, "global", "rib", "-a", family]
+            run(*rib, "add", prefix)
+            pods.box("host-1").await_reach(address)
+            run(*rib, "del", prefix)
+            eventually(lambda: prefix not in routes_of(pods, "dpu-1"), "the withdrawal")
+
+
+@pytest.mark.full
+def test_frr_as_in_metallb_announces_both_families_and_runs_bfd(pods):
+    with speaking(pods, *in_private_directories(["/run", "/var/tmp"], "sh", "-ec", FRR_DAEMONS,
+                                                FRR_CONFIG)):
+        for address in POD_ADDRESSES:
+            pods.box("host-1").await_reach(address)
+        eventually(lambda: bgp_of(pods)["bfd"], "BFD")
+    eventually(lambda: not routes_of(pods, "dpu-1") & set(PODS), "its routes to go")
 
 
 @pytest.mark.full
