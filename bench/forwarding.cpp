@@ -14,26 +14,35 @@ struct Runner {
   Workload job;
 };
 
-std::vector<Runner> enter_routers(Race& race, const Workload& job, const Settings& settings) {
+struct Rivals {
   std::vector<Runner> runners;
-  for (const Entrant* router : race.enter_routers(job)) runners.push_back({router, job});
-  const auto start_baseline = [&](Contender& baseline) {
-    baseline.dataplane = settings.baseline_dataplane;
-    start_nimbus(baseline, job.network());
+  const Entrant* limit = nullptr;
+};
+
+Runner enter_nimbus(Race& race, const char* name, const Workload& job,
+                    const std::string& dataplane = "") {
+  const auto start = [&](Contender& one) {
+    one.dataplane = dataplane;
+    start_nimbus(one, job.network());
   };
-  if (!settings.baseline_dataplane.empty())
-    runners.push_back({&race.enter("baseline", start_baseline), job});
-  return runners;
+  return {&race.enter(name, start), job};
 }
 
-Runner enter_nimbus(Race& race, const char* name, const Workload& job) {
-  return {&race.enter(name, [&](Contender& one) { start_nimbus(one, job.network()); }), job};
+// Two builds differ by little, so they race alone: each slice is then close in time to the other's.
+Rivals enter_rivals(Race& race, const Workload& job, const Settings& settings) {
+  if (!settings.baseline_dataplane.empty())
+    return {{enter_nimbus(race, "nimbus", job),
+             enter_nimbus(race, "baseline", job, settings.baseline_dataplane)}};
+  Rivals rivals;
+  for (const Entrant* router : race.enter_routers(job)) rivals.runners.push_back({router, job});
+  rivals.limit = &race.enter("limit", start_limit);
+  return rivals;
 }
 
 // `limit`, if there is one, is sent the same packets as the first runner.
-void race_flows(const std::vector<Runner>& runners, const Entrant* limit, size_t flows,
-                const std::string& label, const Settings& settings,
-                std::vector<Measurement>& results) {
+void race_flows(const Rivals& rivals, size_t flows, const std::string& label,
+                const Settings& settings, std::vector<Measurement>& results) {
+  const auto& [runners, limit] = rivals;
   std::vector<Script> requests;
   std::vector<Script> replies;
   for (const auto& [entrant, job] : runners)
@@ -60,10 +69,8 @@ void race_flows(const std::vector<Runner>& runners, const Entrant* limit, size_t
 
 std::vector<Measurement> route(const Settings& settings) {
   Race race;
-  const auto routers = enter_routers(race, {}, settings);
   std::vector<Measurement> results;
-  race_flows(routers, &race.enter("limit", start_limit), Workload::route_count, "", settings,
-             results);
+  race_flows(enter_rivals(race, {}, settings), Workload::route_count, "", settings, results);
   return results;
 }
 
@@ -71,12 +78,10 @@ std::vector<Measurement> firewall(const Settings& settings) {
   std::vector<Measurement> results;
   for (const auto& [family, version] : {std::pair(Family::v4, "ipv4"), {Family::v6, "ipv6"}}) {
     Race race;
-    const auto routers = enter_routers(race, {family, usual_rules}, settings);
-    const Entrant& limit = race.enter("limit", start_limit);
+    const Rivals rivals = enter_rivals(race, {family, usual_rules}, settings);
     // Each set of flows has the one before it, so the tables hold no others.
     for (const size_t flows : std::set{size_t{1000}, settings.flows(100'000), settings.max_flows})
-      race_flows(routers, &limit, flows, fmt::format("{}-{}-flows-", version, flows), settings,
-                 results);
+      race_flows(rivals, flows, fmt::format("{}-{}-flows-", version, flows), settings, results);
   }
   return results;
 }
@@ -85,9 +90,7 @@ std::vector<Measurement> nat(const Settings& settings) {
   Race race;
   const Workload job{.rule_count = usual_rules, .translates = true};
   std::vector<Measurement> results;
-  const auto routers = enter_routers(race, job, settings);
-  race_flows(routers, &race.enter("limit", start_limit), settings.flows(100'000), "", settings,
-             results);
+  race_flows(enter_rivals(race, job, settings), settings.flows(100'000), "", settings, results);
   return results;
 }
 
@@ -97,7 +100,7 @@ std::vector<Measurement> balance(const Settings& settings) {
       enter_nimbus(race, "nimbus", {.rule_count = usual_rules, .balances = true}),
       enter_nimbus(race, "firewall", {.rule_count = usual_rules})};
   std::vector<Measurement> results;
-  race_flows(runners, nullptr, settings.flows(100'000), "", settings, results);
+  race_flows({runners}, settings.flows(100'000), "", settings, results);
   return results;
 }
 
@@ -109,7 +112,7 @@ std::vector<Measurement> peering(const Settings& settings) {
         enter_nimbus(race, "nimbus",
                      {.family = family, .rule_count = usual_rules, .is_peered = true}),
         enter_nimbus(race, "one-vpc", {family, usual_rules})};
-    race_flows(runners, nullptr, settings.flows(100'000), version, settings, results);
+    race_flows({runners}, settings.flows(100'000), version, settings, results);
   }
   return results;
 }

@@ -104,9 +104,9 @@ int main(int argc, char** argv) {
   command.option(
       "--release", settings.release_controller,
       "An earlier release's nimbus-controller, for `fleet` and `converge` to measure too");
-  command.option(
-      "--baseline", settings.baseline_dataplane,
-      "Another build's nimbus-dataplane, for `route`, `firewall` and `nat` to measure too");
+  command.option("--baseline", settings.baseline_dataplane,
+                 "Another build's nimbus-dataplane, for `route`, `firewall` and `nat` to race in "
+                 "place of the others");
   command.action([&] {
     settings.sample = std::chrono::milliseconds(sample_ms);
     settings.max_flows = static_cast<size_t>(max_flows);
