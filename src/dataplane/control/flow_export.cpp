@@ -11,8 +11,8 @@ namespace nimbus::dataplane {
 namespace {
 
 constexpr Duration template_interval = 10s;
-constexpr size_t records_at_once = 512;
-constexpr size_t max_segments = 45;  // They must fit in one datagram of 64 KiB.
+constexpr size_t max_segments = 45;                    // They must fit in one datagram of 64 KiB.
+constexpr size_t records_at_once = max_segments * 18;  // As many as those hold, of IPv4.
 
 }  // namespace
 

@@ -5,7 +5,7 @@ namespace {
 
 // So that little is lost with the DPU's power, of who had a NAT port.
 constexpr Seconds first_report_after = 5;
-constexpr size_t records_that_wake = 2048;
+constexpr size_t records_that_wake = 8192;
 
 FlowRecord record_of(const Flow& flow, uint64_t identity, Seconds now) {
   return {flow.key,

@@ -186,11 +186,15 @@ RecordV4 with_v4_ends(Common common, const FlowRecord& record) {
           local.address, remote.port,    local.port};
 }
 
+bool has_noted_its_rule(const FlowRecord& record, const Firewall& firewall) {
+  return record.event != FlowRecord::Event::denied && record.revision == firewall.revision() &&
+         record.rule != 0 && record.rule <= firewall.rules(record.opened).size();
+}
+
 // Most flows have noted their rule. For the others, the firewall is asked again.
 FirewallDecision decision_for(const FlowRecord& record, const Firewall& firewall) {
-  const std::vector<CountedRule>& rules = firewall.rules(record.opened);
-  if (record.revision == firewall.revision() && record.rule != 0 && record.rule <= rules.size())
-    return {pass, FirewallDecision::Basis::rule, &rules[record.rule - 1U]};
+  if (has_noted_its_rule(record, firewall))
+    return {pass, FirewallDecision::Basis::rule, &firewall.rules(record.opened)[record.rule - 1U]};
   const Opening opening = opening_of(record.key, record.opened, record.via_internet != 0);
   return record.event == FlowRecord::Event::denied ? firewall.judge_new(opening)
                                                    : firewall.judge(opening);
@@ -226,10 +230,19 @@ void IpfixEncoder::forget_what_was_sent() {
   for (auto& [identity, source] : sources_) {
     source.is_described = false;
     source.rule_ids.clear();
+    source.noted_ids = {};
   }
 }
 
 uint32_t IpfixEncoder::rule_id(const FlowRecord& record, Source& source) {
+  if (!has_noted_its_rule(record, *source.firewall)) return look_up_rule_id(record, source);
+  std::vector<uint32_t>& ids = source.noted_ids[index(record.opened)];
+  if (ids.size() <= record.rule) ids.resize(record.rule + 1U);
+  if (ids[record.rule] == 0) ids[record.rule] = look_up_rule_id(record, source);
+  return ids[record.rule];
+}
+
+uint32_t IpfixEncoder::look_up_rule_id(const FlowRecord& record, Source& source) {
   constexpr uint32_t user_defined = 6U << 24;  // RFC 6759 §4.1
   const bool is_denied = record.event == FlowRecord::Event::denied;
   const FirewallDecision decision = decision_for(record, *source.firewall);

@@ -40,11 +40,13 @@ class IpfixEncoder {
     std::string name;
     std::shared_ptr<const Firewall> firewall;
     std::unordered_map<uintptr_t, uint32_t> rule_ids;  // By the rule or basis, and the verdict.
+    std::array<std::vector<uint32_t>, 2> noted_ids;    // The same, by direction and noted rule.
     bool is_described = false;
     Instant last_seen;
   };
 
   uint32_t rule_id(const FlowRecord& record, Source& source);
+  uint32_t look_up_rule_id(const FlowRecord& record, Source& source);
   void describe(uint16_t template_id, uint32_t id, std::initializer_list<std::string_view> texts);
   std::span<uint8_t> room_in_set(uint16_t set_id, size_t size);
   void end_message();
