@@ -108,9 +108,11 @@ def test_a_flood_is_limited_and_starves_neither_arp_nor_forwarding(rig):
 
 
 def test_ports_with_a_backlog_take_turns(rig):
-    burst, sent = 64, {0: 5000, 1: 256, 2: 256}
+    burst, sent = 64, {1: 5000, 2: 256, 3: 256}
     rig.config["platform"]["workers"] = 1
-    for n in [1, 2]:
+    # The host's own frames would use up part of a turn, so these links have no IPv6.
+    rig.host.run("sh", "-c", "echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6")
+    for n in sent:
         rig.dpu.ip(f"link add pf{n}hpf type veth peer eth{n} netns {rig.host.path}")
         rig.host.ip(f"link set eth{n} up")
         rig.config["platform"]["hostPorts"].append({"name": f"eth{n}", "interface": f"pf{n}hpf"})
@@ -118,6 +120,7 @@ def test_ports_with_a_backlog_take_turns(rig):
             {"address": f"10.10.0.{n}1", "subnet": f"10.10.0.{n}0/31", "gateway": f"10.10.0.{n}0"}]})
     rig.start()
     rig.address_host()
+    eventually(lambda: rig.host.ip("link show").count("state UP") == 4, "their carriers")
     with rig.peer.udp_socket() as far:
         far.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 16 << 20)
         far.bind(("10.10.0.3", 9))
@@ -125,7 +128,7 @@ def test_ports_with_a_backlog_take_turns(rig):
         os.waitpid(rig.process.pid, os.WUNTRACED)
         for n, count in sent.items():
             frame = bytes(Ether(src=HOST_MAC, dst=GATEWAY_MAC)
-                          / IP(src=f"10.10.0.{n * 10 + 1}", dst="10.10.0.3")
+                          / IP(src=f"10.10.0.{n}1", dst="10.10.0.3")
                           / UDP(sport=9, dport=9) / bytes([n]))
             rig.host.send(f"eth{n}", *[frame] * count)
         rig.process.send_signal(signal.SIGCONT)
