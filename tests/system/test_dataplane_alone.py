@@ -117,7 +117,8 @@ def test_ports_with_a_backlog_take_turns(rig):
         rig.host.ip(f"link set eth{n} up")
         rig.config["platform"]["hostPorts"].append({"name": f"eth{n}", "interface": f"pf{n}hpf"})
         rig.vpc["interfaces"].append({"port": f"eth{n}", "mac": HOST_MAC, "addresses": [
-            {"address": f"10.10.0.{n}1", "subnet": f"10.10.0.{n}0/31", "gateway": f"10.10.0.{n}0"}]})
+            {"address": f"10.10.0.{n}1", "subnet": f"10.10.0.{n}0/31",
+             "gateway": f"10.10.0.{n}0"}]})
     rig.start()
     rig.address_host()
     eventually(lambda: rig.host.ip("link show").count("state UP") == 4, "their carriers")

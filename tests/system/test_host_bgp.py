@@ -40,8 +40,9 @@ router bgp 64512
   network {PODS[1]}
 """
 FRR_DAEMONS = """install --directory --owner=frr /run/frr; printf %s "$0" >/run/frr/bgpd.conf
-for daemon in zebra bfdd; do /usr/lib/frr/$daemon --daemon --config_file /dev/null --vty_port 0; done
-/usr/lib/frr/bgpd --config_file /run/frr/bgpd.conf --vty_port 0 --listenon 127.0.0.1"""
+cd /usr/lib/frr
+for daemon in zebra bfdd; do ./$daemon --daemon --config_file /dev/null --vty_port 0; done
+./bgpd --config_file /run/frr/bgpd.conf --vty_port 0 --listenon 127.0.0.1"""
 
 
 @pytest.fixture(scope="module")
