@@ -8,7 +8,7 @@ constexpr Duration shortest_outage = 1200ms;
 
 // The upstream router has only static routes to an edge, so only the carrier can turn it to
 // another.
-bool is_a_dead_end(PortId port, const Tables& tables) {
+bool is_link_of_cut_off_edge(PortId port, const Tables& tables) {
   return tables.is_edge() && tables.attachment(port).vpc == tables.internet &&
          !tables.has_vlans(port) && tables.is_cut_off_from(*tables.internet);
 }
@@ -39,7 +39,8 @@ void HostLinks::lower_all() const {
 
 void HostLinks::follow(const Tables& tables, Instant now) {
   for (HostLink& link : links_) {
-    const Lease lease = is_a_dead_end(link.port, tables) ? Lease() : lease_on(link.port, tables);
+    const Lease lease =
+        is_link_of_cut_off_edge(link.port, tables) ? Lease() : lease_on(link.port, tables);
     if (link.up && lease != link.lease) {
       link.interface.set_up(false);
       link.up = false;
