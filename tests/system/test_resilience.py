@@ -53,14 +53,11 @@ def uplinks_to_peer(lab, dpu):
 def test_a_transfer_runs_on_while_each_uplink_is_pulled(lab):
     with transfer(lab) as still_runs:
         for port, other in [("p0", "p1"), ("p1", "p0")]:
-            lab("link", f"dpu-1/{port}", "down")
-            try:
+            with lab.unplugged(f"dpu-1/{port}"):
                 still_runs()
                 eventually(lambda: uplinks_to_peer(lab, "dpu-2") == [other], "the far end to know")
                 assert port in lab.await_reason("dpu", "dpu-1", "UplinkDown")
                 assert lab.status()["problems"][0]["name"] == "dpu-1"
-            finally:
-                lab("link", f"dpu-1/{port}", "up")
             for dpu in ["dpu-1", "dpu-2"]:
                 eventually(lambda: uplinks_to_peer(lab, dpu) == ["p0", "p1"], "both uplinks")
             # The status trails the data plane, and the next round must not read this one's.
